@@ -1,0 +1,28 @@
+"""The messages for failures that are no fault of the program."""
+
+import tempfile
+from pathlib import Path
+
+from ..arena import AgentError
+from ..game import InputError
+from ..game.text import printable
+from ..train.status import DivergedError
+
+
+def describe(error: Exception) -> str | None:
+    if isinstance(error, AgentError):
+        return f"{printable(str(error))}\n{_keep_record(error)}"
+    if isinstance(error, InputError | DivergedError):
+        return printable(str(error))
+    if isinstance(error, OSError):
+        return printable(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    return None
+
+
+def _keep_record(error: AgentError) -> str:
+    try:
+        path = Path(tempfile.mkdtemp(prefix="crazy-eights-"), "failed-game.json")
+        error.record.save(path)
+    except OSError as cause:
+        return f"The game's record could not be saved: {cause}"
+    return f"To see the game: crazy-eights replay {path}"

@@ -1,0 +1,34 @@
+"""Gathers the commands, and turns expected failures into short messages."""
+
+import sys
+
+import typer
+
+from .evaluate import evaluate
+from .exploit import exploit
+from .play import play
+from .replay import replay
+from .tournament import tournament
+from .train import train
+
+app = typer.Typer(
+    help="Train, evaluate and play Crazy Eights agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+for command in (train, evaluate, tournament, exploit, play, replay):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from .failures import describe
+
+        if (message := describe(error)) is None:
+            raise
+        print(f"Error: {message}", file=sys.stderr)
+        sys.exit(1)

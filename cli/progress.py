@@ -1,0 +1,81 @@
+"""Progress on standard error, which leaves standard output to the results."""
+
+import shlex
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from typer import Exit
+
+from ..game.compiled import on_compilation
+from ..game.text import printable
+from ..train.status import Interrupted, Status
+
+_SECONDS_BETWEEN_LINES = 30
+_INTERRUPTED = 130
+
+
+def announce_compilation() -> AbstractContextManager[None]:
+    message = "Compiling the engine for this machine. This happens once, and takes up to 30 s."
+    return on_compilation(lambda: print(message, file=sys.stderr, flush=True))
+
+
+class Reporter:
+    """A bar in a terminal, and a line now and then in a log."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._task = progress.add_task("", total=None, detail="")
+        self._last_line = time.monotonic()
+
+    def games(self, what: str, played: int, planned: int) -> None:
+        self._show(what, played / planned, f"{played:,} of {planned:,} games")
+
+    def training(self, status: Status) -> None:
+        rate = status.win_rates.get("hard")
+        against_hard = "" if rate is None else f", {rate:.0%} against hard"
+        self._show("training", status.progress, f"{status.steps:,} steps{against_hard}")
+
+    def _show(self, what: str, share: float, detail: str) -> None:
+        what = printable(what)
+        if what != self._progress.tasks[0].description or self._progress.finished:
+            self._progress.reset(self._task, total=1, description=what)
+        self._progress.update(self._task, completed=share, detail=detail)
+        if self._progress.disable and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            print(f"{what}: {share:.0%}, {detail}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def reporting() -> Iterator[Reporter]:
+    """Within the block, whatever an agent prints goes to standard error too."""
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(20),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[detail]}", markup=False),
+    )
+    progress = Progress(
+        *columns,
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+        disable=not console.is_terminal,
+    )
+    with redirect_stdout(sys.stderr), progress, announce_compilation():
+        yield Reporter(progress)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except Interrupted as stop:
+        folder = shlex.quote(str(stop.folder))
+        print(f"Stopped and saved. To go on: crazy-eights train --resume {folder}", file=sys.stderr)
+        raise Exit(_INTERRUPTED) from None

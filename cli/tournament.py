@@ -1,0 +1,44 @@
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from . import options
+
+
+def tournament(
+    agents: Annotated[list[str], Argument(help=f"Two or more of: {options.AGENT_HELP}")],
+    rules: options.Rules = None,
+    games: Annotated[int, Option(help="Games for each pairing.", metavar="N")] = 10_000,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    out: Annotated[
+        Path | None, Option(help="Write JSON, CSV and an HTML report here.", metavar="DIR")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play agents against each other and rate them. If interrupted, run it again to go on."""
+    from .. import arena
+    from .progress import reporting
+    from .tables import show_tournament
+
+    with reporting() as reporter:
+        result = arena.tournament(
+            agents,
+            rules,
+            games,
+            seed,
+            out=out,
+            workers=workers,
+            scheduler=scheduler,
+            progress=reporter.games,
+        )
+    if as_json:
+        print(json.dumps(result.as_dict()))
+    else:
+        show_tournament(result)
+    if out:
+        print(f"The report is {out / 'report.html'}", file=sys.stderr)

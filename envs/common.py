@@ -1,0 +1,25 @@
+"""What the three environments share: spaces, and the price of an illegal action."""
+
+import logging
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ..game import Rules, action_name, observation_size
+
+FORFEIT_REWARD = -1.0
+_log = logging.getLogger("crazy_eights")
+
+
+def observation_box(rules: Rules) -> spaces.Box:
+    return spaces.Box(0, 1, (observation_size(rules),), np.float32)
+
+
+def log_forfeit(who: str, action: int) -> None:
+    _log.warning("%s forfeits: action %d (%s) is illegal", who, action, action_name(action))
+
+
+def deck_option(options: dict[str, Any] | None) -> Any:
+    # Other keys are ignored, as PettingZoo's API test demands.
+    return options.get("deck") if options else None

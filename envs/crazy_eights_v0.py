@@ -1,0 +1,180 @@
+"""Crazy Eights as a PettingZoo AEC environment. docs/environments.md describes it."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
+
+from ..game import Game, IllegalActionError, InputError, Rules, View, observation_size
+from ..game.cards import ACTIONS
+from ..game.errors import brief
+from ..game.game import check_action
+from ..game.observation import Observer
+from ..game.rules import RulesLike
+from ..game.state import Floats
+from ..game.streams import MAX_SEED
+from ..game.versions import ENVIRONMENT
+from .common import FORFEIT_REWARD, deck_option, log_forfeit, observation_box
+from .rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render
+
+__all__ = ["env", "raw_env"]
+
+Observation = dict[str, Any]
+
+
+def env(rules: RulesLike = "classic", render_mode: str | None = None) -> "ForfeitWrapper":
+    """The environment in which an illegal action loses the game."""
+    return ForfeitWrapper(raw_env(rules, render_mode))
+
+
+class raw_env(AECEnv[str, Observation, Any]):
+    """The environment in which an illegal action raises, and leaves the game as it was."""
+
+    metadata = {  # noqa: RUF012 (PettingZoo declares it as an instance attribute)
+        "name": ENVIRONMENT,
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(self, rules: RulesLike = "classic", render_mode: str | None = None) -> None:
+        self.rules = Rules.load(rules)
+        self.render_mode = check_render_mode(render_mode)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.possible_agents}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=observation_box(self.rules),
+                action_mask=spaces.Box(0, 1, (ACTIONS,), np.int8),
+            )
+            for agent in self.possible_agents
+        }
+        size = observation_size(self.rules)
+        self.state_space = spaces.Box(0, 1, (size * self.rules.players,), np.float32)
+        self._observer = Observer(size)
+        self._later_seeds = np.random.default_rng()
+        self._game: Game | None = None
+        self._finished = False
+
+    @property
+    def game(self) -> Game:
+        """The game with all its cards, for records and debugging. Agents get `view`."""
+        if self._game is None:
+            raise InputError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if seed is None:
+            next_seed = self._later_seeds.integers(MAX_SEED, dtype=np.uint64)
+            self._game = Game(self.rules, int(next_seed), deck_option(options))
+        else:
+            self._game = Game(self.rules, seed, deck_option(options))
+            self._later_seeds = np.random.default_rng(self._game.seed)
+        self._finished = False
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[self._game.mover]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: {} for agent in self.agents}
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        if self._finished:
+            if action is not None or not self.agents:
+                raise IllegalActionError("the game is over: step(None) once a player, then reset()")
+            self._was_dead_step(action)
+            return
+        game = self.game
+        game.step(action)
+        self.agent_selection = self.possible_agents[game.mover]
+        if game.over:
+            self._finish(game.rewards)
+        if self.render_mode == "human":
+            self.render()
+
+    def forfeit(self, action: int) -> None:
+        """End the game as a loss for the mover, who tried the illegal `action`."""
+        offender = self.agent_selection
+        log_forfeit(offender, action)
+        others_reward = -FORFEIT_REWARD / (self.rules.players - 1)
+        self._finish(
+            [FORFEIT_REWARD if agent == offender else others_reward for agent in self.agents]
+        )
+        self.infos[offender] = {"illegal_action": True}
+
+    def _finish(self, rewards: Any) -> None:
+        self._finished = True
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, True)
+
+    def observe(self, agent: str) -> Observation:
+        observation, mask = self._observer.observe(self.game.states, self._seat(agent))
+        if self._finished:
+            mask[:] = 0
+        return {"observation": observation, "action_mask": mask}
+
+    def view(self, agent: str) -> View:
+        return self.game.view(self._seat(agent))
+
+    def state(self) -> Floats:
+        """Every seat's observation, from seat 0 up. Together they show all hands."""
+        return np.concatenate([self.observe(agent)["observation"] for agent in self._seats])
+
+    def render(self) -> Any:
+        return render(self.game, self.render_mode)
+
+    def close(self) -> None:
+        pass
+
+    def _seat(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            valid = ", ".join(self._seats)
+            raise InputError(f"unknown player {brief(agent)}: give one of {valid}") from None
+
+
+class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
+    """Turns a masked action into a zero-sum loss. What is not an action at all still raises."""
+
+    env: Any
+
+    def step(self, action: Any) -> None:
+        if not (self._has_reset and self.env.agents):
+            return super().step(action)
+        self._has_updated = True
+        try:
+            self.env.step(action)
+        except IllegalActionError:
+            if self.env.terminations[self.env.agent_selection]:
+                raise
+            self.env.forfeit(check_action(action))
+
+    # These three are read at every step, and the base class forwards them slowly.
+
+    def last(self, observe: bool = True) -> Any:
+        return self.env.last(observe) if self._has_reset else super().last(observe)
+
+    @property
+    def agents(self) -> list[str]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return self.env.agents
+
+    @property
+    def agent_selection(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return self.env.agent_selection
+
+    def __str__(self) -> str:
+        return str(self.env)

@@ -1,0 +1,49 @@
+"""Sets of cards as 64-bit integers, in compiled code."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from numba import types
+from numba.extending import intrinsic
+
+from .cards import CLUBS, EIGHTS, SUITS, TWOS
+from .compiled import inlined
+
+
+@intrinsic
+def _population_count(typing_context: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def _trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), emit
+
+
+count = cast(Callable[[int], int], _population_count)
+lowest = cast(Callable[[int], int], _trailing_zeros)
+
+
+@inlined
+def nth_member(bits: int, index: int) -> int:
+    for _ in range(index):
+        bits &= bits - 1
+    return lowest(bits)
+
+
+@inlined
+def rank_cards(card: int) -> int:
+    """The four cards of this card's rank."""
+    return TWOS << (card & -SUITS)
+
+
+@inlined
+def plain_cards(suit: int) -> int:
+    """The cards of a suit, but for its 8."""
+    return CLUBS << suit & ~EIGHTS

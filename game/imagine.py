@@ -1,0 +1,50 @@
+"""The sampler that Expert uses, for other people's search agents."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cards import CARDS
+from .compiled import entry
+from .errors import InputError, whole_number
+from .game import Game
+from .sampler import SAMPLER, imagine, prepare_sampler
+from .state import STATE, STREAM, Records
+from .streams import Purpose, derive_seed
+from .view import View
+
+MAX_DEALS = 100_000
+
+
+def imagine_deals(view: View, count: int, seed: int | None = None) -> list[Game]:
+    """Games that can be played on, drawn about uniformly from those that fit all of `view`."""
+    if not isinstance(view, View):
+        raise InputError(f"imagine_deals takes a View, not a {type(view).__name__}")
+    count = whole_number("count", count, 1, MAX_DEALS)
+    states, _ = imagine_states(view, count, derive_seed(seed, Purpose.AGENT))
+    return [Game._imagined_from(view, states[row : row + 1]) for row in range(count)]
+
+
+def imagine_states(view: View, count: int, seed: int) -> tuple[Records, NDArray[np.int8]]:
+    """The deals as STATE records, and [count, CARDS]: the card in each rival's clue slot."""
+    states, slot_cards = np.zeros(count, STATE), np.zeros((count, CARDS), np.int8)
+    streams = np.array([(seed,)], STREAM)
+    _imagine_all(states, slot_cards, view.as_states(), view.seat, np.zeros(1, SAMPLER), streams)
+    return states, slot_cards
+
+
+@entry
+def _imagine_all(
+    states: Records,
+    slot_cards: NDArray[np.int8],
+    seen: Records,
+    seat: int,
+    samplers: Records,
+    streams: Records,
+) -> None:
+    table, clues, hand, sampler = seen[0].table, seen[0].clues, seen[0].hands[seat], samplers[0]
+    prepare_sampler(sampler, table, clues, seat, hand)
+    for row in range(len(states)):
+        imagine(states[row], sampler, table, clues, seat, hand, streams[0])
+        states[row].clues = clues
+        for slot in range(sampler.slots):
+            slot_cards[row, sampler.clue_slot[slot]] = sampler.card[slot]

@@ -1,0 +1,184 @@
+"""One seat's knowledge as a flat array of numbers from 0 to 1. docs/environments.md lists them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .belief import BELIEF, Belief, chance_of_none, weigh_clues
+from .bits import count, plain_cards
+from .cards import ACTIONS, CARDS, EIGHT, EIGHTS, MAX_PLAYERS, NO_SUIT, RANKS, SUITS
+from .clues import unseen_cards
+from .compiled import entry, inlined, kernel
+from .referee import open_actions
+from .rules import Rules
+from .state import Clues, Floats, Integers, Records, Table
+
+OWN_PARTS = {
+    "hand": CARDS,
+    "pile": CARDS,
+    "top_rank": RANKS,
+    "suit": SUITS,
+    "hand_suits": SUITS,
+    "unseen_suits": SUITS,
+    "stuck_suit": SUITS,
+    "hand_size": 1,
+    "hand_eights": 1,
+    "unseen_eights": 1,
+    "stock_size": 1,
+    "my_turn": 1,
+    "naming_suit": 1,
+    "draws": 1,
+    "penalty": 1,
+    "reversed": 1,
+    "passes": 1,
+    "plays": 1,
+    "reshuffled": 1,
+}
+RIVAL_PARTS = {
+    "cards": CARDS,
+    "suits": SUITS,
+    "void_suits": SUITS,
+    "stuck_suit": SUITS,
+    "hand_size": 1,
+    "eights": 1,
+}
+_OWN_SIZE = sum(OWN_PARTS.values())
+_RIVAL_SIZE = sum(RIVAL_PARTS.values())
+# A count n becomes n / (n + half): bounded, and finest where hands are small.
+_HALF_SUIT = 2
+_HALF_HAND = 4
+_FIRST_ROW = np.zeros(1, np.int64)
+_SEATS = [np.array([seat]) for seat in range(MAX_PLAYERS)]
+
+
+def observation_size(rules: Rules) -> int:
+    return _OWN_SIZE + _RIVAL_SIZE * (rules.players - 1)
+
+
+def observation_layout(rules: Rules) -> dict[str, slice]:
+    """Where each part lies. `rival_1` is the next seat up from the observer's."""
+    sizes = OWN_PARTS | {
+        f"rival_{rival}.{name}": size
+        for rival in range(1, rules.players)
+        for name, size in RIVAL_PARTS.items()
+    }
+    ends = np.cumsum(list(sizes.values())).tolist()
+    return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
+
+
+class Observer:
+    """Makes fresh observations and masks for games in an array of states."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._belief = np.zeros(1, BELIEF)
+
+    def observe(self, states: Records, seat: int) -> tuple[Floats, NDArray[np.int8]]:
+        """For the first game in `states`."""
+        observations, masks = self.observe_rows(states, _FIRST_ROW, _SEATS[seat])
+        return observations[0], masks[0]
+
+    def observe_rows(
+        self, states: Records, rows: Integers, seats: Integers
+    ) -> tuple[Floats, NDArray[np.int8]]:
+        observations, masks = self.empty_arrays(len(rows))
+        self.fill(observations, masks, states, rows, seats)
+        return observations, masks
+
+    def empty_arrays(self, games: int) -> tuple[Floats, NDArray[np.int8]]:
+        return np.empty((games, self._size), np.float32), np.empty((games, ACTIONS), np.int8)
+
+    def fill(
+        self,
+        observations: Floats,
+        masks: NDArray[np.int8],
+        states: Records,
+        rows: Integers,
+        seats: Integers,
+    ) -> None:
+        _observe_rows(observations, masks, states, rows, seats, self._belief)
+
+
+@entry
+def _observe_rows(
+    observations: Floats,
+    masks: NDArray[np.int8],
+    states: Records,
+    rows: Integers,
+    seats: Integers,
+    beliefs: Records,
+) -> None:
+    for at in range(len(rows)):
+        state, seat = states[rows[at]], seats[at]
+        _encode(observations[at], state.table, state.clues, seat, state.hands[seat], beliefs[0])
+        actions = open_actions(state) if state.table.mover == seat else 0
+        for action in range(ACTIONS):
+            masks[at, action] = actions >> action & 1
+
+
+@kernel
+def _encode(out: Floats, table: Table, clues: Clues, seat: int, hand: int, belief: Belief) -> None:
+    """Write the parts in the order of OWN_PARTS, then RIVAL_PARTS for each rival."""
+    rules = table.rules
+    unseen = unseen_cards(table, hand)
+    at = _write_set(out, 0, hand, CARDS)
+    at = _write_set(out, at, table.pile, CARDS)
+    at = _write_set(out, at, 1 << table.top // SUITS, RANKS)
+    at = _write_suit(out, at, table.suit)
+    for suit in range(SUITS):
+        out[at + suit] = _squash(count(hand & plain_cards(suit)), _HALF_SUIT)
+        out[at + SUITS + suit] = count(unseen & plain_cards(suit)) / (RANKS - 1)
+    at = _write_suit(out, at + 2 * SUITS, table.stuck_suit[seat] + 0)
+    out[at] = _squash(count(hand), _HALF_HAND)
+    out[at + 1] = count(hand & EIGHTS) / SUITS
+    out[at + 2] = count(unseen & EIGHTS) / SUITS
+    out[at + 3] = table.stock_size / CARDS
+    out[at + 4] = table.mover == seat and not table.winners
+    out[at + 5] = table.naming_suit
+    out[at + 6] = table.draws_this_turn / rules.max_draws
+    out[at + 7] = _squash(table.penalty + 0, _HALF_HAND)
+    out[at + 8] = table.direction < 0
+    out[at + 9] = table.passes_in_a_row / rules.players
+    out[at + 10] = table.plays / rules.max_plays
+    out[at + 11] = table.reshuffles > 0
+
+    weigh_clues(belief, table, clues, seat, hand)
+    for offset in range(1, rules.players):
+        start = _OWN_SIZE + _RIVAL_SIZE * (offset - 1)
+        _encode_rival(out[start:], table, belief, (seat + offset) % rules.players)
+
+
+@inlined
+def _encode_rival(out: Floats, table: Table, belief: Belief, rival: int) -> None:
+    chance = belief.chance[rival]
+    for card in range(CARDS):
+        out[card] = chance[card]
+    eights = np.float32(0)
+    for suit in range(SUITS):
+        eights += chance[SUITS * EIGHT + suit]
+        expected = np.float32(0)
+        for rank in range(RANKS):
+            if rank != EIGHT:
+                expected += chance[SUITS * rank + suit]
+        out[CARDS + suit] = expected / (expected + _HALF_SUIT)
+        out[CARDS + SUITS + suit] = chance_of_none(belief, rival, plain_cards(suit))
+    at = _write_suit(out, CARDS + 2 * SUITS, table.stuck_suit[rival] + 0)
+    out[at] = _squash(table.hand_sizes[rival] + 0, _HALF_HAND)
+    out[at + 1] = eights / SUITS
+
+
+@inlined
+def _write_set(out: Floats, at: int, bits: int, size: int) -> int:
+    part = out[at : at + size]
+    for member in range(size):
+        part[member] = np.int32(bits >> member & 1)
+    return at + size
+
+
+@inlined
+def _write_suit(out: Floats, at: int, suit: int) -> int:
+    return _write_set(out, at, 0 if suit == NO_SUIT else 1 << suit, SUITS)
+
+
+@inlined
+def _squash(number: int, half: int) -> float:
+    return number / (number + half)

@@ -1,0 +1,1 @@
+"""The terminal game and replay: a thin layer over the engine, with no rules of its own."""

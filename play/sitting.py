@@ -1,0 +1,132 @@
+"""A series of games at one table: who sits where, the running score, and what gets saved."""
+
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..agents import Adviser, Champion, Expert
+from ..agents.base import reset_agent
+from ..agents.champion import has_champion
+from ..agents.players import Player, make_player, rules_for
+from ..game import Game, InputError, Record, View
+from ..game.game import check_action
+from ..game.rules import RulesLike
+from ..game.streams import MAX_SEED, check_seed, seat_seeds
+from ..game.text import printable
+from .store import Standing, Store
+
+HUMAN = "human"
+_COMPASS = ("South", "West", "North", "East")
+_SHORT_SEEDS = 10**9  # easy to read out and to type
+_HINT_DEALS = 400
+
+
+def checked_action(name: str, agent: Any, view: View) -> int:
+    try:
+        action = check_action(agent.act(view))
+    except Exception as error:
+        raise InputError(f"{name} failed: {type(error).__name__}: {error}") from error
+    if action not in view.legal_actions:
+        raise InputError(f"{name} chose the illegal action {action}")
+    return action
+
+
+class Sitting:
+    """A person has seat 0. `rivals` names the other seats, or holds one name for all of them."""
+
+    def __init__(
+        self, rivals: Sequence[str], rules: RulesLike | None, seed: int | None, store: Store
+    ) -> None:
+        players = [
+            Player(HUMAN, None) if name.strip().lower() == HUMAN else make_player(name, None)
+            for name in rivals
+        ]
+        self.rules = rules_for(rules, players)
+        others = self.rules.players - 1
+        if len(players) not in (1, others):
+            raise InputError(
+                f"{self.rules.name} has {self.rules.players} seats, and the first is yours: "
+                f"name one rival{f' or {others}' if others > 1 else ''}, not {len(players)}"
+            )
+        players = [make_player(player, self.rules) for player in players] * (others // len(players))
+        self.players = [Player(HUMAN, None), *players]
+        self.people = [seat for seat, player in enumerate(self.players) if player.agent is None]
+        self.names = self._name_seats()
+        self.store = store
+        self.points = [0.0] * self.rules.players
+        self.wins = [0] * self.rules.players
+        self._next_seed = None if seed is None else check_seed(seed)
+        self.deal()
+
+    def _name_seats(self) -> list[str]:
+        if self.rules.players == len(_COMPASS):
+            return list(_COMPASS)
+        if self.rules.players == 2 and len(self.people) == 1:
+            name = self.players[1].name
+            return ["You", name.capitalize() if self.players[1].built_in else "Rival"]
+        return [f"Player {seat + 1}" for seat in range(self.rules.players)]
+
+    def label(self, seat: int) -> str:
+        """Who is in a seat, where its name does not say."""
+        name = printable(self.players[seat].name)
+        if self.names[seat].lower() in (name, "you"):
+            return ""
+        if seat in self.people:
+            return "you" if len(self.people) == 1 else ""
+        return name
+
+    def deal(self) -> None:
+        seed = secrets.randbelow(_SHORT_SEEDS) if self._next_seed is None else self._next_seed
+        self._next_seed = None if self._next_seed is None else (seed + 1) % (MAX_SEED + 1)
+        self.game = Game(self.rules, seed)
+        self.standing: Standing | None = None
+        self.record_path: Path | None = None
+        # Fresh agents, since one may still be thinking about the game before.
+        self._agents: list[Any] = [player.another().agent for player in self.players]
+        seeds = seat_seeds(np.array([seed], np.uint64), self.rules.players)[0].tolist()
+        for agent, agent_seed in zip(self._agents, seeds, strict=True):
+            reset_agent(agent, agent_seed)
+
+    @property
+    def persons_turn(self) -> bool:
+        return not self.game.over and self.game.mover in self.people
+
+    def think(self, view: View) -> int:
+        """The action of the agent in the view's seat. It may be called on any thread."""
+        return checked_action(self.players[view.seat].name, self._agents[view.seat], view)
+
+    def hint(self, view: View) -> tuple[str, dict[int, float]]:
+        """The adviser's name, and its estimate for each legal action, its own choice first."""
+        adviser: Adviser = Champion() if has_champion(self.rules) else Expert(0, _HINT_DEALS)
+        return type(adviser).__name__, adviser.estimates(view)
+
+    def needs_suit(self, card: int) -> bool:
+        """Whether a suit would have to be named after this card."""
+        trial = self.game.copy()
+        trial.step(card)
+        return trial.view().naming_suit
+
+    def step(self, action: int) -> None:
+        self.game.step(action)
+        if self.game.over:
+            self._settle()
+
+    @property
+    def opponents(self) -> str:
+        names = [player.name for player in self.players[1:]]
+        return names[0] if len(set(names)) == 1 else ", ".join(names)
+
+    def _settle(self) -> None:
+        game = self.game
+        for seat in game.winners:
+            self.points[seat] += game.scores[seat]
+            self.wins[seat] += 1
+        record = Record.from_game(game, [player.name for player in self.players])
+        self.record_path = self.store.save_record(record)
+        if len(self.people) == 1:
+            key = self.rules.name, self.opponents
+            saved = self.store.update(lambda saved: saved.standing(*key).add(0 in game.winners))
+            self.standing = saved.standing(*key) if saved else None

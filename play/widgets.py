@@ -1,0 +1,146 @@
+"""The things on the table: the hand, the stock, the pile and the seats."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from rich.text import Text
+from textual.events import Click, MouseMove
+from textual.geometry import Region
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Static
+
+from ..game import DRAW, PASS, View
+from ..game.cards import SUIT_NAMES, SUIT_SYMBOLS
+from . import words
+from .art import FACE, INKS, YELLOW, Canvas, Look
+
+_LARGE_CARD, _SMALL_CARD = (7, 5), (5, 4)
+_NARROWEST_PITCH = 4  # of a large card: its edge, "10" and a space
+_MOST_BACKS = 11
+
+
+@dataclass
+class Chosen(Message):
+    """A card or the stock was clicked."""
+
+    action: int
+
+
+@dataclass
+class Pointed(Message):
+    card: int
+
+
+class Hand(Widget):
+    """A fan of cards, in two rows of smaller ones when one row is too narrow."""
+
+    cards: Sequence[int] = ()
+    playable: Collection[int] | None = None  # None when it is not this hand's turn
+    selected: int | None = None
+
+    def show(
+        self, cards: Sequence[int], playable: Collection[int] | None, selected: int | None
+    ) -> None:
+        self.cards, self.playable, self.selected = words.by_suit(cards), playable, selected
+        self.refresh()
+
+    def places(self) -> dict[int, Region]:
+        """Where each card lies, in the order of drawing."""
+        room, total = self.size.width, len(self.cards)
+        one_row = _LARGE_CARD[0] + _NARROWEST_PITCH * (total - 1) <= room
+        width, height = _LARGE_CARD if one_row else _SMALL_CARD
+        in_row = total if one_row else math.ceil(total / 2)
+        pitch = max(1, min(width + 1, (room - width) // max(1, in_row - 1)))
+        left = max(0, (room - width - pitch * (in_row - 1)) // 2)
+        top = max(0, (self.size.height - (height + 1) * (1 if one_row else 2)) // 2)
+        return {
+            card: Region(
+                left + pitch * (at % in_row),
+                top + (height + 1) * (at // in_row) + (card not in (self.playable or ())),
+                width,
+                height,
+            )
+            for at, card in enumerate(self.cards)
+        }
+
+    def render(self) -> Text:
+        canvas = Canvas(*self.size)
+        for card, place in self.places().items():
+            canvas.card(card, *place, self._look(card))
+            if card == self.selected:
+                canvas.write(place.x + 1, place.bottom, "▲", f"bold {YELLOW}")
+        return canvas.text()
+
+    def _look(self, card: int) -> Look:
+        if self.playable is None:
+            return "plain"
+        if card not in self.playable:
+            return "dimmed"
+        return "selected" if card == self.selected else "playable"
+
+    def _card_at(self, x: int, y: int) -> int | None:
+        topmost_first = reversed(self.places().items())
+        return next((card for card, place in topmost_first if place.contains(x, y)), None)
+
+    def on_click(self, event: Click) -> None:
+        if (card := self._card_at(event.x, event.y)) is not None:
+            self.post_message(Chosen(card))
+
+    def on_mouse_move(self, event: MouseMove) -> None:
+        card = self._card_at(event.x, event.y)
+        if card is not None and card != self.selected and card in (self.playable or ()):
+            self.post_message(Pointed(card))
+
+
+class Stock(Static):
+    _action = DRAW
+
+    def show(self, view: View, legal: Collection[int]) -> None:
+        self._action = PASS if PASS in legal else DRAW
+        width, height = _LARGE_CARD
+        canvas = Canvas(width + 2, height + 1)
+        must = list(legal) == [self._action]
+        canvas.back(width, height, glowing=must, empty=not view.stock_size)
+        if self._action in legal:
+            label = "PASS" if self._action == PASS else "DRAW"
+            canvas.write(1, height // 2, f"{label:^5}", f"bold #111111 on {YELLOW}")
+        canvas.write(0, height, f"stock {view.stock_size}", "")
+        self.update(canvas.text())
+
+    def on_click(self) -> None:
+        self.post_message(Chosen(self._action))
+
+
+class Pile(Static):
+    """The top card, and the active suit under it."""
+
+    def show(self, view: View) -> None:
+        width, height = _LARGE_CARD
+        canvas = Canvas(12, height + 1)
+        canvas.card(view.top, 2, 0, width, height, "plain")
+        if view.suit is None:
+            canvas.write(1, height, "naming…" if view.naming_suit else "any card", "bold")
+        else:
+            label = f" {SUIT_SYMBOLS[view.suit]} {SUIT_NAMES[view.suit]} "
+            canvas.write((12 - len(label)) // 2, height, label, f"bold {INKS[view.suit]} on {FACE}")
+        self.update(canvas.text())
+
+
+class Seat(Static):
+    def __init__(self, seat: int, one_line: bool = False, classes: str = "") -> None:
+        super().__init__(classes=classes)
+        self.seat, self._one_line = seat, one_line
+
+    def show(self, name: str, label: str, cards: int, moving: bool) -> None:
+        title = Text(
+            f"▸ {name} " if moving else name, f"bold #111111 on {YELLOW}" if moving else "bold"
+        )
+        held = Text(words.count_of(cards, "card"), f"bold {YELLOW}" if cards == 1 else "")
+        backs = Text("▮" * min(cards, _MOST_BACKS) + "+" * (cards > _MOST_BACKS), "#93a8f4")
+        lines = [title, *([Text(label, "#cfe8d5")] if label else []), held]
+        if self._one_line:
+            self.update(Text(" · ").join(lines))
+        else:
+            self.update(Text("\n").join([*lines, backs]))

@@ -44,6 +44,6 @@ class Champion(BatchAgent):
         return champion_network(view.rules).estimates(view)
 
     def choose(self, states: Records, rows: Integers) -> Integers:
-        packed = states[0]["table"]["rules"].item()
-        rules = next(r for r in map(Rules.load, PRESETS) if pack_rules(r).item() == packed)
+        packed = states[0]["table"]["rules"].tobytes()
+        rules = next(r for r in map(Rules.load, PRESETS) if pack_rules(r).tobytes() == packed)
         return champion_network(rules).choose(states, rows)

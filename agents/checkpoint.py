@@ -38,9 +38,9 @@ Tensors = Mapping[str, NDArray[Any]]
 class Counters(BaseModel):
     """How much training went into a network."""
 
-    steps: int = Field(0, ge=0)
-    updates: int = Field(0, ge=0)
-    seconds: float = Field(0, ge=0)
+    steps: int = Field(default=0, ge=0)
+    updates: int = Field(default=0, ge=0)
+    seconds: float = Field(default=0, ge=0)
 
 
 class _Header(BaseModel):

@@ -314,7 +314,7 @@ def _whole_ranks(cards: int) -> int:
 
 
 @inlined
-def _sum_over(chance: Floats, cards: int) -> float:
+def _sum_over(chance: Floats, cards: int) -> Any:
     total = np.float32(0)
     while cards:
         total += chance[lowest(cards)]
@@ -323,7 +323,7 @@ def _sum_over(chance: Floats, cards: int) -> float:
 
 
 @inlined
-def _sum_over_suit(chance: Floats, suit: int) -> float:
+def _sum_over_suit(chance: Floats, suit: int) -> Any:
     total = np.float32(0)
     for rank in range(RANKS):
         if rank != EIGHT:

@@ -93,12 +93,9 @@ class MoveNetwork(Network):
         """The expected share of the win after each legal action, the network's choice first."""
         moves, outputs, best = self.score_view(view)
         shares = np.zeros(ACTIONS)
-        shares[moves.candidates] = as_win_share(outputs[:, VALUE], view.rules.players)
+        players = view.rules.players
+        shares[moves.candidates] = np.clip((outputs[:, VALUE] * (players - 1) + 1) / players, 0, 1)
         return by_action(view, int(moves.candidates[best[0]]), shares)
-
-
-def as_win_share(reward: Floats, players: int) -> Floats:
-    return np.clip((reward * (players - 1) + 1) / players, 0, 1)
 
 
 @entry

@@ -80,8 +80,8 @@ def evaluate(
     rules = rules_for(rules, [player])
     seed = check_seed(seed)
     agents = tuple(make_player(name, rules) for name in (player, compare) if name is not None)
-    names = against if isinstance(against, list | tuple) else [against]
-    opponents = [make_player(name, rules) for name in names]  # pyright: ignore[reportArgumentType]
+    names: Any = against if isinstance(against, list | tuple) else [against]
+    opponents = [make_player(name, rules) for name in names]
     if not opponents:
         raise InputError(f"name at least one opponent, such as {', '.join(LEVELS)}")
     deals = _first_deals(games, precision, rules)

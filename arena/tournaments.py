@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
@@ -90,7 +90,8 @@ def tournament(
         raise InputError(f"a tournament needs a list of 2 to {MAX_AGENTS} agents")
     players = [make_player(name, None) for name in agents]
     rules = rules_for(rules, players)
-    names = [make_player(player, rules).name for player in players]
+    players = _numbered([make_player(player, rules) for player in players])
+    names = [player.name for player in players]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{repeated[0]} is in the tournament twice; each agent needs its own name")
     seed, deals = check_seed(seed), deals_for(games, rules)
@@ -118,6 +119,18 @@ def tournament(
         write_report(result, Path(out))
     kept.clear()
     return result
+
+
+def _numbered(players: list[Player]) -> list[Player]:
+    """Objects are named after their class, so a second one of a class gets a number."""
+    numbered = []
+    for index, player in enumerate(players):
+        earlier = sum(other.name == player.name for other in players[:index])
+        by_class = earlier and player.name == type(player.agent).__name__
+        numbered.append(
+            replace(player, name=f"{player.name} {earlier + 1}") if by_class else player
+        )
+    return numbered
 
 
 def _play_pairings(

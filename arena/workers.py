@@ -1,5 +1,6 @@
 """Where chunks are played: here, on threads, in processes or on a Dask cluster."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
@@ -42,6 +43,10 @@ def connect(scheduler: str) -> Any:
         client.close()
         raise InputError(f"the Dask scheduler at {scheduler} has no workers") from None
     return client
+
+
+def _print_to_stderr() -> None:
+    sys.stdout = sys.stderr  # an agent's prints must not spoil the JSON
 
 
 class Workers:
@@ -102,6 +107,8 @@ class Workers:
     @cached_property
     def _processes(self) -> Any:
         # Unlike multiprocessing, loky needs no __main__ guard and can send notebook classes.
-        processes = loky.ProcessPoolExecutor(self._count, env={"OMP_NUM_THREADS": "1"})
+        processes = loky.ProcessPoolExecutor(
+            self._count, initializer=_print_to_stderr, env={"OMP_NUM_THREADS": "1"}
+        )
         self._cleanup.callback(processes.shutdown, kill_workers=True)
         return processes

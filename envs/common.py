@@ -12,7 +12,7 @@ FORFEIT_REWARD = -1.0
 _log = logging.getLogger("crazy_eights")
 
 
-def observation_box(rules: Rules) -> spaces.Box:
+def observation_box(rules: Rules) -> spaces.Space[Any]:
     return spaces.Box(0, 1, (observation_size(rules),), np.float32)
 
 

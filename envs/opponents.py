@@ -25,6 +25,7 @@ class OpponentMix:
     """One agent, a list of equally likely ones, or a mapping from agents to their weights."""
 
     def __init__(self, opponents: Opponents, rules: Rules) -> None:
+        names: list[Any]
         if isinstance(opponents, Mapping):
             names, weights = list(opponents), list(opponents.values())
         else:

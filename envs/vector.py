@@ -124,8 +124,8 @@ class CrazyEightsVecEnv(VecEnv):
             by_seat = rewards(winners, self.rules.players)
             step_rewards[won] = by_seat[np.arange(len(won)), self._seats[won]]
             forfeits = rows[~legal[block]]
-            for row in forfeits:
-                log_forfeit(f"the learner in env {row}", actions[row])
+            for row in forfeits.tolist():
+                log_forfeit(f"the learner in env {row}", int(actions[row]))
                 step_rewards[row] = FORFEIT_REWARD
                 infos[row]["illegal_action"] = True
 

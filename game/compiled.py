@@ -19,6 +19,8 @@ from numba.core import config, event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _settings: Any = config
+_njit: Any = numba.njit
+_CONSTANTS_OF_KERNELS = ("cards", "state", "minds", "networks")
 # No reference counting (_nrt), since nothing is allocated. The one liberty with floats is FMA.
 _OPTIONS: dict[str, Any] = {
     "_nrt": False,
@@ -30,12 +32,12 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
     """A kernel on the hottest path, merged into its callers."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
 def entry(function: Function) -> Function:
@@ -44,7 +46,7 @@ def entry(function: Function) -> Function:
     # Numba reads its cache folder once, on decoration.
     users_folder, _settings.CACHE_DIR = _settings.CACHE_DIR, str(folder)
     try:
-        return numba.njit(nogil=True, cache=folder is not None, **_OPTIONS)(function)
+        return _njit(nogil=True, cache=folder is not None, **_OPTIONS)(function)
     finally:
         _settings.CACHE_DIR = users_folder
 
@@ -59,7 +61,7 @@ def _cache_folder() -> Path | None:
     game = Path(__file__).parent
     for path in sorted([*game.glob("*.py"), *(game.parent / "agents").glob("*.py")]):
         source = path.read_bytes()
-        if path.stem in ("cards", "state", "minds") or b"@kernel" in source or b"@inlined" in source:
+        if path.stem in _CONSTANTS_OF_KERNELS or b"@kernel" in source or b"@inlined" in source:
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("crazy-eights")
     folder = Path(root, digest.hexdigest()[:16])

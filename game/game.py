@@ -1,7 +1,7 @@
 """One game, with checked input and the full list of its moves."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -30,7 +30,7 @@ class Game:
         self,
         rules: RulesLike = "classic",
         seed: int | None = None,
-        deck: Iterable[int] | None = None,
+        deck: Sequence[int] | None = None,
     ) -> None:
         self.rules = Rules.load(rules)
         self.seed = check_seed(seed)
@@ -60,8 +60,9 @@ class Game:
         if not self._legal >> action & 1:
             raise IllegalActionError(self._refusal(action))
         seat = self._mover
-        self._legal, self._mover, suit, *seen = _step(self._states, action)
-        self._moves.append(Move(seat, action, None if suit == NO_SUIT else suit, *seen))
+        self._legal, self._mover, suit, drawn, penalty, reshuffled = _step(self._states, action)
+        suit = None if suit == NO_SUIT else suit
+        self._moves.append(Move(seat, action, suit, drawn, penalty, reshuffled))
 
     def view(self, seat: int | None = None) -> View:
         """What `seat` knows; by default, the mover."""
@@ -171,7 +172,8 @@ def check_action(action: Any) -> int:
 
 
 def _check_deck(deck: Any) -> tuple[int, ...]:
-    if not hasattr(deck, "__len__") or getattr(deck, "ndim", 1) != 1 or len(deck) != CARDS:
+    ordered = isinstance(deck, Sequence) or getattr(deck, "ndim", None) == 1
+    if not ordered or len(deck) != CARDS:
         raise InputError(f"a deck must list all {CARDS} cards, not {brief(deck)}")
     cards = tuple(whole_number("a card in the deck", card, 0, CARDS - 1) for card in deck)
     if missing := sorted(set(range(CARDS)) - set(cards)):

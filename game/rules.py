@@ -17,10 +17,10 @@ PRESETS = ("classic", "olsen")
 _CARDS_LEFT_BY_DEAL = 5
 
 
-class Rules(BaseModel):
+class Rules(BaseModel, frozen=True):
     """An immutable rule set. `Rules(base="olsen", draw_two=True)` changes a preset."""
 
-    model_config = ConfigDict(frozen=True, strict=True, extra="forbid")
+    model_config = ConfigDict(strict=True, extra="forbid")
 
     players: int = Field(ge=2, le=MAX_PLAYERS)
     hand_size: int = Field(ge=1)
@@ -62,9 +62,14 @@ class Rules(BaseModel):
             )
         return self
 
+    # Pydantic's own versions of these two skip validation, and compiled code trusts the numbers.
+
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        # Pydantic's own skips validation, and compiled code trusts these numbers.
         return type(self)(**self.model_dump() | dict(update or {}))
+
+    @classmethod
+    def model_construct(cls, _fields_set: set[str] | None = None, **values: Any) -> Self:
+        return cls(**values)
 
     @classmethod
     def load(cls, rules: "RulesLike") -> "Rules":

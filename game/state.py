@@ -17,13 +17,22 @@ Stream: TypeAlias = Any
 Table: TypeAlias = Any
 Clues: TypeAlias = Any
 State: TypeAlias = Any
-Records: TypeAlias = NDArray[Any]
+Records: TypeAlias = Any  # an array of records
 Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
+    """A C-like struct whose padding is named too, since NumPy leaves unnamed bytes as garbage."""
+    aligned: Any = np.dtype(list(fields.items()), align=True)
+    _, *ends = *(aligned.fields[name][1] for name in fields), aligned.itemsize
+    padded: list[Any] = []
+    for name, end in zip(fields, ends, strict=True):
+        kind, start = aligned.fields[name]
+        padded.append((name, kind))
+        if gap := end - start - kind.itemsize:
+            padded.append((f"_after_{name}", np.uint8, (gap,)))
+    return np.dtype(padded, align=True)
 
 
 STREAM = record(position=np.uint64)
@@ -100,6 +109,6 @@ def pack_rules(rules: Rules) -> Records:
         "wild_starter": rules.starter_eight == "wild",
         "blocked_by_points": rules.blocked_winner == "points",
     }
-    for name in RULES.names or ():
+    for name in options.keys() & set(RULES.names or ()):
         packed[name] = options[name]
     return packed

@@ -10,7 +10,7 @@ from ..game.cards import RANK_NAMES, SUIT_SYMBOLS, SUITS
 
 Look = Literal["plain", "dimmed", "playable", "selected"]
 
-FACE, DIMMED_FACE, YELLOW = "#ffffff", "#b9bec4", "#ffd60a"
+FACE, DIMMED_FACE, YELLOW = "#ffffff", "#c3c8cd", "#ffd60a"
 INKS = ("#00591f", "#0b3fb0", "#a30d18", "#111111")  # by suit; readable on both faces
 _THIN, _THICK = "╭─╮││╰─╯", "▛▀▜▌▐▙▄▟"
 _EDGES: dict[Look, tuple[str, str]] = {

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
-from textual.widgets import Button, RadioButton, RadioSet, Static
+from textual.widgets import Button, OptionList, Static
 
 from . import words
 from .art import coloured
@@ -23,20 +23,6 @@ _CHOICES = {
     },
     "pace": {"slow": "Slow", "normal": "Normal", "fast": "Fast"},
 }
-
-
-class _Column(RadioSet):
-    """The arrows choose at once, which leaves Enter free to start the game."""
-
-    def action_next_button(self) -> None:
-        super().action_next_button()
-        if self.has_focus:
-            self.action_toggle_button()
-
-    def action_previous_button(self) -> None:
-        super().action_previous_button()
-        if self.has_focus:
-            self.action_toggle_button()
 
 
 class Menu(Screen[Preferences]):
@@ -61,11 +47,8 @@ class Menu(Screen[Preferences]):
             yield Static(coloured("8♣ 8♦  Crazy Eights  8♥ 8♠"), classes="title")
             with Horizontal(id="columns"):
                 for key, labels in _CHOICES.items():
-                    buttons = (
-                        RadioButton(label, value == self._chosen[key], name=value)
-                        for value, label in labels.items()
-                    )
-                    column = _Column(*buttons, id=key)
+                    column = OptionList(*labels.values(), id=key)
+                    column.highlighted = list(labels).index(self._chosen[key])
                     column.border_title = key.capitalize()
                     yield column
             yield Static(id="standing", classes="note")
@@ -75,8 +58,9 @@ class Menu(Screen[Preferences]):
     def on_mount(self) -> None:
         self._show_standing()
 
-    def on_radio_set_changed(self, event: RadioSet.Changed) -> None:
-        self._chosen[str(event.radio_set.id)] = event.pressed.name
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        key = str(event.option_list.id)
+        self._chosen[key] = list(_CHOICES[key])[event.option_index]
         self._show_standing()
 
     def _show_standing(self) -> None:

@@ -1,6 +1,5 @@
 """A recorded game, position by position, with another agent's opinion if one is asked for."""
 
-
 from ..agents.base import reset_agent
 from ..agents.players import make_player
 from ..game import Record, action_name

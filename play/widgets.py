@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rich.text import Text
 from textual.events import Click, MouseMove
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
@@ -44,17 +44,23 @@ class Hand(Widget):
         self, cards: Sequence[int], playable: Collection[int] | None, selected: int | None
     ) -> None:
         self.cards, self.playable, self.selected = words.by_suit(cards), playable, selected
-        self.refresh()
+        self.refresh(layout=True)
+
+    def _fits_one_row(self, room: int) -> bool:
+        return _LARGE_CARD[0] + _NARROWEST_PITCH * (len(self.cards) - 1) <= room
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return _LARGE_CARD[1] + 2 if self._fits_one_row(width) else 2 * (_SMALL_CARD[1] + 1)
 
     def places(self) -> dict[int, Region]:
         """Where each card lies, in the order of drawing."""
         room, total = self.size.width, len(self.cards)
-        one_row = _LARGE_CARD[0] + _NARROWEST_PITCH * (total - 1) <= room
+        one_row = self._fits_one_row(room)
         width, height = _LARGE_CARD if one_row else _SMALL_CARD
         in_row = total if one_row else math.ceil(total / 2)
         pitch = max(1, min(width + 1, (room - width) // max(1, in_row - 1)))
         left = max(0, (room - width - pitch * (in_row - 1)) // 2)
-        top = max(0, (self.size.height - (height + 1) * (1 if one_row else 2)) // 2)
+        top = 1 if one_row else 0
         return {
             card: Region(
                 left + pitch * (at % in_row),

@@ -126,7 +126,7 @@ def rules_in_words(rules: Rules) -> list[str]:
         if rules.reshuffle
         else "The stock is used once.",
         f"The first empty hand wins. If the game is stuck, the fewest {rules.blocked_winner} win.",
-        "The winner scores the other hands: 8s 50, court cards 10, aces 1.",
+        "The winner scores the other hands: 8s 50, 10s to kings 10, aces 1.",
     ]
     house = {
         "A 2 makes the next player take two cards, or add another 2.": rules.draw_two,

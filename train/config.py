@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ..agents.players import BUILT_IN
 from ..game import InputError, Rules
@@ -46,6 +46,11 @@ class Config(BaseModel):
     entropy_end: Weight
     value_weight: Weight
     max_grad_norm: Positive
+
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _read_scientific(cls, steps: Any) -> Any:
+        return int(steps) if isinstance(steps, float) and steps.is_integer() else steps  # 1e6
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

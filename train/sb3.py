@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
@@ -90,4 +91,7 @@ class _Bookkeeping(BaseCallback):
         self._going_on = self._run.going_on
 
     def _on_step(self) -> bool:
+        masks, actions = self.locals["action_masks"], self.locals["actions"]
+        if not masks[np.arange(len(masks)), actions].all():
+            raise self._run.diverged("the policy's scores have outgrown its action mask")
         return self._going_on

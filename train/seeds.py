@@ -69,7 +69,7 @@ def _train_on_cluster(runs: dict[Path, Config], scheduler: str) -> None:
         from distributed import as_completed
 
         folders = {client.submit(_train_and_zip, c, pure=False): run for run, c in runs.items()}
-        for future in as_completed(list(folders)):
+        for future in as_completed(list(folders), loop=client.loop):
             run = folders[future]
             with tempfile.TemporaryDirectory(dir=run.parent) as scratch:
                 zipfile.ZipFile(io.BytesIO(future.result())).extractall(Path(scratch, "run"))

@@ -42,7 +42,7 @@ def train_selfplay(run: Run, config: SelfPlayConfig) -> None:
         rivals.restore(run.resumed.training)
 
     def snapshot() -> tuple[MoveNetwork, Tensors]:
-        return as_agent(model, config), pack(model, optimisers) | rivals.pack()
+        return as_agent(model, config), {**pack(model, optimisers), **rivals.pack()}
 
     with ThreadPoolExecutor(config.threads) as threads:
 
@@ -77,8 +77,8 @@ def learn(
         raise InputError("no game of an update had a choice: raise games_per_update, or the hands")
     rng = np.random.default_rng([run.next_seed(), 1])
     entropy_weight = config.entropy_weight(run.progress)
+    measures = []
     for _ in range(config.epochs):
-        measures = []
         for batch in minibatches(experience, config.minibatch_size, rng):
             loss, measured = ppo_loss(model, batch, config, entropy_weight)
             model.zero_grad()

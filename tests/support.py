@@ -1,0 +1,88 @@
+"""Helpers that several test files use."""
+
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from crazy_eights.game import Game, Rules, parse_action
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "tests" / "samples"
+COMMAND = str(Path(sys.executable).with_name("crazy-eights"))
+HOUSE = Rules(
+    players=3, must_play=False, max_draws=2, draw_two=True, skip_queen=True, reverse_ace=True
+)
+
+seeds = st.integers(0, 2**64 - 1)
+
+
+@st.composite
+def rule_sets(draw):
+    players = draw(st.integers(2, 7))
+    return Rules(
+        players=players,
+        hand_size=draw(st.integers(1, 47 // players)),
+        max_draws=draw(st.none() | st.integers(1, 5)),
+        must_play=draw(st.booleans()),
+        reshuffle=draw(st.booleans()),
+        starter_eight=draw(st.sampled_from(["return", "wild"])),
+        blocked_winner=draw(st.sampled_from(["points", "cards"])),
+        max_plays=draw(st.sampled_from([150, 150, 150, 12])),
+        draw_two=draw(st.booleans()),
+        skip_queen=draw(st.booleans()),
+        reverse_ace=draw(st.booleans()),
+    )
+
+
+def cards(text):
+    return [parse_action(word) for word in text.split()]
+
+
+def deck_for(hands, starter, stock=""):
+    """A deck that deals these hands and this starter, with `stock` on top of the rest."""
+    dealt = [card for one_each in zip(*map(cards, hands), strict=True) for card in one_each]
+    fixed = dealt + cards(starter) + cards(stock)
+    return fixed + [card for card in range(52) if card not in fixed]
+
+
+def arranged(hands, starter, stock="", moves="", **options):
+    rules = Rules(players=len(hands), hand_size=len(cards(hands[0])), **options)
+    game = Game(rules, 0, deck_for(hands, starter, stock))
+    for action in cards(moves):
+        game.step(action)
+    return game
+
+
+def random_positions(rules, seed):
+    """One game object, before each of its random moves."""
+    game, rng = Game(rules, seed), random.Random(seed)
+    while not game.over:
+        yield game
+        game.step(rng.choice(game.legal_actions))
+
+
+def run_command(*arguments, typed="", **options):
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)], input=typed, capture_output=True, text=True, **options
+    )
+
+
+class Lowest:
+    def act(self, view):
+        return view.legal_actions[0]
+
+
+class Slowly:
+    """Hides an agent from the compiled path."""
+
+    def __init__(self, agent):
+        self.agent = agent
+
+    def reset(self, seed):
+        getattr(self.agent, "reset", int)(seed)
+
+    def act(self, view):
+        return self.agent.act(view)

@@ -1,0 +1,156 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from crazy_eights.cli.main import main
+from crazy_eights.game import Record
+
+from support import SAMPLES, run_command
+
+TRAINING_STACK = ["torch", "stable_baselines3", "sb3_contrib", "tensorboard", "distributed"]
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["crazy-eights", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+def without(modules, code):
+    """Run Python as if these packages were not installed."""
+    block = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
+    return subprocess.run(
+        [sys.executable, "-c", block + code], input="", capture_output=True, text=True
+    )
+
+
+def test_json_is_all_that_reaches_standard_output():
+    source = "print('hi')\nclass A:\n  def act(self, v): print('hm'); return v.legal_actions[0]"
+    Path("chatty.py").write_text(source)
+    options = ["--against", "Easy, hard", "--games", 4, "--workers", 2, "--json"]
+    report = json.loads(run_command("evaluate", "chatty.py:A", *options).stdout)
+    assert (report["agent"], report["rules"], report["seed"]) == ("chatty.py:A", "classic", 0)
+    assert report["versions"]["environment"] == "crazy_eights_v0"
+    for result, opponent in zip(report["results"], ["easy", "hard"], strict=True):
+        assert (result["opponent"], result["games"]) == (opponent, 4)
+        assert 0 <= result["ci95"][0] <= result["win_rate"] <= result["ci95"][1] <= 1
+
+
+def test_names_stay_text_in_tables(command):
+    Path("[red]:x:.py").write_text("from support import Lowest")
+    code, out, _ = command("tournament [red]:x:.py:Lowest easy --games 4 --workers 1")
+    assert (code, out.count("[red]:x:.py:Lowest")) == (0, 2)
+
+
+def test_comparison_table(command):
+    _, out, _ = command("evaluate hard --against easy --compare easy --precision 0.03")
+    assert "better" in out
+
+
+def test_training_ends_with_the_benchmark_table(command):
+    Path("quick.toml").write_text("games_per_update = 8\nmonitor_games = 0")
+    code, out, _ = command("train quick.toml --steps 100 --games 4 --seeds 2 --out many")
+    assert code == 0
+    assert all(word in out for word in ("expert", "seed-1", "mean", "standard deviation"))
+    code, out, _ = command("train --resume many/seed-0 --steps 100 --games 4")
+    assert (code, "95% interval" in out) == (0, True)
+
+
+def test_exploit(command):
+    code, out, _ = command("exploit easy --steps 1 --games 400 --threads 1 --json")
+    assert code == 0
+    assert json.loads(out)["results"][0]["win_rate"] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("evaluate hrad", "easy, medium, hard, expert"),
+        ("evaluate hard --rules uno", "classic, olsen"),
+        ("evaluate hard --gmaes 3", "--games"),
+        ("evaluate hard --seed -1", "seed must be"),
+        ("tournament hard", "2 to 32 agents"),
+        ("train dqn", "sb3, selfplay"),
+        ("train --minutes 0", "minutes"),
+        ("train --resume nowhere", "not a run folder"),
+        ("train --resume nowhere --seed 1", "leave out --seed"),
+        ("play easy hard", "name one rival"),
+        ("replay nothing.json", "no such file"),
+        (f"evaluate {SAMPLES / 'record-v1.json'}", "not a safetensors checkpoint"),
+    ],
+)
+def test_bad_input_gets_a_short_message(command, line, cause):
+    code, out, error = command(line)
+    assert (bool(code), out) == (True, "")
+    assert cause in error
+    assert len(error) < 800
+
+
+def test_a_failing_agent_leaves_a_record(command):
+    Path("bad.py").write_text("class A:\n  def act(self, view): return 'draw'")
+    code, _, error = command("evaluate bad.py:A --workers 1")
+    assert (code, "bad.py:A failed" in error) == (1, True)
+    assert Record.load(error.split()[-1]).players[0] == "bad.py:A"
+
+
+def test_all_but_training_works_without_the_training_stack():
+    code = """
+from crazy_eights.arena import evaluate
+from crazy_eights.cli.main import main
+from crazy_eights.envs import crazy_eights_v0, single
+import crazy_eights.play.app
+crazy_eights_v0.env().reset()
+single.CrazyEightsEnv(opponent="champion").reset()
+evaluate("master:64", "champion", games=2, workers=1)
+for sys.argv[1:] in (["play", "champion"], ["train"], ["exploit", "hard"]):
+    try: main()
+    except SystemExit as stop: print("exit", stop.code or 0)
+"""
+    done = without(TRAINING_STACK, code)
+    assert [line for line in done.stdout.splitlines() if "exit" in line] == [
+        "exit 0",
+        "exit 1",
+        "exit 1",
+    ]
+    assert done.stderr.count("[train]") == 2
+
+
+def test_help_imports_nothing_heavy():
+    code = "from crazy_eights.cli.main import main; sys.argv[1:] = ['--help']; main()"
+    done = without([*TRAINING_STACK, "numpy", "numba", "pydantic", "textual"], code)
+    assert (done.returncode, "tournament" in done.stdout) == (0, True)
+
+
+DEAL = "from crazy_eights.game import Game; print(Game(seed=1).hands)"
+
+
+def test_two_processes_compile_at_once_into_one_cache(tmp_path):
+    def start():
+        settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return subprocess.Popen([sys.executable, "-c", DEAL], env=settings, stdout=subprocess.PIPE)
+
+    outputs = [process.communicate()[0] for process in [start(), start()]]
+    assert list(tmp_path.glob("cache/**/*.nbc"))
+    assert outputs[0].startswith(b"((")
+    assert outputs[0] == outputs[1] == start().communicate()[0]
+
+
+def test_nothing_needs_to_be_writable():
+    Path("file").touch()  # even root can make no folder inside a file
+    settings = {
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith(("XDG", "NUMBA", "CRAZY"))
+    }
+    settings["HOME"] = str(Path("file").absolute())
+    done = run_command("tournament", "easy", "hard", "--games", 10, env=settings)
+    assert (done.returncode, "Ratings" in done.stdout) == (0, True)

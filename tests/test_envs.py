@@ -1,0 +1,308 @@
+import copy
+import logging
+import pickle
+import random
+
+import gymnasium
+import numpy as np
+import pettingzoo
+import pytest
+from gymnasium.utils.env_checker import check_env as gymnasium_check_env
+from hypothesis import given, settings
+from pettingzoo.test import api_test, render_test, seed_test
+from pettingzoo.test.state_test import test_state as check_state
+from stable_baselines3.common.env_checker import check_env as sb3_check_env
+
+from crazy_eights.envs import crazy_eights_v0, make_vec_env
+from crazy_eights.game import (
+    PASS,
+    Game,
+    IllegalActionError,
+    InputError,
+    Rules,
+    observation_layout,
+)
+
+from support import HOUSE, Lowest, arranged, cards, deck_for, rule_sets, seeds
+
+pytestmark = pytest.mark.filterwarnings("error")
+each_rules = pytest.mark.parametrize("rules", ["classic", "olsen", HOUSE], ids=["c", "o", "house"])
+NOT_ACTIONS = [-1, 58, 2**70, 0.0, "draw", [1, 2], np.zeros((1, 1), int)]
+
+
+def gym_env(**options):
+    return gymnasium.make("crazy_eights/CrazyEights-v0", **options)
+
+
+@each_rules
+@pytest.mark.parametrize("make", [crazy_eights_v0.env, crazy_eights_v0.raw_env])
+# PettingZoo says this of every env that has masks.
+@pytest.mark.filterwarnings("ignore:Observation space for each agent probably should be")
+def test_pettingzoos_checks(make, rules):
+    api_test(make(rules), num_cycles=300)
+    seed_test(lambda: make(rules), num_cycles=100)
+    render_test(lambda render_mode: make(rules, render_mode))
+    check_state(crazy_eights_v0.env(rules), 50)  # it steps without the mask
+
+
+@each_rules
+def test_both_check_envs(rules):
+    gymnasium_check_env(gym_env(rules=rules).unwrapped)
+    sb3_check_env(gym_env(rules=rules))
+
+
+@settings(max_examples=25)
+@given(rule_sets(), seeds)
+def test_masks_observations_and_rewards_are_the_games(rules, seed):
+    env, rng = (
+        pettingzoo.make("aec", "crazy_eights/crazy_eights-v0", rules=rules),
+        random.Random(seed),
+    )
+    env.reset(seed=seed)
+    game, layout, final = Game(rules, seed), observation_layout(rules), {}
+    for agent in env.agent_iter():
+        observation, reward, terminated, truncated, _ = env.last()
+        view, numbers = env.unwrapped.view(agent), observation["observation"]
+        assert env.observation_space(agent).contains(observation)
+        assert tuple(np.flatnonzero(observation["action_mask"])) == game.legal_actions
+        assert tuple(np.flatnonzero(numbers[layout["hand"]])) == game.hands[view.seat]
+        np.testing.assert_equal(numbers, view.observation())
+        assert (terminated, truncated) == (game.over, False)
+        if terminated:
+            final[view.seat] = reward
+            env.step(None)
+        else:
+            assert reward == 0
+            game.step(action := rng.choice(game.legal_actions))
+            env.step(action)
+    assert final == dict(enumerate(game.rewards))
+
+
+def test_each_part_of_the_observation():
+    hands = ["2h 8c 9s", "3d 4d Kc"]
+    game = arranged(hands, "5h", "6c", "2h draw", max_draws=4, max_plays=10)
+    numbers = game.view(0).observation()
+    part = {name: numbers[place] for name, place in observation_layout(game.rules).items()}
+    assert len(np.concatenate(list(part.values()))) == len(numbers) == 211
+    assert np.flatnonzero(part.pop("hand")).tolist() == cards("8c 9s")
+    assert np.flatnonzero(part.pop("pile")).tolist() == cards("2h 5h")
+    assert np.flatnonzero(part.pop("top_rank")).tolist() == [0]
+    # Three cards came under the clue, and 33 cards fit it. The fourth is any of the other 45.
+    in_old_slot, in_new_slot = 3 / 32, 1 / 45
+    chances = part.pop("rival_1.cards")[cards("3h 3d 9s")]
+    assert chances == pytest.approx([in_new_slot, in_old_slot + (1 - in_old_slot) * in_new_slot, 0])
+    assert part.pop("rival_1.void_suits")[2] == pytest.approx(35 / 45)
+    assert part.pop("rival_1.suits")[2] == pytest.approx((10 / 45) / (10 / 45 + 2))
+    expected = {
+        "suit": [0, 0, 1, 0],
+        "hand_suits": [0, 0, 0, 1 / 3],
+        "unseen_suits": [1, 1, 10 / 12, 11 / 12],
+        "stuck_suit": [0, 0, 0, 0],
+        "hand_size": [2 / 6],
+        "hand_eights": [1 / 4],
+        "unseen_eights": [3 / 4],
+        "stock_size": [44 / 52],
+        "draws": [1 / 4],
+        "plays": [1 / 10],
+        "rival_1.stuck_suit": [0, 0, 1, 0],
+        "rival_1.hand_size": [4 / 8],
+        "rival_1.eights": [3 / 45 / 4],
+    }
+    for name, values in part.items():
+        assert values == pytest.approx(expected.get(name, [0])), name
+
+
+def test_a_used_env_reseeds_and_later_games_follow_from_the_seed():
+    env = crazy_eights_v0.env()
+
+    def three_deals():
+        return [env.reset(seed=seed) or env.unwrapped.game.hands for seed in (4, None, None)]
+
+    first = three_deals()
+    env.step(env.unwrapped.game.legal_actions[0])
+    assert three_deals() == first
+    assert len(set(first)) == 3
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_in_mid_game_plays_on_by_itself(clone):
+    def finish(env):
+        seen = []
+        for _ in env.agent_iter():
+            observation, reward, done, *_ = env.last()
+            seen.append((observation, reward))
+            env.step(None if done else observation["action_mask"].argmax())
+        return seen
+
+    env = crazy_eights_v0.env()
+    env.reset(seed=2)
+    for _ in range(9):
+        env.step(env.unwrapped.game.legal_actions[-1])
+    np.testing.assert_equal(finish(clone(env)), finish(env))
+
+    single = gym_env(opponent="easy")
+    _, info = single.reset(seed=2)
+    np.testing.assert_equal(
+        *(e.step(info["action_mask"].argmax()) for e in (clone(single), single))
+    )
+
+
+def test_an_illegal_action_forfeits(caplog):
+    env = crazy_eights_v0.env("olsen")
+    env.reset(options={"deck": range(52)})
+    with caplog.at_level(logging.WARNING, "crazy_eights"):
+        env.step(PASS)
+    assert len(caplog.records) == 1
+    assert list(env.rewards.values()) == pytest.approx([-1, 1 / 3, 1 / 3, 1 / 3])
+    observation, *rest = env.last()
+    assert rest == [-1, True, False, {"illegal_action": True}]
+    assert not observation["action_mask"].any()
+    with pytest.raises(IllegalActionError, match="over"):
+        env.step(0)
+
+
+def test_raw_env_raises_and_goes_on():
+    env = crazy_eights_v0.raw_env(Rules(hand_size=1))
+    env.reset(options={"deck": deck_for(["2c", "3c"], "2h")})
+    with pytest.raises(IllegalActionError, match=r"legal now: 0 \(2♣\)"):
+        env.step(PASS)
+    env.step(0)
+    assert env.rewards == {"player_0": 1, "player_1": -1}
+
+
+@pytest.mark.parametrize("action", [*NOT_ACTIONS, None])
+def test_what_is_no_action_raises(action):
+    for env in (crazy_eights_v0.env(), gym_env().unwrapped):
+        env.reset(seed=0)
+        with pytest.raises(IllegalActionError, match="whole number from 0 to 57"):
+            env.step(action)
+        assert not env.unwrapped.game.over
+
+
+def test_rendering():
+    env = crazy_eights_v0.env(Rules(hand_size=2), "ansi")
+    env.reset(options={"deck": deck_for(["2c 10d", "3c Ks"], "2h")})
+    assert env.render() == "top 2♥, suit hearts, stock 47\n> player_0: 2♣ 10♦\n  player_1: 3♣ K♠"
+    with pytest.raises(InputError, match="ansi, human, rgb_array"):
+        crazy_eights_v0.env(render_mode="video")
+
+
+@each_rules
+def test_the_gymnasium_env_stops_at_real_choices_and_pays_the_learners_reward(rules):
+    env, seats, outcomes = gym_env(rules=rules, opponent=["easy", Lowest()]), set(), set()
+    for seed in range(40):
+        (_, info), done = env.reset(seed=seed), False
+        while not done:
+            assert info["action_mask"].sum() > 1
+            np.testing.assert_equal(
+                env.get_wrapper_attr("action_masks")(), info["action_mask"] == 1
+            )
+            _, reward, done, _, info = env.step(info["action_mask"].argmax())
+        game, seat = env.unwrapped.game, env.unwrapped.seat
+        assert reward == game.rewards[seat]
+        seats.add(seat)
+        outcomes.add(reward > 0)
+    assert (seats, outcomes) == (set(range(game.rules.players)), {True, False})
+    with pytest.raises(IllegalActionError, match="reset"):
+        env.step(0)
+
+
+def test_the_gymnasium_env_forfeits():
+    env = gym_env()
+    env.reset(seed=0)
+    _, reward, terminated, truncated, info = env.step(PASS)
+    assert (reward, terminated, truncated, info["illegal_action"]) == (-1, True, False, True)
+
+
+def test_opponents_come_by_their_weights():
+    class Counting(Lowest):
+        games = 0
+
+        def reset(self, seed):
+            self.games += 1
+
+    often, seldom, never = Counting(), Counting(), Counting()
+    env = gym_env(opponent={often: 3, never: 0, seldom: 1})
+    for seed in range(400):
+        env.reset(seed=seed)
+    assert (often.games / 400, never.games) == (pytest.approx(0.75, abs=0.07), 0)
+
+
+@pytest.mark.parametrize("opponent", [[], {"easy": -1}, {"easy": "1"}, "nobody", 3])
+def test_bad_opponents(opponent):
+    with pytest.raises(InputError):
+        gym_env(opponent=opponent)
+
+
+def test_rules_without_a_choice_are_refused_instead_of_dealt_for_ever():
+    rules = Rules(hand_size=1, max_plays=1)
+    for env in (gym_env(rules=rules), make_vec_env(2, rules)):
+        with pytest.raises(InputError, match="no choice"):
+            env.reset()
+
+
+def roll_out(env, steps):
+    seen = [env.reset()]
+    for _ in range(steps):
+        seen.append(env.step(env.action_masks().argmax(axis=1)))
+    return seen
+
+
+@pytest.mark.parametrize("opponent", ["hard", {"expert:2": 1, "champion": 1}, Lowest()])
+@pytest.mark.parametrize("preset", ["classic", "olsen"])
+def test_the_batched_env(preset, opponent):
+    env = make_vec_env(16, preset, opponent, seed=0)
+    layout, kept, rewards_seen = observation_layout(Rules.load(preset)), [], set()
+    for observations, rewards, dones, infos in roll_out(env, 60)[1:]:
+        kept.append(observations)
+        assert not rewards[~dones].any()
+        for observation, reward, done, info in zip(
+            observations, rewards, dones, infos, strict=True
+        ):
+            assert info["action_mask"].sum() > 1
+            assert (observation[layout["hand"]] >= info["action_mask"][:52]).all()
+            assert ("terminal_observation" in info) == done
+            if done:
+                sizes = [
+                    info["terminal_observation"][at] for n, at in layout.items() if "hand_size" in n
+                ]
+                assert min(sizes) > 0 or (reward == 1) == (sizes[0] == 0)
+                rewards_seen.add(np.sign(reward))
+    assert {-1, 1} <= rewards_seen
+    assert not np.array_equal(kept[0], kept[-1])  # no buffer was used again
+
+
+def test_an_envs_games_do_not_depend_on_the_batch_size():
+    few, many = (roll_out(make_vec_env(size, "olsen", "easy", 7), 40) for size in (3, 1500))
+    for small, large in zip(few[1:], many[1:], strict=True):
+        np.testing.assert_equal(small, tuple(part[:3] for part in large))
+    used = make_vec_env(3, "olsen", "easy", 8)
+    assert not np.array_equal(roll_out(used, 3)[0][0], few[0][1])
+    used.seed(7)
+    np.testing.assert_equal(roll_out(used, 40), few)
+
+
+def test_the_batched_env_forfeits_only_the_offender():
+    env = make_vec_env(3, seed=0)
+    env.reset()
+    actions = env.action_masks().argmax(axis=1)
+    actions[1] = PASS
+    _, rewards, dones, infos = env.step(actions)
+    assert (rewards.tolist(), dones.tolist()) == ([0, -1, 0], [False, True, False])
+    assert (infos[1]["illegal_action"], infos[1]["TimeLimit.truncated"]) == (True, False)
+
+
+@pytest.mark.parametrize("actions", [[0], [0, 58], [-1, 0], [0.0, 1.0], [[0], [1]], [0, [1]], None])
+def test_the_batched_env_checks_actions(actions):
+    env = make_vec_env(2)
+    env.reset()
+    with pytest.raises(IllegalActionError):
+        env.step(actions)
+
+
+def test_the_batched_env_checks_sizes_and_order():
+    for n_envs in (0, -1, 10**12, 2.0):
+        with pytest.raises(InputError, match="n_envs"):
+            make_vec_env(n_envs)
+    with pytest.raises(InputError, match="reset"):
+        make_vec_env(1).step([0])

@@ -40,7 +40,7 @@ class Batch:
         self.states["table"]["rules"] = pack_rules(rules)
         self._agents = agents
         self._seating = np.zeros((size, rules.players), np.int64)
-        self._minds = np.zeros((size, rules.players), MIND)
+        self.minds = np.zeros((size, rules.players), MIND)
         self.searches = np.zeros(1, SEARCH)
         self._fresh_minds = np.zeros(len(agents), MIND)
         for index, agent in enumerate(agents):
@@ -51,7 +51,7 @@ class Batch:
     def deal(self, rows: Integers, seating: Integers, seeds: Seeds, seat_seeds: Seeds) -> None:
         """Start new games in `rows`. `seating` and `seat_seeds` are [rows, players]."""
         self._seating[rows] = seating
-        _deal(self.states, self._minds, rows, self._seating, self._fresh_minds, seeds, seat_seeds)
+        _deal(self.states, self.minds, rows, self._seating, self._fresh_minds, seeds, seat_seeds)
 
     def play_on(self, rows: Integers) -> Integers:
         """Play until a seat of the caller's has a real choice. Return the rows that ended first."""
@@ -59,7 +59,7 @@ class Batch:
         while len(rows):
             waiting_for = np.empty(len(rows), np.int64)
             _play_heuristics(
-                self.states, self._minds, rows, self._seating, self._needs_clues, waiting_for
+                self.states, self.minds, rows, self._seating, self._needs_clues, waiting_for
             )
             ended.append(rows[waiting_for < 0])
             moved = [rows[:0]]
@@ -74,8 +74,8 @@ class Batch:
         if isinstance(agent, BatchAgent):
             return agent.choose(self.states, rows)
         actions = np.empty(len(rows), np.int64)
-        mind_rows = rows * self._minds.shape[1] + self.states["table"]["mover"][rows]
-        minds = self._minds.reshape(-1)
+        mind_rows = rows * self.minds.shape[1] + self.states["table"]["mover"][rows]
+        minds = self.minds.reshape(-1)
         expert_actions(actions, self.states, rows, minds, mind_rows, self.searches, False)
         return actions
 

@@ -9,45 +9,32 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..game import Rules
-from ..game.belief import BELIEF, chance_of_none, weigh_clues
+from ..game.belief import chance_of_none
 from ..game.bits import count, lowest, plain_cards, rank_cards
-from ..game.cards import (
-    CARDS,
-    CLUBS,
-    DRAW,
-    EIGHT,
-    EIGHTS,
-    MAX_PLAYERS,
-    NAME_SUIT,
-    PASS,
-    RANKS,
-    SUITS,
-    TWOS,
-)
+from ..game.cards import CARDS, DRAW, EIGHTS, NAME_SUIT, PASS, RANKS, SUITS, TWOS
 from ..game.clues import unseen_cards
 from ..game.compiled import entry, inlined, kernel
 from ..game.engine import hand_points, preview, seat_after
 from ..game.referee import open_actions
 from ..game.state import CHOICE_KINDS, TABLE, Clues, Floats, Integers, Records, Table, record
 from .expert import candidates_among
+from .outlook import ANSWER, OUTLOOK, foresee, sum_over, survey, whole_ranks
 
 FEATURES_VERSION = 1
 
 Notes: TypeAlias = Any
 NOTES = record(
-    belief=BELIEF,
-    after=TABLE,
-    in_stock=(np.float32, CARDS),  # the chance of each card
-    in_stock_by_suit=(np.float32, SUITS),
-    held_by_suit=(np.float32, (MAX_PLAYERS, SUITS)),  # expected, by seat
-    void_in_suit=(np.float32, (MAX_PLAYERS, SUITS)),
-    my_slots_by_suit=(np.float32, SUITS),
-    next_suit=(np.float32, SUITS),
-    order=(np.int64, SUITS),
+    outlook=OUTLOOK,
+    after=TABLE,  # this and the rest are about one candidate
+    answer=ANSWER,
+    me=np.int64,
+    rival=np.int64,  # who answers it
+    hand=np.int64,
+    suit_order=(np.int64, SUITS),
 )
 
-_SUIT_FEATURES = 18 + CHOICE_KINDS
-_TABLE_FEATURES = 36
+_SUIT_FEATURES = 24 + CHOICE_KINDS
+_TABLE_FEATURES = 44
 _FURTHER_RIVAL_FEATURES = 6 + SUITS
 
 
@@ -94,12 +81,14 @@ def _describe_all(
     for decision in range(len(rows)):
         state = states[rows[decision]]
         table, clues, hand = state.table, state.clues, state.hands[state.table.mover]
-        _take_notes(notes[0], table, clues, hand)
+        survey(notes[0].outlook, table, clues, hand)
         left = candidates_among(open_actions(state))
         for at in range(starts[decision], starts[decision + 1]):
             candidates[at] = lowest(left)
             actions[at] = _first_action(lowest(left), table, hand)
-            _describe(features[at], notes[0], table, clues, hand, lowest(left))
+            _look_ahead(notes[0], table, hand, actions[at], candidates[at])
+            _describe_suits(features[at], notes[0], clues)
+            _describe_table(features[at, SUITS * _SUIT_FEATURES :], notes[0], candidates[at])
             left &= left - 1
 
 
@@ -110,166 +99,144 @@ def _first_action(candidate: int, table: Table, hand: int) -> int:
 
 
 @kernel
-def _take_notes(notes: Notes, table: Table, clues: Clues, hand: int) -> None:
-    me, belief = table.mover, notes.belief
-    weigh_clues(belief, table, clues, me, hand)
-    in_stock = notes.in_stock
-    drawable = unseen_cards(table, hand) & clues.stock_may_hold
-    for card in range(CARDS):
-        in_stock[card] = np.int32(drawable >> card & 1)
-    for seat in range(table.rules.players):
-        if seat != me:
-            chance = belief.chance[seat]
-            for card in range(CARDS):
-                in_stock[card] = max(np.float32(0), in_stock[card] - chance[card])
-            for suit in range(SUITS):
-                notes.held_by_suit[seat, suit] = _sum_over_suit(chance, suit)
-                notes.void_in_suit[seat, suit] = chance_of_none(belief, seat, plain_cards(suit))
-    for suit in range(SUITS):
-        notes.in_stock_by_suit[suit] = _sum_over_suit(in_stock, suit)
-        slots = 0
-        for slot in range(clues.slots):
-            slots += (clues.holder[slot] == me) & (clues.may_be[slot] & plain_cards(suit) != 0)
-        notes.my_slots_by_suit[suit] = slots
-
-
-@kernel
-def _describe(
-    row: Floats, notes: Notes, table: Table, clues: Clues, hand: int, candidate: int
-) -> None:
-    me, after, belief = table.mover, notes.after, notes.belief
+def _look_ahead(notes: Notes, table: Table, hand: int, action: int, candidate: int) -> None:
     notes.after = table
-    action = _first_action(candidate, table, hand)
+    after = notes.after
     preview(after, action)
     if action != candidate:
         preview(after, candidate)
-    if action < CARDS:
-        hand &= ~(1 << action)
-    rival = seat_after(after, me) if after.mover == me else after.mover
-    unseen = unseen_cards(after, hand)
-    plain = hand & ~EIGHTS
-    my_ranks = _whole_ranks(plain)
-    suit = max(after.suit, 0)
-    chance = belief.chance[rival]
+    notes.me = table.mover
+    notes.rival = seat_after(after, table.mover) if after.mover == table.mover else after.mover
+    notes.hand = hand & ~(1 << action) if action < CARDS else hand
+    foresee(notes.answer, notes.outlook, after, notes.rival, notes.hand)
 
-    # The rival answers from their hand if they can, and otherwise with a card that they draw.
-    stuck = chance_of_none(belief, rival, after.playable)
-    no_plain_answer = chance_of_none(belief, rival, after.playable & ~EIGHTS)
-    answers = unseen & after.playable & ~EIGHTS
-    from_hand = (1 - no_plain_answer) / (_sum_over(chance, answers) + 1e-6)
-    drawable = _sum_over(notes.in_stock, unseen & after.playable)
-    from_stock = stuck / (drawable + 1e-6)
-    i_can_follow = my_ranks
-    for other in range(SUITS):
-        i_can_follow |= plain_cards(other) if plain & plain_cards(other) else 0
-        in_suit = answers & plain_cards(other)
-        notes.next_suit[other] = from_hand * _sum_over(chance, in_suit) + from_stock * _sum_over(
-            notes.in_stock, in_suit
-        )
-    outs = 0.0  # playable cards in the stock, given that the rival has none
-    cards = unseen & after.playable
-    while cards:
-        outs += notes.in_stock[lowest(cards)] / (1 - chance[lowest(cards)] + 1e-4)
-        cards &= cards - 1
-    draws = min((after.stock_size + 1) / (outs + 1), after.rules.max_draws)
+    order = notes.suit_order
+    order[0] = max(after.suit, 0)
+    placed = 1
+    for suit in range(SUITS):
+        if suit != order[0]:
+            place = placed
+            while place > 1 and _length(notes, order[place - 1]) < _length(notes, suit):
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = suit
+            placed += 1
 
-    _order_suits(notes, plain, rival, suit)
+
+@inlined
+def _length(notes: Notes, suit: int) -> float:
+    """My cards in the suit, with the rival's to break ties."""
+    return RANKS * count(notes.hand & plain_cards(suit)) - notes.outlook.held[notes.rival, suit]
+
+
+@kernel
+def _describe_suits(row: Floats, notes: Notes, clues: Clues) -> None:
+    after, outlook, rival = notes.after, notes.outlook, notes.rival
+    chance, plain = outlook.belief.chance[rival], notes.hand & ~EIGHTS
     for place in range(SUITS):
-        part = row[place * _SUIT_FEATURES :]
-        _describe_suit(part, notes, clues, plain, unseen, me, rival, notes.order[place])
+        suit = notes.suit_order[place]
+        in_suit = plain_cards(suit)
+        mine, held, stocked = plain & in_suit, outlook.held[rival, suit], outlook.stocked[suit]
+        same_rank = rank_cards(after.top) & in_suit
+        bridges = whole_ranks(plain & ~in_suit) & in_suit  # on which I can leave this suit
+        held_bridges = sum_over(chance, bridges)
+        safest, safe_cards = 0.0, 0.0  # mine, on whose rank the rival cannot leave it
+        cards = mine
+        while cards:
+            safety = max(0.0, 1 - outlook.lets_rival_switch[lowest(cards)])
+            safest, safe_cards = max(safest, safety), safe_cards + safety
+            cards &= cards - 1
 
-    part = row[SUITS * _SUIT_FEATURES :]
+        part = row[place * _SUIT_FEATURES :]
+        part[0] = count(mine) / 3
+        part[1] = mine == 0
+        part[2] = count(mine) == 1
+        part[3] = count(unseen_cards(after, notes.hand) & in_suit) / 6
+        part[4] = held / 2
+        part[5] = outlook.void[rival, suit]
+        part[6] = 3 * stocked / (after.stock_size + 1)
+        part[7] = max(0.0, 1 - stocked)
+        part[8] = 3 * count(after.pile & in_suit) / (count(after.pile) + 1)
+        part[9] = plain & same_rank != 0
+        part[10] = 2 * sum_over(chance, same_rank)
+        part[11] = count(mine & bridges) / 2
+        part[12] = held_bridges / (held + 0.01)
+        part[13] = (held - held_bridges) / 2
+        part[14] = sum_over(outlook.in_stock, bridges) / (stocked + 0.01)
+        part[15] = safest
+        part[16] = safe_cards / 2
+        part[17] = notes.answer.my_best_stopper[suit]
+        part[18] = min(1.0, max(-1.0, safe_cards - held)) / 2
+        part[19] = 2 * notes.answer.suit[suit]
+        part[20] = _squash(outlook.my_draws[suit])
+        part[21] = after.stuck_suit[rival] == suit
+        part[22] = after.stuck_suit[notes.me] == suit
+        part[23] = 1 / (1 + outlook.my_slots[suit])
+        for kind in range(CHOICE_KINDS):
+            part[24 + kind] = clues.choices[rival, suit, kind]
+
+
+@kernel
+def _describe_table(part: Floats, notes: Notes, candidate: int) -> None:
+    after, answer, hand, rival = notes.after, notes.answer, notes.hand, notes.rival
+    belief, rules = notes.outlook.belief, notes.after.rules
     _describe_size(part, count(hand))
     _describe_size(part[5:], after.hand_sizes[rival] + 0)
     part[10] = count(hand & EIGHTS) / 2
     part[11] = hand & EIGHTS != 0
-    part[12] = 1 / (1 + count(plain))
-    part[13] = count(my_ranks) / (SUITS * 6)
-    part[14] = _sum_over(chance, EIGHTS)
+    part[12] = 1 / (1 + count(hand & ~EIGHTS))
+    part[13] = count(whole_ranks(hand & ~EIGHTS)) / (SUITS * 6)
+    part[14] = sum_over(belief.chance[rival], EIGHTS)
     part[15] = chance_of_none(belief, rival, EIGHTS)
-    part[16] = _sum_over(notes.in_stock, EIGHTS) / 2
+    part[16] = sum_over(notes.outlook.in_stock, EIGHTS) / 2
     part[17] = count(after.pile & EIGHTS) / 2
-    part[18] = stuck
-    part[19] = no_plain_answer
-    part[20] = chance_of_none(belief, rival, answers & ~plain_cards(suit))
-    part[21] = draws / (draws + 4)
-    part[22] = stuck * draws / 6
-    part[23] = stuck * max(0.0, 1 - outs)
-    part[24] = from_hand * _sum_over(chance, answers & i_can_follow)
-    part[25] = from_stock * _sum_over(notes.in_stock, answers & i_can_follow)
-    part[26] = after.stock_size / 26
-    part[27] = 3 / (3 + after.stock_size)
-    part[28] = count(after.pile) / 26
-    part[29] = after.reshuffles > 0
-    part[30] = candidate >= NAME_SUIT
-    part[31] = (candidate == DRAW) - (candidate == PASS)
-    part[32] = after.penalty / 4
-    part[33] = after.mover == me
-    part[34] = count(hand & TWOS) / 2 if after.rules.draw_two else 0
-    part[35] = hand_points(hand) / 100 if _points_may_decide(after) else 0
+    part[18] = answer.stuck
+    part[19] = answer.no_plain_card
+    part[20] = chance_of_none(belief, rival, rank_cards(after.top) & ~EIGHTS)
+    part[21] = _squash(answer.draws)
+    part[22] = answer.stuck * answer.draws / 6
+    part[23] = answer.stuck * answer.stock_runs_dry
+    part[24] = 2 * answer.draws_eight
+    part[25] = answer.i_follow_held
+    part[26] = answer.i_follow_drawn
+    part[27] = answer.can_stop_me
+    part[28] = answer.i_stop_them_next
+    part[29] = answer.my_draws / 3
+    part[30] = 0 if hand & EIGHTS else answer.my_draws / 3
+    part[31] = after.stock_size / 26
+    part[32] = 3 / (3 + after.stock_size)
+    part[33] = after.stock_size == 0
+    part[34] = count(after.pile) / 26
+    part[35] = 2 / (1 + count(after.pile))
+    part[36] = after.reshuffles > 0
+    part[37] = min(1.0, max(-1.0, (count(hand) - after.hand_sizes[rival] + 0.5) / 3))
+    part[38] = candidate >= NAME_SUIT
+    part[39] = (candidate == DRAW) - (candidate == PASS)
+    part[40] = after.penalty / 4
+    part[41] = after.mover == notes.me
+    part[42] = count(hand & TWOS) / 2 if rules.draw_two else 0
+    part[43] = hand_points(hand) / 100 if rules.blocked_by_points and not rules.reshuffle else 0
 
     seat = rival
-    for further in range(after.rules.players - 2):
+    for further in range(rules.players - 2):
         seat = seat_after(after, seat)
-        seat = seat_after(after, seat) if seat == me else seat
-        part = row[SUITS * _SUIT_FEATURES + _TABLE_FEATURES + further * _FURTHER_RIVAL_FEATURES :]
-        size = after.hand_sizes[seat]
-        part[0] = size / 8
-        part[1] = size == 1
-        part[2] = size == 2
-        part[3] = size < count(hand)
-        part[4] = chance_of_none(belief, seat, EIGHTS)
-        part[5] = chance_of_none(belief, seat, after.playable)
-        for place in range(SUITS):
-            part[6 + place] = notes.void_in_suit[seat, notes.order[place]]
+        seat = seat_after(after, seat) if seat == notes.me else seat
+        _describe_further_rival(
+            part[_TABLE_FEATURES + further * _FURTHER_RIVAL_FEATURES :], notes, seat
+        )
 
 
 @inlined
-def _describe_suit(
-    part: Floats,
-    notes: Notes,
-    clues: Clues,
-    plain: int,
-    unseen: int,
-    me: int,
-    rival: int,
-    suit: int,
-) -> None:
-    after, chance = notes.after, notes.belief.chance[rival]
-    in_suit = plain_cards(suit)
-    mine = plain & in_suit
-    held = notes.held_by_suit[rival, suit]
-    stocked = notes.in_stock_by_suit[suit]
-    bridges = _whole_ranks(plain & ~in_suit) & in_suit  # cards on which I can leave this suit
-    same_rank = rank_cards(after.top) & in_suit
-    # My cards here are exposed if the rival can leave the suit on their rank.
-    least_exposed, exposure = 1.0, 0.0
-    cards = mine
-    while cards:
-        exposed = _sum_over(chance, rank_cards(lowest(cards)))
-        least_exposed, exposure = min(least_exposed, exposed), exposure + exposed
-        cards &= cards - 1
-
-    part[0] = count(mine) / 3
-    part[1] = mine == 0
-    part[2] = count(mine) == 1
-    part[3] = count(unseen & in_suit) / 6
-    part[4] = held / 2
-    part[5] = notes.void_in_suit[rival, suit]
-    part[6] = 3 * stocked / (after.stock_size + 1)
-    part[7] = plain & same_rank != 0
-    part[8] = 2 * _sum_over(chance, same_rank)
-    part[9] = count(mine & bridges) / 2
-    part[10] = _sum_over(chance, bridges) / (held + 0.01)
-    part[11] = _sum_over(notes.in_stock, bridges) / (stocked + 0.01)
-    part[12] = least_exposed if mine else 0
-    part[13] = exposure / max(1, count(mine))
-    part[14] = notes.next_suit[suit] * 2
-    part[15] = after.stuck_suit[rival] == suit
-    part[16] = after.stuck_suit[me] == suit
-    part[17] = 1 / (1 + notes.my_slots_by_suit[suit])
-    for kind in range(CHOICE_KINDS):
-        part[18 + kind] = clues.choices[rival, suit, kind]
+def _describe_further_rival(part: Floats, notes: Notes, seat: int) -> None:
+    size, belief = notes.after.hand_sizes[seat], notes.outlook.belief
+    part[0] = size / 8
+    part[1] = size == 1
+    part[2] = size == 2
+    part[3] = size < count(notes.hand)
+    part[4] = chance_of_none(belief, seat, EIGHTS)
+    part[5] = chance_of_none(belief, seat, notes.after.playable)
+    for place in range(SUITS):
+        part[6 + place] = notes.outlook.void[seat, notes.suit_order[place]]
 
 
 @inlined
@@ -282,50 +249,5 @@ def _describe_size(part: Floats, size: int) -> None:
 
 
 @inlined
-def _order_suits(notes: Notes, plain: int, rival: int, first: int) -> None:
-    order = notes.order
-    order[0] = first
-    placed = 1
-    for suit in range(SUITS):
-        if suit != first:
-            place, key = placed, _length(notes, plain, rival, suit)
-            while place > 1 and _length(notes, plain, rival, order[place - 1]) < key:
-                order[place] = order[place - 1]
-                place -= 1
-            order[place] = suit
-            placed += 1
-
-
-@inlined
-def _length(notes: Notes, plain: int, rival: int, suit: int) -> float:
-    """My cards in the suit, with the rival's to break ties."""
-    return RANKS * count(plain & plain_cards(suit)) - notes.held_by_suit[rival, suit]
-
-
-@inlined
-def _points_may_decide(table: Table) -> bool:
-    return table.rules.blocked_by_points and not table.rules.reshuffle
-
-
-@inlined
-def _whole_ranks(cards: int) -> int:
-    """All cards that share a rank with one of `cards`."""
-    return ((cards | cards >> 1 | cards >> 2 | cards >> 3) & CLUBS) * TWOS
-
-
-@inlined
-def _sum_over(chance: Floats, cards: int) -> Any:
-    total = np.float32(0)
-    while cards:
-        total += chance[lowest(cards)]
-        cards &= cards - 1
-    return total
-
-
-@inlined
-def _sum_over_suit(chance: Floats, suit: int) -> Any:
-    total = np.float32(0)
-    for rank in range(RANKS):
-        if rank != EIGHT:
-            total += chance[SUITS * rank + suit]
-    return total
+def _squash(draws: float) -> float:
+    return 2 * draws / (draws + 4)

@@ -17,7 +17,7 @@ from .networks import PREFERENCE, MoveNetwork
 
 _CHOICES_WEIGHED = 6
 # Rivals are not the network: its preferences are softened, and any choice stays possible.
-_TEMPERATURE = 2.0
+_TEMPERATURE = 1.5
 _SHARE_AT_RANDOM = 0.1
 
 

@@ -16,14 +16,13 @@ from .hindsight import likelihoods
 from .networks import PREFERENCE, VALUE, MoveNetwork
 
 MAX_PLAY_OUTS = 100_000
-_OWN_DECISIONS_PLAYED = 1  # at the next one, the network's value ends the play-out
+_OWN_DECISIONS_PLAYED = 2  # at the next one, the network's value ends the play-out
 _LARGEST_GAP = 5.0  # a candidate whose preference is further behind is not searched
 # The network's ranking is the prior: a unit of preference is worth this much reward, give or take.
-_REWARD_PER_PREFERENCE = 0.01
-_PRIOR_SPREAD = 0.03
+_REWARD_PER_PREFERENCE = 0.006
+_PRIOR_SPREAD = 0.04
 _FIRST_DEALS = 64
 _DROP_AT_ERRORS = 1.5
-_DEALS_WEIGHED = 256
 
 Values = NDArray[np.float64]
 

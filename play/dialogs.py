@@ -139,7 +139,7 @@ class Result(ModalScreen[None]):
         )
         with VerticalScroll(classes="dialog wide", can_focus=False):
             yield Static(Text(who), classes="title")
-            yield Static(Text(why, justify="center"), classes="section")
+            yield Static(Text(why), classes="section centred")
             yield Static(hands, classes="section")
             yield Static(Text("\n".join(map(printable, notes))), classes="note")
             with Horizontal(classes="buttons"):

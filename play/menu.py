@@ -68,7 +68,7 @@ class Menu(Screen[Preferences]):
         standing = self._saved.standing(self._chosen["rules"], opponent)
         played = standing.wins + standing.losses
         line = words.standing_line(standing, opponent) if played else "Arrows choose; Q quits."
-        self.query_one("#standing", Static).update(Text(line, justify="center"))
+        self.query_one("#standing", Static).update(Text(line))
 
     def action_start(self) -> None:
         self.dismiss(Preferences(**self._chosen))

@@ -79,9 +79,9 @@ def _take_turn(sitting: Sitting, view: View) -> bool:
     print(words.prompt(view) + (f" Playable: {playable}" if playable else ""))
     while (answer := _ask("Your move")) not in ("n", "new"):
         if answer in ("h", "hint"):
-            adviser, estimates = sitting.hint(view)
+            adviser, advice, estimates = sitting.hint(sitting.game.copy())
             odds = ", ".join(f"{action_code(a)} {chance:.0%}" for a, chance in estimates.items())
-            print(f"{adviser} suggests {action_code(next(iter(estimates)))}. Win chances: {odds}.")
+            print(f"{adviser} suggests {', '.join(map(action_code, advice))}. Win chances: {odds}.")
         elif answer in ("?", "help"):
             print(_COMMANDS, *words.rules_in_words(view.rules), *words.TIPS, sep="\n")
         elif _try_move(sitting, view, answer):

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,12 @@ HUMAN = "human"
 _COMPASS = ("South", "West", "North", "East")
 _SHORT_SEEDS = 10**9  # easy to read out and to type
 _HINT_DEALS = 400
+
+
+class Hint(NamedTuple):
+    adviser: str
+    actions: list[int]  # two for an 8 and its suit
+    estimates: dict[int, float]  # the chance of winning after each legal action
 
 
 def checked_action(name: str, agent: Any, view: View) -> int:
@@ -98,10 +104,15 @@ class Sitting:
         """The action of the agent in the view's seat. It may be called on any thread."""
         return checked_action(self.players[view.seat].name, self._agents[view.seat], view)
 
-    def hint(self, view: View) -> tuple[str, dict[int, float]]:
-        """The adviser's name, and its estimate for each legal action, its own choice first."""
+    def hint(self, game: Game) -> Hint:
+        """Advice for the mover, from the mover's view alone. It uses up `game`, so give a copy."""
         adviser: Adviser = Champion() if has_champion(self.rules) else Expert(0, _HINT_DEALS)
-        return type(adviser).__name__, adviser.estimates(view)
+        estimates = adviser.estimates(game.view())
+        actions = [next(iter(estimates))]
+        game.step(actions[0])
+        if game.view().naming_suit:
+            actions.append(adviser.act(game.view()))
+        return Hint(type(adviser).__name__, actions, estimates)
 
     def needs_suit(self, card: int) -> bool:
         """Whether a suit would have to be named after this card."""

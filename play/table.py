@@ -142,7 +142,7 @@ class TableScreen(Screen[None]):
             self._write("#message", words.verdict(game, sitting.names)[0])
         elif legal:
             whose = "Your turn" if len(sitting.people) == 1 else sitting.names[game.mover]
-            self._write("#message", f"{whose}: {words.prompt(view)}")
+            self._write("#message", f"{whose}. {words.prompt(view)}")
         else:
             self._write("#message", f"Waiting for {sitting.names[game.mover]}…")
 
@@ -204,14 +204,16 @@ class TableScreen(Screen[None]):
         if not self.awaits_move:
             return
         view = self.sitting.game.view()
-        adviser, estimates = await asyncio.to_thread(self.sitting.hint, view)
+        adviser, advice, estimates = await asyncio.to_thread(
+            self.sitting.hint, self.sitting.game.copy()
+        )
         if not self.awaits_move or self.sitting.game.view() != view:
             return  # by now somebody else may be looking
-        best = next(iter(estimates))
+        best = advice[0]
         odds = [f"{action_name(action):>4} {chance:4.0%}" for action, chance in estimates.items()]
         rows = ["   ".join(odds[at : at + 2]) for at in range(0, len(odds), 2)]
         hint = self.query_one("#hint", Static)
-        title = f"{adviser}: {'play ' * (best < CARDS)}{action_name(best)}"
+        title = f"{adviser}: {', '.join(map(action_name, advice))}"
         hint.update(Text("\n").join(map(coloured, [title, "Chance to win after", *rows])))
         hint.display = True
         if best < CARDS:

@@ -50,7 +50,7 @@ class Hand(Widget):
         return _LARGE_CARD[0] + _NARROWEST_PITCH * (len(self.cards) - 1) <= room
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return _LARGE_CARD[1] + 2 if self._fits_one_row(width) else 2 * (_SMALL_CARD[1] + 1)
+        return _LARGE_CARD[1] + 3 if self._fits_one_row(width) else 2 * (_SMALL_CARD[1] + 1)
 
     def places(self) -> dict[int, Region]:
         """Where each card lies, in the order of drawing."""

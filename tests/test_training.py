@@ -106,9 +106,9 @@ def test_a_resumed_selfplay_run_ends_as_if_it_had_never_stopped():
 def test_sb3_resumes_with_its_optimiser_and_counters():
     with pytest.raises(Interrupted):
         train(small("sb3"), "run", at_update(2, interrupt))
-    assert latest("run").training["optimiser.0.0.step"] == 4
+    assert latest("run").training["optimiser.0.step"] == 4
     done = latest(resume("run"))
-    assert (done.counters.steps, done.training["optimiser.0.0.step"]) == (3072, 12)
+    assert (done.counters.steps, done.training["optimiser.0.step"]) == (3072, 12)
     assert latest(resume("run", steps=1000)).counters.steps == 4096
 
 

@@ -15,18 +15,29 @@ _LINEAR, _CUBIC, _QUINTIC = 3.4445, -4.775, 2.0315
 _ADAM_LIKE_SIZE = 0.2  # so that one learning rate suits both optimisers
 
 
-class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[torch.Tensor], lr: float) -> None:
-        super().__init__(matrices, {"lr": lr})
+class Muon(torch.optim.Adam):
+    """Muon for weight matrices, and Adam for biases and for heads of one or two outputs."""
+
+    def __init__(self, parameters: Iterable[torch.Tensor], lr: float) -> None:
+        super().__init__(parameters, lr, fused=True)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for matrix in group["params"]:
-                momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-                momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-                update = _orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
-                matrix.add_(update, alpha=-group["lr"] * _ADAM_LIKE_SIZE * max(matrix.shape) ** 0.5)
+                if matrix.ndim == 2 and min(matrix.shape) > 2:
+                    self._update(matrix, group["lr"])
+                    matrix.grad = None  # so that Adam passes it over
+        return super().step(closure)
+
+    def _update(self, matrix: Any, learning_rate: float) -> None:
+        state = self.state[matrix]
+        if not state:
+            state.update(step=torch.zeros(()), momentum=torch.zeros_like(matrix))
+        state["step"] += 1
+        state["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
+        update = _orthogonalised(matrix.grad.lerp(state["momentum"], _MOMENTUM))
+        matrix.add_(update, alpha=-learning_rate * _ADAM_LIKE_SIZE * max(matrix.shape) ** 0.5)
 
 
 def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:

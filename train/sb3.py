@@ -14,6 +14,7 @@ from ..agents.networks import FlatNetwork, Network
 from ..agents.sb3_zip import policy_layers
 from ..envs import make_vec_env
 from .config import Sb3Config
+from .muon import Muon
 from .run import Run
 from .torch_state import pack, restore
 
@@ -34,11 +35,11 @@ def train_sb3(run: Run, config: Sb3Config) -> None:
     model.lr_schedule = lambda _: config.learning_rate * (1 - run.progress)
     policy = model.policy
     if run.resumed:
-        restore(policy, [policy.optimizer], run.resumed.training)
+        restore(policy, policy.optimizer, run.resumed.training)
 
     def snapshot() -> tuple[Network, Tensors]:
         network = FlatNetwork(policy_layers(policy.state_dict()), config.rules)
-        return network, pack(policy, [policy.optimizer])
+        return network, pack(policy, policy.optimizer)
 
     run.begin(snapshot)
     try:
@@ -64,7 +65,11 @@ def build_model(config: Sb3Config, env: VecEnv, seed: int) -> MaskablePPO:
         ent_coef=config.entropy_start,
         vf_coef=config.value_weight,
         max_grad_norm=config.max_grad_norm,
-        policy_kwargs={"net_arch": config.hidden_sizes, "activation_fn": torch.nn.ReLU},
+        policy_kwargs={
+            "net_arch": config.hidden_sizes,
+            "activation_fn": torch.nn.ReLU,
+            "optimizer_class": Muon,
+        },
         seed=seed % 2**32,
         device=config.device,
     )

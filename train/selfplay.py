@@ -30,19 +30,14 @@ _WARM_UP_UPDATES = 3
 
 def train_selfplay(run: Run, config: SelfPlayConfig) -> None:
     model = build_model(config, run.next_seed())
-    hidden_weights = [layer.weight for layer in linear_layers(model)[:-1]]
-    others = [p for p in model.parameters() if not any(p is weight for weight in hidden_weights)]
-    optimisers = [
-        Muon(hidden_weights, config.learning_rate),
-        torch.optim.Adam(others, config.learning_rate, fused=True),
-    ]
+    optimiser = Muon(model.parameters(), config.learning_rate)
     rivals = Rivals(config)
     if run.resumed:
-        restore(model, optimisers, run.resumed.training)
+        restore(model, optimiser, run.resumed.training)
         rivals.restore(run.resumed.training)
 
     def snapshot() -> tuple[MoveNetwork, Tensors]:
-        return as_agent(model, config), {**pack(model, optimisers), **rivals.pack()}
+        return as_agent(model, config), {**pack(model, optimiser), **rivals.pack()}
 
     with ThreadPoolExecutor(config.threads) as threads:
 
@@ -58,9 +53,8 @@ def train_selfplay(run: Run, config: SelfPlayConfig) -> None:
             experience = play(run.next_seed(), config.games_per_update)
             warm_up = min(1, (run.counters.updates + 1) / _WARM_UP_UPDATES)
             learning_rate = config.learning_rate * warm_up * (1 - run.progress)
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = learning_rate
-            metrics = learn(model, optimisers, experience, config, run)
+            optimiser.param_groups[0]["lr"] = learning_rate
+            metrics = learn(model, optimiser, experience, config, run)
             if (run.counters.updates + 1) % config.past_self_every == 0:
                 rivals.remember(as_agent(model, config))
             run.after_update(len(experience.decisions), metrics | {"learning_rate": learning_rate})
@@ -68,7 +62,7 @@ def train_selfplay(run: Run, config: SelfPlayConfig) -> None:
 
 def learn(
     model: nn.Sequential,
-    optimisers: list[torch.optim.Optimizer],
+    optimiser: torch.optim.Optimizer,
     experience: Experience,
     config: SelfPlayConfig,
     run: Run,
@@ -84,8 +78,7 @@ def learn(
             model.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(model.parameters(), config.max_grad_norm, foreach=True)
-            for optimiser in optimisers:
-                optimiser.step()
+            optimiser.step()
             measures.append(measured)
     return dict(zip(METRICS, torch.stack(measures).mean(dim=0).tolist(), strict=True))
 

@@ -1,7 +1,7 @@
 """Torch's settings, and its models and optimisers as plain tensors for a checkpoint."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,17 +33,14 @@ def torch_threads(threads: int) -> Iterator[None]:
         torch.set_num_threads(usual)
 
 
-def pack(model: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> dict[str, Any]:
+def pack(model: torch.nn.Module, optimiser: torch.optim.Optimizer) -> dict[str, Any]:
     tensors = {f"model.{name}": tensor for name, tensor in model.state_dict().items()}
-    for number, optimiser in enumerate(optimisers):
-        for parameter, state in optimiser.state_dict()["state"].items():
-            tensors |= {f"optimiser.{number}.{parameter}.{key}": t for key, t in state.items()}
+    for parameter, state in optimiser.state_dict()["state"].items():
+        tensors |= {f"optimiser.{parameter}.{key}": tensor for key, tensor in state.items()}
     return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
 
 
-def restore(
-    model: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer], tensors: Tensors
-) -> None:
+def restore(model: torch.nn.Module, optimiser: torch.optim.Optimizer, tensors: Tensors) -> None:
     try:
         model.load_state_dict(_under("model.", tensors))
     except RuntimeError:
@@ -51,12 +48,11 @@ def restore(
             "the run's checkpoint does not fit its config.toml: trainer, rules and hidden_sizes "
             "cannot change in mid-run"
         ) from None
-    for number, optimiser in enumerate(optimisers):
-        states: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
-        for name, tensor in _under(f"optimiser.{number}.", tensors).items():
-            parameter, key = name.split(".")
-            states[int(parameter)][key] = tensor
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(states)})
+    states: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
+    for name, tensor in _under("optimiser.", tensors).items():
+        parameter, key = name.split(".")
+        states[int(parameter)][key] = tensor
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(states)})
 
 
 def _under(prefix: str, tensors: Tensors) -> dict[str, torch.Tensor]:

@@ -1,0 +1,78 @@
+"""How long users wait for commands, and their peak memory. Needs Linux, and an idle machine."""
+
+import os
+import pty
+import statistics
+import subprocess
+import tempfile
+import time
+
+from timing import COMMAND, hardware, print_table
+
+LEVELS = "easy medium hard expert"
+
+
+def run(line: str, **settings: str) -> tuple[float, float]:
+    """Seconds and megabytes."""
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    process = subprocess.Popen(
+        [COMMAND, *line.split()], env=os.environ | settings, stdin=quiet, stdout=quiet, stderr=quiet
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, line
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def until_prompt(line: str, **settings: str) -> float:
+    """Seconds until the table asks for a move, in a pseudo-terminal."""
+    screen, terminal = pty.openpty()
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [COMMAND, *line.split()],
+        env=os.environ | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"} | settings,
+        stdin=terminal,
+        stdout=terminal,
+        stderr=terminal,
+    )
+    os.close(terminal)
+    shown = b""
+    while b"Your turn" not in shown:
+        shown += os.read(screen, 65536)
+    elapsed = time.perf_counter() - start
+    process.kill()
+    process.wait()
+    os.close(screen)
+    return elapsed
+
+
+def rows() -> list[tuple[str, str, str]]:
+    measured = []
+
+    def add(label: str, seconds: float, megabytes: float | None = None) -> None:
+        measured.append((label, f"{seconds:.2f}", f"{megabytes:.0f}" if megabytes else ""))
+
+    add("`--help`", statistics.median(run("--help")[0] for _ in range(5)))
+    with tempfile.TemporaryDirectory() as empty:
+        add(
+            "first ever `play hard`, to the prompt",
+            until_prompt("play hard", NUMBA_CACHE_DIR=empty),
+        )
+    with tempfile.TemporaryDirectory() as empty:
+        line = "evaluate master --games 4"
+        add(f"first ever `{line}`", *run(f"{line} --workers 1", NUMBA_CACHE_DIR=empty))
+    for rival in ("hard", "champion"):
+        waits = [until_prompt(f"play {rival}") for _ in range(5)]
+        add(f"`play {rival}`, to the prompt", statistics.median(waits))
+    run(f"tournament {LEVELS} --games 4")
+    for line in (
+        "evaluate hard --against expert",
+        f"tournament {LEVELS}",
+        f"tournament {LEVELS} --games 100000",
+    ):
+        add(f"`{line}`", *run(line))
+    return measured
+
+
+if __name__ == "__main__":
+    print(hardware())
+    print_table(("command", "seconds", "peak MB"), rows())

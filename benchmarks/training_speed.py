@@ -1,0 +1,97 @@
+"""The two trainers on one core, beside what limits them. speed.py prints these rows."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+
+from crazy_eights.agents.checkpoint import LATEST, Checkpoint
+from crazy_eights.envs import make_vec_env
+from crazy_eights.game.streams import child_seeds
+from crazy_eights.train import load_config, train
+from crazy_eights.train.experience import gather_experience, minibatches
+from crazy_eights.train.sb3 import build_model as build_sb3_model
+from crazy_eights.train.selfplay import build_model
+
+from timing import Work, rates
+
+
+def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
+    torch.set_num_threads(1)
+    yield from selfplay_rows()
+    config: Any = load_config("sb3")
+    dummy = DummyVecEnv([lambda: gymnasium.make("crazy_eights/CrazyEights-v0")] * config.n_envs)
+    ours = TimedSb3(config, make_vec_env(config.n_envs))
+    yield (
+        "`train sb3`",
+        "the same on DummyVecEnv",
+        "steps",
+        *rates(ours, TimedSb3(config, dummy), rounds=3),
+    )
+    shares = (f"{part} {spent / ours.seconds:.0%}" for part, spent in ours.spent.items())
+    print(f"(train sb3: {', '.join(shares)}; the rest is SB3's rollout loop)", file=sys.stderr)
+
+
+def selfplay_rows() -> Iterator[tuple[str, str, str, float, float]]:
+    config: Any = load_config("selfplay", minutes=0.25, threads=1, monitor_games=0)
+    with tempfile.TemporaryDirectory() as scratch:
+        trained = Checkpoint.load(train(config, Path(scratch, "run")) / LATEST)
+    network: Any = trained.network
+    games = np.arange(config.games_per_update)
+    seating = np.zeros((len(games), 2), np.int64)
+    experience = gather_experience(network, config.rules, [], seating, child_seeds(0, games), 0.5)
+    parts = minibatches(experience, config.minibatch_size, np.random.default_rng(0))
+    batches, model = [torch.from_numpy(part.features) for part in parts], build_model(config, 0)
+
+    def passes(acting: bool) -> Work:
+        def work() -> int:
+            for features in batches:
+                if acting:
+                    with torch.no_grad():
+                        model(features)
+                model(features).sum().backward()
+            return len(experience.decisions)
+
+        return work
+
+    ours = trained.counters.steps / trained.counters.seconds
+    learning, both = rates(passes(acting=False), passes(acting=True))
+    yield "`train selfplay`", "torch's forward and backward pass alone", "samples", ours, learning
+    yield "the same", "those, and the forward pass that acts", "samples", ours, both
+
+
+class TimedSb3:
+    """One rollout and update at each call, with a clock on the env and on the update."""
+
+    def __init__(self, config: Any, env: VecEnv) -> None:
+        self._model = build_sb3_model(config, env, 0)
+        self.seconds = 0.0
+        self.spent = {"env": 0.0, "update": 0.0}
+        for owner, method, part in [
+            (env, "step_wait", "env"),
+            (env, "env_method", "env"),
+            (self._model, "train", "update"),
+        ]:
+            setattr(owner, method, self._timed(getattr(owner, method), part))
+
+    def _timed(self, function: Any, part: str) -> Any:
+        def call(*arguments: Any) -> Any:
+            start = time.perf_counter()
+            result = function(*arguments)
+            self.spent[part] += time.perf_counter() - start
+            return result
+
+        return call
+
+    def __call__(self) -> int:
+        start, before = time.perf_counter(), self._model.num_timesteps
+        self._model.learn(1, reset_num_timesteps=False)
+        self.seconds += time.perf_counter() - start
+        return self._model.num_timesteps - before

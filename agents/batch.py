@@ -1,6 +1,7 @@
 """Many games at once, played in compiled code by built-in agents."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,17 +9,18 @@ from numpy.typing import NDArray
 from ..game import Rules
 from ..game.bits import lowest
 from ..game.cards import MAX_PLAYERS
-from ..game.compiled import entry
+from ..game.compiled import entry, inlined, kernel
 from ..game.engine import legal_actions, shuffle_pack
 from ..game.referee import start, step, step_without_clues
-from ..game.state import STATE, Integers, Records, pack_rules
+from ..game.state import STATE, Integers, Records, State, pack_rules
 from .base import Agent, BatchAgent
 from .expert import SEARCH, expert_actions
 from .heuristics import heuristic_action, worth_choosing
 from .levels import LEVELS, Level
-from .minds import AGENT_STREAM, EXPERT, MIND, NO_LEVEL
+from .minds import AGENT_STREAM, EXPERT, MIND, NO_LEVEL, Mind
 
 Seeds = NDArray[np.uint64]
+NOBODY = -1
 
 
 def is_level(agent: object) -> bool:
@@ -37,38 +39,44 @@ class Batch:
         self, rules: Rules, size: int, agents: Sequence[Agent | BatchAgent | None]
     ) -> None:
         self.states = np.zeros(size, STATE)
-        self.states["table"]["rules"] = pack_rules(rules)
-        self._agents = agents
-        self._seating = np.zeros((size, rules.players), np.int64)
         self.minds = np.zeros((size, rules.players), MIND)
+        self.seating = np.zeros((size, rules.players), np.int64)
         self.searches = np.zeros(1, SEARCH)
-        self._fresh_minds = np.zeros(len(agents), MIND)
-        for index, agent in enumerate(agents):
-            if isinstance(agent, Level):
-                self._fresh_minds[index] = ((0,), agent.code, agent.deals, 0, 0)
-        self._needs_clues = bool(np.isin(self._fresh_minds["level"], [NO_LEVEL, EXPERT]).any())
+        self.packed_rules = pack_rules(rules)
+        levels = [(a.code, a.deals) if isinstance(a, Level) else (NO_LEVEL, 0) for a in agents]
+        self.fresh_minds = np.array([((0,), *level, 0, 0) for level in levels], MIND)
+        self._needs_clues = any(code in (NO_LEVEL, EXPERT) for code, _ in levels)
+        self._agents = agents
 
-    def deal(self, rows: Integers, seating: Integers, seeds: Seeds, seat_seeds: Seeds) -> None:
-        """Start new games in `rows`. `seating` and `seat_seeds` are [rows, players]."""
-        self._seating[rows] = seating
-        _deal(self.states, self.minds, rows, self._seating, self._fresh_minds, seeds, seat_seeds)
-
-    def play_on(self, rows: Integers) -> Integers:
-        """Play until a seat of the caller's has a real choice. Return the rows that ended first."""
-        ended = [rows[:0]]
+    def play(self, seating: Integers, seeds: Seeds, seat_seeds: Seeds) -> None:
+        """Play a whole game in each row. `seating` and `seat_seeds` are [size, players]."""
+        self.deal(seating, seeds, seat_seeds)
+        rows = np.arange(len(seeds))
         while len(rows):
             waiting_for = np.empty(len(rows), np.int64)
-            _play_heuristics(
-                self.states, self.minds, rows, self._seating, self._needs_clues, waiting_for
-            )
-            ended.append(rows[waiting_for < 0])
-            moved = [rows[:0]]
-            for index, agent in enumerate(self._agents):
-                if agent is not None and len(its_rows := rows[waiting_for == index]):
-                    step_rows(self.states, its_rows, self._choose(agent, its_rows))
-                    moved.append(its_rows)
-            rows = np.concatenate(moved)
-        return np.concatenate(ended)
+            _play_rows(self.states, self.minds, rows, self.seating, self._needs_clues, waiting_for)
+            rows = self.serve(rows, waiting_for)
+
+    def deal(self, seating: Integers, seeds: Seeds, seat_seeds: Seeds) -> None:
+        self.seating[:] = seating
+        _deal_all(
+            self.states,
+            self.minds,
+            self.packed_rules,
+            self.seating,
+            self.fresh_minds,
+            seeds,
+            seat_seeds,
+        )
+
+    def serve(self, rows: Integers, waiting_for: Integers) -> Integers:
+        """Let Expert and the networks move where they are waited for, and return those rows."""
+        moved = [rows[:0]]
+        for index, agent in enumerate(self._agents):
+            if agent is not None and len(its_rows := rows[waiting_for == index]):
+                step_rows(self.states, its_rows, self._choose(agent, its_rows))
+                moved.append(its_rows)
+        return np.concatenate(moved)
 
     def _choose(self, agent: object, rows: Integers) -> Integers:
         if isinstance(agent, BatchAgent):
@@ -84,8 +92,8 @@ def play_forced(states: Records, rows: Integers) -> Integers:
     """Play on to the next real choice, and return the rows in which there is one."""
     nobody = np.zeros((len(states), MAX_PLAYERS), np.int64)
     minds, waiting_for = np.zeros(nobody.shape, MIND), np.empty(len(rows), np.int64)
-    _play_heuristics(states, minds, rows, nobody, True, waiting_for)
-    return rows[waiting_for >= 0]
+    _play_rows(states, minds, rows, nobody, True, waiting_for)
+    return rows[waiting_for != NOBODY]
 
 
 @entry
@@ -96,28 +104,37 @@ def step_rows(states: Records, rows: Integers, actions: Integers) -> None:
 
 
 @entry
-def _deal(
+def _deal_all(
     states: Records,
     minds: Records,
-    rows: Integers,
+    rules: Records,
     seating: Integers,
     fresh_minds: Records,
     seeds: Seeds,
     seat_seeds: Seeds,
 ) -> None:
-    for at in range(len(rows)):
-        row = rows[at]
-        state = states[row]
-        state.stream.position = seeds[at]
-        shuffle_pack(state)
-        start(state)
-        for seat in range(state.table.rules.players):
-            minds[row, seat] = fresh_minds[seating[row, seat]]
-            minds[row, seat].stream.position = seat_seeds[at, seat] ^ AGENT_STREAM
+    for row in range(len(states)):
+        deal_game(states[row], rules[0], seeds[row])
+        for seat in range(seating.shape[1]):
+            seat_level(minds[row], seat, fresh_minds[seating[row, seat]], seat_seeds[row, seat])
+
+
+@kernel
+def deal_game(state: State, rules: Any, seed: Any) -> None:
+    state.table.rules = rules
+    state.stream.position = seed
+    shuffle_pack(state)
+    start(state)
+
+
+@inlined
+def seat_level(minds: Records, seat: int, fresh_mind: Mind, seed: Any) -> None:
+    minds[seat] = fresh_mind
+    minds[seat].stream.position = seed ^ AGENT_STREAM
 
 
 @entry
-def _play_heuristics(
+def _play_rows(
     states: Records,
     minds: Records,
     rows: Integers,
@@ -125,24 +142,26 @@ def _play_heuristics(
     needs_clues: bool,
     waiting_for: Integers,
 ) -> None:
-    """Make forced moves and those of Easy to Hard. Note who is next, or -1 at the end."""
     for at in range(len(rows)):
         row = rows[at]
-        state = states[row]
-        table = state.table
-        waiting_for[at] = -1
-        while not table.winners:
-            mind = minds[row, table.mover]
-            hand = state.hands[table.mover]
-            legal = legal_actions(table, hand)
-            if not legal & legal - 1:
-                action = lowest(legal)
-            elif mind.level != NO_LEVEL and mind.level != EXPERT:
-                action = heuristic_action(mind, table, hand, worth_choosing(legal))
-            else:
-                waiting_for[at] = seating[row, table.mover]
-                break
-            if needs_clues:
-                step(state, action)
-            else:
-                step_without_clues(state, action)
+        waiting_for[at] = play_heuristics(states[row], minds[row], seating[row], needs_clues)
+
+
+@inlined
+def play_heuristics(state: State, minds: Records, seating: Integers, needs_clues: bool) -> int:
+    """Make forced moves and those of Easy to Hard. Return the agent that is next, or NOBODY."""
+    table = state.table
+    while not table.winners:
+        mind, hand = minds[table.mover], state.hands[table.mover]
+        legal = legal_actions(table, hand)
+        if not legal & legal - 1:
+            action = lowest(legal)
+        elif mind.level != NO_LEVEL and mind.level != EXPERT:
+            action = heuristic_action(mind, table, hand, worth_choosing(legal))
+        else:
+            return seating[table.mover]
+        if needs_clues:
+            step(state, action)
+        else:
+            step_without_clues(state, action)
+    return NOBODY

@@ -128,6 +128,6 @@ def _play_out(
         values[rows] = outputs[best, VALUE]
         rows, best = rows[going_on], best[going_on]
         actions, candidates = moves.actions[best], moves.candidates[best]
-    over = table["winners"] != 0
-    values[over] = rewards(table["winners"][over], view.rules.players)[:, view.seat]
+    final_rewards = rewards(states, view.rules.players)[:, view.seat]
+    values = np.where(table["winners"], final_rewards, values)
     return values.reshape(-1, len(deals))

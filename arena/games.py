@@ -47,9 +47,7 @@ def play_games(
     """The final states. `seating` (indices into `players`) and `agent_seeds` are [games, seats]."""
     if all(can_batch(player.agent) for player in players):
         batch = Batch(rules, len(seeds), [player.agent for player in players])
-        rows = np.arange(len(seeds))
-        batch.deal(rows, seating, seeds, agent_seeds)
-        batch.play_on(rows)
+        batch.play(seating, seeds, agent_seeds)
         return batch.states
 
     states = np.zeros(len(seeds), STATE)

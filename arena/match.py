@@ -16,7 +16,7 @@ from ..game.state import Integers, Records
 from ..game.streams import Purpose, child_seeds, derive_seed, seat_seeds
 from ..game.versions import versions
 from .games import AgentError, play_games
-from .tally import Habits, Moments, Sums, Tally, total
+from .tally import Habits, Moments, Sums, Tally
 
 _BATCH_GAMES = 2048
 
@@ -58,32 +58,30 @@ def _games_per_chunk(agent: object) -> int:
 def play_chunk(match: Match, deals: range, expected_versions: dict[str, str | int]) -> Outcome:
     if versions() != expected_versions:
         raise InputError(f"a worker has {versions()}, but the client has {expected_versions}")
-    size = _BATCH_GAMES // match.rules.players
     try:
-        return total(_play_deals(match, deals[at : at + size]) for at in range(0, len(deals), size))
+        played = [_play_deals(match, agent, deals) for agent in match.agents]
     except AgentError as error:
         raise AgentError(f"{error} [run with seed {match.seed}]", error.record) from error
+    lead = (played[0][0] - played[-1][0]).sum(axis=1)
+    tallies = [Tally.of(wins, deals.start, *habits) for wins, habits in played]
+    return Outcome(tallies=tallies, lead=Moments.of(lead))
 
 
-def _play_deals(match: Match, deals: range) -> Outcome:
+def _play_deals(match: Match, agent: Player, deals: range) -> tuple[Integers, list[Habits]]:
+    """The agent's wins as [deals, seats], and its and the opponent's habits."""
     seats = match.rules.players
     deal_numbers = np.arange(deals.start, deals.stop)
     seeds = child_seeds(derive_seed(match.seed, match.purpose), deal_numbers).repeat(seats)
-    agents_seat = np.tile(np.arange(seats), len(deals))
     seating = np.tile(1 - np.eye(seats, dtype=np.int64), (len(deals), 1))
-    agent_seeds = seat_seeds(seeds, seats, agents_seat)
-    tallies, wins_by_deal = [], []
-    for agent in match.agents:
-        players = [agent.another(), match.opponent.another()]
-        states = play_games(match.rules, players, seating, seeds, agent_seeds)
-        wins, sums = np.empty(len(states), np.int64), np.zeros((2, 5), np.int64)
-        _add_up(wins, sums, states, seating)
-        habits = [
-            Habits(**dict(zip(Habits.model_fields, row, strict=True))) for row in sums.tolist()
-        ]
-        tallies.append(Tally.of(wins.reshape(-1, seats), deals.start, *habits))
-        wins_by_deal.append(wins.reshape(-1, seats).sum(axis=1))
-    return Outcome(tallies=tallies, lead=Moments.of(wins_by_deal[0] - wins_by_deal[-1]))
+    agent_seeds = seat_seeds(seeds, seats, np.tile(np.arange(seats), len(deals)))
+    players = [agent.another(), match.opponent.another()]
+    wins, sums = np.empty(len(seeds), np.int64), np.zeros((2, len(Habits.model_fields)), np.int64)
+    for first in range(0, len(seeds), _BATCH_GAMES):
+        games = slice(first, first + _BATCH_GAMES)
+        states = play_games(match.rules, players, seating[games], seeds[games], agent_seeds[games])
+        _add_up(wins[games], sums, states, seating[games])
+    habits = [Habits(**dict(zip(Habits.model_fields, row, strict=True))) for row in sums.tolist()]
+    return wins.reshape(-1, seats), habits
 
 
 @entry

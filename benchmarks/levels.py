@@ -7,7 +7,7 @@ from crazy_eights.agents.players import Player
 from crazy_eights.arena import evaluate
 from crazy_eights.arena.games import play_games
 from crazy_eights.game import Rules
-from crazy_eights.game.game import win_shares
+from crazy_eights.game.game import rewards
 from crazy_eights.game.streams import child_seeds, seat_seeds
 
 from timing import print_table
@@ -41,7 +41,9 @@ def all_easy(rules: Rules, games: int = 200_000) -> str:
     states = play_games(
         rules, [Player("easy", Easy())], seating, seeds, seat_seeds(seeds, rules.players)
     )
-    first_seat = win_shares(states["table"]["winners"], rules.players)[:, 0].mean()
+    first_seat = (
+        rewards(states, rules.players)[:, 0].mean() * (rules.players - 1) + 1
+    ) / rules.players
     length = states["habits"]["actions"].sum() / games
     return f"{rules.name}, {games:,} Easy games: {length:.1f} actions, seat 0 {first_seat:.1%}"
 

@@ -52,7 +52,7 @@ def soak_one_rule_set(number: int) -> int:
     seating = rng.integers(3, size=(len(rows), rules.players))
     seating[rng.random(seating.shape) < _EXPERT_SHARE] = 3
     seeds = child_seeds(number, rows)
-    batch.deal(rows, seating, seeds, seat_seeds(seeds, rules.players))
+    batch.deal(seating, seeds, seat_seeds(seeds, rules.players))
     fault, row = _play_checked(
         batch.states, batch.minds.ravel(), batch.searches, np.zeros((3, 1), np.int64)
     )

@@ -47,8 +47,7 @@ def level_actions(level: type, games: int, in_play_outs: bool = False) -> Work:
     def play() -> int:
         seeds = child_seeds(next(_seeds), rows)
         batch.searches["actions_played"] = 0
-        batch.deal(rows, np.zeros((games, 2), np.int64), seeds, seat_seeds(seeds, 2))
-        batch.play_on(rows)
+        batch.play(np.zeros((games, 2), np.int64), seeds, seat_seeds(seeds, 2))
         real = batch.states["habits"]["actions"]
         return int((batch.searches["actions_played"] if in_play_outs else real).sum())
 

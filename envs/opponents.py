@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.batch import Seeds
 from ..agents.players import AgentLike, Player, make_player
 from ..game import InputError, Rules
+from ..game.compiled import entry
 from ..game.errors import brief
 from ..game.state import Integers
-from ..game.streams import child_seeds
+from ..game.streams import as_fraction, child_seed
 
 Opponents = AgentLike | Sequence[AgentLike] | Mapping[Any, float]
 
@@ -40,20 +40,30 @@ class OpponentMix:
         self.players = [Player("learner", None), *(make_player(name, rules) for name in names)]
         self._seats = rules.players
         self._weights = weights
-        self._thresholds = np.cumsum(weights)[:-1] / sum(weights)
+        self.thresholds = np.cumsum(weights)[:-1] / sum(weights)
 
     def another(self) -> dict[Player, float]:
         """The same mix for another env, with agents of its own."""
         return {p.another(): w for p, w in zip(self.players[1:], self._weights, strict=True)}
 
-    def seat(self, seeds: Seeds) -> tuple[Integers, Integers]:
-        """The learner's seat in each game, and [games, seats] of indices into `players`."""
-        children = _FIRST_SEATING_CHILD + np.arange(self._seats + 1)
-        chances = (child_seeds(seeds[:, None], children) >> np.uint64(11)) / 2.0**53
-        learner_seats = (chances[:, 0] * self._seats).astype(np.int64)
-        seating = 1 + self._thresholds.searchsorted(chances[:, 1:], side="right")
-        seating[np.arange(len(seeds)), learner_seats] = LEARNER
-        return learner_seats, seating
+    def seat(self, seed: int) -> Integers:
+        """For each seat of the game with this seed, an index into `players`."""
+        seating = np.empty(self._seats, np.int64)
+        draw_seating(seating, np.uint64(seed), self.thresholds)
+        return seating
+
+
+@entry
+def draw_seating(seating: Integers, seed: Any, thresholds: Any) -> int:
+    """Fill `seating`, and return the learner's seat."""
+    for seat in range(len(seating)):
+        chance = as_fraction(child_seed(seed, _FIRST_SEATING_CHILD + 1 + seat))
+        seating[seat] = LEARNER + 1
+        for threshold in thresholds:
+            seating[seat] += chance >= threshold
+    learner_seat = int(as_fraction(child_seed(seed, _FIRST_SEATING_CHILD)) * len(seating))
+    seating[learner_seat] = LEARNER
+    return learner_seat
 
 
 def no_choice_error(rules: Rules) -> InputError:

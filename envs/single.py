@@ -16,7 +16,7 @@ from ..game.rules import RulesLike
 from ..game.state import Floats
 from ..game.streams import MAX_SEED, check_seed, seat_seeds
 from .common import FORFEIT_REWARD, deck_option, log_forfeit, observation_box
-from .opponents import MOST_DEALS_WITHOUT_CHOICE, OpponentMix, Opponents, no_choice_error
+from .opponents import LEARNER, MOST_DEALS_WITHOUT_CHOICE, OpponentMix, Opponents, no_choice_error
 from .rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render
 
 
@@ -86,10 +86,10 @@ class CrazyEightsEnv(gymnasium.Env[Floats, Any]):
     def _deal(self, deck: Any) -> None:
         seeds = self.np_random.integers(MAX_SEED, size=1, dtype=np.uint64)
         self._game = Game(self.rules, int(seeds[0]), deck)
-        learner_seats, seating = self._mix.seat(seeds)
-        self.seat = int(learner_seats[0])
-        self._names = [self._mix.players[index].name for index in seating[0]]
-        self._agents = self._seats.fill(seating[0])
+        seating = self._mix.seat(self._game.seed).tolist()
+        self.seat = seating.index(LEARNER)
+        self._names = [self._mix.players[index].name for index in seating]
+        self._agents = self._seats.fill(seating)
         for agent, seed in zip(self._agents, seat_seeds(seeds, self.rules.players)[0], strict=True):
             reset_agent(agent, int(seed))
 

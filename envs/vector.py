@@ -9,19 +9,16 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ..agents.batch import Batch, can_batch, step_rows
-from ..game import IllegalActionError, InputError, Rules, observation_size
+from ..agents.batch import can_batch
+from ..game import IllegalActionError, InputError, Rules
 from ..game.cards import ACTIONS
 from ..game.errors import brief
-from ..game.game import rewards
-from ..game.observation import Observer
 from ..game.state import Floats, Integers
-from ..game.streams import Purpose, check_seed, child_seeds, derive_seed, seat_seeds
-from .common import FORFEIT_REWARD, log_forfeit, observation_box
-from .opponents import MOST_DEALS_WITHOUT_CHOICE, OpponentMix, Opponents, no_choice_error
+from ..game.streams import Purpose, check_seed, child_seeds, derive_seed
+from .common import log_forfeit, observation_box
+from .learner_games import NEW_GAME, LearnerGames, Step
+from .opponents import OpponentMix, Opponents
 from .single import CrazyEightsEnv
-
-_BLOCK = 1024  # games that are stepped and observed together, while they are in the CPU's cache
 
 
 def build_vec_env(n_envs: int, rules: Rules, opponent: Opponents, seed: int | None) -> VecEnv:
@@ -77,92 +74,49 @@ class CrazyEightsVecEnv(VecEnv):
         self.rules = rules
         self.render_mode = None
         super().__init__(n_envs, observation_box(rules), gymnasium.spaces.Discrete(ACTIONS))
-        self._mix = mix
-        self._batch = Batch(rules, n_envs, [player.agent for player in mix.players])
-        self._observer = Observer(observation_size(rules))
-        self._rows = np.arange(n_envs)
-        self._seats = np.zeros(n_envs, np.int64)
+        self._games = LearnerGames(n_envs, rules, mix)
         self._masks: NDArray[np.int8] | None = None
         self._actions: Integers | None = None
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        seed = check_seed(seed)
-        self._env_seeds = _env_seeds(seed, self.num_envs)
-        self._games_dealt = np.zeros(self.num_envs, np.uint64)
-        return self._env_seeds.tolist()
+        seeds = _env_seeds(check_seed(seed), self.num_envs)
+        self._games.reseed(seeds)
+        return seeds.tolist()
 
     def reset(self) -> Floats:
-        self._deal(self._rows)
-        observations, masks = self._observer.observe_rows(self._states, self._rows, self._seats)
-        self._masks, self._actions = masks.copy(), None
-        self.reset_infos = [{"action_mask": mask} for mask in masks]
-        return observations
+        self._actions = None
+        step = self._advance(np.full(self.num_envs, NEW_GAME))
+        self.reset_infos = [{"action_mask": mask} for mask in step.masks]
+        return step.observations
 
     def action_masks(self) -> NDArray[np.bool_]:
         """[n_envs, 58], for the latest observations."""
-        return self._latest_masks().astype(bool)
+        if self._masks is None:
+            raise InputError("call reset() first")
+        return self._masks.view(bool).copy()
 
     def step_async(self, actions: Any) -> None:
         self._actions = _check_actions(actions, self.num_envs)
 
     def step_wait(self) -> VecEnvStepReturn:
         actions, self._actions = self._actions, None
-        if actions is None:
-            raise InputError("call step_async() before step_wait()")
-        legal = self._latest_masks()[self._rows, actions] == 1
-        # Fresh arrays, since SB3 stores an observation only after the next step.
-        observations, masks = self._observer.empty_arrays(self.num_envs)
-        step_rewards, dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool)
-        infos: list[dict[str, Any]] = [{"action_mask": mask} for mask in masks]
-        for first in range(0, self.num_envs, _BLOCK):
-            block = slice(first, first + _BLOCK)
-            rows = self._rows[block]
-            moving = rows[legal[block]]
-            step_rows(self._states, moving, actions[moving])
-            won = self._batch.play_on(moving)
-            winners = self._states["table"]["winners"][won]
-            by_seat = rewards(winners, self.rules.players)
-            step_rewards[won] = by_seat[np.arange(len(won)), self._seats[won]]
-            forfeits = rows[~legal[block]]
-            for row in forfeits.tolist():
-                log_forfeit(f"the learner in env {row}", int(actions[row]))
-                step_rewards[row] = FORFEIT_REWARD
-                infos[row]["illegal_action"] = True
+        if self._masks is None or actions is None:
+            raise InputError("call reset() first, and step_async() before step_wait()")
+        step = self._advance(actions)
+        infos: list[dict[str, Any]] = [{"action_mask": mask} for mask in step.masks]
+        for row, observation in zip(*self._games.last_observations(), strict=True):
+            info = infos[row]
+            info["terminal_observation"], info["TimeLimit.truncated"] = observation, False
+        for row in np.flatnonzero(step.forfeits).tolist():
+            log_forfeit(f"the learner in env {row}", int(actions[row]))
+            infos[row]["illegal_action"] = True
+        return step.observations, step.rewards, step.dones, infos
 
-            ended = np.concatenate([won, forfeits])
-            dones[ended] = True
-            last_seen, _ = self._observer.observe_rows(self._states, ended, self._seats[ended])
-            for row, observation in zip(ended.tolist(), last_seen, strict=True):
-                infos[row]["terminal_observation"] = observation
-                infos[row]["TimeLimit.truncated"] = False
-            self._deal(ended)
-            self._observer.fill(
-                observations[block], masks[block], self._states, rows, self._seats[block]
-            )
-        self._masks = masks.copy()
-        return observations, step_rewards, dones, infos
-
-    @property
-    def _states(self) -> Any:
-        return self._batch.states
-
-    def _latest_masks(self) -> NDArray[np.int8]:
-        if self._masks is None:
-            raise InputError("call reset() first")
-        return self._masks
-
-    def _deal(self, rows: Integers) -> None:
-        """Deal in `rows` until the learner has a choice in each."""
-        for _ in range(MOST_DEALS_WITHOUT_CHOICE):
-            if not len(rows):
-                return
-            seeds = child_seeds(self._env_seeds[rows], self._games_dealt[rows])
-            self._games_dealt[rows] += np.uint64(1)
-            self._seats[rows], seating = self._mix.seat(seeds)
-            self._batch.deal(rows, seating, seeds, seat_seeds(seeds, self.rules.players))
-            rows = self._batch.play_on(rows)
-        self._masks = None
-        raise no_choice_error(self.rules)
+    def _advance(self, actions: Integers) -> Step:
+        self._masks = None  # if this is interrupted, only a reset can follow
+        step = self._games.advance(actions)
+        self._masks = step.masks.copy()
+        return step
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **_: Any

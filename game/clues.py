@@ -6,6 +6,8 @@ slot's set lies within a newer one's, unless a reshuffle came between them: then
 A played card leaves the oldest slot that could hold it, which rules out no possible hand.
 """
 
+import numpy as np
+
 from .cards import (
     ALL_CARDS,
     CARDS,
@@ -45,7 +47,7 @@ def note_action(clues: Clues, table: Table, action: int) -> None:
     """Take in the mover's action, before it is applied."""
     seat = table.mover
     if action < CARDS:
-        _remove_slot(clues, slot_of_played(clues, seat, action))
+        _remove_slot(clues, seat, action)
         if table.draws_this_turn == 0:
             _note_choice(clues, table, action)
     elif action >= NAME_SUIT:
@@ -75,7 +77,7 @@ def note_reshuffle(clues: Clues, new_stock: int) -> None:
 @inlined
 def slot_of_played(clues: Clues, seat: int, card: int) -> int:
     slot = 0
-    while not (clues.holder[slot] == seat) & (clues.may_be[slot] >> card & 1):
+    while not _may_hold(clues, slot, seat, card):
         slot += 1
     return slot
 
@@ -94,11 +96,20 @@ def _add_slot(clues: Clues, seat: int, may_be: int) -> None:
 
 
 @inlined
-def _remove_slot(clues: Clues, slot: int) -> None:
+def _remove_slot(clues: Clues, seat: int, card: int) -> None:
+    """Close the gap at `slot_of_played`, in one pass without a branch to mispredict."""
     clues.slots -= 1
-    for later in range(slot, clues.slots):
-        clues.holder[later] = clues.holder[later + 1]
-        clues.may_be[later] = clues.may_be[later + 1]
+    found = np.uint64(0)
+    for slot in range(np.uint64(clues.slots)):
+        found |= np.uint64(_may_hold(clues, slot, seat, card))
+        source = slot + found
+        clues.holder[slot] = clues.holder[source]
+        clues.may_be[slot] = clues.may_be[source]
+
+
+@inlined
+def _may_hold(clues: Clues, slot: int, seat: int, card: int) -> int:
+    return (clues.holder[slot] == seat) & clues.may_be[slot] >> card
 
 
 @inlined

@@ -20,7 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _settings: Any = config
 _njit: Any = numba.njit
-_CONSTANTS_OF_KERNELS = ("cards", "state", "minds", "networks")
+_KERNEL_FOLDERS = ("game", "agents", "envs")
+_KERNEL_CONSTANTS = ("cards", "state", "minds", "common")
 # No reference counting (_nrt), since nothing is allocated. The one liberty with floats is FMA.
 _OPTIONS: dict[str, Any] = {
     "_nrt": False,
@@ -58,10 +59,10 @@ def _cache_folder() -> Path | None:
     Numba notices edits to an entry's own file, but not to the kernels that it calls.
     """
     digest = hashlib.sha256(f"{numba.__version__} {_settings.BOUNDSCHECK}".encode())
-    game = Path(__file__).parent
-    for path in sorted([*game.glob("*.py"), *(game.parent / "agents").glob("*.py")]):
+    package = Path(__file__).parent.parent
+    for path in sorted(path for part in _KERNEL_FOLDERS for path in (package / part).glob("*.py")):
         source = path.read_bytes()
-        if path.stem in _CONSTANTS_OF_KERNELS or b"@kernel" in source or b"@inlined" in source:
+        if path.stem in _KERNEL_CONSTANTS or b"compiled import" in source:
             digest.update(source)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("crazy-eights")
     folder = Path(root, digest.hexdigest()[:16])

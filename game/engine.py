@@ -151,8 +151,10 @@ def seat_after(table: Table, seat: int) -> int:
 
 
 @inlined
-def win_share(table: Table, seat: int) -> float:
-    return (table.winners >> seat & 1) / count(table.winners)
+def reward(table: Table, seat: int) -> float:
+    """For a finished game: zero-sum, and +1 for a sole winner."""
+    players, share = table.rules.players, (table.winners >> seat & 1) / count(table.winners)
+    return (share * players - 1) / (players - 1)
 
 
 @kernel

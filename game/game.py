@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .cards import ACTIONS, CARDS, NO_SUIT, action_name, card_name, members, points
 from .compiled import entry
-from .engine import shuffle_pack
+from .engine import reward, shuffle_pack
 from .errors import IllegalActionError, InputError, brief, whole_number
 from .referee import open_actions, start, step
 from .rules import Rules, RulesLike
@@ -132,9 +132,7 @@ class Game:
     @property
     def rewards(self) -> tuple[float, ...]:
         """By seat: zero until the end, then zero-sum, with +1 for a sole winner."""
-        if not self.over:
-            return (0.0,) * self.rules.players
-        return tuple(rewards(self._states["table"]["winners"], self.rules.players)[0].tolist())
+        return tuple(rewards(self._states, self.rules.players)[0].tolist())
 
     @property
     def scores(self) -> tuple[float, ...]:
@@ -153,14 +151,11 @@ class Game:
         )
 
 
-def win_shares(winners: NDArray[np.uint8], players: int) -> NDArray[np.float64]:
-    """[games, players]: each seat's part of the win, from finished games' sets of winners."""
-    won = winners[:, None] >> np.arange(players) & 1
-    return won / won.sum(axis=1, keepdims=True)
-
-
-def rewards(winners: NDArray[np.uint8], players: int) -> NDArray[np.float64]:
-    return (win_shares(winners, players) * players - 1) / (players - 1)
+def rewards(states: Records, players: int) -> NDArray[np.float64]:
+    """[games, players]; zero for a game that is not over."""
+    by_seat = np.zeros((len(states), players))
+    _fill_rewards(by_seat, states)
+    return by_seat
 
 
 def check_action(action: Any) -> int:
@@ -205,6 +200,14 @@ def _step(states: Records, action: int) -> tuple[int, int, int, int, int, bool]:
     step(state, action)
     drawn = habits.cards_drawn - drawn_before
     return open_actions(state), table.mover, suit, drawn, penalty, table.reshuffles > reshuffles
+
+
+@entry
+def _fill_rewards(by_seat: NDArray[np.float64], states: Records) -> None:
+    for row in range(len(states)):
+        if states[row].table.winners:
+            for seat in range(by_seat.shape[1]):
+                by_seat[row, seat] = reward(states[row].table, seat)
 
 
 @entry

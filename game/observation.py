@@ -10,7 +10,7 @@ from .clues import unseen_cards
 from .compiled import entry, inlined, kernel
 from .referee import open_actions
 from .rules import Rules
-from .state import Clues, Floats, Integers, Records, Table
+from .state import Clues, Floats, Integers, Records, State, Table
 
 OWN_PARTS = {
     "hand": CARDS,
@@ -80,22 +80,10 @@ class Observer:
     def observe_rows(
         self, states: Records, rows: Integers, seats: Integers
     ) -> tuple[Floats, NDArray[np.int8]]:
-        observations, masks = self.empty_arrays(len(rows))
-        self.fill(observations, masks, states, rows, seats)
-        return observations, masks
-
-    def empty_arrays(self, games: int) -> tuple[Floats, NDArray[np.int8]]:
-        return np.empty((games, self._size), np.float32), np.empty((games, ACTIONS), np.int8)
-
-    def fill(
-        self,
-        observations: Floats,
-        masks: NDArray[np.int8],
-        states: Records,
-        rows: Integers,
-        seats: Integers,
-    ) -> None:
+        observations = np.empty((len(rows), self._size), np.float32)
+        masks = np.empty((len(rows), ACTIONS), np.int8)
         _observe_rows(observations, masks, states, rows, seats, self._belief)
+        return observations, masks
 
 
 @entry
@@ -108,14 +96,20 @@ def _observe_rows(
     beliefs: Records,
 ) -> None:
     for at in range(len(rows)):
-        state, seat = states[rows[at]], seats[at]
-        _encode(observations[at], state.table, state.clues, seat, state.hands[seat], beliefs[0])
-        actions = open_actions(state) if state.table.mover == seat else 0
-        for action in range(ACTIONS):
-            masks[at, action] = actions >> action & 1
+        observe(observations[at], masks[at], states[rows[at]], seats[at], beliefs[0])
 
 
 @kernel
+def observe(
+    observation: Floats, mask: NDArray[np.int8], state: State, seat: int, belief: Belief
+) -> None:
+    _encode(observation, state.table, state.clues, seat, state.hands[seat], belief)
+    actions = open_actions(state) if state.table.mover == seat else 0
+    for action in range(ACTIONS):
+        mask[action] = actions >> action & 1
+
+
+@inlined
 def _encode(out: Floats, table: Table, clues: Clues, seat: int, hand: int, belief: Belief) -> None:
     """Write the parts in the order of OWN_PARTS, then RIVAL_PARTS for each rival."""
     rules = table.rules

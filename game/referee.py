@@ -40,7 +40,7 @@ def step_without_clues(state: State, action: int) -> None:
     habits.cards_drawn += max(0, table.hand_sizes[seat] - held)
 
 
-@kernel
+@inlined
 def step(state: State, action: int) -> None:
     table = state.table
     seat = table.mover

@@ -39,9 +39,10 @@ def derive_seed(seed: int | None, *path: int) -> int:
 
 def child_seeds(parents: Any, indices: Any) -> NDArray[np.uint64]:
     """The `indices`-th children of `parents`, broadcast: a quick `derive_seed` for arrays."""
-    pairs = np.broadcast_arrays(np.asarray(parents, np.uint64), np.asarray(indices, np.uint64))
-    children = pairs[0].copy()
-    _become_children(children.reshape(-1), pairs[1].flatten())
+    parents, indices = np.asarray(parents, np.uint64), np.asarray(indices, np.uint64)
+    children, spread = np.empty((2, *np.broadcast(parents, indices).shape), np.uint64)
+    children[...], spread[...] = parents, indices
+    _become_children(children.reshape(-1), spread.reshape(-1))
     return children
 
 
@@ -50,8 +51,22 @@ def seat_seeds(game_seeds: NDArray[np.uint64], players: int, round_: Any = 0) ->
 
     Each `round_` of one deal gets other seeds.
     """
-    children = np.asarray(round_)[..., None] * players + np.arange(players)
-    return child_seeds(game_seeds[:, None], children) >> np.uint64(32)
+    seeds = np.empty((len(game_seeds), players), np.uint64)
+    _fill_seat_seeds(seeds, game_seeds, np.full(len(game_seeds), round_))
+    return seeds
+
+
+@entry
+def _fill_seat_seeds(seeds: NDArray[np.uint64], game_seeds: Any, rounds: Any) -> None:
+    players = seeds.shape[1]
+    for game in range(len(seeds)):
+        for seat in range(players):
+            seeds[game, seat] = seat_seed(game_seeds[game], rounds[game] * players + seat)
+
+
+@inlined
+def seat_seed(game_seed: Any, number: int) -> Any:
+    return child_seed(game_seed, number) >> np.uint64(32)
 
 
 @entry
@@ -86,7 +101,12 @@ def random_below(stream: Stream, limit: int) -> Any:
 
 @inlined
 def random_fraction(stream: Stream) -> Any:
-    return np.int64(random_bits(stream) >> np.uint64(11)) / 2.0**53
+    return as_fraction(random_bits(stream))
+
+
+@inlined
+def as_fraction(bits: Any) -> Any:
+    return np.int64(bits >> np.uint64(11)) / 2.0**53
 
 
 @inlined

@@ -63,7 +63,7 @@ def batch_move(agent, game):
     batch = Batch(game.rules, 1, [agent, None])
     seating = (np.arange(game.rules.players) != game.mover)[None].astype(np.int64)
     rows = np.zeros(1, np.int64)
-    batch.deal(rows, seating, np.zeros(1, np.uint64), np.ones(seating.shape, np.uint64))
+    batch.deal(seating, np.zeros(1, np.uint64), np.ones(seating.shape, np.uint64))
     batch.states[0] = game.states[0]
     return batch._choose(agent, rows)[0]
 

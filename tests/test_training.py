@@ -51,21 +51,21 @@ def interrupt():
 
 
 @pytest.mark.parametrize(
-    ("trainer", "preset", "steps", "each_seat_wins"),
+    ("trainer", "preset", "steps", "lead_over_easy"),
     [
-        ("selfplay", "classic", 100_000, 0.65),
-        ("selfplay", "olsen", 150_000, 0.29),
-        ("sb3", "classic", 200_000, 0.56),
+        ("selfplay", "classic", 100_000, 0.13),
+        ("selfplay", "olsen", 150_000, 0.02),
+        ("sb3", "classic", 200_000, 0.03),
     ],
 )
-def test_a_short_training_learns_from_every_seat(trainer, preset, steps, each_seat_wins):
+def test_a_short_training_learns_from_every_seat(trainer, preset, steps, lead_over_easy):
     run = train(load_config(trainer, rules=preset, steps=steps, threads=1, monitor_games=0))
     untrained = min((run / "checkpoints").iterdir())
-    before, after = (
-        np.array(evaluate(agent, "easy", games=20_000, workers=1).results[0].win_rate_by_seat)
-        for agent in (untrained, run)
+    easy, before, after = (
+        np.array(evaluate(agent, "easy", preset, 20_000, workers=1).results[0].win_rate_by_seat)
+        for agent in ("easy", untrained, run)
     )
-    assert min(after) > each_seat_wins
+    assert min(after - easy) > lead_over_easy
     assert min(after - before) > 0.02
 
 

@@ -66,7 +66,7 @@ def gather_experience(
     players = [Player("learner", learner), *rivals]
     states = play_games(rules, players, seating, seeds, seat_seeds(seeds, rules.players))
     experience = join(learner.rounds)
-    final_rewards = rewards(states["table"]["winners"], rules.players)
+    final_rewards = rewards(states, rules.players)
     _fill_targets(experience.decisions, final_rewards, gae_lambda)
     return experience
 

@@ -1,6 +1,7 @@
 """How well an imagined deal explains the rivals' recent choices, by a network's policy."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ _TEMPERATURE = 1.5
 _SHARE_AT_RANDOM = 0.1
 
 
-class _Choice(NamedTuple):
+class Choice(NamedTuple):
     position: Records  # one STATE, of which only the public part is true
     seat: int
     candidate: int
@@ -29,13 +30,17 @@ class _Choice(NamedTuple):
     hidden_slots: list[int]  # held then and now, as places in today's clues
 
 
+def recent_choices(view: View) -> list[Choice]:
+    return list(islice(_choices_backwards(view), _CHOICES_WEIGHED))
+
+
 def likelihoods(
-    network: MoveNetwork, view: View, slot_cards: NDArray[np.int8]
+    network: MoveNetwork, choices: list[Choice], slot_cards: NDArray[np.int8]
 ) -> NDArray[np.float64]:
     """For each deal (a row of `slot_cards`), the chance that the rivals would have chosen so."""
     chances = np.ones(len(slot_cards))
     card_sets = np.left_shift(1, slot_cards, dtype=np.int64)
-    for _, choice in zip(range(_CHOICES_WEIGHED), _choices_backwards(view), strict=False):
+    for choice in choices:
         hands = choice.known_cards | card_sets[:, choice.hidden_slots].sum(axis=1)
         hands, hand_of_deal = np.unique(hands, return_inverse=True)
         states = choice.position.repeat(len(hands))
@@ -50,7 +55,7 @@ def likelihoods(
     return chances
 
 
-def _choices_backwards(view: View) -> Iterator[_Choice]:
+def _choices_backwards(view: View) -> Iterator[Choice]:
     """The rivals' plays, newest first, found by undoing the moves on the list of clue slots."""
     history = view.history
     actions = np.array([move.action for move in history], np.int64)
@@ -75,7 +80,7 @@ def _choices_backwards(view: View) -> Iterator[_Choice]:
             held = [slot for slot, holder in zip(slots, holders, strict=False) if holder == seat]
             known = sum(1 << card for card in held if card >= 0)
             hidden = [~slot for slot in held if slot < 0]
-            yield _Choice(positions[at : at + 1], seat, action, known, hidden)
+            yield Choice(positions[at : at + 1], seat, action, known, hidden)
 
 
 @entry

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game import Rules, View
+from ..game import InputError, Rules, View
 from ..game.errors import whole_number
 from ..game.game import rewards
 from ..game.imagine import imagine_states
@@ -12,7 +12,7 @@ from ..game.streams import check_seed
 from .base import check_turn
 from .batch import play_forced, step_rows
 from .champion import champion_network
-from .hindsight import likelihoods
+from .hindsight import Choice, likelihoods, recent_choices
 from .networks import PREFERENCE, VALUE, MoveNetwork
 
 MAX_PLAY_OUTS = 100_000
@@ -22,7 +22,9 @@ _LARGEST_GAP = 5.0  # a candidate whose preference is further behind is not sear
 _REWARD_PER_PREFERENCE = 0.006
 _PRIOR_SPREAD = 0.04
 _FIRST_DEALS = 64
+# A candidate drops out unless, this many standard errors up, it would lead by a worthwhile reward.
 _DROP_AT_ERRORS = 1.5
+_WORTHWHILE_LEAD = 0.01
 
 Values = NDArray[np.float64]
 
@@ -31,9 +33,11 @@ class Master:
     """`play_outs` is the most that it spends on a move. `network` replaces the champion."""
 
     def __init__(
-        self, seed: int | None = None, play_outs: int = 2000, network: MoveNetwork | None = None
+        self, seed: int | None = None, play_outs: int = 1000, network: MoveNetwork | None = None
     ) -> None:
         self.play_outs = whole_number("play_outs", play_outs, 64, MAX_PLAY_OUTS)
+        if network is not None and not isinstance(network, MoveNetwork):
+            raise InputError("network must be a self-play agent, such as make_agent('runs/mine')")
         self._network = network
         self.reset(seed)
 
@@ -77,21 +81,26 @@ class Master:
         racing = np.arange(len(candidates))
         results = np.zeros((len(racing), 0))
         budget, deals = self.play_outs, _FIRST_DEALS
+        choices = recent_choices(view)
         while len(racing) > 1 and (deals := min(deals, budget // len(racing))) > 1:
-            states = self._likely_deals(network, view, deals)
+            states = self._likely_deals(network, view, choices, deals)
             outcomes = _play_out(network, view, states, actions[racing], candidates[racing])
             results = np.hstack([results, outcomes])
             budget -= outcomes.size
             lead, error = _leads(results, prior[racing])
             order = np.argsort(-lead, kind="stable")
-            order = order[lead[order] + _DROP_AT_ERRORS * error[order] >= lead[order[0]]]
+            hopes = lead[order] + _DROP_AT_ERRORS * error[order] - lead[order[0]]
+            hopes[0] = np.inf
+            order = order[hopes > _WORTHWHILE_LEAD]
             racing, results, deals = racing[order], results[order], results.shape[1]
         return racing[0]
 
-    def _likely_deals(self, network: MoveNetwork, view: View, count: int) -> Records:
+    def _likely_deals(
+        self, network: MoveNetwork, view: View, choices: list[Choice], count: int
+    ) -> Records:
         """Deals that fit the clues, resampled by how well they explain the rivals' choices."""
         states, slot_cards = imagine_states(view, count, int(self._rng.integers(2**63)))
-        cumulative = np.cumsum(likelihoods(network, view, slot_cards))
+        cumulative = np.cumsum(likelihoods(network, choices, slot_cards))
         marks = (np.arange(count) + self._rng.random()) / count * cumulative[-1]
         return states[cumulative.searchsorted(marks).clip(max=count - 1)]
 
@@ -103,7 +112,7 @@ def _leads(results: Values, prior: Values) -> tuple[Values, Values]:
     trust = _PRIOR_SPREAD**2 / (_PRIOR_SPREAD**2 + noise)
     lead = trust * differences.mean(axis=1) + (1 - trust) * (prior - prior[0])
     error = np.sqrt(trust * noise)
-    error[0] = error[lead[1:].argmax() + 1]
+    error[0] = error[lead[1:].argmax() + 1]  # as unsure as its closest challenger
     return lead, error
 
 

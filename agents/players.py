@@ -96,7 +96,8 @@ def _resolve(given: str | os.PathLike[str]) -> Player:
     if ":" in name and name.rpartition(":")[2].isidentifier():
         return _built_from(name, UserClass.named(name))
     raise InputError(
-        f"unknown agent {brief(name)}: give one of {', '.join(BUILT_IN)}, a run folder, "
+        f"unknown agent {brief(name)}, and no such file: "
+        f"give one of {', '.join(BUILT_IN)}, a run folder, "
         "a checkpoint (.safetensors or .zip), file.py:Class or module:Class"
     )
 

@@ -1,6 +1,5 @@
 """Plays whole games between any agents: in compiled code if all are built in, else one by one."""
 
-import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from ..agents.base import BatchAgent, reset_agent
 from ..agents.batch import Batch, Seeds, can_batch
+from ..agents.faults import AGENT_FAULTS, describe_fault
 from ..agents.players import AgentLike, Player, Seats, make_player
 from ..game import Game, IllegalActionError, InputError, Record, Rules
 from ..game.rules import RulesLike
@@ -76,7 +76,7 @@ def _play_out(
             else:
                 states[row] = game.states[0]
                 game.step(agent.choose(states, np.array([row]))[0])
-    except (Exception, SystemExit) as error:
+    except AGENT_FAULTS as error:
         record = Record.from_game(game, names)
         where = f"in seat {seat} at move {len(record.moves) + 1} of the game with seed {game.seed}"
         raise AgentError(f"{names[seat]} failed {where}: {_cause(error)}", record) from error
@@ -86,5 +86,4 @@ def _play_out(
 def _cause(error: BaseException) -> str:
     if isinstance(error, IllegalActionError):
         return f"illegal action: {error}"
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
+    return describe_fault(error)

@@ -28,7 +28,7 @@ Scheduler = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Minutes = Annotated[float | None, Option(help="How long to train.", metavar="M")]
-Steps = Annotated[int | None, Option(help="Train for this many decisions instead.", metavar="N")]
+Steps = Annotated[float | None, Option(help="Or this many decisions, such as 5e6.", metavar="N")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps.", metavar="D")]
 RunFolder = Annotated[
     Path | None, Option(help="The new run folder.", metavar="DIR", show_default="in runs/")

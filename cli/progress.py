@@ -19,7 +19,7 @@ _INTERRUPTED = 130
 
 
 def announce_compilation() -> AbstractContextManager[None]:
-    message = "Compiling the engine for this machine. This happens once, and takes up to 30 s."
+    message = "Compiling for this machine. This happens once for each part, in 30 s at most."
     return on_compilation(lambda: print(message, file=sys.stderr, flush=True))
 
 
@@ -30,11 +30,13 @@ class Reporter:
         self._progress = progress
         self._task = progress.add_task("", total=None, detail="")
         self._last_line = time.monotonic()
+        self.has_trained = False
 
     def games(self, what: str, played: int, planned: int) -> None:
         self._show(what, played / planned, f"{played:,} of {planned:,} games")
 
     def training(self, status: Status) -> None:
+        self.has_trained = True
         rate = status.win_rates.get("hard")
         against_hard = "" if rate is None else f", {rate:.0%} against hard"
         self._show("training", status.progress, f"{status.steps:,} steps{against_hard}")

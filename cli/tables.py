@@ -32,7 +32,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
             for paired in evaluation.comparisons
         ]
         title = f"{evaluation.agent} minus {evaluation.baseline}, on the same deals"
-        _show(title, ("opponent", "points", "95% interval", "verdict", "pairing saves"), rows)
+        _show(title, ("opponent", "% points", "95% interval", "verdict", "pairing saves"), rows)
     _show_footer(evaluation.rules, evaluation.seed)
 
 
@@ -60,11 +60,13 @@ def show_tournament(tournament: Tournament) -> None:
     _show("Ratings", ("agent", "Elo", "95% interval"), ratings)
     matrix = tournament.matrix
     rows = [
-        (label, *(_with_margin(row[name]) if name in row else "" for name in matrix))
-        for (label, *_), row in zip(ratings, matrix.values(), strict=True)
+        (str(place), *(_with_interval(row[name]) if name in row else "" for name in matrix))
+        for place, row in enumerate(matrix.values(), start=1)
     ]
-    title = f"Win % of the row against the column (95%), {tournament.games:,} games each"
-    _show(title, ("agent", *(str(place + 1) for place in range(len(matrix)))), rows)
+    title = (
+        f"Win % of the row against the column, with 95% intervals, {tournament.games:,} games each"
+    )
+    _show(title, ("", *(str(place + 1) for place in range(len(matrix)))), rows)
     _show_footer(tournament.rules, tournament.seed)
 
 
@@ -72,8 +74,8 @@ def _interval(result: Result) -> str:
     return f"{result.ci95[0]:.1%} to {result.ci95[1]:.1%}"
 
 
-def _with_margin(result: Result) -> str:
-    return f"{100 * result.win_rate:.1f} ±{100 * result.margin:.1f}"
+def _with_interval(result: Result) -> str:
+    return f"{100 * result.win_rate:.1f} ({100 * result.ci95[0]:.1f}–{100 * result.ci95[1]:.1f})"
 
 
 def _show(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,11 +1,22 @@
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from . import options
+
+
+@contextmanager
+def _goes_on_later() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command to go on from the last pairing.", file=sys.stderr)
+        raise
 
 
 def tournament(
@@ -25,7 +36,7 @@ def tournament(
     from .progress import reporting
     from .tables import show_tournament
 
-    with reporting() as reporter:
+    with _goes_on_later(), reporting() as reporter:
         result = arena.tournament(
             agents,
             rules,

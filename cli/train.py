@@ -42,23 +42,28 @@ def train(
 
     require_extra("train", "Training")
     whole_number("games", games, 0, MAX_GAMES)
-    budget: dict[str, Any] = {"minutes": minutes, "steps": steps, "device": device}
+    budget: dict[str, Any] = {
+        "minutes": minutes,
+        "steps": steps,
+        "device": device,
+        "threads": threads,
+    }
     with resumable(), reporting() as reporter:
         if resume:
             fixed = {"CONFIG": config, "--rules": rules, "--seed": seed, "--out": out}
-            fixed |= {"--seeds": seeds, "--threads": threads}
+            fixed |= {"--seeds": seeds}
             if given := [name for name, value in fixed.items() if value is not None]:
                 raise InputError(f"a resumed run keeps its own settings: leave out {given[0]}")
             runs = _resume(resume, budget, scheduler, reporter.training)
         else:
-            chosen = load_config(
-                config or "selfplay", rules=rules, seed=seed, threads=threads, **budget
-            )
+            chosen = load_config(config or "selfplay", rules=rules, seed=seed, **budget)
             if seeds is not None or scheduler:
                 count = 1 if seeds is None else seeds
                 runs = train_seeds(chosen, count, out, scheduler, reporter.training)
             else:
                 runs = [launch.train(chosen, out, reporter.training)]
+        if resume and not scheduler and not reporter.has_trained:
+            print("Its budget is spent: add --minutes or --steps to train more.", file=sys.stderr)
         print(f"Saved in {runs[0].parent if len(runs) > 1 else runs[0]}", file=sys.stderr)
         tables = [
             evaluate(run, games=games, scheduler=scheduler, progress=reporter.games)

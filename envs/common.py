@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ..game import Rules, action_name, observation_size
+from ..game import InputError, Rules, action_name, observation_size
+from ..game.errors import brief
 
 FORFEIT_REWARD = -1.0
 _log = logging.getLogger("crazy_eights")
@@ -21,5 +22,9 @@ def log_forfeit(who: str, action: int) -> None:
 
 
 def deck_option(options: dict[str, Any] | None) -> Any:
-    # Other keys are ignored, as PettingZoo's API test demands.
-    return options.get("deck") if options else None
+    if options is None:
+        return None
+    # PettingZoo's API test passes the key "options", and demands that it is accepted.
+    if not isinstance(options, dict) or options.keys() - {"deck", "options"}:
+        raise InputError(f'options can only be {{"deck": [52 cards]}}, not {brief(options)}')
+    return options.get("deck")

@@ -152,6 +152,10 @@ class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
 
     env: Any
 
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.env.reset(seed, options)  # first, since a refused reset is none
+        self._has_reset = self._has_updated = True
+
     def step(self, action: Any) -> None:
         if not (self._has_reset and self.env.agents):
             return super().step(action)

@@ -61,7 +61,10 @@ class _PythonVecEnv(DummyVecEnv):
         super().step_async(_check_actions(actions, self.num_envs))
 
     def step_wait(self) -> VecEnvStepReturn:
+        if getattr(self, "actions", None) is None:
+            raise InputError("call step_async() before step_wait()")
         observations, step_rewards, dones, infos = super().step_wait()
+        del self.actions
         for row in np.flatnonzero(dones):
             infos[row]["action_mask"] = self.reset_infos[row]["action_mask"]
         return observations, step_rewards, dones, infos

@@ -80,6 +80,9 @@ class Game:
             _state=seen.tobytes(),
         )
 
+    def __repr__(self) -> str:
+        return f"<Game {self.rules.name}, seed {self.seed}, after {len(self._moves)} moves>"
+
     def copy(self) -> "Game":
         twin = copy.copy(self)
         twin._states = self._states.copy()

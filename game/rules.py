@@ -80,7 +80,8 @@ class Rules(BaseModel, frozen=True):
             return _preset(rules.lower())
         if not isinstance(rules, str | os.PathLike) or not os.path.exists(rules):  # noqa: PTH110
             raise InputError(
-                f"unknown rules {brief(rules)}: give {', '.join(PRESETS)} or a TOML file's path"
+                f"unknown rules {brief(rules)}, and no such file: "
+                f"give {', '.join(PRESETS)} or a TOML file's path"
             )
         options = read_toml(Path(rules))
         try:

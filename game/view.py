@@ -1,6 +1,6 @@
 """What one seat knows: all that an agent is ever given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ class Move(NamedTuple):
     reshuffled: bool
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, repr=False)
 class View:
     """An immutable picture of a game from one seat. `Game.view` makes it."""
 
@@ -32,8 +32,8 @@ class View:
     seat: int
     legal_actions: tuple[int, ...]  # empty when it is not this seat's turn
     starter: int
-    history: tuple[Move, ...] = field(repr=False)
-    _state: bytes = field(repr=False)
+    history: tuple[Move, ...]
+    _state: bytes
 
     def __init__(self, *_: object, **__: object) -> None:
         # Compiled code trusts a view, so nobody may put one together from parts.
@@ -44,6 +44,10 @@ class View:
         view = object.__new__(cls)
         view.__dict__.update(parts)
         return view
+
+    def __repr__(self) -> str:
+        shown = ("seat", "hand", "top", "suit", "hand_sizes", "stock_size", "legal_actions")
+        return f"View({', '.join(f'{name}={getattr(self, name)}' for name in shown)})"
 
     def as_states(self) -> Records:
         """A fresh STATE record for compiled code. It holds the table, the clues and this hand."""

@@ -38,6 +38,8 @@ class SuitPicker(ModalScreen[int | None]):
         ),
     ]
 
+    AUTO_FOCUS = ""  # a second Enter must not name a suit
+
     def __init__(self, eight: int) -> None:
         super().__init__()
         self._eight = eight
@@ -45,7 +47,8 @@ class SuitPicker(ModalScreen[int | None]):
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
             yield Static(
-                coloured(f"Name the suit for your {card_name(self._eight)}"), classes="title"
+                coloured(f"Name the suit for your {card_name(self._eight)}: C, D, H, S or ← →"),
+                classes="title",
             )
             with Horizontal(classes="buttons"):
                 for symbol, name in zip(SUIT_SYMBOLS, SUIT_NAMES, strict=True):
@@ -94,7 +97,7 @@ class Help(ModalScreen[None]):
         sections = {
             "Keys": _KEYS,
             f"Rules: {self._rules.name}": "\n".join(words.rules_in_words(self._rules)),
-            "Tips": "\n".join(words.TIPS),
+            "Tips": "\n".join(words.tips(self._rules)),
         }
         with VerticalScroll(classes="dialog wide") as dialog:
             dialog.border_subtitle = "Esc or a click closes"

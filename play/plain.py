@@ -32,7 +32,7 @@ def play_in_lines(sitting: Sitting) -> None:
             _play_game(sitting)
             if sitting.game.over:
                 _show_result(sitting)
-                while _ask("Enter for another game, q to quit") not in ("", "n", "y", "yes"):
+                while _ask("Enter for another game, q to quit") not in ("", "y", "yes", "new"):
                     pass
             sitting.deal()
     except (_Quit, EOFError, KeyboardInterrupt):
@@ -51,7 +51,9 @@ def _play_game(sitting: Sitting) -> None:
         if game.mover != at_keyboard:
             at_keyboard = game.mover
             print(_CLEAR_SCREEN_AND_SCROLLBACK if sys.stdout.isatty() else "", end="")
-            _ask(f"Pass the keyboard to {sitting.names[at_keyboard]}, then press Enter")
+            # A word, so that the last player's second Enter shows nothing.
+            while _ask(f"Pass the keyboard to {sitting.names[at_keyboard]}, who types ok") != "ok":
+                pass
         _tell(sitting, told[game.mover])
         told[game.mover] = len(game.history)
         if not _take_turn(sitting, game.view()):
@@ -83,7 +85,7 @@ def _take_turn(sitting: Sitting, view: View) -> bool:
             odds = ", ".join(f"{action_code(a)} {chance:.0%}" for a, chance in estimates.items())
             print(f"{adviser} suggests {', '.join(map(action_code, advice))}. Win chances: {odds}.")
         elif answer in ("?", "help"):
-            print(_COMMANDS, *words.rules_in_words(view.rules), *words.TIPS, sep="\n")
+            print(_COMMANDS, *words.rules_in_words(view.rules), *words.tips(view.rules), sep="\n")
         elif _try_move(sitting, view, answer):
             return True
     return False

@@ -1,12 +1,11 @@
 """A recorded game, position by position, with another agent's opinion if one is asked for."""
 
-from ..agents.base import reset_agent
 from ..agents.players import make_player
 from ..game import Record, action_name
 from ..game.cards import EIGHTS, SUIT_NAMES, action_code
 from ..game.text import printable
 from . import words
-from .sitting import checked_action
+from .sitting import checked_action, fresh_agent
 
 
 class Review:
@@ -23,9 +22,7 @@ class Review:
 
     def _differences(self, name: str) -> dict[int, int]:
         player = make_player(name, self.record.rules)
-        agents = [player.another().agent for _ in self.record.players]
-        for seat, agent in enumerate(agents):
-            reset_agent(agent, seat)
+        agents = [fresh_agent(player, seat) for seat in range(self.record.rules.players)]
         marks = {}
         for index, (game, move) in enumerate(zip(self.positions, self.history, strict=False)):
             action = checked_action(name, agents[move.seat], game.view())

@@ -10,6 +10,7 @@ import numpy as np
 from ..agents import Adviser, Champion, Expert
 from ..agents.base import reset_agent
 from ..agents.champion import has_champion
+from ..agents.faults import blamed
 from ..agents.players import Player, make_player, rules_for
 from ..game import Game, InputError, Record, View
 from ..game.game import check_action
@@ -31,13 +32,18 @@ class Hint(NamedTuple):
 
 
 def checked_action(name: str, agent: Any, view: View) -> int:
-    try:
+    with blamed(f"{name} failed at move {len(view.history) + 1}"):
         action = check_action(agent.act(view))
-    except Exception as error:
-        raise InputError(f"{name} failed: {type(error).__name__}: {error}") from error
     if action not in view.legal_actions:
         raise InputError(f"{name} chose the illegal action {action}")
     return action
+
+
+def fresh_agent(player: Player, seed: int) -> Any:
+    agent = player.another().agent
+    with blamed(f"{player.name} failed in reset(seed)"):
+        reset_agent(agent, seed)
+    return agent
 
 
 class Sitting:
@@ -82,7 +88,8 @@ class Sitting:
             return ""
         if seat in self.people:
             return "you" if len(self.people) == 1 else ""
-        return name
+        user_class = self.players[seat].user_class
+        return user_class.class_name if user_class else name
 
     def deal(self) -> None:
         seed = secrets.randbelow(_SHORT_SEEDS) if self._next_seed is None else self._next_seed
@@ -90,11 +97,9 @@ class Sitting:
         self.game = Game(self.rules, seed)
         self.standing: Standing | None = None
         self.record_path: Path | None = None
-        # Fresh agents, since one may still be thinking about the game before.
-        self._agents: list[Any] = [player.another().agent for player in self.players]
         seeds = seat_seeds(np.array([seed], np.uint64), self.rules.players)[0].tolist()
-        for agent, agent_seed in zip(self._agents, seeds, strict=True):
-            reset_agent(agent, agent_seed)
+        # Fresh agents, since one may still be thinking about the game before.
+        self._agents = list(map(fresh_agent, self.players, seeds))
 
     @property
     def persons_turn(self) -> bool:
@@ -102,7 +107,8 @@ class Sitting:
 
     def think(self, view: View) -> int:
         """The action of the agent in the view's seat. It may be called on any thread."""
-        return checked_action(self.players[view.seat].name, self._agents[view.seat], view)
+        who = f"with seed {self.game.seed}, {self.players[view.seat].name}"
+        return checked_action(who, self._agents[view.seat], view)
 
     def hint(self, game: Game) -> Hint:
         """Advice for the mover, from the mover's view alone. It uses up `game`, so give a copy."""

@@ -1,7 +1,10 @@
 """The table: shows one seat's view, takes that person's moves, and paces the rivals'."""
 
 import asyncio
-from typing import ClassVar
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import Any, ClassVar, TypeVar
 
 from rich.text import Text
 from textual import work
@@ -22,6 +25,24 @@ from .widgets import Chosen, Hand, Pile, Pointed, Seat, Stock
 
 _DRAW_PAUSE = 0.5  # as a share of the pause before any other move
 _LOGGED_MOVES = 300
+_FULL_SIZE = (80, 24)
+
+Value = TypeVar("Value")
+
+
+def _in_background(function: Callable[[Any], Value], argument: Any) -> "asyncio.Future[Value]":
+    """On a daemon thread: `asyncio.to_thread` would make quitting wait for a slow agent."""
+    future: Future[Value] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(function(argument))
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return asyncio.wrap_future(future)
 
 
 class TableScreen(Screen[None]):
@@ -73,6 +94,9 @@ class TableScreen(Screen[None]):
         self.query_one(VerticalScroll).anchor()
         self._begin()
 
+    def on_resize(self) -> None:
+        self._write("#heading", self._heading(self.sitting.game.view()))
+
     def _begin(self) -> None:
         people = self.sitting.people
         self._viewer = people[0] if len(people) == 1 else None
@@ -94,7 +118,7 @@ class TableScreen(Screen[None]):
             pause = self._pause * (_DRAW_PAUSE if view.draws_this_turn else 1)
             try:
                 action, _ = await asyncio.gather(
-                    asyncio.to_thread(sitting.think, view), asyncio.sleep(pause)
+                    _in_background(sitting.think, view), asyncio.sleep(pause)
                 )
             except InputError as error:
                 return self.app.exit(error)
@@ -147,7 +171,11 @@ class TableScreen(Screen[None]):
             self._write("#message", f"Waiting for {sitting.names[game.mover]}…")
 
     def _heading(self, view: View) -> str:
-        parts = ["Crazy Eights", f"seed {self.sitting.game.seed}"]
+        cramped = any(have < need for have, need in zip(self.app.size, _FULL_SIZE, strict=True))
+        parts = [
+            "The table needs 80×24" if cramped else "Crazy Eights",
+            f"seed {self.sitting.game.seed}",
+        ]
         if any(self.sitting.wins):
             parts.append("score " + " : ".join(f"{points:.0f}" for points in self.sitting.points))
         if view.rules.reverse_ace and view.rules.players > 2:
@@ -204,7 +232,7 @@ class TableScreen(Screen[None]):
         if not self.awaits_move:
             return
         view = self.sitting.game.view()
-        adviser, advice, estimates = await asyncio.to_thread(
+        adviser, advice, estimates = await _in_background(
             self.sitting.hint, self.sitting.game.copy()
         )
         if not self.awaits_move or self.sitting.game.view() != view:

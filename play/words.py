@@ -7,11 +7,6 @@ from ..game import DRAW, NAME_SUIT, PASS, Game, Move, Rules, View, card_name
 from ..game.cards import CARDS, EIGHT, RANK_NAMES, SUIT_NAMES, SUIT_SYMBOLS, SUITS, points
 from .store import Standing
 
-TIPS = (
-    "An 8 fits anywhere, so it makes a safe last card.",
-    "A rival who draws on a suit had none of it, until they draw some.",
-    "Match the rank to steer the game into a suit that you hold.",
-)
 _FACES = {"J": "jack", "Q": "queen", "K": "king", "A": "ace"}
 
 
@@ -115,6 +110,15 @@ def standing_line(standing: Standing, opponents: str) -> str:
     return f"Against {opponents}: {results}; {streak}, best streak {standing.best_streak}."
 
 
+def tips(rules: Rules) -> list[str]:
+    certainty = "had none of it" if rules.must_play else "probably had none of it"
+    return [
+        "An 8 fits anywhere, so it makes a safe last card.",
+        f"A rival who draws on a suit {certainty}, but may draw some.",
+        "Match the rank to steer the game into a suit that you hold.",
+    ]
+
+
 def rules_in_words(rules: Rules) -> list[str]:
     limit = rules.max_draws
     draw = f"draw up to {count_of(limit, 'card')}, then pass" if limit else "draw until one fits"
@@ -126,7 +130,7 @@ def rules_in_words(rules: Rules) -> list[str]:
         if rules.reshuffle
         else "The stock is used once.",
         f"The first empty hand wins. If the game is stuck, the fewest {rules.blocked_winner} win.",
-        "The winner scores the other hands: 8s 50, 10s to kings 10, aces 1.",
+        "The winner scores the other hands: 8s 50, faces 10, aces 1, others as shown.",
     ]
     house = {
         "A 2 makes the next player take two cards, or add another 2.": rules.draw_two,

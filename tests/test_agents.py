@@ -8,7 +8,7 @@ import torch
 
 from crazy_eights.agents import Expert, Hard, Master, make_agent
 from crazy_eights.agents.champion import WEIGHTS, champion_network
-from crazy_eights.agents.hindsight import _choices_backwards, likelihoods
+from crazy_eights.agents.hindsight import likelihoods, recent_choices
 from crazy_eights.agents.mlp import Mlp
 from crazy_eights.arena import evaluate, play_game
 from crazy_eights.game import Game, InputError, Rules
@@ -54,6 +54,18 @@ def test_a_users_class_by_file_and_by_module():
     ]:
         with pytest.raises(InputError, match=cause):
             make_agent(name)
+
+
+def test_two_agents_never_share_a_helper_by_its_name():
+    for version in ("v1", "v2"):
+        Path(version).mkdir()
+        Path(version, "agent.py").write_text(
+            "class A:\n  def act(self, view): import policy_of_mine"
+        )
+        Path(version, "policy_of_mine.py").write_text(f"NAME = {version!r}")
+    assert make_agent("v1/agent.py:A") is not make_agent("v1/agent.py:A")
+    with pytest.raises(InputError, match=r"v1 and .*v2 each import .*policy_of_mine"):
+        make_agent("v2/agent.py:A")
 
 
 @pytest.mark.parametrize("activation", ["relu", "tanh"])
@@ -137,7 +149,7 @@ def test_hindsight_rebuilds_past_hands():
             move, view = game.history[-1], game.view(1 - before.mover)
             if move.action < 52 and not before.view().draws_this_turn and view.suit is not None:
                 states, slot_cards = imagine_states(view, 1, 0)
-                choice = next(_choices_backwards(view))
+                choice = recent_choices(view)[0]
                 hand = choice.known_cards | sum(
                     1 << int(c) for c in slot_cards[0, choice.hidden_slots]
                 )
@@ -153,7 +165,7 @@ def test_hindsight_favours_deals_that_resemble_the_truth():
         positions = play_game(["champion", "champion"], "classic", seed).positions()
         game = positions[len(positions) // 3]
         states, slot_cards = imagine_states(game.view(0), 200, 0)
-        weights = likelihoods(network, game.view(0), slot_cards)
+        weights = likelihoods(network, recent_choices(game.view(0)), slot_cards)
         shared = np.bitwise_count(states["hands"][:, 1] & game.states["hands"][0, 1])
         gains.append(np.average(shared, weights=weights) - shared.mean())
     assert np.mean(gains) > 2 * np.std(gains) / np.sqrt(len(gains))

@@ -8,6 +8,7 @@ import pytest
 
 from crazy_eights.cli.main import main
 from crazy_eights.game import Record
+from crazy_eights.game.files import CONFIGS
 
 from support import SAMPLES, run_command
 
@@ -48,7 +49,7 @@ def test_json_is_all_that_reaches_standard_output():
 def test_names_stay_text_in_tables(command):
     Path("[red]:x:.py").write_text("from support import Lowest")
     code, out, _ = command("tournament [red]:x:.py:Lowest easy --games 4 --workers 1")
-    assert (code, out.count("[red]:x:.py:Lowest")) == (0, 2)
+    assert (code, out.count("[red]:x:.py:Lowest")) == (0, 1)
 
 
 def test_comparison_table(command):
@@ -80,6 +81,7 @@ def test_exploit(command):
         ("evaluate hard --seed -1", "seed must be"),
         ("tournament hard", "2 to 32 agents"),
         ("train dqn", "sb3, selfplay"),
+        (f"train {CONFIGS / 'rules/olsen.toml'}", "give it as --rules"),
         ("train --minutes 0", "minutes"),
         ("train --resume nowhere", "not a run folder"),
         ("train --resume nowhere --seed 1", "leave out --seed"),
@@ -100,6 +102,25 @@ def test_a_failing_agent_leaves_a_record(command):
     code, _, error = command("evaluate bad.py:A --workers 1")
     assert (code, "bad.py:A failed" in error) == (1, True)
     assert Record.load(error.split()[-1]).players[0] == "bad.py:A"
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        ("sys.exit(0)", 2),
+        ("class A:\n  def __init__(self): random.choice([])\n  def act(self, view): ...", 3),
+        ("class A:\n  def reset(self, seed): 1 / 0\n  def act(self, view): ...", 3),
+        ("class A:\n  def act(self, view):\n    random.choice([])", 4),
+        ("class A:\n  def act(self, view): sys.exit(0)", 3),
+    ],
+)
+@pytest.mark.parametrize(
+    "use", ["evaluate {} --workers 1", f"replay {SAMPLES / 'record-v1.json'} --agent {{}}"]
+)
+def test_a_fault_is_shown_at_the_users_own_line(command, use, body, line):
+    Path("bad.py").write_text("import random, sys\n" + body)
+    code, _, error = command(use.format("bad.py:A"))
+    assert (code, f"bad.py, line {line})" in error) == (1, True)
 
 
 def test_all_but_training_works_without_the_training_stack():

@@ -29,7 +29,7 @@ def run_small(line, monkeypatch):
     """The command, with a tiny budget and no cluster."""
     line = re.sub(r"--(minutes|steps|games|precision|scheduler) \S+", "", line)
     words = shlex.split(line, comments=True)
-    words += SMALL_BUDGETS.get(words[1], "").split()[: 4 if "--resume" in words else None]
+    words += SMALL_BUDGETS.get(words[1], "").split()
     monkeypatch.setattr(sys, "argv", words)
     monkeypatch.setattr(sys, "stdin", io.StringIO())
     with pytest.raises(SystemExit) as ended:

@@ -179,6 +179,15 @@ def test_what_is_no_action_raises(action):
         assert not env.unwrapped.game.over
 
 
+@pytest.mark.parametrize("options", [{"dek": range(52)}, [1], {"deck": [1]}])
+def test_a_refused_reset_is_none(options):
+    env = crazy_eights_v0.env()
+    with pytest.raises(InputError, match="deck"):
+        env.reset(options=options)
+    with pytest.raises(AssertionError, match="reset"):
+        env.step(0)
+
+
 def test_rendering():
     env = crazy_eights_v0.env(Rules(hand_size=2), "ansi")
     env.reset(options={"deck": deck_for(["2c 10d", "3c Ks"], "2h")})

@@ -66,6 +66,14 @@ def test_refusals_say_why_and_back_takes_the_eight_back(play):
     assert game.history == ()
 
 
+def test_a_stray_enter_does_not_lift_the_cover(play):
+    game = arranged(["2h Kc", "3d 4d"], "5h")
+    sitting = Sitting(["human"], game.rules, 0, Store())
+    sitting.game = game
+    typed = iter(["ok", "2h", "", "", "q"])
+    assert re.findall("Your hand: (.*)", play(sitting, lambda _: next(typed))) == ["Kc 2h"]
+
+
 def test_a_pipe_gets_line_mode_and_may_just_end():
     first, second = (run_command("play", "EXPERT", "--seed", 9, typed="?\n") for _ in range(2))
     assert (first.returncode, first.stdout) == (0, second.stdout)

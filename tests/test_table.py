@@ -126,7 +126,7 @@ async def test_choosing_refusals_and_back():
         await click_card(pilot, cards("Ks")[0])
         assert "hearts, a 5 or an 8" in screen_text(app)
         for go_back in (lambda: pilot.press("escape"), lambda: pilot.click("#back")):
-            await pilot.press("enter")
+            await pilot.press("enter", "enter")
             assert isinstance(app.screen, SuitPicker)
             await go_back()
             assert (sitting.game.history, len(hand.cards)) == ((), 4)

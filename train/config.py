@@ -108,9 +108,12 @@ def load_config(config: str | os.PathLike[str] = "selfplay", **changes: Any) -> 
     path = shipped.get(config.lower(), Path(config)) if isinstance(config, str) else Path(config)
     if not os.path.exists(path):  # noqa: PTH110 (Path's raises on over-long names)
         raise InputError(
-            f"unknown config {brief(str(config))}: give {', '.join(shipped)} or a TOML file's path"
+            f"unknown config {brief(str(config))}, and no such file: "
+            f"give {', '.join(shipped)} or a TOML file's path"
         )
     options = read_toml(path)
+    if options and options.keys() <= {"base", *Rules.model_fields}:
+        raise InputError(f"{path} holds rules, not a training config: give it as --rules {path}")
     trainer = options["trainer"] = str(options.get("trainer", "selfplay")).lower()
     if trainer not in _TRAINERS:
         raise InputError(f"{path}: trainer must be {' or '.join(_TRAINERS)}, not {brief(trainer)}")

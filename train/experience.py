@@ -32,7 +32,7 @@ DECISION = record(
 
 class Experience(NamedTuple):
     decisions: Records
-    features: Floats  # [candidates, features], one decision after another
+    features: list[Floats]  # pieces of [candidates, features], one decision after another
 
 
 def gather_in_parallel(
@@ -72,17 +72,16 @@ def gather_experience(
 
 
 def join(parts: Sequence[Experience]) -> Experience:
-    if len(parts) == 1:
-        return parts[0]
-    return Experience(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    # As bytes, since NumPy joins records field by field.
+    decisions = np.concatenate([part.decisions.view(np.uint8) for part in parts]).view(DECISION)
+    return Experience(decisions, [piece for part in parts for piece in part.features])
 
 
 class _Learner(BatchAgent):
     """Samples its moves from the network's policy, and keeps every decision."""
 
     def __init__(self, network: MoveNetwork, seeds: Records) -> None:
-        nothing = Experience(np.empty(0, DECISION), np.empty((0, network.mlp.inputs), np.float32))
-        self.rounds = [nothing]
+        self.rounds = [Experience(np.empty(0, DECISION), [])]
         self._network = network
         self._streams = seeds.view(STREAM)
         # An 8 and its suit are one decision but two actions. Zero where no suit is waiting.
@@ -96,7 +95,7 @@ class _Learner(BatchAgent):
         moves, outputs, best = self._network.score(states, rows)
         decisions = np.empty(len(rows), DECISION)
         _sample(decisions, states, rows, self._streams, moves.starts, outputs, best)
-        self.rounds.append(Experience(decisions, moves.features))
+        self.rounds.append(Experience(decisions, [moves.features]))
         chosen = moves.starts[:-1] + decisions["chosen"]
         first_actions, candidates = moves.actions[chosen], moves.candidates[chosen]
         actions[deciding] = first_actions
@@ -153,22 +152,31 @@ class Minibatch(NamedTuple):
 
 def minibatches(experience: Experience, size: int, rng: np.random.Generator) -> Iterator[Minibatch]:
     """All the decisions, shuffled, in even parts of about `size`."""
-    decisions, features = experience
-    candidates = decisions["candidates"]
-    first_rows = np.cumsum(candidates) - candidates
-    advantage_scale = 1 / ((decisions["target"] - decisions["value"]).std() + np.float32(1e-3))
-    parts = max(1, round(len(decisions) / size))
-    for picked in np.array_split(rng.permutation(len(decisions)), parts):
-        part = decisions.take(picked)
-        sizes = part["candidates"]
-        starts = np.cumsum(sizes) - sizes
-        decision_of_row = np.repeat(np.arange(len(part)), sizes)
-        rows = np.arange(len(decision_of_row)) + (first_rows[picked] - starts)[decision_of_row]
+    order = rng.permutation(len(experience.decisions))
+    decisions = experience.decisions.take(order)
+    ends = np.cumsum(decisions["candidates"])
+    starts = ends - decisions["candidates"]
+    features = _shuffled_features(experience, starts[np.argsort(order)])
+    unshuffled_advantage = experience.decisions["target"] - experience.decisions["value"]
+    advantage = unshuffled_advantage[order] * (1 / (unshuffled_advantage.std() + np.float32(1e-3)))
+    for picked in np.array_split(np.arange(len(order)), max(1, round(len(order) / size))):
+        part, first_row = decisions[picked[0] : picked[-1] + 1], starts[picked[0]]
         yield Minibatch(
-            features.take(rows, axis=0),
-            decision_of_row,
-            starts + part["chosen"],
+            features[first_row : ends[picked[-1]]],
+            np.repeat(np.arange(len(part)), part["candidates"]),
+            starts[picked] - first_row + part["chosen"],
             part["log_probability"].copy(),
-            (part["target"] - part["value"]) * advantage_scale,
+            advantage[picked],
             part["target"].copy(),
         )
+
+
+def _shuffled_features(experience: Experience, new_starts: Integers) -> Floats:
+    """Copy each row once, straight to its place among the shuffled decisions."""
+    sizes = experience.decisions["candidates"]
+    places = np.arange(sizes.sum()) + (new_starts - np.cumsum(sizes) + sizes).repeat(sizes)
+    features = np.empty((len(places), experience.features[0].shape[1]), np.float32)
+    for piece in experience.features:
+        features[places[: len(piece)]] = piece
+        places = places[len(piece) :]
+    return features

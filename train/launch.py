@@ -27,8 +27,9 @@ def train(config: Config, out: PathLike | None = None, on_status: OnStatus | Non
 def resume(
     run: PathLike,
     minutes: float | None = None,
-    steps: int | None = None,
+    steps: float | None = None,
     device: str | None = None,
+    threads: int | None = None,
     on_status: OnStatus | None = None,
 ) -> Path:
     """Go on to the end of a run's budget, or for `minutes` or `steps` more."""
@@ -36,16 +37,18 @@ def resume(
     if read_about(folder).get("seeds"):
         raise InputError(f"{folder} holds several seeds: name one, such as {folder / 'seed-0'}")
     with locked(folder):
-        config = read_config(folder).changed(minutes=minutes, steps=steps, device=device)
+        config = read_config(folder).changed(
+            minutes=minutes, steps=steps, device=device, threads=threads
+        )
         check_config(config)
         if minutes or steps:
             saved = (folder / LATEST).exists()
             spent = Checkpoint.load(folder / LATEST).counters if saved else Counters()
             config = config.changed(
                 minutes=minutes and minutes + spent.seconds / 60,
-                steps=steps and steps + spent.steps,
+                steps=config.steps and config.steps + spent.steps,
             )
-        if minutes or steps or device:
+        if minutes or steps or device or threads:
             save_config(folder, config)
         _run_trainer(folder, config, on_status)
     return folder

@@ -38,7 +38,7 @@ class Batch:
     def __init__(
         self, rules: Rules, size: int, agents: Sequence[Agent | BatchAgent | None]
     ) -> None:
-        self.states = np.zeros(size, STATE)
+        self.states = np.empty(size, STATE)  # a deal sets all that is ever read
         self.minds = np.zeros((size, rules.players), MIND)
         self.seating = np.zeros((size, rules.players), np.int64)
         self.searches = np.zeros(1, SEARCH)

@@ -88,7 +88,7 @@ def _heat_map(
     for row, column in np.argwhere(~np.isnan(rates)):
         size = min(10, 130 / len(columns))
         axes.text(column, row, f"{rates[row, column]:.1%}", ha="center", va="center", size=size)
-    slanted = sum(map(len, columns)) > 60
+    slanted = max(map(len, columns)) * len(columns) > 70
     tilt = {"rotation": 30, "ha": "right"} if slanted else {}
     axes.set_xticks(range(len(columns)), columns, **tilt)
     axes.set_xlabel(label)

@@ -13,6 +13,8 @@ from ..game import Rules
 from ..game.text import printable
 from ..game.versions import ENVIRONMENT, LEVELS_VERSION
 
+_MATRIX_COLUMNS = 6  # as many as fit in 80 characters
+
 
 def show_evaluation(evaluation: Evaluation) -> None:
     rows = [
@@ -58,15 +60,15 @@ def show_tournament(tournament: Tournament) -> None:
         for place, rating in enumerate(tournament.ratings, start=1)
     ]
     _show("Ratings", ("agent", "Elo", "95% interval"), ratings)
-    matrix = tournament.matrix
-    rows = [
-        (str(place), *(_with_interval(row[name]) if name in row else "" for name in matrix))
-        for place, row in enumerate(matrix.values(), start=1)
-    ]
-    title = (
-        f"Win % of the row against the column, with 95% intervals, {tournament.games:,} games each"
-    )
-    _show(title, ("", *(str(place + 1) for place in range(len(matrix)))), rows)
+    places = {name: str(place) for place, name in enumerate(tournament.matrix, start=1)}
+    title = f"Win % of the row against the column, with 95% intervals, {tournament.games:,} games"
+    for first in range(0, len(places), _MATRIX_COLUMNS):
+        columns = list(places)[first : first + _MATRIX_COLUMNS]
+        rows = []
+        for agent, results in tournament.matrix.items():
+            cells = [_matrix_cell(results.get(name)) for name in columns]
+            rows += zip((places[agent], ""), *cells, strict=True)
+        _show(title, ("", *(places[name] for name in columns)), rows)
     _show_footer(tournament.rules, tournament.seed)
 
 
@@ -74,8 +76,10 @@ def _interval(result: Result) -> str:
     return f"{result.ci95[0]:.1%} to {result.ci95[1]:.1%}"
 
 
-def _with_interval(result: Result) -> str:
-    return f"{100 * result.win_rate:.1f} ({100 * result.ci95[0]:.1f}–{100 * result.ci95[1]:.1f})"
+def _matrix_cell(result: Result | None) -> tuple[str, str]:
+    if result is None:
+        return "", ""
+    return f"{100 * result.win_rate:.1f}", f"{100 * result.ci95[0]:.1f}–{100 * result.ci95[1]:.1f}"
 
 
 def _show(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

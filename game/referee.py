@@ -1,6 +1,6 @@
 """Runs a real game: the engine, with the clues and the players' habits kept beside it."""
 
-from .cards import CARDS, DRAW, EIGHT, EIGHTS, SUITS
+from .cards import CARDS, DRAW, EIGHT, EIGHTS, MAX_PLAYERS, SUITS
 from .clues import note_action, note_drawn_card, note_reshuffle, open_clues
 from .compiled import inlined, kernel
 from .engine import apply_action, deal, legal_actions
@@ -12,7 +12,7 @@ def start(state: State) -> None:
     """Begin a game whose rules, stream and stock are set."""
     deal(state)
     open_clues(state.clues, state.table)
-    for seat in range(state.table.rules.players):
+    for seat in range(MAX_PLAYERS):
         habits = state.habits[seat]
         habits.actions = habits.cards_drawn = habits.eight_choices = habits.eights_kept = 0
 

@@ -14,6 +14,7 @@ from ..game.streams import check_seed
 from .base import Agent, BatchAgent, check_rules, reset_agent
 from .champion import Champion
 from .checkpoint import LATEST, Checkpoint
+from .faults import blamed
 from .levels import LEVELS, Expert
 from .master import Master
 from .sb3_zip import load_sb3_zip
@@ -47,7 +48,8 @@ class Player:
             return self
         if self.user_class:
             return _built_from(self.name, self.user_class)
-        return Player(self.name, copy.deepcopy(self.agent))
+        with blamed(f"{self.name} cannot be copied, so name it as file.py:Class instead"):
+            return Player(self.name, copy.deepcopy(self.agent))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A named class is built again where it is needed, so its instances need not pickle.

@@ -32,6 +32,8 @@ def read_json(path: Path, max_bytes: int) -> Any:
 
 def _parse(path: Path, max_bytes: int, loads: Callable[[str], Any], language: str) -> Any:
     check_file(path, max_bytes)
+    if not path.stat().st_size:
+        raise InputError(f"{path}: the file is empty")
     try:
         return loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:

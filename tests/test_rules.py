@@ -47,6 +47,7 @@ def test_a_file_as_windows_saves_it():
         ("must_play = 1", "must_play: .*boolean"),
         ('starter_eight = "keep"', "'return' or 'wild'"),
         ('base = "uno"', "classic or olsen"),
+        ("", "empty"),
         ("players = ", "not valid TOML"),
         ("players = 3".encode("utf-16"), "not UTF-8"),
         pytest.param("#" * 70_000, "limit of 64 KiB", id="large"),

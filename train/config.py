@@ -138,7 +138,7 @@ def _with_absolute_paths(options: dict[str, Any], folder: Path) -> dict[str, Any
     """Paths in a file are relative to it, and a run must resume from any working folder."""
 
     def absolute(name: Any) -> Any:
-        if not isinstance(name, str) or name.lower() in (*BUILT_IN, *PRESETS):
+        if not isinstance(name, str) or name.lower() in ("", *BUILT_IN, *PRESETS):
             return name
         file = name.rpartition(":")[0] if ".py:" in name else name
         return str(folder.absolute() / name) if os.path.exists(folder / file) else name  # noqa: PTH110

@@ -148,7 +148,7 @@ def _play_rows(
 
 
 @inlined
-def play_heuristics(state: State, minds: Records, seating: Integers, needs_clues: bool) -> int:
+def play_heuristics(state: State, minds: Records, seating: Integers, needs_clues: bool) -> Any:
     """Make forced moves and those of Easy to Hard. Return the agent that is next, or NOBODY."""
     table = state.table
     while not table.winners:

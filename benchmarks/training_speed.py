@@ -72,6 +72,7 @@ class TimedSb3:
 
     def __init__(self, config: Any, env: VecEnv) -> None:
         self._model = build_sb3_model(config, env, 0)
+        self._model.learn(1, reset_num_timesteps=False)  # compiles
         self.seconds = 0.0
         self.spent = {"env": 0.0, "update": 0.0}
         for owner, method, part in [

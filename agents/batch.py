@@ -11,7 +11,7 @@ from ..game.bits import lowest
 from ..game.cards import MAX_PLAYERS
 from ..game.compiled import entry, inlined, kernel
 from ..game.engine import legal_actions, shuffle_pack
-from ..game.referee import start, step, step_without_clues
+from ..game.referee import CLUES_AND_CHOICES, CLUES_ONLY, NO_CLUES, start, step, step_keeping
 from ..game.state import STATE, Integers, Records, State, pack_rules
 from .base import Agent, BatchAgent
 from .expert import SEARCH, expert_actions
@@ -32,6 +32,12 @@ def can_batch(agent: object) -> bool:
     return is_level(agent) or isinstance(agent, BatchAgent)
 
 
+def _reads(agent: object) -> int:
+    if isinstance(agent, BatchAgent):
+        return CLUES_AND_CHOICES
+    return NO_CLUES if isinstance(agent, Level) and agent.code != EXPERT else CLUES_ONLY
+
+
 class Batch:
     """`size` games. Seats hold indices into `agents`, where None is the caller."""
 
@@ -45,7 +51,7 @@ class Batch:
         self.packed_rules = pack_rules(rules)
         levels = [(a.code, a.deals) if isinstance(a, Level) else (NO_LEVEL, 0) for a in agents]
         self.fresh_minds = np.array([((0,), *level, 0, 0) for level in levels], MIND)
-        self._needs_clues = any(code in (NO_LEVEL, EXPERT) for code, _ in levels)
+        self.kept = max(map(_reads, agents))
         self._agents = agents
 
     def play(self, seating: Integers, seeds: Seeds, seat_seeds: Seeds) -> None:
@@ -54,7 +60,7 @@ class Batch:
         rows = np.arange(len(seeds))
         while len(rows):
             waiting_for = np.empty(len(rows), np.int64)
-            _play_rows(self.states, self.minds, rows, self.seating, self._needs_clues, waiting_for)
+            _play_rows(self.states, self.minds, rows, self.seating, self.kept, waiting_for)
             rows = self.serve(rows, waiting_for)
 
     def deal(self, seating: Integers, seeds: Seeds, seat_seeds: Seeds) -> None:
@@ -67,6 +73,7 @@ class Batch:
             self.fresh_minds,
             seeds,
             seat_seeds,
+            self.kept,
         )
 
     def serve(self, rows: Integers, waiting_for: Integers) -> Integers:
@@ -92,7 +99,7 @@ def play_forced(states: Records, rows: Integers) -> Integers:
     """Play on to the next real choice, and return the rows in which there is one."""
     nobody = np.zeros((len(states), MAX_PLAYERS), np.int64)
     minds, waiting_for = np.zeros(nobody.shape, MIND), np.empty(len(rows), np.int64)
-    _play_rows(states, minds, rows, nobody, True, waiting_for)
+    _play_rows(states, minds, rows, nobody, CLUES_AND_CHOICES, waiting_for)
     return rows[waiting_for != NOBODY]
 
 
@@ -112,19 +119,20 @@ def _deal_all(
     fresh_minds: Records,
     seeds: Seeds,
     seat_seeds: Seeds,
+    kept: int,
 ) -> None:
     for row in range(len(states)):
-        deal_game(states[row], rules[0], seeds[row])
+        deal_game(states[row], rules[0], seeds[row], kept)
         for seat in range(seating.shape[1]):
             seat_level(minds[row], seat, fresh_minds[seating[row, seat]], seat_seeds[row, seat])
 
 
 @kernel
-def deal_game(state: State, rules: Any, seed: Any) -> None:
+def deal_game(state: State, rules: Any, seed: Any, kept: int) -> None:
     state.table.rules = rules
     state.stream.position = seed
     shuffle_pack(state)
-    start(state)
+    start(state, kept)
 
 
 @inlined
@@ -139,16 +147,16 @@ def _play_rows(
     minds: Records,
     rows: Integers,
     seating: Integers,
-    needs_clues: bool,
+    kept: int,
     waiting_for: Integers,
 ) -> None:
     for at in range(len(rows)):
         row = rows[at]
-        waiting_for[at] = play_heuristics(states[row], minds[row], seating[row], needs_clues)
+        waiting_for[at] = play_heuristics(states[row], minds[row], seating[row], kept)
 
 
 @inlined
-def play_heuristics(state: State, minds: Records, seating: Integers, needs_clues: bool) -> Any:
+def play_heuristics(state: State, minds: Records, seating: Integers, kept: int) -> Any:
     """Make forced moves and those of Easy to Hard. Return the agent that is next, or NOBODY."""
     table = state.table
     while not table.winners:
@@ -160,8 +168,5 @@ def play_heuristics(state: State, minds: Records, seating: Integers, needs_clues
             action = heuristic_action(mind, table, hand, worth_choosing(legal))
         else:
             return seating[table.mover]
-        if needs_clues:
-            step(state, action)
-        else:
-            step_without_clues(state, action)
+        step_keeping(state, action, kept)
     return NOBODY

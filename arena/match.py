@@ -18,7 +18,7 @@ from ..game.versions import versions
 from .games import AgentError, play_games
 from .tally import Habits, Moments, Sums, Tally
 
-_BATCH_GAMES = 2048
+_BATCH_GAMES = 1024
 
 
 class Outcome(Sums):
@@ -52,7 +52,7 @@ def _games_per_chunk(agent: object) -> int:
         return 8
     if isinstance(agent, Expert) or not can_batch(agent):
         return 128
-    return 16 * _BATCH_GAMES if is_level(agent) else _BATCH_GAMES
+    return (32 if is_level(agent) else 2) * _BATCH_GAMES
 
 
 def play_chunk(match: Match, deals: range, expected_versions: dict[str, str | int]) -> Outcome:

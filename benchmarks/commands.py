@@ -67,7 +67,8 @@ def rows() -> list[tuple[str, str, str]]:
     for line in (
         "evaluate hard --against expert",
         f"tournament {LEVELS}",
-        f"tournament {LEVELS} --games 100000",
+        f"tournament {LEVELS}:2",
+        f"tournament {LEVELS}:2 --games 100000",
     ):
         add(f"`{line}`", *run(line))
     return measured

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crazy_eights.agents import Hard
-from crazy_eights.arena import evaluate, tournament
+from crazy_eights.arena import evaluate
 from crazy_eights.game import View
 
 from timing import print_table
@@ -38,14 +38,6 @@ def false_differences(games: int) -> str:
     return f"{np.mean([verdict != 'cannot tell yet' for verdict in verdicts]):.1%}"
 
 
-def rating_coverage(tournaments: int = 100) -> str:
-    levels = ["hard", "medium", "easy"]
-    truth = tournament(levels, games=2_000_000, seed=10**9).ratings[0].elo
-    fields = (tournament(levels, games=2000, seed=seed).ratings for seed in range(tournaments))
-    intervals = [rating.ci95 for field in fields for rating in field if rating.agent == "hard"]
-    return f"{np.mean([low <= truth <= high for low, high in intervals]):.0%} of {tournaments}"
-
-
 def savings(agent: str, baseline: str, opponent: str, rules: str) -> tuple[str, ...]:
     evaluation = evaluate(agent, opponent, rules, 100_000, compare=baseline)
     result, paired = evaluation.results[0], evaluation.comparisons[0]
@@ -60,8 +52,7 @@ if __name__ == "__main__":
         ("rules", "games", f"intervals that cover, of {EVALUATIONS:,}"),
         ((rules, games, coverage(rules, games)) for rules in presets for games in (100, 2000)),
     )
-    print(f"\nDifferences found between equals, at 200 games: {false_differences(200)}")
-    print(f"Elo intervals that cover: {rating_coverage()}")
+    print(f"\nDifferences found between equals, at 100 games: {false_differences(100)}")
     print_table(
         ("rules", "agent", "baseline", "opponent", "every seat saves", "pairing saves"),
         (

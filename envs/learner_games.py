@@ -12,7 +12,7 @@ from ..game.cards import ACTIONS
 from ..game.compiled import entry
 from ..game.engine import reward
 from ..game.observation import observe
-from ..game.referee import open_actions, step
+from ..game.referee import open_actions, step_keeping
 from ..game.state import Floats, Integers, Records, record
 from ..game.streams import child_seed, seat_seed
 from .common import FORFEIT_REWARD
@@ -46,6 +46,7 @@ class _Arrays(NamedTuple):
     fresh_minds: Records
     rules: Records
     thresholds: Any
+    kept: int
     beliefs: Records
     ended: Integers  # how many games, then their rows
     last_observations: Floats
@@ -63,6 +64,7 @@ class LearnerGames:
             batch.fresh_minds,
             batch.packed_rules,
             mix.thresholds,
+            batch.kept,
             np.zeros(1, BELIEF),
             np.zeros(1 + size, np.int64),
             np.empty((size, observation_size(rules)), np.float32),
@@ -114,6 +116,7 @@ def _advance(
     fresh_minds: Records,
     rules: Records,
     thresholds: Any,
+    kept: int,
     beliefs: Records,
     ended: Integers,
     last_observations: Floats,
@@ -125,13 +128,13 @@ def _advance(
         if action == NEW_GAME:
             series.deals_without_choice = 0
         elif action != _GO_ON and open_actions(state) >> action & 1:
-            step(state, action)
+            step_keeping(state, action, kept)
         elif action != _GO_ON:
             forfeits[row] = True
         abandoned = action == NEW_GAME or (action != _GO_ON and forfeits[row])
 
         while True:
-            mover = NOBODY if abandoned else play_heuristics(state, minds[row], seating[row], True)
+            mover = NOBODY if abandoned else play_heuristics(state, minds[row], seating[row], kept)
             if mover != NOBODY:
                 break
             if action != NEW_GAME and series.deals_without_choice == 0:
@@ -146,7 +149,7 @@ def _advance(
             series.games += 1
             series.deals_without_choice += 1
             series.seat = draw_seating(seating[row], seed, thresholds)
-            deal_game(state, rules[0], seed)
+            deal_game(state, rules[0], seed, kept)
             for seat in range(seating.shape[1]):
                 seat_level(minds[row], seat, fresh_minds[seating[row, seat]], seat_seed(seed, seat))
             abandoned = False

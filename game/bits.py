@@ -32,7 +32,10 @@ lowest = cast(Callable[[int], int], _trailing_zeros)
 
 @inlined
 def nth_member(bits: int, index: int) -> int:
-    for _ in range(index):
+    # Most choices are among a few cards, and these steps have no branch to mispredict.
+    for skipped in range(4):
+        bits &= bits - (index > skipped)
+    for _ in range(4, index):
         bits &= bits - 1
     return lowest(bits)
 

@@ -48,20 +48,19 @@ def note_action(clues: Clues, table: Table, action: int) -> None:
     seat = table.mover
     if action < CARDS:
         _remove_slot(clues, seat, action)
-        if table.draws_this_turn == 0:
-            _note_choice(clues, table, action)
-    elif action >= NAME_SUIT:
-        clues.choices[seat, action - NAME_SUIT, NAMED] = 1
-    elif table.rules.must_play and not table.penalty:
+    elif action < NAME_SUIT and table.rules.must_play and not table.penalty:
         for slot in range(clues.slots):
             clues.may_be[slot] &= ~table.playable if clues.holder[slot] == seat else ALL_CARDS
 
 
 @inlined
-def note_drawn_card(clues: Clues, seat: int, hand_size: int) -> None:
-    """Take in a card that joins `hand_size` others."""
+def note_drawn_card(clues: Clues, seat: int) -> None:
     _add_slot(clues, seat, clues.stock_may_hold)
-    # Earlier choices say nothing about the new card.
+
+
+@inlined
+def dilute_choices(clues: Clues, seat: int, hand_size: int) -> None:
+    """Earlier choices say nothing about a card that joins `hand_size` others."""
     for suit in range(SUITS):
         for kind in range(CHOICE_KINDS):
             clues.choices[seat, suit, kind] *= hand_size / (hand_size + 1)
@@ -113,15 +112,17 @@ def _may_hold(clues: Clues, slot: int, seat: int, card: int) -> int:
 
 
 @inlined
-def _note_choice(clues: Clues, table: Table, card: int) -> None:
+def note_choice(clues: Clues, table: Table, action: int) -> None:
     """Keep a fading trace of how the mover has treated each suit. It proves nothing."""
     seat = table.mover
-    if table.suit == NO_SUIT:
+    if action >= NAME_SUIT:
+        clues.choices[seat, action - NAME_SUIT, NAMED] = 1
+    if action >= CARDS or table.draws_this_turn or table.suit == NO_SUIT:
         return
-    if card // SUITS == EIGHT:
+    if action // SUITS == EIGHT:
         clues.choices[seat, table.suit, ESCAPED_BY_EIGHT] = 1
         return
-    suit = card % SUITS
+    suit = action % SUITS
     for kind in range(CHOICE_KINDS):
         clues.choices[seat, suit, kind] *= 0.5
     if suit == table.suit:

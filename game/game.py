@@ -11,7 +11,7 @@ from .cards import ACTIONS, CARDS, NO_SUIT, action_name, card_name, members, poi
 from .compiled import entry
 from .engine import reward, shuffle_pack
 from .errors import IllegalActionError, InputError, brief, whole_number
-from .referee import open_actions, start, step
+from .referee import CLUES_AND_CHOICES, open_actions, start, step
 from .rules import Rules, RulesLike
 from .state import STATE, Records, pack_rules
 from .streams import check_seed
@@ -189,7 +189,7 @@ def _start(states: Records, rules: Records, seed: Any, deck: Records) -> tuple[i
     shuffle_pack(state)
     for place in range(len(deck)):
         state.stock[CARDS - 1 - place] = deck[place]
-    start(state)
+    start(state, CLUES_AND_CHOICES)
     return open_actions(state), state.table.mover, state.table.top
 
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from ..game import Rules
 from ..game.bits import lowest
-from ..game.cards import MAX_PLAYERS
 from ..game.compiled import entry, inlined, kernel
 from ..game.engine import legal_actions, shuffle_pack
 from ..game.referee import CLUES_AND_CHOICES, CLUES_ONLY, NO_CLUES, start, step, step_keeping
@@ -93,14 +92,6 @@ class Batch:
         minds = self.minds.reshape(-1)
         expert_actions(actions, self.states, rows, minds, mind_rows, self.searches, False)
         return actions
-
-
-def play_forced(states: Records, rows: Integers) -> Integers:
-    """Play on to the next real choice, and return the rows in which there is one."""
-    nobody = np.zeros((len(states), MAX_PLAYERS), np.int64)
-    minds, waiting_for = np.zeros(nobody.shape, MIND), np.empty(len(rows), np.int64)
-    _play_rows(states, minds, rows, nobody, CLUES_AND_CHOICES, waiting_for)
-    return rows[waiting_for != NOBODY]
 
 
 @entry

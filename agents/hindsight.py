@@ -14,12 +14,11 @@ from ..game.compiled import entry
 from ..game.engine import open_table
 from ..game.referee import step
 from ..game.state import STATE, Records
-from .networks import PREFERENCE, MoveNetwork
+from .networks import MoveNetwork
+from .styles import STYLE_PRIORS, STYLE_WEIGHTS
 
-_CHOICES_WEIGHED = 6
-# Rivals are not the network: its preferences are softened, and any choice stays possible.
-_TEMPERATURE = 1.5
-_SHARE_AT_RANDOM = 0.1
+_CHOICES_WEIGHED = 8
+_SHARE_AT_RANDOM = 0.05  # so that any choice stays possible
 
 
 class Choice(NamedTuple):
@@ -37,8 +36,11 @@ def recent_choices(view: View) -> list[Choice]:
 def likelihoods(
     network: MoveNetwork, choices: list[Choice], slot_cards: NDArray[np.int8]
 ) -> NDArray[np.float64]:
-    """For each deal (a row of `slot_cards`), the chance that the rivals would have chosen so."""
-    chances = np.ones(len(slot_cards))
+    """[deals, styles]: the chance of the style, and that its rivals would have chosen so.
+
+    A deal is a row of `slot_cards`.
+    """
+    chances = np.tile(STYLE_PRIORS, (len(slot_cards), 1))
     card_sets = np.left_shift(1, slot_cards, dtype=np.int64)
     for choice in choices:
         hands = choice.known_cards | card_sets[:, choice.hidden_slots].sum(axis=1)
@@ -47,11 +49,12 @@ def likelihoods(
         states["hands"][:, choice.seat] = hands
         moves, outputs, best = network.score(states, np.arange(len(hands)))
         sizes, starts = np.diff(moves.starts), moves.starts[:-1]
-        preferences = outputs[:, PREFERENCE] - outputs[best, PREFERENCE].repeat(sizes)
-        weights = np.exp(preferences / _TEMPERATURE)
-        chosen = np.add.reduceat(weights * (moves.candidates == choice.candidate), starts)
+        behind = (outputs - outputs[best].repeat(sizes, axis=0)).astype(np.float64)
+        weights = np.exp((behind[:, None] * STYLE_WEIGHTS).sum(axis=2))
+        chosen = np.add.reduceat(weights * (moves.candidates == choice.candidate)[:, None], starts)
         policy = chosen / np.add.reduceat(weights, starts)
-        chances *= ((1 - _SHARE_AT_RANDOM) * policy + _SHARE_AT_RANDOM / sizes)[hand_of_deal]
+        policy = (1 - _SHARE_AT_RANDOM) * policy + _SHARE_AT_RANDOM / sizes[:, None]
+        chances *= policy[hand_of_deal]
     return chances
 
 

@@ -1,39 +1,48 @@
-"""Master: the champion, with search over imagined deals wherever it is unsure."""
+"""Master: the champion, with search over imagined deals wherever it may be wrong."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..game import InputError, Rules, View
+from ..game.cards import CARDS
 from ..game.errors import whole_number
-from ..game.game import rewards
 from ..game.imagine import imagine_states
-from ..game.state import Integers, Records
+from ..game.state import Floats, Integers
 from ..game.streams import check_seed
 from .base import check_turn
-from .batch import play_forced, step_rows
 from .champion import champion_network
 from .hindsight import Choice, likelihoods, recent_choices
 from .networks import PREFERENCE, VALUE, MoveNetwork
+from .play_outs import Deals, play_out
 
 MAX_PLAY_OUTS = 100_000
-_OWN_DECISIONS_PLAYED = 2  # at the next one, the network's value ends the play-out
-_LARGEST_GAP = 5.0  # a candidate whose preference is further behind is not searched
-# The network's ranking is the prior: a unit of preference is worth this much reward, give or take.
-_REWARD_PER_PREFERENCE = 0.006
-_PRIOR_SPREAD = 0.04
+_LARGEST_GAP = 14.0  # a candidate whose preference is further behind is not searched
+# The network's outputs are the prior on a candidate's reward, give or take a spread.
+_REWARD_PER_PREFERENCE, _REWARD_PER_VALUE = 0.003, 0.5
+_SPREAD_AT_FULL_STOCK, _SPREAD_AT_EMPTY_STOCK = 0.012, 0.055
+_GAP_THAT_DOUBLES_SPREAD = 6.0
+_DEEPER_BELOW_STOCK = 0.5  # before that, longer play-outs add only noise
 _FIRST_DEALS = 64
+_RESAMPLING_NOISE = 1.2  # deals share hands, so they tell less than independent ones would
 # A candidate drops out unless, this many standard errors up, it would lead by a worthwhile reward.
 _DROP_AT_ERRORS = 1.5
-_WORTHWHILE_LEAD = 0.01
+_WORTHWHILE_LEAD = 0.006
 
 Values = NDArray[np.float64]
+
+
+class Prior(NamedTuple):
+    reward: Values
+    spread: Values
 
 
 class Master:
     """`play_outs` is the most that it spends on a move. `network` replaces the champion."""
 
     def __init__(
-        self, seed: int | None = None, play_outs: int = 1000, network: MoveNetwork | None = None
+        self, seed: int | None = None, play_outs: int = 1500, network: MoveNetwork | None = None
     ) -> None:
         self.play_outs = whole_number("play_outs", play_outs, 64, MAX_PLAY_OUTS)
         if network is not None and not isinstance(network, MoveNetwork):
@@ -56,11 +65,12 @@ class Master:
         if len(view.legal_actions) == 1:
             return view.legal_actions[0]
         network = self._network_for(view.rules)
-        moves, outputs, _ = network.score_view(view)
-        gaps = outputs[:, PREFERENCE] - outputs[:, PREFERENCE].max()
-        close = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps > -_LARGEST_GAP)]
+        moves, outputs, favourite = network.score_view(view)
+        behind = outputs - outputs[favourite]
+        gaps = -behind[:, PREFERENCE]
+        close = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps < _LARGEST_GAP)]
         actions, candidates = moves.actions[close], moves.candidates[close]
-        prior = _REWARD_PER_PREFERENCE * gaps[close].astype(np.float64)
+        prior = _prior(view, behind[close])
         best = self._race(network, view, actions, candidates, prior) if len(close) > 1 else 0
         if actions[best] != candidates[best]:
             self._plan = (len(view.history) + 1, int(candidates[best]))
@@ -75,19 +85,20 @@ class Master:
         view: View,
         actions: Integers,
         candidates: Integers,
-        prior: Values,
+        prior: Prior,
     ) -> int:
         """Play the candidates out on ever more deals, and drop those that fall clearly behind."""
         racing = np.arange(len(candidates))
         results = np.zeros((len(racing), 0))
         budget, deals = self.play_outs, _FIRST_DEALS
         choices = recent_choices(view)
+        depth = 1 if _unseen_stock(view) > _DEEPER_BELOW_STOCK else 2
         while len(racing) > 1 and (deals := min(deals, budget // len(racing))) > 1:
-            states = self._likely_deals(network, view, choices, deals)
-            outcomes = _play_out(network, view, states, actions[racing], candidates[racing])
+            likely = self._likely_deals(network, view, choices, deals)
+            outcomes = play_out(network, likely, actions[racing], candidates[racing], depth)
             results = np.hstack([results, outcomes])
             budget -= outcomes.size
-            lead, error = _leads(results, prior[racing])
+            lead, error = _leads(results, Prior(prior.reward[racing], prior.spread[racing]))
             order = np.argsort(-lead, kind="stable")
             hopes = lead[order] + _DROP_AT_ERRORS * error[order] - lead[order[0]]
             hopes[0] = np.inf
@@ -97,46 +108,41 @@ class Master:
 
     def _likely_deals(
         self, network: MoveNetwork, view: View, choices: list[Choice], count: int
-    ) -> Records:
+    ) -> Deals:
         """Deals that fit the clues, resampled by how well they explain the rivals' choices."""
         states, slot_cards = imagine_states(view, count, int(self._rng.integers(2**63)))
-        cumulative = np.cumsum(likelihoods(network, choices, slot_cards))
+        chances = likelihoods(network, choices, slot_cards)
+        cumulative = np.cumsum(chances)
         marks = (np.arange(count) + self._rng.random()) / count * cumulative[-1]
-        return states[cumulative.searchsorted(marks).clip(max=count - 1)]
+        picked = cumulative.searchsorted(marks).clip(max=chances.size - 1)
+        rows, styles = np.divmod(picked, chances.shape[1])
+        return Deals(states, rows, styles, self._rng.integers(2**64, size=count, dtype=np.uint64))
 
 
-def _leads(results: Values, prior: Values) -> tuple[Values, Values]:
+def _unseen_stock(view: View) -> float:
+    """The share of the first stock that is left."""
+    if any(move.reshuffled for move in view.history):
+        return 0
+    return view.stock_size / (CARDS - 1 - view.rules.players * view.rules.hand_size)
+
+
+def _prior(view: View, behind: Floats) -> Prior:
+    """The network errs most where most cards are known, and on moves that it seldom makes."""
+    spread = np.interp(_unseen_stock(view), [0, 1], [_SPREAD_AT_EMPTY_STOCK, _SPREAD_AT_FULL_STOCK])
+    preference, value = behind[:, [PREFERENCE, VALUE]].T.astype(np.float64)
+    return Prior(
+        _REWARD_PER_PREFERENCE * preference + _REWARD_PER_VALUE * value,
+        spread / (view.rules.players - 1) * (1 - preference / _GAP_THAT_DOUBLES_SPREAD),
+    )
+
+
+def _leads(results: Values, prior: Prior) -> tuple[Values, Values]:
     """Each candidate's estimated lead over the first, and its standard error."""
     differences = results - results[0]
-    noise = differences.var(axis=1) / results.shape[1]
-    trust = _PRIOR_SPREAD**2 / (_PRIOR_SPREAD**2 + noise)
-    lead = trust * differences.mean(axis=1) + (1 - trust) * (prior - prior[0])
+    noise = _RESAMPLING_NOISE * differences.var(axis=1) / results.shape[1]
+    doubt = np.maximum(prior.spread, prior.spread[0]) ** 2
+    trust = doubt / (doubt + noise)
+    lead = trust * differences.mean(axis=1) + (1 - trust) * (prior.reward - prior.reward[0])
     error = np.sqrt(trust * noise)
     error[0] = error[lead[1:].argmax() + 1]  # as unsure as its closest challenger
     return lead, error
-
-
-def _play_out(
-    network: MoveNetwork, view: View, deals: Records, actions: Integers, candidates: Integers
-) -> Values:
-    """[candidates, deals]: the reward after each candidate, with the network in every seat."""
-    states = np.tile(deals, len(candidates))
-    table = states["table"]
-    values = np.zeros(len(states))
-    decisions_left = np.full(len(states), _OWN_DECISIONS_PLAYED)
-    rows = np.arange(len(states))
-    actions, candidates = actions.repeat(len(deals)), candidates.repeat(len(deals))
-    while len(rows):
-        step_rows(states, rows, actions)
-        naming = (actions != candidates) & (table["winners"][rows] == 0)
-        step_rows(states, rows[naming], candidates[naming])
-        rows = play_forced(states, rows)
-        moves, outputs, best = network.score(states, rows)
-        decisions_left[rows] -= table["mover"][rows] == view.seat
-        going_on = decisions_left[rows] >= 0
-        values[rows] = outputs[best, VALUE]
-        rows, best = rows[going_on], best[going_on]
-        actions, candidates = moves.actions[best], moves.candidates[best]
-    final_rewards = rewards(states, view.rules.players)[:, view.seat]
-    values = np.where(table["winners"], final_rewards, values)
-    return values.reshape(-1, len(deals))

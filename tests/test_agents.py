@@ -10,6 +10,7 @@ from crazy_eights.agents import Expert, Hard, Master, make_agent
 from crazy_eights.agents.champion import WEIGHTS, champion_network
 from crazy_eights.agents.hindsight import likelihoods, recent_choices
 from crazy_eights.agents.mlp import Mlp
+from crazy_eights.agents.play_outs import Deals, play_out
 from crazy_eights.arena import evaluate, play_game
 from crazy_eights.game import Game, InputError, Rules
 from crazy_eights.game.imagine import imagine_states
@@ -165,7 +166,46 @@ def test_hindsight_favours_deals_that_resemble_the_truth():
         positions = play_game(["champion", "champion"], "classic", seed).positions()
         game = positions[len(positions) // 3]
         states, slot_cards = imagine_states(game.view(0), 200, 0)
-        weights = likelihoods(network, recent_choices(game.view(0)), slot_cards)
+        weights = likelihoods(network, recent_choices(game.view(0)), slot_cards).sum(axis=1)
         shared = np.bitwise_count(states["hands"][:, 1] & game.states["hands"][0, 1])
         gains.append(np.average(shared, weights=weights) - shared.mean())
     assert np.mean(gains) > 2 * np.std(gains) / np.sqrt(len(gains))
+
+
+def test_hindsight_tells_a_sharp_rival_from_a_loose_one():
+    def sharp_share(rival, seed):
+        view = play_game(["champion", rival], "classic", seed).positions()[-2].view(0)
+        _, slot_cards = imagine_states(view, 100, 0)
+        by_style = likelihoods(champion_network(Rules()), recent_choices(view), slot_cards).sum(0)
+        return by_style[0] / by_style.sum()
+
+    sharp, loose = (
+        np.mean([sharp_share(rival, seed) for seed in range(40)])
+        for rival in ("champion", "expert")
+    )
+    assert sharp > 2 * loose
+
+
+@pytest.mark.parametrize("preset", ["classic", "olsen"])
+def test_a_play_out_does_not_depend_on_the_others(preset):
+    """Movers who know the same are scored once, which must change nothing."""
+    network, seeds = champion_network(Rules.load(preset)), np.arange(30, dtype=np.uint64)
+    rows, varied = np.arange(30) // 3, 0
+    positions = play_game(["hard"] * Rules.load(preset).players, preset, 3).positions()[:-1]
+    for view in [game.view() for game in positions if len(game.legal_actions) > 1][:12]:
+        states, _ = imagine_states(view, 10, 0)
+        moves = network.score_view(view).moves
+
+        together, *alone = (
+            play_out(
+                network,
+                Deals(states, rows[part], rows[part] % 2, seeds[part]),
+                moves.actions,
+                moves.candidates,
+                depth=2,
+            )
+            for part in [slice(None), *(slice(deal, deal + 1) for deal in range(30))]
+        )
+        assert np.array_equal(together, np.hstack(alone))
+        varied += np.ptp(together) > 0
+    assert varied > 3

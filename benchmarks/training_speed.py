@@ -12,15 +12,16 @@ import numpy as np
 import torch
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from crazy_eights.agents.checkpoint import LATEST, Checkpoint
+from crazy_eights.agents.champion import champion_network
 from crazy_eights.envs import make_vec_env
 from crazy_eights.game.streams import child_seeds
 from crazy_eights.train import load_config, train
 from crazy_eights.train.experience import gather_experience, minibatches
 from crazy_eights.train.sb3 import build_model as build_sb3_model
 from crazy_eights.train.selfplay import build_model
+from crazy_eights.train.status import Status
 
-from timing import Work, rates
+from timing import rates
 
 
 def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
@@ -40,29 +41,34 @@ def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
 
 
 def selfplay_rows() -> Iterator[tuple[str, str, str, float, float]]:
-    config: Any = load_config("selfplay", minutes=0.25, threads=1, monitor_games=0)
-    with tempfile.TemporaryDirectory() as scratch:
-        trained = Checkpoint.load(train(config, Path(scratch, "run")) / LATEST)
-    network: Any = trained.network
-    games = np.arange(config.games_per_update)
-    seating = np.zeros((len(games), 2), np.int64)
+    """A real training, which pauses after each update while torch alone takes its turn."""
+    config: Any = load_config("selfplay", steps=600_000, threads=1, monitor_games=0)
+    model, games = build_model(config, 0), np.arange(config.games_per_update)
+    seating, network = np.zeros((len(games), 2), np.int64), champion_network(config.rules)
     experience = gather_experience(network, config.rules, [], seating, child_seeds(0, games), 0.5)
     parts = minibatches(experience, config.minibatch_size, np.random.default_rng(0))
-    batches, model = [torch.from_numpy(part.features) for part in parts], build_model(config, 0)
+    batches = [torch.from_numpy(part.features) for part in parts]
 
-    def passes(acting: bool) -> Work:
-        def work() -> int:
-            for features in batches:
-                if acting:
-                    with torch.no_grad():
-                        model(features)
-                model(features).sum().backward()
-            return len(experience.decisions)
+    def torch_alone(acting: bool) -> float:
+        start = time.perf_counter()
+        for features in batches:
+            if acting:
+                with torch.no_grad():
+                    model(features)
+            model(features).sum().backward()
+        return len(experience.decisions) / (time.perf_counter() - start)
 
-        return work
+    measured, steps, resumed_at = [], 0, time.perf_counter()
 
-    ours = trained.counters.steps / trained.counters.seconds
-    learning, both = rates(passes(acting=False), passes(acting=True))
+    def take_turns(status: Status) -> None:
+        nonlocal steps, resumed_at
+        ours = (status.steps - steps) / (time.perf_counter() - resumed_at)
+        measured.append((ours, torch_alone(acting=False), torch_alone(acting=True)))
+        steps, resumed_at = status.steps, time.perf_counter()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        train(config, Path(scratch, "run"), on_status=take_turns)
+    ours, learning, both = np.median(measured, axis=0)
     yield "`train selfplay`", "torch's forward and backward pass alone", "samples", ours, learning
     yield "the same", "those, and the forward pass that acts", "samples", ours, both
 

@@ -23,6 +23,8 @@ from .opponents import (
     draw_seating,
     no_choice_error,
 )
+from .prefetch import prefetch_row
+from .recycling import ArrayPool
 
 NEW_GAME, _GO_ON = -1, -2  # in place of an action
 _SERIES = record(seed=np.uint64, games=np.int64, seat=np.int64, deals_without_choice=np.int64)
@@ -55,6 +57,7 @@ class _Arrays(NamedTuple):
 class LearnerGames:
     def __init__(self, size: int, rules: Rules, mix: OpponentMix) -> None:
         self._rules = rules
+        self._observations = ArrayPool((size, observation_size(rules)), np.float32)
         self._batch = batch = Batch(rules, size, [player.agent for player in mix.players])
         self._arrays = _Arrays(
             np.zeros(size, _SERIES),
@@ -77,7 +80,7 @@ class LearnerGames:
         size = len(actions)
         # Fresh arrays, since SB3 stores an observation only after the next step.
         result = Step(
-            np.empty_like(self._arrays.last_observations),
+            self._observations.empty(),
             np.empty((size, ACTIONS), np.int8),
             np.zeros(size, np.float32),
             np.zeros(size, bool),
@@ -125,6 +128,9 @@ def _advance(
     for at in range(len(rows)):
         row, action = rows[at], actions[at]
         state, series = states[row], all_series[row]
+        following = rows[min(at + 1, len(rows) - 1)]
+        prefetch_row(states, following)
+        prefetch_row(observations, following)
         if action == NEW_GAME:
             series.deals_without_choice = 0
         elif action != _GO_ON and open_actions(state) >> action & 1:

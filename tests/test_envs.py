@@ -315,3 +315,19 @@ def test_the_batched_env_checks_sizes_and_order():
             make_vec_env(n_envs)
     with pytest.raises(InputError, match="reset"):
         make_vec_env(1).step([0])
+
+
+def test_a_kept_part_of_a_step_never_changes_though_memory_is_reused():
+    envs = make_vec_env(8, seed=0)
+    envs.reset()
+    kept, addresses = [], set()
+    for step in range(60):
+        observations, _, _, infos = envs.step(envs.action_masks().argmax(axis=1))
+        addresses.add(observations.ctypes.data)
+        if step % 6 == 0:
+            parts = [observations[2:][1], memoryview(observations), infos[3]["action_mask"]]
+            part = parts[step // 6 % 3]
+            kept.append((part, np.array(part), infos, copy.deepcopy(infos)))
+    for part, then, infos, infos_then in kept:
+        np.testing.assert_equal((np.asarray(part), infos), (then, infos_then))
+    assert len(addresses) < 15

@@ -18,6 +18,7 @@ from ..game.engine import hand_points, preview, seat_after
 from ..game.referee import open_actions
 from ..game.state import CHOICE_KINDS, TABLE, Clues, Floats, Integers, Records, Table, record
 from .expert import candidates_among
+from .far_rivals import CHAIN, describe_far_rivals, far_feature_count, link_rivals
 from .outlook import ANSWER, OUTLOOK, foresee, sum_over, survey, whole_ranks
 
 FEATURES_VERSION = 1
@@ -25,6 +26,7 @@ FEATURES_VERSION = 1
 Notes: TypeAlias = Any
 NOTES = record(
     outlook=OUTLOOK,
+    chain=CHAIN,
     after=TABLE,  # this and the rest are about one candidate
     answer=ANSWER,
     me=np.int64,
@@ -35,11 +37,11 @@ NOTES = record(
 
 _SUIT_FEATURES = 24 + CHOICE_KINDS
 _TABLE_FEATURES = 44
-_FURTHER_RIVAL_FEATURES = 6 + SUITS
+_NEAR_FEATURES = SUITS * _SUIT_FEATURES + _TABLE_FEATURES
 
 
 def feature_count(rules: Rules) -> int:
-    return SUITS * _SUIT_FEATURES + _TABLE_FEATURES + _FURTHER_RIVAL_FEATURES * (rules.players - 2)
+    return _NEAR_FEATURES + far_feature_count(rules.players)
 
 
 class Moves(NamedTuple):
@@ -82,6 +84,8 @@ def _describe_all(
         state = states[rows[decision]]
         table, clues, hand = state.table, state.clues, state.hands[state.table.mover]
         survey(notes[0].outlook, table, clues, hand)
+        if table.rules.players > 2:
+            link_rivals(notes[0].chain, notes[0].outlook, table)
         left = candidates_among(open_actions(state))
         for at in range(starts[decision], starts[decision + 1]):
             candidates[at] = lowest(left)
@@ -89,6 +93,8 @@ def _describe_all(
             _look_ahead(notes[0], table, hand, actions[at], candidates[at])
             _describe_suits(features[at], notes[0], clues)
             _describe_table(features[at, SUITS * _SUIT_FEATURES :], notes[0], candidates[at])
+            if table.rules.players > 2:
+                describe_far_rivals(features[at, _NEAR_FEATURES:], notes[0], clues)
             left &= left - 1
 
 
@@ -216,27 +222,6 @@ def _describe_table(part: Floats, notes: Notes, candidate: int) -> None:
     part[41] = after.mover == notes.me
     part[42] = count(hand & TWOS) / 2 if rules.draw_two else 0
     part[43] = hand_points(hand) / 100 if rules.blocked_by_points and not rules.reshuffle else 0
-
-    seat = rival
-    for further in range(rules.players - 2):
-        seat = seat_after(after, seat)
-        seat = seat_after(after, seat) if seat == notes.me else seat
-        _describe_further_rival(
-            part[_TABLE_FEATURES + further * _FURTHER_RIVAL_FEATURES :], notes, seat
-        )
-
-
-@inlined
-def _describe_further_rival(part: Floats, notes: Notes, seat: int) -> None:
-    size, belief = notes.after.hand_sizes[seat], notes.outlook.belief
-    part[0] = size / 8
-    part[1] = size == 1
-    part[2] = size == 2
-    part[3] = size < count(notes.hand)
-    part[4] = chance_of_none(belief, seat, EIGHTS)
-    part[5] = chance_of_none(belief, seat, notes.after.playable)
-    for place in range(SUITS):
-        part[6 + place] = notes.outlook.void[seat, notes.suit_order[place]]
 
 
 @inlined

@@ -7,6 +7,9 @@ import subprocess
 import tempfile
 import time
 
+from crazy_eights.agents import Hard, Master
+from crazy_eights.game import Game
+
 from timing import COMMAND, hardware, print_table
 
 LEVELS = "easy medium hard expert"
@@ -45,6 +48,19 @@ def until_prompt(line: str, **settings: str) -> float:
     return elapsed
 
 
+def masters_thinking(games: int) -> list[float]:
+    """The seconds for each of its real choices against Hard."""
+    seconds = []
+    for seed in range(games):
+        game, agents = Game("classic", seed), (Master(seed), Hard(seed))
+        while not game.over:
+            view, start = game.view(), time.perf_counter()
+            game.step(agents[view.seat].act(view))
+            if view.seat == 0 and len(view.legal_actions) > 1:
+                seconds.append(time.perf_counter() - start)
+    return seconds
+
+
 def rows() -> list[tuple[str, str, str]]:
     measured = []
 
@@ -71,6 +87,10 @@ def rows() -> list[tuple[str, str, str]]:
         f"tournament {LEVELS}:2 --games 100000",
     ):
         add(f"`{line}`", *run(line))
+    masters_thinking(2)
+    thinking = masters_thinking(50)
+    add("a choice of `master`, on average", statistics.mean(thinking))
+    add(f"the slowest of its {len(thinking)} choices", max(thinking))
     return measured
 
 

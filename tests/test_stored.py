@@ -8,6 +8,7 @@ import pytest
 
 from crazy_eights.agents import make_agent
 from crazy_eights.agents.checkpoint import Checkpoint
+from crazy_eights.agents.features import describe_moves, feature_count
 from crazy_eights.game import Record
 from crazy_eights.play.store import Store
 from crazy_eights.train import resume
@@ -48,6 +49,14 @@ def test_checkpoint_version_1(trainer):
         outputs = [agent.score_view(view).outputs.sum() for view in views]
     expected = np.loadtxt(SAMPLES / f"outputs-{trainer}.txt")
     assert outputs == pytest.approx(expected, abs=1e-3)
+
+
+def test_move_features_version_1_with_four_players():
+    record = Record.load(SAMPLES / "record-v1-olsen.json")
+    states = np.concatenate([game.states for game in record.positions()[:-1]])
+    moves = describe_moves(states, np.arange(len(states)), feature_count(record.rules))
+    expected = np.loadtxt(SAMPLES / "move-features-v1-olsen.txt")
+    assert moves.features.mean(axis=0) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("trainer", ["selfplay", "sb3"])

@@ -51,6 +51,7 @@ class Batch:
         levels = [(a.code, a.deals) if isinstance(a, Level) else (NO_LEVEL, 0) for a in agents]
         self.fresh_minds = np.array([((0,), *level, 0, 0) for level in levels], MIND)
         self.kept = max(map(_reads, agents))
+        self.agents_read_clues = any(_reads(a) != NO_CLUES for a in agents if a is not None)
         self._agents = agents
 
     def play(self, seating: Integers, seeds: Seeds, seat_seeds: Seeds) -> None:

@@ -9,6 +9,7 @@ from ..agents.batch import NOBODY, Batch, Seeds, deal_game, play_heuristics, sea
 from ..game import Rules, observation_size
 from ..game.belief import BELIEF
 from ..game.cards import ACTIONS
+from ..game.clues import ignore_seat
 from ..game.compiled import entry
 from ..game.engine import reward
 from ..game.observation import observe
@@ -49,6 +50,7 @@ class _Arrays(NamedTuple):
     rules: Records
     thresholds: Any
     kept: int
+    rivals_read_clues: bool
     beliefs: Records
     ended: Integers  # how many games, then their rows
     last_observations: Floats
@@ -68,6 +70,7 @@ class LearnerGames:
             batch.packed_rules,
             mix.thresholds,
             batch.kept,
+            batch.agents_read_clues,
             np.zeros(1, BELIEF),
             np.zeros(1 + size, np.int64),
             np.empty((size, observation_size(rules)), np.float32),
@@ -120,6 +123,7 @@ def _advance(
     rules: Records,
     thresholds: Any,
     kept: int,
+    rivals_read_clues: bool,
     beliefs: Records,
     ended: Integers,
     last_observations: Floats,
@@ -156,6 +160,8 @@ def _advance(
             series.deals_without_choice += 1
             series.seat = draw_seating(seating[row], seed, thresholds)
             deal_game(state, rules[0], seed, kept)
+            if not rivals_read_clues:
+                ignore_seat(state.clues, series.seat)
             for seat in range(seating.shape[1]):
                 seat_level(minds[row], seat, fresh_minds[seating[row, seat]], seat_seed(seed, seat))
             abandoned = False

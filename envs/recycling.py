@@ -2,7 +2,6 @@
 
 import weakref
 from collections import deque
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 # A caller usually holds one step's results while it asks for the next.
 _GENERATIONS = 2
+_INFOS_AT_ONCE = 128
 
 
 class _Loan:
@@ -33,15 +33,16 @@ class ArrayPool:
         return np.asarray(loan)
 
 
-class ListPool:
-    """Lets go of each old item as a new one comes, so that Python's allocator keeps its pages."""
+class InfoPool:
+    """Lets go of old infos as new ones come, so that Python's allocator keeps its pages."""
 
     def __init__(self, size: int) -> None:
         self._generations: deque[list[Any]] = deque([None] * size for _ in range(_GENERATIONS))
 
-    def collect(self, items: Iterable[Any]) -> list[Any]:
+    def with_masks(self, masks: NDArray[np.int8]) -> list[dict[str, Any]]:
         self._generations.rotate()
         oldest = self._generations[0]
-        for place, item in enumerate(items):
-            oldest[place] = item
+        for first in range(0, len(masks), _INFOS_AT_ONCE):
+            part = slice(first, first + _INFOS_AT_ONCE)
+            oldest[part] = [{"action_mask": mask} for mask in masks[part]]
         return oldest.copy()

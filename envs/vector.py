@@ -18,7 +18,7 @@ from ..game.streams import Purpose, check_seed, child_seeds, derive_seed
 from .common import log_forfeit, observation_box
 from .learner_games import NEW_GAME, LearnerGames, Step
 from .opponents import OpponentMix, Opponents
-from .recycling import ListPool
+from .recycling import InfoPool
 from .single import CrazyEightsEnv
 
 
@@ -79,7 +79,7 @@ class CrazyEightsVecEnv(VecEnv):
         self.render_mode = None
         super().__init__(n_envs, observation_box(rules), gymnasium.spaces.Discrete(ACTIONS))
         self._games = LearnerGames(n_envs, rules, mix)
-        self._infos = ListPool(n_envs)
+        self._infos = InfoPool(n_envs)
         self._masks: NDArray[np.int8] | None = None
         self._actions: Integers | None = None
 
@@ -108,7 +108,7 @@ class CrazyEightsVecEnv(VecEnv):
         if self._masks is None or actions is None:
             raise InputError("call reset() first, and step_async() before step_wait()")
         step = self._advance(actions)
-        infos = self._infos.collect({"action_mask": mask} for mask in step.masks)
+        infos = self._infos.with_masks(step.masks)
         for row, observation in zip(*self._games.last_observations(), strict=True):
             info = infos[row]
             info["terminal_observation"], info["TimeLimit.truncated"] = observation, False

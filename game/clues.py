@@ -33,7 +33,7 @@ from .state import (
 def open_clues(clues: Clues, table: Table) -> None:
     rules = table.rules
     clues.stock_may_hold = ALL_CARDS & ~table.pile
-    clues.slots = 0
+    clues.slots = clues.ignored_seats = 0
     for seat in range(rules.players):
         for _ in range(rules.hand_size):
             _add_slot(clues, seat, clues.stock_may_hold & ~table.returned_eights)
@@ -43,9 +43,21 @@ def open_clues(clues: Clues, table: Table) -> None:
 
 
 @inlined
+def ignore_seat(clues: Clues, seat: int) -> None:
+    """Keep no more clues about the one seat that reads them: it knows its hand."""
+    clues.ignored_seats |= 1 << seat
+    slots, clues.slots = clues.slots, 0
+    for slot in range(slots):
+        if clues.holder[slot] != seat:
+            _add_slot(clues, clues.holder[slot], clues.may_be[slot])
+
+
+@inlined
 def note_action(clues: Clues, table: Table, action: int) -> None:
     """Take in the mover's action, before it is applied."""
     seat = table.mover
+    if clues.ignored_seats >> seat & 1:
+        return
     if action < CARDS:
         _remove_slot(clues, seat, action)
     elif action < NAME_SUIT and table.rules.must_play and not table.penalty:
@@ -55,7 +67,8 @@ def note_action(clues: Clues, table: Table, action: int) -> None:
 
 @inlined
 def note_drawn_card(clues: Clues, seat: int) -> None:
-    _add_slot(clues, seat, clues.stock_may_hold)
+    if not clues.ignored_seats >> seat & 1:
+        _add_slot(clues, seat, clues.stock_may_hold)
 
 
 @inlined

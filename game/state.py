@@ -82,6 +82,7 @@ CLUES = record(
     stock_may_hold=np.int64,
     slots=np.int64,
     holder=(np.int8, CARDS),
+    ignored_seats=np.uint8,  # a set of seats whose slots nobody reads, and which have none
     may_be=(np.int64, CARDS),
     choices=(np.float32, (MAX_PLAYERS, SUITS, CHOICE_KINDS)),
 )

@@ -8,7 +8,7 @@ import numpy as np
 import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env as gymnasium_check_env
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.test.state_test import test_state as check_state
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
@@ -331,3 +331,14 @@ def test_a_kept_part_of_a_step_never_changes_though_memory_is_reused():
     for part, then, infos, infos_then in kept:
         np.testing.assert_equal((np.asarray(part), infos), (then, infos_then))
     assert len(addresses) < 15
+
+
+@settings(max_examples=25)
+@given(rule_sets())
+def test_leaving_out_the_learners_own_clues_changes_no_step(rules):
+    assume(rules.hand_size > 2)  # else the learner may never have a choice
+    lean, full = (make_vec_env(8, rules, "medium", seed=0) for _ in range(2))
+    assert not lean._games._arrays.rivals_read_clues
+    full._games._arrays = full._games._arrays._replace(rivals_read_clues=True)
+    for steps in zip(roll_out(lean, 40), roll_out(full, 40), strict=True):
+        assert pickle.dumps(steps[0]) == pickle.dumps(steps[1])

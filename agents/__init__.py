@@ -1,19 +1,25 @@
 """The four levels, the trained agents, and the resolver for agents' names."""
 
-from .base import Adviser, Agent
-from .champion import Champion
-from .levels import Easy, Expert, Hard, Medium
-from .master import Master
-from .players import make_agent
+from .levels.agents import Easy, Expert, Hard, Medium
+from .names import make_agent
+from .neural.champion import Champion
+from .neural.features import feature_names, move_features
+from .play_out import play_out
+from .protocols import Adviser, Agent, BatchAgent
+from .search.master import Master
 
 __all__ = [
     "Adviser",
     "Agent",
+    "BatchAgent",
     "Champion",
     "Easy",
     "Expert",
     "Hard",
     "Master",
     "Medium",
+    "feature_names",
     "make_agent",
+    "move_features",
+    "play_out",
 ]

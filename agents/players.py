@@ -1,143 +1,118 @@
-"""Turns a name into an agent, for every command and for `opponent=`."""
+"""A player is an agent with a name, ready to be seated at one table or at many."""
 
 import copy
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
-from ..game import InputError, Rules
-from ..game.errors import brief
-from ..game.rules import RulesLike
-from ..game.streams import check_seed
-from .base import Agent, BatchAgent, check_rules, reset_agent
-from .champion import Champion
-from .checkpoint import LATEST, Checkpoint
+from ..game import IllegalActionError, Rules, View, Views
+from ..game.cards import as_set
+from ..game.game import check_action, refusal
 from .faults import blamed
-from .levels import LEVELS, Expert
-from .master import Master
-from .sb3_zip import load_sb3_zip
-from .user_classes import UserClass
-
-AgentLike = str | os.PathLike[str] | Agent
-BUILT_IN: dict[str, Any] = {**LEVELS, "champion": Champion, "master": Master}
-_WITH_BUDGET = {"expert": lambda n: Expert(deals=n), "master": lambda n: Master(play_outs=n)}
+from .loading.user_classes import UserClass
+from .memory import CopyForEachSeat, seat_seeds_of
+from .protocols import Traits, as_actions, has_method, reset_agent, traits_of
 
 
-def make_agent(name: AgentLike, seed: int | None = None, rules: RulesLike | None = None) -> Any:
-    """The agent that `name` stands for. With `rules`, one that cannot play them is refused."""
-    agent = make_player(name, None if rules is None else Rules.load(rules)).agent
-    if seed is not None:
-        reset_agent(agent, check_seed(seed))
-    return agent
+class Seated(NamedTuple):
+    """All that the runner knows of an agent."""
+
+    name: str
+    traits: Traits
+    act_batch: Callable[[Views], Any]
+    # It wraps `act`, so it is asked at forced moves too, and told of each new game.
+    every_turn: bool = False
+    begin: Callable[[Views], object] | None = None  # gets its seats in games that were just dealt
 
 
 @dataclass(frozen=True, eq=False)
 class Player:
-    """An agent, its name in results, and the way to get another like it."""
-
     name: str
     agent: Any
     user_class: UserClass | None = None
     built_in: bool = False  # then the name says all about it
 
-    def another(self) -> "Player":
-        """The same player, sharing no memory with this one."""
-        if isinstance(self.agent, BatchAgent):
-            return self
+    @property
+    def in_batches(self) -> bool:
+        return has_method(self.agent, "act_batch")
+
+    def traits(self, rules: Rules) -> Traits:
+        """Refuses rules that the agent was not made for."""
+        traits = traits_of(self.agent, rules)
+        # A file can change, or load something that does.
+        return traits._replace(identity=None, on_threads=False) if self.user_class else traits
+
+    def fresh_agent(self) -> Any:
+        """The same agent, sharing no memory with this one."""
         if self.user_class:
-            return _built_from(self.name, self.user_class)
+            return self.user_class.build()
         with blamed(f"{self.name} cannot be copied, so name it as file.py:Class instead"):
-            return Player(self.name, copy.deepcopy(self.agent))
+            return copy.deepcopy(self.agent)
+
+    def seated(self, rules: Rules, lend: bool = False) -> Seated:
+        """An agent with `act_batch` plays live. One with only `act` is copied for each seat.
+
+        With `lend`, the object itself stands in for the first copy.
+        """
+        traits = self.traits(rules)
+        if not self.in_batches:
+            copies = CopyForEachSeat(_Loan(self) if lend else self.fresh_agent)
+            return Seated(self.name, traits, copies.act_batch, True, copies.seat)
+        needs_reset = hasattr(self.agent, "reset") and not has_method(self.agent, "traits_for")
+        begin = partial(_reset_for_batch, self.agent) if needs_reset else None
+        return Seated(self.name, traits, self.agent.act_batch, False, begin)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A named class is built again where it is needed, so its instances need not pickle.
         if self.user_class:
-            return _built_from, (self.name, self.user_class)
-        return Player, (self.name, self.agent)
+            return built_from, (self.name, self.user_class)
+        return Player, (self.name, self.agent, None, self.built_in)
 
 
-def _built_from(name: str, user_class: UserClass) -> Player:
+def built_from(name: str, user_class: UserClass) -> Player:
     return Player(name, user_class.build(), user_class)
 
 
-def make_player(name: AgentLike | Player, rules: Rules | None) -> Player:
-    if isinstance(name, Player):
-        player = name
-    elif isinstance(name, str | os.PathLike):
-        player = _resolve(name)
-    elif isinstance(name, Agent) and not isinstance(name, type):
-        player = Player(str(getattr(name, "name", type(name).__name__)), name)
-    else:
-        raise InputError(f"an agent is a name or an object with act(view), not {brief(name)}")
-    if rules is not None:
-        check_rules(player.agent, rules)
-    return player
+def _reset_for_batch(agent: Any, views: Views) -> None:
+    reset_agent(agent, int(seat_seeds_of(views)[0]))
 
 
-def rules_for(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
-    """The given rules, or else those of the first trained network, or else classic."""
-    trained = (getattr(player.agent, "rules", None) for player in players)
-    own = next((found for found in trained if isinstance(found, Rules)), "classic")
-    return Rules.load(own if rules is None else rules)
+class _Loan:
+    """Hands out the agent itself, then copies. One with a `reset` is lent to one env at a time."""
+
+    _holders: "WeakValueDictionary[int, _Loan]" = WeakValueDictionary()
+
+    def __init__(self, player: Player) -> None:
+        self._player, self._is_lent = player, False
+
+    def __call__(self) -> Any:
+        agent, was_lent, self._is_lent = self._player.agent, self._is_lent, True
+        in_use = hasattr(agent, "reset") and self._holders.setdefault(id(agent), self) is not self
+        return self._player.fresh_agent() if was_lent or in_use else agent
 
 
-def _resolve(given: str | os.PathLike[str]) -> Player:
-    name = os.fspath(given)
-    if isinstance(given, str):
-        plain = name.strip().lower()
-        kind, _, budget = plain.partition(":")
-        if plain in BUILT_IN:
-            return Player(plain, BUILT_IN[plain](), built_in=True)
-        if kind in _WITH_BUDGET and budget.isdecimal() and len(budget) < 20:
-            return Player(plain, _WITH_BUDGET[kind](int(budget)), built_in=True)
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for unknown users)
-    if name and os.path.exists(path):  # noqa: PTH110 (Path's raises on over-long names)
-        return Player(name, _load(path))
-    if ":" in name and name.rpartition(":")[2].isidentifier():
-        return _built_from(name, UserClass.named(name))
-    raise InputError(
-        f"unknown agent {brief(name)}, and no such file: "
-        f"give one of {', '.join(BUILT_IN)}, a run folder, "
-        "a checkpoint (.safetensors or .zip), file.py:Class or module:Class"
-    )
+class OneSeat:
+    """A player in one seat of one `Game`, whichever of the two methods it has."""
 
+    def __init__(self, player: Player, seed: int) -> None:
+        self._by_view = has_method(player.agent, "act")
+        self._agent = player.fresh_agent() if self._by_view else player.agent
+        self._seed = seed
 
-def _load(path: Path) -> Agent:
-    if path.is_dir():
-        if not (path / LATEST).exists():
-            inner = sorted(str(found.parent) for found in path.glob(f"*/{LATEST}"))
-            hint = f"; these are: {', '.join(inner[:5])}" if inner else ""
-            raise InputError(f"{path}: not a run folder, as it has no {LATEST}{hint}")
-        return Checkpoint.load(path / LATEST).network
-    if path.suffix.lower() == ".py":
-        raise InputError(f"{path}: name the class too, as in {path}:MyAgent")
-    if path.suffix.lower() == ".zip":
-        return load_sb3_zip(path)
-    return Checkpoint.load(path).network
+    def reset(self) -> None:
+        reset_agent(self._agent, self._seed)
 
-
-class Seats:
-    """Gives each seat an agent of its own, so that none remembers two hands."""
-
-    def __init__(self, players: Sequence[Player]) -> None:
-        self._players = players
-        self._built: dict[tuple[int, int], Player] = {}
-
-    def fill(self, seating: Iterable[int]) -> list[Any]:
-        """The agent for each seat, given an index into the players for each."""
-        seating = [int(index) for index in seating]
-        return [
-            self._player(index, seating[:seat].count(index)).agent
-            for seat, index in enumerate(seating)
-        ]
-
-    def _player(self, index: int, earlier_seats: int) -> Player:
-        player = self._players[index]
-        if not earlier_seats:
-            return player
-        # An object is copied for every game, since its owner may be training it meanwhile.
-        if not player.user_class or (index, earlier_seats) not in self._built:
-            self._built[index, earlier_seats] = player.another()
-        return self._built[index, earlier_seats]
+    def act(self, view: View) -> int:
+        """A legal action. Whatever the agent raises passes through."""
+        if self._by_view:
+            action = self._agent.act(view)
+        elif len(view.legal_actions) == 1:
+            action = view.legal_actions[0]
+        else:
+            views = Views.of([view], self._seed, first_game=self._seed)
+            action = as_actions(self._agent.act_batch(views), 1)[0]
+        if (action := check_action(action)) not in view.legal_actions:
+            raise IllegalActionError(refusal(view.seat, action, as_set(view.legal_actions)))
+        return action

@@ -1,7 +1,8 @@
 """Matches between agents, their statistics, tournaments and reports."""
 
+from ..agents.faults import AgentError
 from .evaluation import Evaluation, evaluate
-from .games import AgentError, play_game
+from .games import play_game
 from .statistics import Comparison, Result
 from .tournaments import Tournament, tournament
 

@@ -6,13 +6,14 @@ from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any
 
-from ..agents.levels import LEVELS
-from ..agents.players import AgentLike, Player, make_player, rules_for
+from ..agents.levels.agents import LEVELS
+from ..agents.names import THE_LEVELS, AgentLike, make_player, rules_for
+from ..agents.players import Player
 from ..game import InputError, Rules
-from ..game.errors import brief, whole_number
+from ..game.plumbing.errors import brief, whole_number
+from ..game.plumbing.formats import versions
+from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
-from ..game.streams import check_seed
-from ..game.versions import versions
 from .match import Match
 from .statistics import Comparison, Result
 from .workers import Workers
@@ -60,7 +61,7 @@ def deals_for(games: int, rules: Rules) -> int:
 
 def evaluate(
     agent: AgentLike | Player,
-    against: AgentLike | Sequence[AgentLike | Player] = tuple(LEVELS),
+    against: AgentLike | Sequence[AgentLike | Player] = THE_LEVELS,
     rules: RulesLike | None = None,
     games: int | None = None,
     seed: int = 0,
@@ -88,8 +89,8 @@ def evaluate(
 
     results, comparisons = [], []
     with Workers(workers, scheduler) as pool:
-        for opponent in opponents:
-            match = Match(rules, agents, opponent, seed)
+        for number, opponent in enumerate(opponents):
+            match = Match(rules, agents, opponent, seed, number=number)
             result, comparison = _play(pool, match, deals, precision, progress)
             results.append(result)
             comparisons += [comparison] if comparison else []

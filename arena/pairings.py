@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from loky.backend.reduction import dumps
 
-from ..agents.networks import Network
+from ..agents.neural.networks import Network
 from ..agents.players import Player
 from ..game import InputError
-from ..game.errors import validate
-from ..game.files import read_json, write_atomically
+from ..game.plumbing.errors import validate
+from ..game.plumbing.files import read_json, write_atomically
 from .evaluation import provenance
 from .match import Match
 from .tally import Tally

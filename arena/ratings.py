@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit
 
-from ..agents.expert import WHOLE_WIN
+from ..game.engine import WHOLE_WIN
 from .statistics import Interval
 from .tally import Tally
 

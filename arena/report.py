@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..game import InputError
-from ..game.files import write_atomically
-from ..game.versions import versions
+from ..game.plumbing.files import write_atomically
+from ..game.plumbing.formats import versions
 
 if TYPE_CHECKING:
     from .tournaments import Tournament

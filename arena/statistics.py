@@ -6,7 +6,7 @@ from typing import Literal
 
 from scipy.special import stdtrit
 
-from ..agents.expert import WHOLE_WIN
+from ..game.engine import WHOLE_WIN
 from .tally import Moments, Tally
 
 Interval = tuple[float, float]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from ..agents.expert import WHOLE_WIN
-from ..game.state import Integers
+from ..game.engine import WHOLE_WIN
+from ..game.plumbing.structs import Integers
 
 GROUPS = 256  # deals are also summed by number modulo this, for resampling in constant memory
 
@@ -59,8 +59,8 @@ class Habits(Sums):
     seats: int
     game_actions: int  # everybody's
     cards_drawn: int
-    eight_choices: int
-    eights_kept: int
+    wild_choices: int
+    wilds_kept: int
 
 
 class Tally(Sums):

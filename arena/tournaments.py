@@ -9,11 +9,12 @@ from typing import Any
 
 import platformdirs
 
-from ..agents.expert import WHOLE_WIN
-from ..agents.players import AgentLike, Player, make_player, rules_for
+from ..agents.names import AgentLike, make_player, rules_for
+from ..agents.players import Player
 from ..game import InputError, Rules
+from ..game.engine import WHOLE_WIN
+from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
-from ..game.streams import check_seed
 from .evaluation import DEFAULT_GAMES, Progress, deals_for, provenance
 from .match import Match
 from .pairings import KeptPairings
@@ -40,7 +41,7 @@ class Style:
         habits = tally.agent
         return cls(
             agent,
-            habits.eights_kept / habits.eight_choices if habits.eight_choices else None,
+            habits.wilds_kept / habits.wild_choices if habits.wild_choices else None,
             habits.cards_drawn / habits.seats,
             habits.game_actions / habits.seats,
             tuple(wins / (tally.wins.deals * WHOLE_WIN) for wins in tally.wins_by_seat),

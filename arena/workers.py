@@ -11,8 +11,8 @@ from typing import Any, Self
 import loky
 
 from ..game import InputError
-from ..game.errors import require_extra, whole_number
-from ..game.versions import versions
+from ..game.plumbing.errors import require_extra, whole_number
+from ..game.plumbing.formats import versions
 from .match import Match, Outcome, play_chunk
 from .tally import total
 
@@ -81,7 +81,7 @@ class Workers:
             submit = partial(self._client.submit, pure=False)
             count = max(1, sum(self._client.nthreads().values()))
         elif self._count > 1:
-            submit = (self._threads if match.compiled else self._processes).submit
+            submit = (self._threads if match.on_threads else self._processes).submit
             count = self._count
         else:
             yield from map(play, chunks)

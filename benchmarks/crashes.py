@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from crazy_eights.agents.checkpoint import LATEST, Checkpoint
+from crazy_eights.agents.neural.checkpoint import LATEST, Checkpoint
 
 from timing import COMMAND
 

@@ -8,7 +8,7 @@ import typer
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from crazy_eights.agents.checkpoint import Checkpoint
+from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.train.folder import SNAPSHOTS, read_config
 

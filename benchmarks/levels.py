@@ -8,7 +8,7 @@ from crazy_eights.arena import evaluate
 from crazy_eights.arena.games import play_games
 from crazy_eights.game import Rules
 from crazy_eights.game.game import rewards
-from crazy_eights.game.streams import child_seeds, seat_seeds
+from crazy_eights.game.plumbing.streams import child_seeds, seat_seeds
 
 from timing import print_table
 

@@ -18,13 +18,13 @@ from crazy_eights.agents.expert import expert_actions
 from crazy_eights.agents.heuristics import heuristic_action, worth_choosing
 from crazy_eights.agents.minds import EXPERT
 from crazy_eights.game import Rules
-from crazy_eights.game.bits import count
+from crazy_eights.game.plumbing.bits import count
 from crazy_eights.game.cards import ALL_CARDS, CARDS
-from crazy_eights.game.compiled import entry, inlined
+from crazy_eights.game.plumbing.compiled import entry, inlined
 from crazy_eights.game.observation import Observer, observation_size
 from crazy_eights.game.referee import open_actions, step
 from crazy_eights.game.state import Integers, Records, State
-from crazy_eights.game.streams import child_seeds, seat_seeds
+from crazy_eights.game.plumbing.streams import child_seeds, seat_seeds
 
 _GAMES_A_RULE_SET = 1000
 _EXPERT_SHARE = 0.002  # of the seats; its play-outs are games too, but are not counted

@@ -13,7 +13,7 @@ from crazy_eights.arena import evaluate
 from crazy_eights.envs import crazy_eights_v0, make_vec_env
 from crazy_eights.game import Rules
 from crazy_eights.game.state import STATE
-from crazy_eights.game.streams import child_seeds, seat_seeds
+from crazy_eights.game.plumbing.streams import child_seeds, seat_seeds
 
 import peers
 from timing import Work, hardware, print_table, rates

@@ -7,9 +7,9 @@ import numpy as np
 
 from crazy_eights.agents import Champion
 from crazy_eights.agents.base import BatchAgent
-from crazy_eights.agents.champion import champion_network
-from crazy_eights.agents.features import Moves
-from crazy_eights.agents.networks import PREFERENCE
+from crazy_eights.agents.neural.champion import champion_network
+from crazy_eights.agents.neural.features import Moves
+from crazy_eights.agents.neural.networks import PREFERENCE
 from crazy_eights.arena import evaluate
 from crazy_eights.game import NAME_SUIT, Rules, View
 from crazy_eights.game.cards import CLUBS, EIGHTS

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from crazy_eights.agents.champion import champion_network
+from crazy_eights.agents.neural.champion import champion_network
 from crazy_eights.envs import make_vec_env
-from crazy_eights.game.streams import child_seeds
+from crazy_eights.game.plumbing.streams import child_seeds
 from crazy_eights.train import load_config, train
 from crazy_eights.train.experience import gather_experience, minibatches
 from crazy_eights.train.sb3 import build_model as build_sb3_model

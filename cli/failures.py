@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..arena import AgentError
 from ..game import InputError
-from ..game.text import printable
-from ..train.status import DivergedError
+from ..game.plumbing.text import printable
+from ..train.running.status import DivergedError
 
 
 def describe(error: Exception) -> str | None:

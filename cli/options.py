@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -11,15 +11,20 @@ AGENT_HELP = (
     "easy, medium, hard, expert, champion, master, a run folder, a checkpoint, "
     "file.py:Class or module:Class."
 )
+RULES_HELP = "A preset, such as classic, olsen or mau-mau, or a TOML file."
 LEVELS = "easy,medium,hard,expert"
 
 Rules = Annotated[
     str | None,
     Option(
-        help="classic, olsen or a TOML file.",
+        help=RULES_HELP,
         metavar="R",
         show_default="a trained agent's own, or classic",
     ),
+]
+Players = Annotated[
+    int | None,
+    Option(help="The number of players, 2 to 7.", metavar="N", show_default="the rules'"),
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same numbers.", metavar="S")]
 Workers = Annotated[int | None, Option(help="Cores to use.", metavar="W", show_default="all")]
@@ -35,6 +40,15 @@ RunFolder = Annotated[
 ]
 Threads = Annotated[int | None, Option(help="CPU threads for training.", metavar="T")]
 Plain = Annotated[bool, Option("--plain", help="Plain lines, for pipes and screen readers.")]
+
+
+def chosen_rules(rules: str | None, players: int | None) -> Any:
+    """What `--rules` and `--players` say together, for `rules_for`."""
+    from ..game import Rules
+
+    if players is None:
+        return rules
+    return {"players": players} if rules is None else Rules.load(rules, players=players)
 
 
 def use_lines(plain: bool) -> bool:

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from typer import Exit
 
-from ..game.compiled import on_compilation
-from ..game.text import printable
-from ..train.status import Interrupted, Status
+from ..game.plumbing.compiled import on_compilation
+from ..game.plumbing.text import printable
+from ..train.running.status import Interrupted, Status
 
 _SECONDS_BETWEEN_LINES = 30
 _INTERRUPTED = 130

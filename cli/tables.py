@@ -10,8 +10,8 @@ from rich.text import Text
 
 from ..arena import Evaluation, Result, Tournament
 from ..game import Rules
-from ..game.text import printable
-from ..game.versions import ENVIRONMENT, LEVELS_VERSION
+from ..game.plumbing.text import printable
+from ..game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION
 
 _MATRIX_COLUMNS = 6  # as many as fit in 80 characters
 

@@ -34,7 +34,7 @@ def train(
     from ..arena import evaluate
     from ..arena.evaluation import MAX_GAMES
     from ..game import InputError
-    from ..game.errors import require_extra, whole_number
+    from ..game.plumbing.errors import require_extra, whole_number
     from ..train import launch, load_config
     from ..train.seeds import train_seeds
     from .progress import reporting, resumable

@@ -1,37 +1,41 @@
-"""PettingZoo, Gymnasium and Stable-Baselines3 environments. Importing this registers both ids."""
+"""The batched environment, and its PettingZoo, Gymnasium and Stable-Baselines3 relatives.
 
-from typing import TYPE_CHECKING
+Importing this registers both ids.
+"""
+
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import pettingzoo
 
-from ..game import Rules
-from ..game.errors import require_extra, whole_number
+from ..game.plumbing.errors import require_extra
 from ..game.rules import RulesLike
 from . import crazy_eights_v0
+from .batch import BatchEnv
+from .opponents import DEFAULT_OPPONENT, Opponents
 
 if TYPE_CHECKING:
-    from stable_baselines3.common.vec_env import VecEnv
+    from .sb3_vector import CrazyEightsVecEnv
 
-    from .opponents import Opponents
-
-__all__ = ["crazy_eights_v0", "make_vec_env"]
-
-MAX_ENVS = 2**20
+__all__ = ["BatchEnv", "crazy_eights_v0", "make_vec_env"]
 
 pettingzoo.register("aec", "crazy_eights/crazy_eights-v0", crazy_eights_v0.env)
-gymnasium.register("crazy_eights/CrazyEights-v0", f"{__name__}.single:CrazyEightsEnv")
+gymnasium.register(
+    "crazy_eights/CrazyEights-v0",
+    f"{__name__}.single:CrazyEightsEnv",
+    vector_entry_point=f"{__name__}.gym_vector:CrazyEightsVectorEnv",
+)
 
 
 def make_vec_env(
     n_envs: int,
     rules: RulesLike = "classic",
-    opponent: "Opponents" = "hard",
+    opponent: Opponents = DEFAULT_OPPONENT,
     seed: int | None = None,
-) -> "VecEnv":
-    """`n_envs` games as an SB3 VecEnv. Against built-in agents it runs in compiled code."""
+    **options: Any,
+) -> "CrazyEightsVecEnv":
+    """`n_envs` games as an SB3 VecEnv. `options` are `reward`, `render_mode` or rules to change."""
     require_extra("train", "make_vec_env")
-    from .vector import build_vec_env
+    from .sb3_vector import CrazyEightsVecEnv
 
-    n_envs = whole_number("n_envs", n_envs, 1, MAX_ENVS)
-    return build_vec_env(n_envs, Rules.load(rules), opponent, seed)
+    return CrazyEightsVecEnv(n_envs, rules, opponent, seed, **options)

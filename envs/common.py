@@ -1,15 +1,17 @@
-"""What the three environments share: spaces, and the price of an illegal action."""
+"""What the environments share: spaces, rewards, and the price of an illegal action."""
 
 import logging
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
 
 from ..game import InputError, Rules, action_name, observation_size
-from ..game.errors import brief
+from ..game.engine import POINTS_PER_REWARD
+from ..game.game import check_deck
+from ..game.plumbing.errors import brief
 
-FORFEIT_REWARD = -1.0
+Reward = Literal["win", "points"]
 _log = logging.getLogger("crazy_eights")
 
 
@@ -17,14 +19,34 @@ def observation_box(rules: Rules) -> spaces.Space[Any]:
     return spaces.Box(0, 1, (observation_size(rules),), np.float32)
 
 
-def log_forfeit(who: str, action: int) -> None:
-    _log.warning("%s forfeits: action %d (%s) is illegal", who, action, action_name(action))
+def pays_points(reward: Reward) -> bool:
+    if reward not in ("win", "points"):
+        raise InputError(f'reward is "win" or "points", not {brief(reward)}')
+    return reward == "points"
 
 
-def deck_option(options: dict[str, Any] | None) -> Any:
+class Forfeits:
+    """Prices illegal actions, and logs the 1st, 10th, 100th and so on."""
+
+    def __init__(self, rules: Rules, by_points: bool) -> None:
+        # No loss may cost more, or an agent that is behind would learn to forfeit.
+        self.reward = -rules.hand_points(rules.pack) / POINTS_PER_REWARD if by_points else -1.0
+        self._count, self._next_logged = 0, 1
+
+    def log(self, who: str, action: int, count: int = 1) -> None:
+        self._count += count
+        if self._count >= self._next_logged:
+            self._next_logged = 10 ** len(str(self._count))
+            _log.warning(
+                "%s forfeits: action %d (%s) is illegal (%d so far; the next line comes at %d)",
+                *(who, action, action_name(action), self._count, self._next_logged),
+            )
+
+
+def deck_option(options: dict[str, Any] | None, rules: Rules) -> tuple[int, ...] | None:
     if options is None:
         return None
     # PettingZoo's API test passes the key "options", and demands that it is accepted.
     if not isinstance(options, dict) or options.keys() - {"deck", "options"}:
-        raise InputError(f'options can only be {{"deck": [52 cards]}}, not {brief(options)}')
-    return options.get("deck")
+        raise InputError(f'options can only be {{"deck": [the pack]}}, not {brief(options)}')
+    return None if options.get("deck") is None else check_deck(options["deck"], rules)

@@ -1,4 +1,7 @@
-"""Crazy Eights as a PettingZoo AEC environment. docs/environments.md describes it."""
+"""Crazy Eights as a PettingZoo AEC environment. docs/environments.md describes it.
+
+Every private name of PettingZoo's that the package uses is in this file.
+"""
 
 from typing import Any
 
@@ -9,14 +12,13 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from ..game import Game, IllegalActionError, InputError, Rules, View, observation_size
 from ..game.cards import ACTIONS
-from ..game.errors import brief
 from ..game.game import check_action
-from ..game.observation import Observer
+from ..game.plumbing.errors import brief
+from ..game.plumbing.formats import ENVIRONMENT
+from ..game.plumbing.streams import MAX_SEED
+from ..game.plumbing.structs import Floats
 from ..game.rules import RulesLike
-from ..game.state import Floats
-from ..game.streams import MAX_SEED
-from ..game.versions import ENVIRONMENT
-from .common import FORFEIT_REWARD, deck_option, log_forfeit, observation_box
+from .common import Forfeits, Reward, deck_option, observation_box, pays_points
 from .rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render
 
 __all__ = ["env", "raw_env"]
@@ -24,9 +26,11 @@ __all__ = ["env", "raw_env"]
 Observation = dict[str, Any]
 
 
-def env(rules: RulesLike = "classic", render_mode: str | None = None) -> "ForfeitWrapper":
+def env(
+    rules: RulesLike = "classic", render_mode: str | None = None, **options: Any
+) -> "ForfeitWrapper":
     """The environment in which an illegal action loses the game."""
-    return ForfeitWrapper(raw_env(rules, render_mode))
+    return ForfeitWrapper(raw_env(rules, render_mode, **options))
 
 
 class raw_env(AECEnv[str, Observation, Any]):
@@ -39,8 +43,16 @@ class raw_env(AECEnv[str, Observation, Any]):
         "is_parallelizable": False,
     }
 
-    def __init__(self, rules: RulesLike = "classic", render_mode: str | None = None) -> None:
-        self.rules = Rules.load(rules)
+    def __init__(
+        self,
+        rules: RulesLike = "classic",
+        render_mode: str | None = None,
+        reward: Reward = "win",
+        **rule_changes: Any,
+    ) -> None:
+        self.rules = Rules.load(rules, **rule_changes)
+        self._by_points = pays_points(reward)
+        self._forfeits = Forfeits(self.rules, self._by_points)
         self.render_mode = check_render_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -54,7 +66,6 @@ class raw_env(AECEnv[str, Observation, Any]):
         }
         size = observation_size(self.rules)
         self.state_space = spaces.Box(0, 1, (size * self.rules.players,), np.float32)
-        self._observer = Observer(size)
         self._later_seeds = np.random.default_rng()
         self._game: Game | None = None
         self._finished = False
@@ -75,9 +86,9 @@ class raw_env(AECEnv[str, Observation, Any]):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if seed is None:
             next_seed = self._later_seeds.integers(MAX_SEED, dtype=np.uint64)
-            self._game = Game(self.rules, int(next_seed), deck_option(options))
+            self._game = Game(self.rules, int(next_seed), deck_option(options, self.rules))
         else:
-            self._game = Game(self.rules, seed, deck_option(options))
+            self._game = Game(self.rules, seed, deck_option(options, self.rules))
             self._later_seeds = np.random.default_rng(self._game.seed)
         self._finished = False
         self.agents = self.possible_agents.copy()
@@ -91,37 +102,37 @@ class raw_env(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
-        if self._finished:
+        game, agent = self.game, self.agent_selection
+        # A wrapper may end a player's game too, as a limit on moves does.
+        if self._finished or self.truncations.get(agent, True) or self.terminations[agent]:
             if action is not None or not self.agents:
                 raise IllegalActionError("the game is over: step(None) once a player, then reset()")
             self._was_dead_step(action)
             return
-        game = self.game
         game.step(action)
         self.agent_selection = self.possible_agents[game.mover]
         if game.over:
-            self._finish(game.rewards)
+            self._finish(game.point_rewards if self._by_points else game.rewards)
         if self.render_mode == "human":
             self.render()
 
     def forfeit(self, action: int) -> None:
         """End the game as a loss for the mover, who tried the illegal `action`."""
         offender = self.agent_selection
-        log_forfeit(offender, action)
-        others_reward = -FORFEIT_REWARD / (self.rules.players - 1)
-        self._finish(
-            [FORFEIT_REWARD if agent == offender else others_reward for agent in self.agents]
-        )
+        self._forfeits.log(offender, action)
+        price = self._forfeits.reward
+        share = -price / (self.rules.players - 1)
+        self._finish([price if agent == offender else share for agent in self.possible_agents])
         self.infos[offender] = {"illegal_action": True}
 
     def _finish(self, rewards: Any) -> None:
         self._finished = True
-        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self.rewards = {agent: rewards[self._seats[agent]] for agent in self.agents}
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, True)
 
     def observe(self, agent: str) -> Observation:
-        observation, mask = self._observer.observe(self.game.states, self._seat(agent))
+        observation, mask = self.game.observe(self._seat(agent))
         if self._finished:
             mask[:] = 0
         return {"observation": observation, "action_mask": mask}
@@ -163,7 +174,8 @@ class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
         try:
             self.env.step(action)
         except IllegalActionError:
-            if self.env.terminations[self.env.agent_selection]:
+            agent = self.env.agent_selection
+            if self.env.terminations[agent] or self.env.truncations[agent]:
                 raise
             self.env.forfeit(check_action(action))
 

@@ -1,4 +1,4 @@
-"""Who sits where in the single-learner environments, decided by each game's seed."""
+"""Who sits where in an environment, decided by each game's seed."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,67 +6,52 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..agents.players import AgentLike, Player, make_player
+from ..agents.names import AgentLike, as_built_in, make_player
+from ..agents.players import Player
 from ..game import InputError, Rules
-from ..game.compiled import entry
-from ..game.errors import brief
-from ..game.state import Integers
-from ..game.streams import as_fraction, child_seed
+from ..game.plumbing.compiled import inlined
+from ..game.plumbing.errors import brief
+from ..game.plumbing.streams import as_fraction, child_seed
+from ..game.plumbing.structs import Integers
 
 Opponents = AgentLike | Sequence[AgentLike] | Mapping[Any, float]
 
+DEFAULT_OPPONENT = as_built_in("hard")
 LEARNER = 0  # in a seating
-MOST_DEALS_WITHOUT_CHOICE = 1000
 _FIRST_SEATING_CHILD = 100  # a game seed's lower children seed its agents
 
 
-class OpponentMix:
-    """One agent, a list of equally likely ones, or a mapping from agents to their weights."""
+def read_opponents(opponents: Opponents, rules: Rules) -> tuple[list[Player], NDArray[np.float64]]:
+    """The players, and the share of seats that goes to each one and to those before it.
 
-    def __init__(self, opponents: Opponents, rules: Rules) -> None:
-        names: list[Any]
-        if isinstance(opponents, Mapping):
-            names, weights = list(opponents), list(opponents.values())
-        else:
-            names = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
-            weights = [1.0] * len(names)
-        usable = all(isinstance(w, Real) and math.isfinite(w) and w >= 0 for w in weights)
-        if not usable or not sum(weights):
-            raise InputError(
-                f"opponent needs at least one agent, and weights of 0 or more that are not all 0, "
-                f"not {brief(opponents)}"
-            )
-        self.players = [Player("learner", None), *(make_player(name, rules) for name in names)]
-        self._seats = rules.players
-        self._weights = weights
-        self.thresholds = np.cumsum(weights)[:-1] / sum(weights)
-
-    def another(self) -> dict[Player, float]:
-        """The same mix for another env, with agents of its own."""
-        return {p.another(): w for p, w in zip(self.players[1:], self._weights, strict=True)}
-
-    def seat(self, seed: int) -> Integers:
-        """For each seat of the game with this seed, an index into `players`."""
-        seating = np.empty(self._seats, np.int64)
-        draw_seating(seating, np.uint64(seed), self.thresholds)
-        return seating
+    `opponents` is one agent, a list of equally likely ones, or a mapping from agents to weights.
+    """
+    names: list[Any]
+    if isinstance(opponents, Mapping):
+        names, weights = list(opponents), list(opponents.values())
+    else:
+        names = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+        weights = [1.0] * len(names)
+    usable = all(isinstance(w, Real) and math.isfinite(w) and w >= 0 for w in weights)
+    if not usable or not sum(weights):
+        raise InputError(
+            f"opponent needs at least one agent, and weights of 0 or more that are not all 0, "
+            f"not {brief(opponents)}"
+        )
+    running_totals = np.cumsum(weights, dtype=np.float64)
+    return [make_player(name, rules) for name in names], running_totals / running_totals[-1]
 
 
-@entry
-def draw_seating(seating: Integers, seed: Any, thresholds: Any) -> int:
-    """Fill `seating`, and return the learner's seat."""
+@inlined
+def draw_seating(seating: Integers, seed: Any, shares: NDArray[np.float64]) -> int:
+    """Fill `seating`, and return the learner's seat. Without `shares`, it has every seat."""
     for seat in range(len(seating)):
         chance = as_fraction(child_seed(seed, _FIRST_SEATING_CHILD + 1 + seat))
-        seating[seat] = LEARNER + 1
-        for threshold in thresholds:
-            seating[seat] += chance >= threshold
+        seating[seat] = LEARNER + (len(shares) > 0)
+        for share in shares:
+            seating[seat] += chance >= share
     learner_seat = int(as_fraction(child_seed(seed, _FIRST_SEATING_CHILD)) * len(seating))
     seating[learner_seat] = LEARNER
     return learner_seat
-
-
-def no_choice_error(rules: Rules) -> InputError:
-    return InputError(
-        f"under {rules.name} the learner had no choice in {MOST_DEALS_WITHOUT_CHOICE:,} deals"
-    )

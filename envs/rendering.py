@@ -1,5 +1,6 @@
 """Pictures of a game with all hands open, as text and as pixels."""
 
+import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from ..game import Game, InputError, card_name
 from ..game.cards import RANK_NAMES, SUIT_NAMES, SUIT_SYMBOLS, SUITS
-from ..game.errors import brief
+from ..game.plumbing.errors import brief
+from ..game.plumbing.text import for_stream
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
@@ -32,7 +34,7 @@ def render(game: Game, mode: str | None) -> str | NDArray[np.uint8] | None:
     if mode == "rgb_array":
         return _as_pixels(game)
     if mode == "human":
-        print(_as_text(game), end="\n\n")
+        print(for_stream(_as_text(game), sys.stdout), end="\n\n")
     return _as_text(game) if mode == "ansi" else None
 
 

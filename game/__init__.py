@@ -1,13 +1,15 @@
 """The rules of Crazy Eights, what one seat sees of a game, and game records."""
 
 from .cards import DRAW, NAME_SUIT, PASS, action_name, card_name, parse_action
-from .errors import IllegalActionError, InputError
+from .events import Move
 from .game import Game
 from .imagine import imagine_deals
-from .observation import observation_layout, observation_size
+from .knowledge.observation import observation_layout, observation_size
+from .plumbing.errors import IllegalActionError, InputError
 from .record import Record
 from .rules import Rules
-from .view import Move, View
+from .view import View
+from .views import Views
 
 __all__ = [
     "DRAW",
@@ -20,6 +22,7 @@ __all__ = [
     "Record",
     "Rules",
     "View",
+    "Views",
     "action_name",
     "card_name",
     "imagine_deals",

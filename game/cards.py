@@ -6,7 +6,7 @@ A card is 4 * rank + suit. A set of cards or of actions is an integer with one b
 import re
 from collections.abc import Iterable
 
-from .errors import InputError, brief
+from .plumbing.errors import InputError, brief
 
 CARDS = 52
 SUITS = 4
@@ -18,20 +18,26 @@ PASS = 53
 NAME_SUIT = 54  # plus the suit
 ACTIONS = 58
 
-TWO, EIGHT, QUEEN, ACE = 0, 6, 10, 12
 NO_SUIT = -1
 
 ALL_CARDS = (1 << CARDS) - 1
 CLUBS = 0x1111111111111  # shifted by a suit, the cards of that suit
-TWOS = 0xF  # shifted by 4 * rank, the cards of that rank
-EIGHTS = TWOS << SUITS * EIGHT
+ONE_RANK = 0xF  # shifted by 4 * rank, the cards of that rank
 SUIT_CHOICES = 0xF << NAME_SUIT
 
-RANK_POINTS = (2, 3, 4, 5, 6, 7, 50, 9, 10, 10, 10, 10, 1)
 RANK_NAMES = ("2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A")
+RANK_WORDS = (*RANK_NAMES[:9], "jack", "queen", "king", "ace")
+USUAL_POINTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 1)
+WILD_POINTS = 50
 SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
 SUIT_SYMBOLS = "♣♦♥♠"
 SUIT_LETTERS = "cdhs"
+
+RANKS_BY_SPELLING = {
+    spelling.lower(): rank
+    for names in (RANK_NAMES, RANK_WORDS, "23456789T")
+    for rank, spelling in enumerate(names)
+}
 
 
 def members(bits: int) -> tuple[int, ...]:
@@ -44,12 +50,16 @@ def members(bits: int) -> tuple[int, ...]:
     return tuple(found)
 
 
-def points(cards: Iterable[int]) -> int:
-    return sum(RANK_POINTS[card // SUITS] for card in cards)
+def as_set(cards: Iterable[int]) -> int:
+    return sum({1 << card for card in cards})
 
 
 def card_name(card: int) -> str:
     return RANK_NAMES[card // SUITS] + SUIT_SYMBOLS[card % SUITS]
+
+
+def spoken_card(card: int) -> str:
+    return f"the {RANK_WORDS[card // SUITS]} of {SUIT_NAMES[card % SUITS]}"
 
 
 def action_name(action: int) -> str:
@@ -64,15 +74,44 @@ def action_code(action: int) -> str:
     return action_name(action).translate(str.maketrans(SUIT_SYMBOLS, SUIT_LETTERS))
 
 
-_ACTIONS_BY_CODE = {action_code(action).lower(): action for action in range(ACTIONS)}
-_ACTIONS_BY_CODE |= {f"t{letter}": _ACTIONS_BY_CODE[f"10{letter}"] for letter in SUIT_LETTERS}
-_SYMBOLS_AS_LETTERS = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUIT_LETTERS * 2)
+_SUITS_BY_SPELLING = {
+    spelling: suit
+    for suit, name in enumerate(SUIT_NAMES)
+    for spelling in (name, name[:-1], SUIT_LETTERS[suit], SUIT_SYMBOLS[suit], "♧♢♡♤"[suit])
+}
+_ACTIONS_BY_SPELLING = {action_name(action): action for action in range(DRAW, ACTIONS)} | {
+    f"{rank_spelling}{joint}{suit_spelling}": SUITS * rank + suit
+    for rank_spelling, rank in RANKS_BY_SPELLING.items()
+    for joint in ("", "of")
+    for suit_spelling, suit in _SUITS_BY_SPELLING.items()
+}
+
+
+def _spelling(text: object) -> str:
+    # Phones append a variation selector to the suit symbols.
+    return re.sub(r"[\s\ufe0e\ufe0f]", "", str(text)).lower().removeprefix("the")
 
 
 def parse_action(text: str) -> int:
-    """Read `qh`, `QH`, `10s`, `Ts`, `Q♥`, `draw`, `pass` or a suit's name."""
-    # Phones append a variation selector to the suit symbols.
-    code = re.sub(r"[\s\ufe0e\ufe0f]", "", text).lower().translate(_SYMBOLS_AS_LETTERS)
-    if code not in _ACTIONS_BY_CODE:
+    """Read `qh`, `10s`, `Ts`, `Q♥`, `the queen of hearts`, `draw`, `pass` or a suit's name."""
+    if (action := _ACTIONS_BY_SPELLING.get(_spelling(text))) is None:
         raise InputError(f"{brief(text)} is not a card (such as Qh or 10s), draw, pass or a suit")
-    return _ACTIONS_BY_CODE[code]
+    return action
+
+
+def parse_suit(text: str) -> int:
+    """Read `hearts`, `heart`, `h` or `♥`."""
+    if (suit := _SUITS_BY_SPELLING.get(_spelling(text))) is None:
+        raise InputError(f"{brief(text)} is not a suit: give {', '.join(SUIT_NAMES)}")
+    return suit
+
+
+def parse_cards(text: str) -> list[int]:
+    """Read cards with spaces or commas between them."""
+    cards = []
+    for piece in re.split("[,;]", text):
+        for word in [piece] if _spelling(piece) in _ACTIONS_BY_SPELLING else piece.split():
+            cards.append(_ACTIONS_BY_SPELLING.get(_spelling(word), CARDS))
+            if cards[-1] >= CARDS:
+                raise InputError(f"{brief(word.strip())} is not a card, such as Qh or 10s")
+    return cards

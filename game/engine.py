@@ -1,8 +1,10 @@
-"""The rules of Crazy Eights. Nothing else in the package knows them.
+"""The rules of Crazy Eights and its family. Nothing else in the package knows them.
 
 Cards are dealt one at a time from seat 0, and the next card starts the pile. In turn, each player
-plays a card of the active suit, a card of the top card's rank, or an 8, after which they name the
-active suit. A player who cannot play draws, and passes when no further draw is allowed.
+plays a card of the active suit, a card of the top card's rank, or a wild card, after which they
+name the active suit. A player who cannot play draws, and passes when no further draw is allowed.
+A card may have an effect: the next player draws two or is skipped, the direction turns, or the
+same player goes again. Which cards do what is data in `table.rules`.
 
 The first empty hand wins. When everybody in turn passes without drawing, or `max_plays` cards have
 been played, the game is blocked and the lowest hand wins. docs/rules.md has every option.
@@ -10,34 +12,31 @@ been played, the game is blocked and the lowest hand wins. docs/rules.md has eve
 
 from typing import Any
 
-from .bits import count, lowest, rank_cards
+from .card_sets import is_wild, rank_cards
 from .cards import (
-    ACE,
     ALL_CARDS,
     CARDS,
     CLUBS,
     DRAW,
-    EIGHT,
-    EIGHTS,
     MAX_PLAYERS,
     NAME_SUIT,
     NO_SUIT,
     PASS,
-    QUEEN,
-    RANK_POINTS,
     SUIT_CHOICES,
     SUITS,
-    TWO,
-    TWOS,
 )
-from .compiled import inlined, kernel
+from .plumbing.bits import count, lowest
+from .plumbing.compiled import inlined, kernel
+from .plumbing.streams import random_below
 from .state import State, Table
-from .streams import random_below
+
+WHOLE_WIN = 420  # divisible by any number of winners, so that shares of a win add up exactly
+POINTS_PER_REWARD = 100
 
 
 @kernel
 def shuffle_pack(state: State) -> None:
-    shuffle_into_stock(state, ALL_CARDS)
+    shuffle_into_stock(state, state.table.rules.pack)
 
 
 @kernel
@@ -57,40 +56,49 @@ def deal(state: State) -> None:
     """Deal from a stock that holds the whole pack, and turn the starter."""
     table = state.table
     rules = table.rules
-    table.stock_size = CARDS
     for seat in range(MAX_PLAYERS):
         state.hands[seat] = 0
     for _ in range(rules.hand_size):
         for seat in range(rules.players):
             state.hands[seat] |= 1 << _take_from_stock(state)
 
-    table.returned_eights = 0
+    table.returned_wilds = 0
     starter = _take_from_stock(state)
-    while starter // SUITS == EIGHT and not rules.wild_starter:
-        table.returned_eights |= 1 << starter
+    while is_wild(table, starter) and not rules.wild_starter:
+        table.returned_wilds |= 1 << starter
         _return_to_stock(state, starter)
         starter = _take_from_stock(state)
-    open_table(table, starter)
+    turn_starter(table, starter)
 
 
 @kernel
-def open_table(table: Table, starter: int) -> None:
+def turn_starter(table: Table, starter: int) -> None:
     """The public side of a deal. The starter acts as if the last seat had played it."""
     rules = table.rules
     for seat in range(MAX_PLAYERS):
         table.hand_sizes[seat] = rules.hand_size if seat < rules.players else 0
+    table.stock_size = count(rules.pack) - rules.players * rules.hand_size - 1
+    table.arranged = False
+    begin_on(table, starter, NO_SUIT if is_wild(table, starter) else starter % SUITS, 0)
+    table.mover = rules.players - 1
+    _end_turn_after(table, starter)
+
+
+@inlined
+def begin_on(table: Table, top: int, suit: int, penalty: int) -> None:
+    """Set all that a first turn needs but the mover and the numbers of cards."""
+    for seat in range(MAX_PLAYERS):
         table.stuck_suit[seat] = NO_SUIT
-    table.stock_size = CARDS - rules.players * rules.hand_size - 1
-    table.pile = table.plays = table.reshuffles = table.penalty = table.winners = 0
-    table.passes_in_a_row = 0
+    table.plays = table.reshuffles = table.winners = 0
+    table.passes_in_a_row = table.draws_this_turn = 0
     table.naming_suit = False
     table.direction = 1
-    table.mover = rules.players - 1
-    _lay_on_pile(table, starter)
-    if starter // SUITS == EIGHT:
-        table.suit = NO_SUIT
-        table.playable = ALL_CARDS
-    _end_turn_after(table, starter)
+    table.starter = table.top = top
+    table.pile, table.suit, table.penalty = 1 << top, suit, penalty
+    if penalty:
+        table.playable = table.rules.draw_two
+    else:
+        table.playable = ALL_CARDS if suit == NO_SUIT else playable_on(table, top, suit)
 
 
 @inlined
@@ -102,7 +110,8 @@ def legal_actions(table: Table, hand: int) -> int:
     if table.penalty:
         return cards | 1 << DRAW
     if cards and table.rules.must_play:
-        return cards
+        may_keep = table.rules.may_keep_drawn and table.draws_this_turn > 0
+        return cards | 1 << PASS if may_keep else cards
     return cards | 1 << (DRAW if _may_draw(table) else PASS)
 
 
@@ -138,8 +147,10 @@ def preview(table: Table, action: int) -> None:
 
 
 @inlined
-def playable_on(top: int, suit: int) -> int:
-    return CLUBS << suit | rank_cards(top) | EIGHTS
+def playable_on(table: Table, top: int, suit: int) -> int:
+    wild = table.rules.wild
+    barred = 0 if table.rules.wild_on_wild else wild & rank_cards(top)
+    return (CLUBS << suit | rank_cards(top) | wild) & ~barred
 
 
 @inlined
@@ -157,11 +168,29 @@ def reward(table: Table, seat: int) -> float:
     return (share * players - 1) / (players - 1)
 
 
+@inlined
+def share_of_win(table: Table, seat: int) -> int:
+    """For a finished game, in parts of WHOLE_WIN."""
+    return (table.winners >> seat & 1) * (WHOLE_WIN // count(table.winners))
+
+
 @kernel
-def hand_points(hand: int) -> int:
+def points_reward(state: State, seat: int) -> float:
+    """For a finished game: each loser pays their hand's points, and the winners share the sum."""
+    table = state.table
+    if not table.winners >> seat & 1:
+        return -hand_points(table, state.hands[seat]) / POINTS_PER_REWARD
+    left = 0
+    for other in range(table.rules.players):
+        left += 0 if table.winners >> other & 1 else hand_points(table, state.hands[other])
+    return left / (count(table.winners) * POINTS_PER_REWARD)
+
+
+@kernel
+def hand_points(table: Table, hand: int) -> int:
     total = 0
     while hand:
-        total += RANK_POINTS[lowest(hand) // SUITS]
+        total += table.rules.points[lowest(hand) // SUITS]
         hand &= hand - 1
     return total
 
@@ -185,7 +214,7 @@ def _play(state: State, card: int) -> None:
 
 @inlined
 def _follow_up(table: Table, card: int) -> None:
-    if card // SUITS == EIGHT:
+    if is_wild(table, card):
         table.naming_suit = True
         table.suit = NO_SUIT
     else:
@@ -196,7 +225,7 @@ def _follow_up(table: Table, card: int) -> None:
 def _name_suit(table: Table, suit: int) -> None:
     table.naming_suit = False
     table.suit = suit
-    table.playable = playable_on(table.top, suit)
+    table.playable = playable_on(table, table.top, suit)
     _end_turn(table)
 
 
@@ -205,20 +234,23 @@ def _lay_on_pile(table: Table, card: int) -> None:
     table.pile |= 1 << card
     table.top = card
     table.suit = card % SUITS
-    table.playable = playable_on(card, table.suit)
+    table.playable = playable_on(table, card, table.suit)
 
 
 @inlined
 def _end_turn_after(table: Table, card: int) -> None:
     rules = table.rules
-    rank = card // SUITS
-    if rules.draw_two and rank == TWO:
-        table.penalty += 2
-        table.playable = TWOS
-    elif rules.skip_queen and rank == QUEEN:
-        _end_turn(table)
-    elif rules.reverse_ace and rank == ACE:
-        table.direction = -table.direction
+    if rules.with_effect >> card & 1:
+        if rules.again >> card & 1:
+            table.draws_this_turn = 0
+            return
+        if rules.draw_two >> card & 1:
+            table.penalty += 2
+            table.playable = rules.draw_two
+        elif rules.skip >> card & 1:
+            _end_turn(table)
+        else:
+            table.direction = -table.direction
     _end_turn(table)
 
 
@@ -256,7 +288,7 @@ def _take_penalty(state: State) -> None:
         if _cards_remain(table):
             _draw(state)
     table.penalty = 0
-    table.playable = playable_on(table.top, table.suit)
+    table.playable = playable_on(table, table.top, table.suit)
     _end_turn(table)
 
 
@@ -276,7 +308,7 @@ def _block(state: State) -> None:
     best = 1 << 30
     for seat in range(table.rules.players):
         hand = state.hands[seat]
-        held = hand_points(hand) if table.rules.blocked_by_points else count(hand)
+        held = hand_points(table, hand) if table.rules.blocked_by_points else count(hand)
         if held < best:
             best = held
             table.winners = 0

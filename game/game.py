@@ -1,29 +1,33 @@
 """One game, with checked input and the full list of its moves."""
 
-import copy
+from array import array
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cards import ACTIONS, CARDS, NO_SUIT, action_name, card_name, members, points
-from .compiled import entry
-from .engine import reward, shuffle_pack
-from .errors import IllegalActionError, InputError, brief, whole_number
-from .referee import CLUES_AND_CHOICES, open_actions, start, step
+from .cards import ACTIONS, CARDS, action_name, card_name, members
+from .events import Move, as_move
+from .knowledge.belief import BELIEF
+from .knowledge.observation import observation_size, observe
+from .plumbing.compiled import entry
+from .plumbing.errors import IllegalActionError, InputError, brief, whole_number
+from .plumbing.streams import check_seed
+from .plumbing.structs import Floats, Structs
+from .positions import Cards, arrange
+from .referee import NO_DECK, final_reward, movers_actions, see, start, step
 from .rules import Rules, RulesLike
-from .state import STATE, Records, pack_rules
-from .streams import check_seed
-from .view import Move, View
+from .state import SEEN, STATE, pack_rules
+from .view import View
 
-_NO_DECK = np.zeros(0, np.int8)
+Beginning = Literal["dealt", "imagined", "arranged"]
 
 
 class Game:
     """A game with all its cards known. Agents get `view(seat)`, never the game itself.
 
-    `seed` decides the deal and every reshuffle. `deck` (52 cards in dealing order) sets the deal.
+    `seed` decides the deal and every reshuffle. `deck` (the pack in dealing order) sets the deal.
     """
 
     def __init__(
@@ -34,23 +38,51 @@ class Game:
     ) -> None:
         self.rules = Rules.load(rules)
         self.seed = check_seed(seed)
-        self.deck = None if deck is None else _check_deck(deck)
-        self.imagined = False
+        self.deck = None if deck is None else check_deck(deck, self.rules)
+        self.beginning: Beginning = "dealt"
         self._states = np.zeros(1, STATE)
-        self._moves: list[Move] = []
-        order = _NO_DECK if self.deck is None else np.array(self.deck, np.int8)
-        self._legal, self._mover, self.starter = _start(
+        self._events = array("I")
+        order = NO_DECK if self.deck is None else np.array(self.deck, np.int8)
+        self._legal, self._mover = _start(
             self._states, pack_rules(self.rules), np.uint64(self.seed), order
         )
 
     @classmethod
-    def _imagined_from(cls, view: View, states: Records) -> "Game":
-        game = cls(view.rules, seed=0)
-        game.imagined = True
-        game.starter = view.starter
-        game._states = states
-        game._moves = list(view.history)
-        game._legal, game._mover = _open_actions(states), view.mover
+    def from_position(
+        cls,
+        rules: RulesLike,
+        hands: Sequence[Cards | int],
+        top: str | int,
+        pile: Cards = "",
+        seed: int | None = None,
+        *,
+        suit: str | int | None = None,
+        penalty: int = 0,
+        mover: int = 0,
+        direction: int = 1,
+    ) -> "Game":
+        """A game that begins at the start of a turn. A number in `hands` is so many unknown cards.
+
+        `pile` lies under `top`, and `suit` was named for it. `seed` deals the unknown cards.
+        """
+        rules, seed = Rules.load(rules), check_seed(seed)
+        states = arrange(rules, hands, top, pile, seed, suit, penalty, mover, direction)
+        return cls._from_parts(rules, states, b"", "arranged", seed)
+
+    @classmethod
+    def _from_parts(
+        cls,
+        rules: Rules,
+        states: Structs,
+        events: bytes,
+        beginning: Beginning,
+        seed: int = 0,
+        deck: tuple[int, ...] | None = None,
+    ) -> "Game":
+        game = object.__new__(cls)
+        game.rules, game.seed, game.deck, game.beginning = rules, seed, deck, beginning
+        game._states, game._events = states, array("I", events)
+        game._legal, game._mover = _turn(states)
         return game
 
     def step(self, action: Any) -> None:
@@ -58,40 +90,43 @@ class Game:
         if type(action) is not int or not 0 <= action < ACTIONS:
             action = check_action(action)
         if not self._legal >> action & 1:
-            raise IllegalActionError(self._refusal(action))
-        seat = self._mover
-        self._legal, self._mover, suit, drawn, penalty, reshuffled = _step(self._states, action)
-        suit = None if suit == NO_SUIT else suit
-        self._moves.append(Move(seat, action, suit, drawn, penalty, reshuffled))
+            raise IllegalActionError(refusal(self._mover, action, self._legal))
+        self._legal, self._mover, event = _step(self._states, action)
+        self._events.append(event)
 
     def view(self, seat: int | None = None) -> View:
         """What `seat` knows; by default, the mover."""
-        if seat is None:
-            seat = self._mover
-        seat = whole_number("seat", seat, 0, self.rules.players - 1)
-        seen = np.zeros(1, STATE)
-        _copy_what_is_seen(seen, self._states, seat)
-        return View._from_parts(
-            rules=self.rules,
-            seat=seat,
-            legal_actions=self.legal_actions if seat == self._mover else (),
-            starter=self.starter,
-            history=self.history,
-            _state=seen.tobytes(),
-        )
+        seat = self._mover if seat is None else self._check_seat(seat)
+        seen = np.empty(1, SEEN)
+        legal = _see(seen, self._states, seat)
+        return View._from_parts(self.rules, seat, legal, seen.tobytes(), self._events.tobytes())
+
+    def observe(self, seat: int) -> tuple[Floats, NDArray[np.int8]]:
+        """The observation and the mask of `view(seat)`, without the time for making the view."""
+        observation = np.empty(observation_size(self.rules), np.float32)
+        mask = np.empty(ACTIONS, np.int8)
+        _observe(observation, mask, self._states, self._check_seat(seat), np.empty(1, BELIEF))
+        return observation, mask
+
+    def _check_seat(self, seat: Any) -> int:
+        return whole_number("seat", seat, 0, self.rules.players - 1)
 
     def __repr__(self) -> str:
-        return f"<Game {self.rules.name}, seed {self.seed}, after {len(self._moves)} moves>"
+        return f"<Game {self.rules.name}, seed {self.seed}, after {len(self._events)} moves>"
 
     def copy(self) -> "Game":
-        twin = copy.copy(self)
-        twin._states = self._states.copy()
-        twin._moves = self._moves.copy()
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__.copy()
+        # Through bytes, since NumPy copies a struct field by field.
+        twin._states = np.frombuffer(bytearray(self._states.tobytes()), STATE)
+        twin._events = self._events[:]
         return twin
 
+    __copy__ = copy
+
     @property
-    def states(self) -> Records:
-        """The STATE record itself, for this package's compiled code."""
+    def states(self) -> Structs:
+        """The array of one STATE itself, for this package's compiled code."""
         return self._states
 
     @property
@@ -104,7 +139,11 @@ class Game:
 
     @property
     def history(self) -> tuple[Move, ...]:
-        return tuple(self._moves)
+        return tuple(map(as_move, self._events))
+
+    @property
+    def starter(self) -> int:
+        return int(self._states["table"]["starter"][0])
 
     @property
     def hands(self) -> tuple[tuple[int, ...], ...]:
@@ -130,35 +169,36 @@ class Game:
             return None
         if not all(self.hands):
             return "out"
-        return "max_plays" if self._moves[-1].action < CARDS else "blocked"
+        return "max_plays" if as_move(self._events[-1]).action < CARDS else "blocked"
 
     @property
     def rewards(self) -> tuple[float, ...]:
         """By seat: zero until the end, then zero-sum, with +1 for a sole winner."""
-        return tuple(rewards(self._states, self.rules.players)[0].tolist())
+        return self._rewards(by_points=False)
+
+    @property
+    def point_rewards(self) -> tuple[float, ...]:
+        """By seat: each loser pays their hand's points and the winners share them, over 100."""
+        return self._rewards(by_points=True)
+
+    def _rewards(self, by_points: bool) -> tuple[float, ...]:
+        by_seat = np.empty(self.rules.players)
+        _fill_rewards(by_seat, self._states, by_points)
+        return tuple(by_seat.tolist())
 
     @property
     def scores(self) -> tuple[float, ...]:
         """By seat: the winners split the points left in the losers' hands."""
-        winners, hands = self.winners, self.hands
-        left = sum(points(hand) for seat, hand in enumerate(hands) if seat not in winners)
-        return tuple(left / len(winners) if seat in winners else 0.0 for seat in range(len(hands)))
-
-    def _refusal(self, action: int) -> str:
-        if self.over:
-            return "the game is over"
-        legal = ", ".join(f"{choice} ({action_name(choice)})" for choice in self.legal_actions)
-        return (
-            f"seat {self._mover} may not take action {action} ({action_name(action)}); "
-            f"legal now: {legal}"
-        )
+        winners, points = self.winners, list(map(self.rules.hand_points, self.hands))
+        left = sum(worth for seat, worth in enumerate(points) if seat not in winners)
+        return tuple(left / len(winners) if seat in winners else 0.0 for seat in range(len(points)))
 
 
-def rewards(states: Records, players: int) -> NDArray[np.float64]:
-    """[games, players]; zero for a game that is not over."""
-    by_seat = np.zeros((len(states), players))
-    _fill_rewards(by_seat, states)
-    return by_seat
+def refusal(seat: int, action: int, legal: int) -> str:
+    if not legal:
+        return "the game is over"
+    allowed = ", ".join(f"{choice} ({action_name(choice)})" for choice in members(legal))
+    return f"seat {seat} may not take action {action} ({action_name(action)}); legal now: {allowed}"
 
 
 def check_action(action: Any) -> int:
@@ -169,12 +209,13 @@ def check_action(action: Any) -> int:
         raise IllegalActionError(str(error)) from None
 
 
-def _check_deck(deck: Any) -> tuple[int, ...]:
+def check_deck(deck: Any, rules: Rules) -> tuple[int, ...]:
+    pack = rules.pack
     ordered = isinstance(deck, Sequence) or getattr(deck, "ndim", None) == 1
-    if not ordered or len(deck) != CARDS:
-        raise InputError(f"a deck must list all {CARDS} cards, not {brief(deck)}")
-    cards = tuple(whole_number("a card in the deck", card, 0, CARDS - 1) for card in deck)
-    if missing := sorted(set(range(CARDS)) - set(cards)):
+    if not ordered or len(deck) != len(pack):
+        raise InputError(f"a deck must list all {len(pack)} cards, not {brief(deck)}")
+    cards = tuple(whole_number("a card in the deck", card, pack[0], pack[-1]) for card in deck)
+    if missing := sorted(set(pack) - set(cards)):
         raise InputError(
             f"a deck must hold each card once, but lacks {missing[0]} ({card_name(missing[0])})"
         )
@@ -182,44 +223,40 @@ def _check_deck(deck: Any) -> tuple[int, ...]:
 
 
 @entry
-def _start(states: Records, rules: Records, seed: Any, deck: Records) -> tuple[int, int, int]:
+def _start(states: Structs, rules: Structs, seed: Any, deck: NDArray[np.int8]) -> tuple[int, int]:
+    start(states[0], rules[0], seed, deck, True)
+    return movers_actions(states[0]), states[0].table.mover
+
+
+@entry
+def _step(states: Structs, action: int) -> tuple[int, int, int]:
+    event = step(states[0], action)
+    return movers_actions(states[0]), states[0].table.mover, event
+
+
+@entry
+def _turn(states: Structs) -> tuple[int, int]:
+    return movers_actions(states[0]), states[0].table.mover
+
+
+@entry
+def _see(seen: Structs, states: Structs, seat: int) -> int:
+    see(seen[0], states[0], seat)
+    return seen[0].legal
+
+
+@entry
+def _observe(
+    observation: Floats, mask: NDArray[np.int8], states: Structs, seat: int, beliefs: Structs
+) -> None:
     state = states[0]
-    state.table.rules = rules[0]
-    state.stream.position = seed
-    shuffle_pack(state)
-    for place in range(len(deck)):
-        state.stock[CARDS - 1 - place] = deck[place]
-    start(state, CLUES_AND_CHOICES)
-    return open_actions(state), state.table.mover, state.table.top
+    observe(observation, state.table, state.clues, seat, state.hands[seat], beliefs[0])
+    legal = movers_actions(state) if state.table.mover == seat else 0
+    for action in range(ACTIONS):
+        mask[action] = legal >> action & 1
 
 
 @entry
-def _step(states: Records, action: int) -> tuple[int, int, int, int, int, bool]:
-    state = states[0]
-    table = state.table
-    habits = state.habits[table.mover]
-    suit, penalty, reshuffles = table.suit, table.penalty, table.reshuffles
-    drawn_before = habits.cards_drawn
-    step(state, action)
-    drawn = habits.cards_drawn - drawn_before
-    return open_actions(state), table.mover, suit, drawn, penalty, table.reshuffles > reshuffles
-
-
-@entry
-def _fill_rewards(by_seat: NDArray[np.float64], states: Records) -> None:
-    for row in range(len(states)):
-        if states[row].table.winners:
-            for seat in range(by_seat.shape[1]):
-                by_seat[row, seat] = reward(states[row].table, seat)
-
-
-@entry
-def _open_actions(states: Records) -> int:
-    return open_actions(states[0])
-
-
-@entry
-def _copy_what_is_seen(seen: Records, states: Records, seat: int) -> None:
-    seen[0].table = states[0].table
-    seen[0].clues = states[0].clues
-    seen[0].hands[seat] = states[0].hands[seat]
+def _fill_rewards(by_seat: NDArray[np.float64], states: Structs, by_points: bool) -> None:
+    for seat in range(len(by_seat)):
+        by_seat[seat] = final_reward(states[0], seat, by_points)

@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cards import CARDS
-from .compiled import entry
-from .errors import InputError, whole_number
 from .game import Game
-from .sampler import SAMPLER, imagine, prepare_sampler
-from .state import STATE, STREAM, Records
-from .streams import Purpose, derive_seed
+from .knowledge.sampler import SAMPLER, imagine, prepare_sampler
+from .plumbing.compiled import entry
+from .plumbing.errors import InputError, whole_number
+from .plumbing.streams import STREAM, Purpose, derive_seed
+from .plumbing.structs import Structs
+from .state import STATE
 from .view import View
 
 MAX_DEALS = 100_000
@@ -21,30 +22,32 @@ def imagine_deals(view: View, count: int, seed: int | None = None) -> list[Game]
         raise InputError(f"imagine_deals takes a View, not a {type(view).__name__}")
     count = whole_number("count", count, 1, MAX_DEALS)
     states, _ = imagine_states(view, count, derive_seed(seed, Purpose.AGENT))
-    return [Game._imagined_from(view, states[row : row + 1]) for row in range(count)]
+    return [
+        Game._from_parts(view.rules, states[row : row + 1], view._events, "imagined")
+        for row in range(count)
+    ]
 
 
-def imagine_states(view: View, count: int, seed: int) -> tuple[Records, NDArray[np.int8]]:
-    """The deals as STATE records, and [count, CARDS]: the card in each rival's clue slot."""
+def imagine_states(view: View, count: int, seed: int) -> tuple[Structs, NDArray[np.int8]]:
+    """The deals as STATE structs, and [count, CARDS]: the card in each rival's clue slot."""
     states, slot_cards = np.zeros(count, STATE), np.zeros((count, CARDS), np.int8)
     streams = np.array([(seed,)], STREAM)
-    _imagine_all(states, slot_cards, view.as_states(), view.seat, np.zeros(1, SAMPLER), streams)
+    _imagine_all(states, slot_cards, view.as_seen(), np.zeros(1, SAMPLER), streams)
     return states, slot_cards
 
 
 @entry
 def _imagine_all(
-    states: Records,
+    states: Structs,
     slot_cards: NDArray[np.int8],
-    seen: Records,
-    seat: int,
-    samplers: Records,
-    streams: Records,
+    seen: Structs,
+    samplers: Structs,
+    streams: Structs,
 ) -> None:
-    table, clues, hand, sampler = seen[0].table, seen[0].clues, seen[0].hands[seat], samplers[0]
-    prepare_sampler(sampler, table, clues, seat, hand)
+    sampler = samplers[0]
+    prepare_sampler(sampler, seen[0])
     for row in range(len(states)):
-        imagine(states[row], sampler, table, clues, seat, hand, streams[0])
-        states[row].clues = clues
+        imagine(states[row], sampler, seen[0], streams[0])
+        states[row].clues = seen[0].clues
         for slot in range(sampler.slots):
             slot_cards[row, sampler.clue_slot[slot]] = sampler.card[slot]

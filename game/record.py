@@ -9,14 +9,15 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from .cards import action_code, parse_action
-from .errors import InputError, brief, validate
-from .files import read_json, write_atomically
 from .game import Game
+from .plumbing.errors import InputError, brief, validate
+from .plumbing.files import read_json, write_atomically
+from .plumbing.formats import Format
+from .plumbing.streams import MAX_SEED
 from .rules import Rules
-from .streams import MAX_SEED
 
 MAX_RECORD_BYTES = 1024 * 1024
-_FORMAT = "crazy-eights-record"
+_FORMAT = Format("game record", 2, "crazy-eights-record")
 
 
 class Record(BaseModel):
@@ -24,8 +25,8 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format: Literal["crazy-eights-record"] = _FORMAT
-    version: Literal[1] = 1
+    format: Literal["crazy-eights-record"] = "crazy-eights-record"
+    version: Literal[2] = 2
     environment: Literal["crazy_eights_v0"] = "crazy_eights_v0"
     rules: Rules
     players: tuple[str, ...]
@@ -46,8 +47,11 @@ class Record(BaseModel):
     @classmethod
     def from_game(cls, game: Game, players: Sequence[str] | None = None) -> "Record":
         """The game so far, with a name for each seat."""
-        if game.imagined:
-            raise InputError("an imagined game has no deal to record")
+        if game.beginning != "dealt":
+            raise InputError(
+                f"a record starts from a deal, and this game has none: it was {game.beginning}"
+                + " by Game.from_position" * (game.beginning == "arranged")
+            )
         fields = {
             "rules": game.rules,
             "players": players or [f"player_{seat}" for seat in range(game.rules.players)],
@@ -59,15 +63,8 @@ class Record(BaseModel):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Record":
-        fields = read_json(Path(path), MAX_RECORD_BYTES)
-        if not isinstance(fields, dict) or fields.get("format") != _FORMAT:
-            raise InputError(f"{path}: not a crazy-eights game record")
-        if fields.get("version") != 1:
-            raise InputError(
-                f"{path}: record version {brief(fields.get('version'))} is unknown; "
-                "this release reads version 1"
-            )
-        return validate(cls, fields, path)
+        fields = _FORMAT.checked(read_json(Path(path), MAX_RECORD_BYTES), path)
+        return validate(cls, fields | _FORMAT.header(), path)  # versions differ in the rules alone
 
     def save(self, path: str | os.PathLike[str]) -> None:
         fields = self.model_dump(exclude_none=True)

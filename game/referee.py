@@ -1,79 +1,95 @@
-"""Runs a real game: the engine, with the clues and the players' habits kept beside it."""
+"""Runs a real game: the engine, with the events, the clues and the players' habits beside it."""
 
-from .cards import CARDS, DRAW, EIGHT, EIGHTS, MAX_PLAYERS, SUITS
-from .clues import (
-    dilute_choices,
-    note_action,
-    note_choice,
-    note_drawn_card,
-    note_reshuffle,
-    open_clues,
-)
-from .compiled import inlined, kernel
-from .engine import apply_action, deal, legal_actions
-from .state import State
+from typing import Any
 
-# Easy to Hard read no clues, and only the move networks read the traces of choices.
-NO_CLUES, CLUES_ONLY, CLUES_AND_CHOICES = range(3)
+import numpy as np
+from numpy.typing import NDArray
+
+from .card_sets import is_wild
+from .cards import CARDS, DRAW, MAX_PLAYERS
+from .engine import apply_action, deal, legal_actions, points_reward, reward, shuffle_pack
+from .events import DRAWN, RESHUFFLED, event_for
+from .knowledge.clues import begin_clues, note_action, note_drawn_card, note_reshuffle
+from .plumbing.compiled import inlined, kernel
+from .state import Seen, State
+
+NO_DECK = np.zeros(0, np.int8)
 
 
 @kernel
-def start(state: State, kept: int) -> None:
-    """Begin a game whose rules, stream and stock are set."""
+def start(state: State, rules: Any, seed: Any, deck: NDArray[np.int8], with_clues: bool) -> None:
+    """Deal a game. `deck` is empty, or sets the order of the whole pack."""
+    state.table.rules = rules
+    state.stream.position = seed
+    shuffle_pack(state)
+    for place in range(len(deck)):
+        state.stock[len(deck) - 1 - place] = deck[place]
     deal(state)
-    if kept >= CLUES_ONLY:
-        open_clues(state.clues, state.table)
+    if with_clues:
+        begin_clues(state.clues, state.table)
     for seat in range(MAX_PLAYERS):
         habits = state.habits[seat]
-        habits.actions = habits.cards_drawn = habits.eight_choices = habits.eights_kept = 0
+        habits.actions = habits.cards_drawn = habits.wild_choices = habits.wilds_kept = 0
 
 
 @inlined
-def open_actions(state: State) -> int:
+def movers_actions(state: State) -> int:
     """The mover's legal actions; none once the game is over."""
     table = state.table
     return 0 if table.winners else legal_actions(table, state.hands[table.mover])
 
 
-@kernel
-def step(state: State, action: int) -> None:
-    step_keeping(state, action, CLUES_AND_CHOICES)
+@inlined
+def see(seen: Seen, state: State, seat: int) -> None:
+    """Copy all that `seat` may know. This is the one place where that is decided."""
+    seen.seat, seen.hand = seat, state.hands[seat]
+    seen.legal = movers_actions(state) if seat == state.table.mover else 0
+    seen.table = state.table
+    seen.clues = state.clues
 
 
 @inlined
-def step_keeping(state: State, action: int, kept: int) -> None:
-    """A step that keeps no more than somebody in the game will read."""
+def final_reward(state: State, seat: int, by_points: bool) -> float:
+    """Zero until the game is over."""
+    if not state.table.winners:
+        return 0.0
+    return points_reward(state, seat) if by_points else reward(state.table, seat)
+
+
+@kernel
+def step(state: State, action: int) -> Any:
+    return inlined_step(state, action, True)
+
+
+@inlined
+def inlined_step(state: State, action: int, with_clues: bool) -> Any:
+    """Make a legal action, and return its event. Clues cost time, so they are optional."""
     table, clues = state.table, state.clues
-    seat = table.mover
-    held, stock_size, under_top = (
-        table.hand_sizes[seat],
-        table.stock_size,
-        table.pile & ~(1 << table.top),
-    )
+    seat, event = table.mover, event_for(table, action)
+    held, stock_size = table.hand_sizes[seat], table.stock_size
+    under_top = table.pile & ~(1 << table.top)
     _count_habits(state, action)
-    if kept >= CLUES_ONLY:
+    if with_clues:
         note_action(clues, table, action)
-    if kept == CLUES_AND_CHOICES:
-        note_choice(clues, table, action)
     apply_action(state, action)
     if action != DRAW:
-        return
-    state.habits[seat].cards_drawn += table.hand_sizes[seat] - held
-    if kept >= CLUES_ONLY:
-        for drawn in range(table.hand_sizes[seat] - held):
-            if drawn == stock_size:
+        return event
+    drawn = table.hand_sizes[seat] - held
+    state.habits[seat].cards_drawn += drawn
+    if with_clues:
+        for earlier in range(drawn):
+            if earlier == stock_size:
                 note_reshuffle(clues, under_top)
             note_drawn_card(clues, seat)
-            if kept == CLUES_AND_CHOICES:
-                dilute_choices(clues, seat, held + drawn)
+    return event | drawn << DRAWN[0] | (drawn > stock_size) + 0 << RESHUFFLED[0]
 
 
 @inlined
 def _count_habits(state: State, action: int) -> None:
-    seat = state.table.mover
-    habits = state.habits[seat]
-    playable = state.hands[seat] & state.table.playable
-    could_keep_eight = (action < CARDS) & (playable & EIGHTS != 0) & (playable & ~EIGHTS != 0)
+    table = state.table
+    habits, wild = state.habits[table.mover], table.rules.wild
+    playable = state.hands[table.mover] & table.playable
+    could_keep_wild = (action < CARDS) & (playable & wild != 0) & (playable & ~wild != 0)
     habits.actions += 1
-    habits.eight_choices += could_keep_eight
-    habits.eights_kept += could_keep_eight & (action // SUITS != EIGHT)
+    habits.wild_choices += could_keep_wild
+    habits.wilds_kept += could_keep_wild & (is_wild(table, action) == 0)

@@ -1,24 +1,48 @@
-"""Rule sets: the presets, and house rules from TOML files."""
+"""Rule sets: the presets, and house rules from TOML files. What a rank does is data."""
 
 import os
+import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
-from .cards import CARDS, MAX_PLAYERS
-from .errors import InputError, brief, explain
-from .files import CONFIGS, read_toml
+from .cards import (
+    CARDS,
+    MAX_PLAYERS,
+    RANK_NAMES,
+    RANKS_BY_SPELLING,
+    SUITS,
+    USUAL_POINTS,
+    WILD_POINTS,
+)
+from .migration import with_roles
+from .plumbing.errors import InputError, brief, explain, whole_number
+from .plumbing.files import CONFIGS, read_toml
 
-PRESETS = ("classic", "olsen")
-# With five cards left, one of them is not an 8 and can start the pile.
-_CARDS_LEFT_BY_DEAL = 5
+DEFAULT_PRESET = "classic"
+_PRESET_FILES = {path.stem: path for path in (CONFIGS / "rules").glob("*.toml")}
+PRESETS = tuple(sorted(_PRESET_FILES, key=lambda name: (name != DEFAULT_PRESET, name)))
+EFFECTS = ("draw_two", "skip", "reverse", "again")
+ROLES = ("wild", *EFFECTS)
+MAX_POINTS = 1000
+# With five cards left, one of them is not wild and can start the pile.
+CARDS_LEFT_BY_DEAL = 5
 
 
 class Rules(BaseModel, frozen=True):
-    """An immutable rule set. `Rules(base="olsen", draw_two=True)` changes a preset."""
+    """An immutable rule set. `Rules(base="olsen", skip="Q")` changes a preset."""
 
     model_config = ConfigDict(strict=True, extra="forbid")
 
@@ -26,17 +50,23 @@ class Rules(BaseModel, frozen=True):
     hand_size: int = Field(ge=1)
     max_draws: int | None = Field(ge=1, le=CARDS)
     must_play: bool
+    may_keep_drawn: bool
     reshuffle: bool
     starter_eight: Literal["return", "wild"]
     blocked_winner: Literal["points", "cards"]
     max_plays: int = Field(ge=1, le=10_000)
-    draw_two: bool
-    skip_queen: bool
-    reverse_ace: bool
+    lowest_rank: str
+    wild: str
+    wild_on_wild: bool
+    draw_two: tuple[str, ...]
+    skip: tuple[str, ...]
+    reverse: tuple[str, ...]
+    again: tuple[str, ...]
+    points: tuple[tuple[str, int], ...]  # the ranks that differ from the usual values
 
-    def __init__(self, /, base: str = "classic", **options: Any) -> None:
+    def __init__(self, /, base: str = DEFAULT_PRESET, **options: Any) -> None:
         try:
-            super().__init__(**_preset_options(base) | options)
+            super().__init__(**_preset_options(base) | with_roles(options))
         except ValidationError as error:
             raise InputError(explain(error, ["base", *Rules.model_fields])) from None
 
@@ -50,34 +80,87 @@ class Rules(BaseModel, frozen=True):
     @field_validator("starter_eight", "blocked_winner", mode="before")
     @classmethod
     def _ignore_case(cls, value: Any) -> Any:
-        return value.lower() if isinstance(value, str) else value
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("lowest_rank", "wild", mode="before")
+    @classmethod
+    def _read_one_rank(cls, value: Any) -> str:
+        if len(ranks := _read_ranks(value)) != 1:
+            raise ValueError(f"give one rank, not {brief(value)}")
+        return ranks[0]
+
+    @field_validator(*EFFECTS, mode="before")
+    @classmethod
+    def _read_role(cls, value: Any) -> tuple[str, ...]:
+        return _read_ranks(value)
+
+    @field_validator("points", mode="before")
+    @classmethod
+    def _read_points(cls, value: Any, so_far: Any) -> tuple[tuple[str, int], ...]:
+        if not isinstance(value, Mapping | tuple):
+            raise ValueError(f"give a table by rank, such as {{ K = 4 }}, not {brief(value)}")
+        listed = {_read_rank(rank): worth for rank, worth in dict(value).items()}
+        if len(listed) < len(value):
+            raise ValueError(f"a rank is listed twice in {brief(value)}")
+        usual = _usual_points(so_far.data.get("wild"))
+        return tuple(
+            (rank, worth)
+            for rank in RANK_NAMES
+            if rank in listed
+            and (worth := whole_number(rank, listed[rank], 0, MAX_POINTS)) != usual[rank]
+        )
+
+    @field_serializer("points")
+    def _points_as_table(self, points: Any) -> dict[str, int]:
+        return dict(points)
 
     @model_validator(mode="after")
-    def _check_deal(self) -> Self:
-        largest = (CARDS - _CARDS_LEFT_BY_DEAL) // self.players
-        if self.hand_size > largest:
+    def _check_agreement(self) -> Self:
+        named = {role: self.ranks(role) for role in ROLES}
+        for first, second in combinations(named, 2):
+            if shared := [rank for rank in named[first] if rank in named[second]]:
+                raise ValueError(
+                    f"{first} and {second} both have the rank {shared[0]}, "
+                    "but a rank can have one role only"
+                )
+        for key, ranks in (named | {"points": dict(self.points)}).items():
+            if missing := [rank for rank in ranks if rank not in self.pack_ranks]:
+                raise ValueError(
+                    f"{key} has the rank {missing[0]}, "
+                    f"but with lowest_rank {self.lowest_rank} the pack has none"
+                )
+        if self.hand_size > (largest := (len(self.pack) - CARDS_LEFT_BY_DEAL) // self.players):
+            allowed = f"hand_size can be 1 to {largest}" if largest > 0 else "no hand_size is left"
             raise ValueError(
-                f"the deal must leave {_CARDS_LEFT_BY_DEAL} cards, so with {self.players} players "
-                f"hand_size can be 1 to {largest}, not {brief(self.hand_size)}"
+                f"the deal must leave {CARDS_LEFT_BY_DEAL} of the {len(self.pack)} cards from "
+                f"lowest_rank {self.lowest_rank} up, so with {self.players} players {allowed}, "
+                f"not {brief(self.hand_size)}"
             )
         return self
 
-    # Pydantic's own versions of these two skip validation, and compiled code trusts the numbers.
-
-    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        return type(self)(**self.model_dump() | dict(update or {}))
-
     @classmethod
-    def model_construct(cls, _fields_set: set[str] | None = None, **values: Any) -> Self:
-        return cls(**values)
+    def load(cls, rules: "RulesLike", /, **changes: Any) -> "Rules":
+        """The rules of a preset's name, a TOML file's path or a mapping, with `changes` on top.
 
-    @classmethod
-    def load(cls, rules: "RulesLike") -> "Rules":
-        """The rules that a preset's name or a TOML file's path stands for."""
+        Compiled code gets its rules from here alone, so they are checked however they were made.
+        """
+        if changes:
+            options = cls.load(rules).as_options()
+            return cls(**changes if "base" in changes else options | with_roles(changes))
         if isinstance(rules, Rules):
-            return rules
-        if isinstance(rules, str) and rules.lower() in PRESETS:
-            return _preset(rules.lower())
+            try:
+                return _checked_again(rules)
+            except TypeError:  # a copy that was given a list
+                return Rules(**vars(rules))
+        if isinstance(rules, Mapping):
+            return cls(**{str(key): value for key, value in rules.items()})
+        if preset := preset_named(rules):
+            if os.path.isfile(str(rules)):  # noqa: PTH113 (Path's raises on over-long names)
+                raise InputError(
+                    f"the rules {rules} are a preset and also a file here: write ./{rules} "
+                    f"for the file, or {_PRESET_FILES[preset]} for the preset"
+                )
+            return _preset(preset)
         if not isinstance(rules, str | os.PathLike) or not os.path.exists(rules):  # noqa: PTH110
             raise InputError(
                 f"unknown rules {brief(rules)}, and no such file: "
@@ -89,27 +172,113 @@ class Rules(BaseModel, frozen=True):
         except InputError as error:
             raise InputError(f"{rules}: {error}") from None
 
+    @property
+    def pack_ranks(self) -> tuple[str, ...]:
+        return RANK_NAMES[RANK_NAMES.index(self.lowest_rank) :]
+
+    @property
+    def pack(self) -> range:
+        """The cards in the pack."""
+        return range(SUITS * RANK_NAMES.index(self.lowest_rank), CARDS)
+
+    def ranks(self, role: str) -> tuple[str, ...]:
+        return (self.wild,) if role == "wild" else getattr(self, role)
+
+    def role(self, action: int) -> str | None:
+        """A card's role, such as "wild" or "skip". None for other cards, and for other actions."""
+        rank = RANK_NAMES[action // SUITS] if action < CARDS else None
+        return next((role for role in ROLES if rank in self.ranks(role)), None)
+
+    @property
+    def rank_points(self) -> dict[str, int]:
+        """What every rank is worth."""
+        return _usual_points(self.wild) | dict(self.points)
+
+    def hand_points(self, cards: Any) -> int:
+        by_rank = self.rank_points
+        return sum(by_rank[RANK_NAMES[card // SUITS]] for card in cards)
+
     def as_options(self) -> dict[str, Any]:
         """Every option, as a rules file writes it."""
-        return self.model_dump() | {"max_draws": self.max_draws or "unlimited"}
+        return self.model_dump(mode="json") | {"max_draws": self.max_draws or "unlimited"}
 
     @property
     def name(self) -> str:
         """The nearest preset's name, followed by the options that differ from it."""
-        mine = self.as_options().items()
-        changes = {
-            preset: [
-                f"{key}={str(value).lower()}"
-                for key, value in mine
-                if value != _preset(preset).as_options()[key]
-            ]
-            for preset in PRESETS
-        }
-        nearest = min(PRESETS, key=lambda preset: len(changes[preset]))
-        return f"{nearest} ({', '.join(changes[nearest])})" if changes[nearest] else nearest
+        return _name_of(self)
+
+    @classmethod
+    def from_name(cls, name: str) -> "Rules":
+        """The rules that have this `name`, or had it in an earlier release."""
+        base, _, changes = name.removesuffix(")").partition(" (")
+        pairs = (change.partition("=") for change in changes.split(", ") if change)
+        return cls(base, **{key: _from_text(key, text) for key, _, text in pairs})
 
 
-RulesLike = Rules | str | os.PathLike[str]
+RulesLike = Rules | str | os.PathLike[str] | Mapping[str, Any]
+
+
+def preset_named(name: object) -> str | None:
+    """The preset that `name` spells, in any case and with or without its hyphens."""
+    letters = re.sub(r"[\s_-]", "", name.lower()) if isinstance(name, str) else None
+    return next((preset for preset in PRESETS if preset.replace("-", "") == letters), None)
+
+
+def _read_rank(value: Any) -> str:
+    spelling = str(value).strip().lower() if type(value) is str else brief(value)
+    if spelling not in RANKS_BY_SPELLING:
+        raise ValueError(f"{brief(value)} is not a rank: give {', '.join(RANK_NAMES)}")
+    return RANK_NAMES[RANKS_BY_SPELLING[spelling]]
+
+
+def _read_ranks(value: Any) -> tuple[str, ...]:
+    if value is None or value is False:
+        return ()
+    if isinstance(value, str):
+        value = [word for word in re.split(r"[\s,+]+", value) if word.lower() not in ("", "none")]
+    given = {_read_rank(one) for one in (value if isinstance(value, list | tuple) else [value])}
+    return tuple(rank for rank in RANK_NAMES if rank in given)
+
+
+def _usual_points(wild: str | None) -> dict[str, int]:
+    return {
+        rank: WILD_POINTS if rank == wild else worth
+        for rank, worth in zip(RANK_NAMES, USUAL_POINTS, strict=True)
+    }
+
+
+@lru_cache(maxsize=256)
+def _checked_again(rules: Rules) -> Rules:
+    return Rules(**vars(rules))
+
+
+@lru_cache(maxsize=256)
+def _name_of(rules: Rules) -> str:
+    options = rules.as_options()
+    changes = {
+        preset: [
+            f"{key}={_as_text(options[key])}"
+            for key, value in _preset(preset).as_options().items()
+            if options[key] != value
+        ]
+        for preset in PRESETS
+    }
+    nearest = min(PRESETS, key=lambda preset: len(changes[preset]))
+    return f"{nearest} ({', '.join(changes[nearest])})" if changes[nearest] else nearest
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{rank}:{worth}" for rank, worth in value.items()]
+    if isinstance(value, list):
+        return "+".join(value) or "none"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _from_text(key: str, text: str) -> Any:
+    if key == "points":
+        return {rank: int(worth) for rank, worth in re.findall(r"(\w+):(\d+)", text)}
+    return int(text) if text.isdecimal() else {"true": True, "false": False}.get(text, text)
 
 
 @cache
@@ -118,12 +287,19 @@ def _preset(name: str) -> Rules:
 
 
 def _preset_options(name: object) -> dict[str, Any]:
-    if not isinstance(name, str) or name.lower() not in PRESETS:
-        raise InputError(f"base must be {' or '.join(PRESETS)}, not {brief(name)}")
-    return _read_preset(name.lower())
+    if not (preset := preset_named(name)):
+        raise InputError(f"base must be one of {', '.join(PRESETS)}, not {brief(name)}")
+    return _read_preset(preset)
 
 
 @cache
 def _read_preset(name: str) -> dict[str, Any]:
-    options = read_toml(CONFIGS / "rules" / f"{name}.toml")
-    return _read_preset(options.pop("base")) | options if "base" in options else options
+    options = read_toml(_PRESET_FILES[name])
+    if name == DEFAULT_PRESET:
+        return options
+    return _preset_options(options.pop("base", DEFAULT_PRESET)) | options
+
+
+def preset_summary(name: str) -> str:
+    """The comment in the first line of a preset's file."""
+    return _PRESET_FILES[name].read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")

@@ -1,65 +1,74 @@
 """What one seat knows: all that an agent is ever given."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cards import ACTIONS, CARDS, NO_SUIT, members
-from .observation import Observer, observation_size
+from .cards import ACTIONS, NO_SUIT, members
+from .events import Move, as_move
+from .knowledge.observation import observations
+from .plumbing.structs import Floats, Structs
 from .rules import Rules
-from .state import STATE, Floats, Records
+from .state import SEEN
 
 
-class Move(NamedTuple):
-    """An action as everybody saw it."""
-
-    seat: int
-    action: int
-    suit: int | None  # active before the action
-    cards_drawn: int
-    penalty: int  # owed before the action
-    reshuffled: bool
-
-
-@dataclass(frozen=True, init=False, repr=False)
 class View:
-    """An immutable picture of a game from one seat. `Game.view` makes it."""
+    """An immutable picture of a game from one seat. `Game.view` and `Views` make it."""
 
     rules: Rules
     seat: int
     legal_actions: tuple[int, ...]  # empty when it is not this seat's turn
-    starter: int
-    history: tuple[Move, ...]
-    _state: bytes
+    _seen: bytes
+    _events: bytes
 
     def __init__(self, *_: object, **__: object) -> None:
         # Compiled code trusts a view, so nobody may put one together from parts.
         raise TypeError("get a View from Game.view(seat) or env.unwrapped.view(agent)")
 
     @classmethod
-    def _from_parts(cls, **parts: Any) -> "View":
+    def _from_parts(cls, rules: Rules, seat: int, legal: int, seen: bytes, events: bytes) -> "View":
         view = object.__new__(cls)
-        view.__dict__.update(parts)
+        vars(view).update(
+            rules=rules, seat=seat, legal_actions=members(legal), _seen=seen, _events=events
+        )
         return view
+
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise AttributeError(f"a View cannot be changed, so neither can its {name}")
+
+    __delattr__ = __setattr__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[Any, ...]:
+        return self.seat, self.hand, self._table.tobytes(), self._events  # the clues follow
 
     def __repr__(self) -> str:
         shown = ("seat", "hand", "top", "suit", "hand_sizes", "stock_size", "legal_actions")
         return f"View({', '.join(f'{name}={getattr(self, name)}' for name in shown)})"
 
-    def as_states(self) -> Records:
-        """A fresh STATE record for compiled code. It holds the table, the clues and this hand."""
-        return np.frombuffer(bytearray(self._state), STATE)
+    def as_seen(self) -> Structs:
+        """A fresh array of one SEEN, for this package's compiled code."""
+        return np.frombuffer(bytearray(self._seen), SEEN)
 
     @property
     def _table(self) -> Any:
-        return np.frombuffer(self._state, STATE)[0]["table"]
+        return np.frombuffer(self._seen, SEEN)[0]["table"]
+
+    @cached_property
+    def history(self) -> tuple[Move, ...]:
+        return tuple(map(as_move, memoryview(self._events).cast("I")))
 
     @cached_property
     def hand(self) -> tuple[int, ...]:
-        return members(int(self.as_states()["hands"][0, self.seat]))
+        return members(int(np.frombuffer(self._seen, SEEN)[0]["hand"]))
 
     @cached_property
     def top(self) -> int:
@@ -67,7 +76,7 @@ class View:
 
     @cached_property
     def suit(self) -> int | None:
-        """None on a wild starter, and between an 8 and the naming of its suit."""
+        """None on a wild starter, and between a wild card and the naming of its suit."""
         suit = int(self._table["suit"])
         return None if suit == NO_SUIT else suit
 
@@ -80,6 +89,10 @@ class View:
         return int(self._table["stock_size"])
 
     @property
+    def starter(self) -> int:
+        return int(self._table["starter"])
+
+    @property
     def pile(self) -> tuple[int, ...]:
         """The cards on the pile, the top one too, in rising order."""
         return members(int(self._table["pile"]))
@@ -87,7 +100,7 @@ class View:
     @property
     def unseen(self) -> tuple[int, ...]:
         """The cards in the stock and in the other hands."""
-        return tuple(sorted(set(range(CARDS)).difference(self.pile, self.hand)))
+        return tuple(sorted(set(self.rules.pack).difference(self.pile, self.hand)))
 
     @property
     def mover(self) -> int:
@@ -103,7 +116,7 @@ class View:
 
     @property
     def penalty(self) -> int:
-        """The cards that the mover owes for 2s."""
+        """The cards that the mover owes."""
         return int(self._table["penalty"])
 
     @property
@@ -112,14 +125,30 @@ class View:
 
     @property
     def returned_eights(self) -> tuple[int, ...]:
-        """The 8s that were turned as starters and went back into the stock."""
-        return members(int(self._table["returned_eights"]))
+        """The wild cards that were turned as starters and went back into the stock."""
+        return members(int(self._table["returned_wilds"]))
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """Empty until the game ends."""
+        return members(int(self._table["winners"]))
+
+    @property
+    def arranged(self) -> bool:
+        """Whether the game began at a given position, and so has no history before that."""
+        return bool(self._table["arranged"])
 
     def observation(self) -> Floats:
         """The array that the environments give for this position."""
-        return Observer(observation_size(self.rules)).observe(self.as_states(), self.seat)[0]
+        return observations(self.as_seen(), self.rules)[0]
 
     def action_mask(self) -> NDArray[np.int8]:
         mask = np.zeros(ACTIONS, np.int8)
         mask[list(self.legal_actions)] = 1
         return mask
+
+    def describe(self) -> str:
+        """The rules, the latest moves, the table, the hand and the legal moves, as sentences."""
+        from .words import describe  # which is written in terms of this class
+
+        return describe(self)

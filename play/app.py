@@ -6,8 +6,8 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 
 from ..game import InputError
-from ..game.compiled import on_compilation
-from ..game.text import printable
+from ..game.plumbing.compiled import on_compilation
+from ..game.plumbing.text import printable
 from .menu import Menu
 from .sitting import Sitting
 from .store import Preferences, Store

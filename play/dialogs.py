@@ -12,7 +12,7 @@ from textual.widgets import Button, Static
 
 from ..game import Rules, card_name
 from ..game.cards import SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS
-from ..game.text import printable
+from ..game.plumbing.text import printable
 from . import words
 from .art import coloured
 from .sitting import Sitting

@@ -4,7 +4,7 @@ import sys
 
 from ..game import DRAW, NAME_SUIT, PASS, InputError, View, parse_action
 from ..game.cards import CARDS, SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS, action_code
-from ..game.text import printable
+from ..game.plumbing.text import printable
 from . import words
 from .sitting import Sitting
 

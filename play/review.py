@@ -3,7 +3,7 @@
 from ..agents.players import make_player
 from ..game import Record, action_name
 from ..game.cards import EIGHTS, SUIT_NAMES, action_code
-from ..game.text import printable
+from ..game.plumbing.text import printable
 from . import words
 from .sitting import checked_action, fresh_agent
 

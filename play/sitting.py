@@ -9,14 +9,14 @@ import numpy as np
 
 from ..agents import Adviser, Champion, Expert
 from ..agents.base import reset_agent
-from ..agents.champion import has_champion
+from ..agents.neural.champion import has_champion
 from ..agents.faults import blamed
 from ..agents.players import Player, make_player, rules_for
 from ..game import Game, InputError, Record, View
 from ..game.game import check_action
 from ..game.rules import RulesLike
-from ..game.streams import MAX_SEED, check_seed, seat_seeds
-from ..game.text import printable
+from ..game.plumbing.streams import MAX_SEED, check_seed, seat_seeds
+from ..game.plumbing.text import printable
 from .store import Standing, Store
 
 HUMAN = "human"

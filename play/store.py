@@ -12,8 +12,8 @@ from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from ..game import InputError, Record
-from ..game.errors import validate
-from ..game.files import read_json, write_atomically
+from ..game.plumbing.errors import validate
+from ..game.plumbing.files import read_json, write_atomically
 
 Pace = Literal["slow", "normal", "fast"]
 _MAX_BYTES = 16 * 1024 * 1024

@@ -16,7 +16,7 @@ from textual.widgets import Footer, Static
 
 from ..game import DRAW, NAME_SUIT, PASS, InputError, View, action_name
 from ..game.cards import CARDS
-from ..game.text import printable
+from ..game.plumbing.text import printable
 from . import words
 from .art import coloured
 from .dialogs import Cover, Help, Result, SuitPicker

@@ -8,32 +8,39 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from crazy_eights.game import Game, Rules, parse_action
+from crazy_eights.game.cards import RANK_NAMES
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
 COMMAND = str(Path(sys.executable).with_name("crazy-eights"))
-HOUSE = Rules(
-    players=3, must_play=False, max_draws=2, draw_two=True, skip_queen=True, reverse_ace=True
-)
+HOUSE = Rules(players=3, must_play=False, max_draws=2, draw_two="2", skip="Q", reverse="A")
+EFFECTS = ["draw_two", "skip", "reverse", "again"]
 
 seeds = st.integers(0, 2**64 - 1)
 
 
 @st.composite
 def rule_sets(draw):
+    """Any rule set of the whole table."""
     players = draw(st.integers(2, 7))
+    ranks = RANK_NAMES[draw(st.sampled_from([0, 0, 1, 4, 5, 9])) :]
+    wild = draw(st.sampled_from(ranks))
+    role_of = {rank: draw(st.sampled_from([None] * 5 + EFFECTS)) for rank in ranks if rank != wild}
     return Rules(
         players=players,
-        hand_size=draw(st.integers(1, 47 // players)),
+        hand_size=draw(st.integers(1, (4 * len(ranks) - 5) // players)),
         max_draws=draw(st.none() | st.integers(1, 5)),
-        must_play=draw(st.booleans()),
+        must_play=draw(st.sampled_from([True, True, False])),
+        may_keep_drawn=draw(st.booleans()),
         reshuffle=draw(st.booleans()),
         starter_eight=draw(st.sampled_from(["return", "wild"])),
         blocked_winner=draw(st.sampled_from(["points", "cards"])),
         max_plays=draw(st.sampled_from([150, 150, 150, 12])),
-        draw_two=draw(st.booleans()),
-        skip_queen=draw(st.booleans()),
-        reverse_ace=draw(st.booleans()),
+        lowest_rank=ranks[0],
+        wild=wild,
+        wild_on_wild=draw(st.booleans()),
+        points=draw(st.dictionaries(st.sampled_from(ranks), st.integers(0, 60), max_size=3)),
+        **{role: [rank for rank in role_of if role_of[rank] == role] for role in EFFECTS},
     )
 
 
@@ -41,16 +48,16 @@ def cards(text):
     return [parse_action(word) for word in text.split()]
 
 
-def deck_for(hands, starter, stock=""):
+def deck_for(hands, starter, stock="", pack=range(52)):
     """A deck that deals these hands and this starter, with `stock` on top of the rest."""
     dealt = [card for one_each in zip(*map(cards, hands), strict=True) for card in one_each]
     fixed = dealt + cards(starter) + cards(stock)
-    return fixed + [card for card in range(52) if card not in fixed]
+    return fixed + [card for card in pack if card not in fixed]
 
 
 def arranged(hands, starter, stock="", moves="", **options):
     rules = Rules(players=len(hands), hand_size=len(cards(hands[0])), **options)
-    game = Game(rules, 0, deck_for(hands, starter, stock))
+    game = Game(rules, 0, deck_for(hands, starter, stock, rules.pack))
     for action in cards(moves):
         game.step(action)
     return game

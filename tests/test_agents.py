@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from crazy_eights.agents import Expert, Hard, Master, make_agent
-from crazy_eights.agents.champion import WEIGHTS, champion_network
+from crazy_eights.agents.neural.champion import WEIGHTS, champion_network
 from crazy_eights.agents.hindsight import likelihoods, recent_choices
-from crazy_eights.agents.mlp import Mlp
+from crazy_eights.agents.neural.mlp import Mlp
 from crazy_eights.agents.play_outs import Deals, play_out
 from crazy_eights.arena import evaluate, play_game
 from crazy_eights.game import Game, InputError, Rules

@@ -13,8 +13,8 @@ from stable_baselines3 import PPO
 
 import crazy_eights.envs  # noqa: F401 (registers the ids)
 from crazy_eights.agents import checkpoint, make_agent
-from crazy_eights.agents.champion import WEIGHTS
-from crazy_eights.agents.checkpoint import Checkpoint
+from crazy_eights.agents.neural.champion import WEIGHTS
+from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.game import InputError, Rules
 
 from support import random_positions

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from crazy_eights.agents import make_agent
-from crazy_eights.agents.champion import WEIGHTS
+from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.arena import evaluate, tournament, workers
 from crazy_eights.game import InputError
 from crazy_eights.train import load_config, train

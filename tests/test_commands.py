@@ -8,7 +8,7 @@ import pytest
 
 from crazy_eights.cli.main import main
 from crazy_eights.game import Record
-from crazy_eights.game.files import CONFIGS
+from crazy_eights.game.plumbing.files import CONFIGS
 
 from support import SAMPLES, run_command
 

@@ -6,8 +6,8 @@ import numpy as np
 from hypothesis import given, settings
 
 from crazy_eights.agents import Master
-from crazy_eights.agents.features import describe_moves, feature_count
-from crazy_eights.agents.networks import MoveNetwork
+from crazy_eights.agents.neural.features import describe_moves, feature_count
+from crazy_eights.agents.neural.networks import MoveNetwork
 
 from support import random_positions, rule_sets, seeds
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from crazy_eights.agents import make_agent
-from crazy_eights.agents.checkpoint import Checkpoint
-from crazy_eights.agents.features import describe_moves, feature_count
+from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.agents.neural.features import describe_moves, feature_count
 from crazy_eights.game import Record
 from crazy_eights.play.store import Store
 from crazy_eights.train import resume

@@ -13,10 +13,10 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from crazy_eights.agents import make_agent
-from crazy_eights.agents.checkpoint import Checkpoint
+from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.game import InputError, Rules
-from crazy_eights.game.files import CONFIGS
+from crazy_eights.game.plumbing.files import CONFIGS
 from crazy_eights.train import load_config, resume, train
 from crazy_eights.train.exploit import best_response_config
 from crazy_eights.train.rivals import Rivals

@@ -25,7 +25,7 @@ class Muon(torch.optim.Adam):
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for matrix in group["params"]:
-                if matrix.ndim == 2 and min(matrix.shape) > 2:
+                if matrix.grad is not None and matrix.ndim == 2 and min(matrix.shape) > 2:
                     self._update(matrix, group["lr"])
                     matrix.grad = None  # so that Adam passes it over
         return super().step(closure)

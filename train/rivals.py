@@ -1,50 +1,49 @@
 """Whom the learner meets in self-play: itself, its past selves and fixed agents."""
 
 from collections import deque
+from typing import Any
 
 import numpy as np
 
-from ..agents.checkpoint import Tensors, layers_as_tensors, layers_from_tensors
-from ..agents.networks import MoveNetwork
-from ..agents.players import Player, make_player
-from ..game.state import Integers
+from ..agents.neural.checkpoint import Tensors, prefixed, under
+from ..agents.players import Player
+from ..game.plumbing.structs import Integers
 from .config import SelfPlayConfig
+from .policies import Policy
 
 
 class Rivals:
-    def __init__(self, config: SelfPlayConfig) -> None:
-        self._config = config
-        self._fixed = [make_player(name, config.rules) for name in config.opponents]
+    def __init__(self, config: SelfPlayConfig, fixed: dict[Player, float], policy: Policy) -> None:
+        self._fixed, self._policy, self._past_share = fixed, policy, config.past_selves
         kept = config.past_selves_kept if config.past_selves else 0
-        self._past: deque[MoveNetwork] = deque(maxlen=kept)
+        self._past: deque[tuple[Tensors, Any]] = deque(maxlen=kept)
 
-    def remember(self, network: MoveNetwork) -> None:
-        self._past.append(network)
+    def remember(self, weights: Tensors) -> None:
+        if self._past.maxlen:
+            self._past.append((weights, self._policy.agent_at(weights)))
 
-    def seat(self, games: int, rng: np.random.Generator) -> tuple[list[Player], Integers]:
+    def seat(
+        self, games: int, seats: int, rng: np.random.Generator
+    ) -> tuple[list[Player], Integers]:
         """The rivals, and [games, seats] in which 0 is the learner and 1 the first rival.
 
         In a game against a rival, the learner has one seat and the rival all the others.
         """
-        players, shares = list(self._fixed), list(self._config.opponents.values())
+        shares = dict(self._fixed)
         if self._past:
-            players.append(Player("a past self", self._past[rng.integers(len(self._past))]))
-            shares.append(self._config.past_selves)
-        rival = 1 + np.cumsum(shares).searchsorted(rng.random(games), side="right")
-        seats = self._config.rules.players
-        seating = np.where(rival > len(players), 0, rival)[:, None].repeat(seats, axis=1)
+            _, agent = self._past[rng.integers(len(self._past))]
+            shares[Player("a past self", agent)] = self._past_share
+        rival = 1 + np.cumsum([*shares.values()]).searchsorted(rng.random(games), side="right")
+        seating = np.where(rival > len(shares), 0, rival)[:, None].repeat(seats, axis=1)
         seating[np.arange(games), rng.integers(seats, size=games)] = 0
-        return players, seating
+        return list(shares), seating
 
     def pack(self) -> Tensors:
-        return {
-            name: tensor
-            for age, network in enumerate(self._past)
-            for name, tensor in layers_as_tensors(network.layers, f"past.{age}").items()
-        }
+        packed = (prefixed(f"past.{age}.", past[0]) for age, past in enumerate(self._past))
+        return {name: tensor for tensors in packed for name, tensor in tensors.items()}
 
     def restore(self, tensors: Tensors) -> None:
         age = 0
-        while layers := layers_from_tensors(tensors, f"past.{age}"):
-            self._past.append(MoveNetwork(layers, self._config.rules))
+        while weights := under(f"past.{age}.", tensors):
+            self.remember(weights)
             age += 1

@@ -9,14 +9,15 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from ..agents.checkpoint import Tensors
-from ..agents.networks import FlatNetwork, Network
-from ..agents.sb3_zip import policy_layers
+from ..agents.loading.sb3_zip import policy_layers
+from ..agents.loading.torch_modules import load_weights, weights_of
+from ..agents.neural.checkpoint import prefixed, under
+from ..agents.neural.networks import FlatNetwork
 from ..envs import make_vec_env
 from .config import Sb3Config
 from .muon import Muon
-from .run import Run
-from .torch_state import pack, restore
+from .running.run import Run, Snapshot
+from .running.torch_state import pack_optimiser, restore_optimiser
 
 # Our names for SB3's metrics, and their signs.
 _METRICS = {
@@ -30,16 +31,19 @@ _METRICS = {
 
 
 def train_sb3(run: Run, config: Sb3Config) -> None:
-    env = make_vec_env(config.n_envs, config.rules, config.opponents)
+    env = make_vec_env(config.n_envs, config.rules, run.parts.opponents)
     model = build_model(config, env, run.next_seed())
     model.lr_schedule = lambda _: config.learning_rate * (1 - run.progress)
     policy = model.policy
     if run.resumed:
-        restore(policy, policy.optimizer, run.resumed.training)
+        weights = under("model.", run.resumed.training)
+        load_weights(policy, weights, "the run's checkpoint does not fit its config.toml")
+        restore_optimiser(policy.optimizer, run.resumed.training)
 
-    def snapshot() -> tuple[Network, Tensors]:
+    def snapshot() -> Snapshot:
         network = FlatNetwork(policy_layers(policy.state_dict()), config.rules)
-        return network, pack(policy, policy.optimizer)
+        training = prefixed("model.", weights_of(policy)) | pack_optimiser(policy.optimizer)
+        return Snapshot(network, training, lambda: network)
 
     run.begin(snapshot)
     try:
@@ -93,10 +97,9 @@ class _Bookkeeping(BaseCallback):
             metrics = {ours: sign * float(logged[name]) for ours, (name, sign) in _METRICS.items()}
             self._run.after_update(steps, metrics)
         self._ppo.ent_coef = self._run.config.entropy_weight(self._run.progress)
-        self._going_on = self._run.going_on
 
     def _on_step(self) -> bool:
         masks, actions = self.locals["action_masks"], self.locals["actions"]
         if not masks[np.arange(len(masks)), actions].all():
             raise self._run.diverged("the policy's scores have outgrown its action mask")
-        return self._going_on
+        return self._run.progress < 1

@@ -1,0 +1,91 @@
+"""Candidate moves: a wild card and the suit for it are one choice, but two actions.
+
+A candidate is an action, but where a wild card can be played, NAME_SUIT + suit stands for the card
+followed by that suit. Whoever chooses one keeps the suit in a plan until it is time to name it.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..game import View
+from ..game.cards import NAME_SUIT, SUIT_CHOICES
+from ..game.plumbing.bits import lowest
+from ..game.plumbing.compiled import entry, inlined
+from ..game.plumbing.structs import Integers, Structs, struct
+from ..game.state import Table
+
+Plan: TypeAlias = Any
+
+PLAN = struct(action=np.int32, after_plays=np.int32)  # all zero for none
+NO_ACTION = -1
+
+
+@inlined
+def candidates_among(table: Table, choices: int) -> int:
+    wild = table.rules.wild
+    return choices & ~wild | SUIT_CHOICES if choices & wild else choices
+
+
+@inlined
+def needs_wild_card(table: Table, candidate: int) -> bool:
+    return candidate >= NAME_SUIT and not table.naming_suit
+
+
+@inlined
+def first_action(table: Table, hand: int, candidate: int) -> int:
+    """Any wild card is as good as another."""
+    return lowest(hand & table.rules.wild) if needs_wild_card(table, candidate) else candidate
+
+
+@inlined
+def begin_move(plan: Plan, table: Table, hand: int, candidate: int) -> int:
+    """The candidate's first action. Any second one goes into the plan."""
+    if needs_wild_card(table, candidate):
+        plan.action, plan.after_plays = candidate, table.plays + 1
+    return first_action(table, hand, candidate)
+
+
+@inlined
+def finish_move(plan: Plan, table: Table) -> Any:
+    """The suit that was chosen with the wild card just played, or NO_ACTION."""
+    is_due = table.naming_suit and plan.after_plays == table.plays
+    plan.after_plays = 0
+    return plan.action + 0 if is_due else NO_ACTION
+
+
+def begin_moves(plans: Structs, seen: Structs, candidates: Integers) -> Integers:
+    actions = np.empty(len(seen), np.int64)
+    _begin_all(actions, plans, seen, candidates)
+    return actions
+
+
+def finish_moves(plans: Structs, seen: Structs) -> Integers:
+    actions = np.empty(len(seen), np.int64)
+    _finish_all(actions, plans, seen)
+    return actions
+
+
+@entry
+def _begin_all(actions: Integers, plans: Structs, seen: Structs, candidates: Integers) -> None:
+    for at in range(len(seen)):
+        actions[at] = begin_move(plans[at], seen[at].table, seen[at].hand, candidates[at])
+
+
+@entry
+def _finish_all(actions: Integers, plans: Structs, seen: Structs) -> None:
+    for at in range(len(seen)):
+        actions[at] = finish_move(plans[at], seen[at].table)
+
+
+def by_action(view: View, choice: int, values: Any) -> dict[int, float]:
+    """Candidates' values for the legal actions, `choice` first. A wild card has its best suit's."""
+    wilds = [action for action in view.legal_actions if view.rules.role(action) == "wild"]
+    best_suit = values[choice] if choice >= NAME_SUIT else values[NAME_SUIT:].max()
+    estimates = {
+        action: float(best_suit if action in wilds else values[action])
+        for action in view.legal_actions
+    }
+    first = choice if choice in estimates else wilds[0]
+    ranked = sorted(estimates, key=lambda action: (action != first, -estimates[action]))
+    return {action: estimates[action] for action in ranked}

@@ -1,0 +1,1 @@
+"""The four levels. They are the benchmark: their play never changes."""

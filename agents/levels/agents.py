@@ -1,0 +1,131 @@
+"""The four levels as agents."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from ...game import Rules, View, Views
+from ...game.engine import WHOLE_WIN
+from ...game.imagine import MAX_DEALS
+from ...game.plumbing.compiled import entry
+from ...game.plumbing.errors import whole_number
+from ...game.plumbing.streams import STREAM, check_seed
+from ...game.plumbing.structs import Integers, Structs, struct
+from ...game.plumbing.threads import stop_if_asked
+from ..candidates import PLAN, by_action
+from ..memory import SeatMemory, seat_seeds_of
+from ..protocols import Reads, Traits, check_turn, check_turns
+from .expert import SEARCH, expert_actions
+from .heuristics import AGENT_STREAM, EASY, HARD, MEDIUM, heuristic_action, worth_choosing
+
+# All that a level keeps for one seat in one game.
+MEMORY = struct(stream=STREAM, plan=PLAN)
+_DEALS_BETWEEN_INTERRUPTS = 4000  # compiled code cannot be interrupted, so calls are kept short
+
+
+class Level(ABC):
+    """`act` draws from the stream of `reset(seed)`, and `act_batch` from each seat's own."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._seats = SeatMemory(MEMORY)
+        self.reset(seed)
+
+    def reset(self, seed: int | None) -> None:
+        self._memory = _fresh_memories(np.array([check_seed(seed)], np.uint64))
+
+    def act(self, view: View) -> int:
+        check_turn(view)
+        return int(self._decide(view.as_seen(), self._memory)[0])
+
+    def act_batch(self, views: Views) -> Integers:
+        check_turns(views)
+        kept, places, is_new = self._seats.recall(views)
+        kept[places[is_new]] = _fresh_memories(seat_seeds_of(views)[is_new].astype(np.uint64))
+        memories = kept.take(places)
+        actions = self._decide(views.as_seen(), memories)
+        kept[places] = memories
+        return actions
+
+    @abstractmethod
+    def _decide(self, seen: Structs, memories: Structs) -> Integers: ...
+
+
+def _fresh_memories(seeds: Structs) -> Structs:
+    memories = np.zeros(len(seeds), MEMORY)
+    memories["stream"]["position"] = seeds ^ AGENT_STREAM
+    return memories
+
+
+class _Heuristic(Level):
+    code: ClassVar[int]
+
+    def traits_for(self, rules: Rules) -> Traits:
+        return Traits(Reads.NOTHING, self.code, True, 2**15, f"level {self.code}")
+
+    def _decide(self, seen: Structs, memories: Structs) -> Integers:
+        actions = np.empty(len(seen), np.int64)
+        _heuristic_actions(actions, self.code, seen, memories)
+        return actions
+
+
+class Easy(_Heuristic):
+    """Plays a random playable card and names a random suit."""
+
+    code = EASY
+
+
+class Medium(_Heuristic):
+    """Keeps its wild cards and names its longest suit, but decides like Easy one time in four."""
+
+    code = MEDIUM
+
+
+class Hard(_Heuristic):
+    """Keeps its wild cards, and steers to its long suits and the one the next player lacked."""
+
+    code = HARD
+
+
+class Expert(Level):
+    """Plays each candidate out with Hard in `deals` imagined deals, and takes the best."""
+
+    def __init__(self, seed: int | None = None, deals: int = 40) -> None:
+        self.deals = whole_number("deals", deals, 1, MAX_DEALS)
+        super().__init__(seed)
+
+    def traits_for(self, rules: Rules) -> Traits:
+        games = max(1, min(512, 10_000 // self.deals))
+        identity = f"expert with {self.deals} deals"
+        return Traits(Reads.CLUES, on_threads=True, games_per_chunk=games, identity=identity)
+
+    def estimates(self, view: View) -> dict[int, float]:
+        """The share of play-outs won after each legal action, the best first."""
+        check_turn(view)
+        actions, searches = np.zeros(1, np.int64), np.zeros(1, SEARCH)
+        expert_actions(actions, view.as_seen(), self._memory, self._checked_deals(), searches, True)
+        return by_action(view, int(actions[0]), searches["wins"][0] / (self.deals * WHOLE_WIN))
+
+    def _decide(self, seen: Structs, memories: Structs) -> Integers:
+        actions, searches = np.empty(len(seen), np.int64), np.zeros(1, SEARCH)
+        deals = self._checked_deals()
+        at_once = max(1, _DEALS_BETWEEN_INTERRUPTS // deals)
+        for first in range(0, len(seen), at_once):
+            stop_if_asked()
+            part = slice(first, first + at_once)
+            expert_actions(actions[part], seen[part], memories[part], deals, searches, False)
+        return actions
+
+    def _checked_deals(self) -> int:
+        return whole_number("deals", self.deals, 1, MAX_DEALS)
+
+
+LEVELS: dict[str, type[Level]] = {"easy": Easy, "medium": Medium, "hard": Hard, "expert": Expert}
+
+
+@entry
+def _heuristic_actions(actions: Integers, level: int, all_seen: Structs, memories: Structs) -> None:
+    for at in range(len(all_seen)):
+        seen, stream = all_seen[at], memories[at].stream
+        choices = worth_choosing(seen.legal)
+        actions[at] = heuristic_action(level, seen.table, seen.hand, choices, stream)

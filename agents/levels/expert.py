@@ -1,0 +1,112 @@
+"""Expert: every candidate is played out by Hard in the same imagined deals."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...game.cards import ACTIONS, SUIT_CHOICES
+from ...game.engine import apply_action, legal_actions, share_of_win
+from ...game.knowledge.sampler import SAMPLER, copy_deal, imagine, prepare_sampler
+from ...game.plumbing.bits import count, lowest
+from ...game.plumbing.compiled import entry, kernel
+from ...game.plumbing.streams import STREAM, Stream, random_bits, random_member
+from ...game.plumbing.structs import Integers, Structs, struct
+from ...game.state import STATE, Seen, State
+from ..candidates import (
+    NO_ACTION,
+    begin_move,
+    candidates_among,
+    finish_move,
+    first_action,
+    needs_wild_card,
+)
+from .heuristics import hard, worth_choosing
+
+Search: TypeAlias = Any
+
+SEARCH = struct(
+    sampler=SAMPLER,
+    deal=STATE,
+    play_out=STATE,
+    stream=STREAM,
+    wins=(np.int64, ACTIONS),  # by candidate, in parts of WHOLE_WIN
+)
+
+
+@entry
+def expert_actions(
+    actions: Integers,
+    all_seen: Structs,
+    memories: Structs,
+    deals: int,
+    searches: Structs,
+    every_action: bool,
+) -> None:
+    """An action for each SEEN. For estimates it searches `every_action`, draws and passes too."""
+    search = searches[0]
+    for at in range(len(all_seen)):
+        seen, table, memory = all_seen[at], all_seen[at].table, memories[at]
+        choices = seen.legal if every_action else worth_choosing(seen.legal)
+        planned = finish_move(memory.plan, table)
+        if planned != NO_ACTION and not every_action:
+            actions[at] = planned
+        elif count(choices) == 1 and not every_action:
+            actions[at] = lowest(choices)
+        else:
+            _count_wins(search, seen, candidates_among(table, choices), deals, memory.stream)
+            best = _best_candidate(search, seen, choices, memory.stream)
+            actions[at] = begin_move(memory.plan, table, seen.hand, best)
+            if needs_wild_card(table, best):
+                actions[at] = random_member(memory.stream, choices & table.rules.wild)
+
+
+@kernel
+def _best_candidate(search: Search, seen: Seen, choices: int, stream: Stream) -> int:
+    table = seen.table
+    candidates = candidates_among(table, choices)
+    most_wins = best = 0
+    while candidates:
+        candidate = lowest(candidates)
+        if search.wins[candidate] > most_wins:
+            most_wins, best = search.wins[candidate], 0
+        if search.wins[candidate] == most_wins:
+            best |= 1 << candidate
+        candidates &= candidates - 1
+    hards_choice = hard(table, seen.hand, choices & ~table.rules.wild or SUIT_CHOICES, stream)
+    return hards_choice if best >> hards_choice & 1 else random_member(stream, best)
+
+
+@kernel
+def _count_wins(search: Search, seen: Seen, candidates: int, deals: int, stream: Stream) -> None:
+    state = search.play_out
+    for action in range(ACTIONS):
+        search.wins[action] = 0
+    prepare_sampler(search.sampler, seen)
+    for _ in range(deals):
+        imagine(search.deal, search.sampler, seen, stream)
+        tie_breaks = random_bits(stream)
+        untried = candidates
+        while untried:
+            candidate = lowest(untried)
+            untried &= untried - 1
+            copy_deal(state, search.deal)
+            search.stream.position = tie_breaks
+            action = first_action(seen.table, seen.hand, candidate)
+            _finish(state, action, NO_ACTION if action == candidate else candidate, search.stream)
+            search.wins[candidate] += share_of_win(state.table, seen.seat)
+
+
+@kernel
+def _finish(state: State, action: int, second_action: int, stream: Stream) -> None:
+    """Make one or two given actions, and then Hard's in every seat."""
+    table = state.table
+    while True:
+        apply_action(state, action)
+        if table.winners:
+            return
+        if second_action != NO_ACTION:
+            action, second_action = second_action, NO_ACTION
+            continue
+        hand = state.hands[table.mover]
+        choices = worth_choosing(legal_actions(table, hand))
+        action = hard(table, hand, choices, stream) if choices & choices - 1 else lowest(choices)

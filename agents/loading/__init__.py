@@ -1,0 +1,1 @@
+"""Agents from other people's files: Python classes, torch modules and SB3 models."""

@@ -1,0 +1,1 @@
+"""Trained networks that play without torch: their inputs, their files and the champion."""

@@ -1,0 +1,212 @@
+"""The checkpoint format: one safetensors file with a versioned header. Nothing is pickled."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from ...game import InputError, Rules
+from ...game.cards import ACTIONS
+from ...game.plumbing.errors import brief, validate
+from ...game.plumbing.files import check_file, write_atomically
+from ...game.plumbing.formats import OBSERVATION_VERSION, Format, versions
+from ...game.plumbing.structs import Floats
+from .columns import FEATURES_VERSION, Columns
+from .mlp import Activation, Layers
+from .networks import MOVE_OUTPUTS, FlatNetwork, MoveNetwork, Network, digest_of
+
+MAX_CHECKPOINT_BYTES = 256 * 1024 * 1024
+LATEST = "latest.safetensors"  # in a run folder
+_FORMAT = Format("checkpoint", 2)
+_HEADER_KEY = "crazy-eights"
+_TRAINING, _MODULE = "training.", "module."
+_TENSOR_TYPES = ("F16", "F32", "F64", "I8", "I16", "I32", "I64", "U8", "BOOL")
+_INPUT_VERSIONS = {
+    "move": FEATURES_VERSION,
+    "flat": OBSERVATION_VERSION,
+    "module": OBSERVATION_VERSION,
+}
+
+Tensors = Mapping[str, NDArray[Any]]
+
+
+class Counters(BaseModel):
+    """How much training went into a network."""
+
+    steps: int = Field(default=0, ge=0)
+    updates: int = Field(default=0, ge=0)
+    seconds: float = Field(default=0, ge=0)
+
+
+class _Header(BaseModel):
+    version: int = _FORMAT.version
+    kind: Literal["move", "flat", "module"]
+    observation_version: int
+    activation: Activation = "relu"
+    class_name: str = ""  # only ever shown, never imported
+    rules: Rules | None  # None for a move network that plays any
+    counters: Counters
+    made_with: dict[str, str | int]
+
+
+@dataclass(frozen=True, eq=False)
+class ModuleWeights:
+    """The state dict of a user's torch module. It is an agent only together with its class."""
+
+    class_name: str
+    tensors: Tensors
+    rules: Rules
+
+    @property
+    def digest(self) -> str:
+        return digest_of(tensor for _, tensor in sorted(self.tensors.items()))
+
+
+@dataclass
+class Checkpoint:
+    network: Network | ModuleWeights
+    counters: Counters = field(default_factory=Counters)
+    training: Tensors = field(default_factory=dict)  # what a trainer needs to go on
+
+    def save(self, path: Path) -> None:
+        network = self.network
+        if isinstance(network, ModuleWeights):
+            about: Any = {"kind": "module", "class_name": network.class_name}
+            tensors = prefixed(_MODULE, network.tensors)
+        else:
+            kind = "move" if isinstance(network, MoveNetwork) else "flat"
+            about = {"kind": kind, "activation": network.activation}
+            tensors = layers_as_tensors(network.layers, "layers.")
+        header = _Header(
+            **about,
+            observation_version=_INPUT_VERSIONS[about["kind"]],
+            rules=network.rules,
+            counters=self.counters,
+            made_with=versions(),
+        ).model_dump_json()
+        tensors |= prefixed(_TRAINING, self.training)
+        tensors = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
+        metadata = {_HEADER_KEY: header, "sha256": _checksum(header, tensors)}
+        content = safetensors.numpy.save(tensors, metadata)
+        if len(content) > MAX_CHECKPOINT_BYTES:
+            raise InputError(
+                f"{path}: the checkpoint would take {len(content) // 1024:,} KiB, and the limit "
+                f"is {MAX_CHECKPOINT_BYTES // 1024:,}: use a smaller network or fewer past selves"
+            )
+        write_atomically(path, content)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        header, tensors = _read(path)
+        if not 1 <= header.observation_version <= _INPUT_VERSIONS[header.kind]:
+            raise InputError(
+                f"{path}: made for observation version {header.observation_version}, "
+                f"but this release has version {_INPUT_VERSIONS[header.kind]}"
+            )
+        return cls(_network(header, tensors, path), header.counters, under(_TRAINING, tensors))
+
+
+def load_network(path: Path) -> Network | ModuleWeights:
+    """From a checkpoint, or from a run folder's latest."""
+    if not os.path.isdir(path):  # noqa: PTH112 (Path's raises on over-long names)
+        return Checkpoint.load(path).network
+    if not (path / LATEST).exists():
+        inner = sorted(str(found.parent) for found in path.glob(f"*/**/{LATEST}"))
+        hint = f"; these are: {', '.join(inner[:5])}" if inner else ""
+        raise InputError(f"{path}: not a run folder, as it has no {LATEST}{hint}")
+    return Checkpoint.load(path / LATEST).network
+
+
+def _network(header: _Header, tensors: Tensors, path: Path) -> Network | ModuleWeights:
+    layers, rules = layers_from_tensors(tensors, "layers."), header.rules
+    if header.kind == "move":
+        check_layers(layers, MOVE_OUTPUTS, path)
+        Columns.of_width(layers[0][0].shape[1], path)
+        return MoveNetwork(layers, rules, str(path), header.activation)
+    if rules is None:
+        raise InputError(f"{path}: it names no rules")
+    if header.kind == "module":
+        return ModuleWeights(header.class_name, under(_MODULE, tensors), rules)
+    check_layers(layers, ACTIONS, path)
+    network = FlatNetwork(layers, rules, str(path), header.activation)
+    network.traits_for(rules)
+    return network
+
+
+def prefixed(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
+    return {prefix + name: tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
+    return {n.removeprefix(prefix): tensor for n, tensor in tensors.items() if n.startswith(prefix)}
+
+
+def layers_as_tensors(layers: Layers, prefix: str) -> dict[str, Floats]:
+    return {
+        f"{prefix}{index}.{name}": tensor
+        for index, layer in enumerate(layers)
+        for name, tensor in zip(("weight", "bias"), layer, strict=True)
+    }
+
+
+def layers_from_tensors(tensors: Tensors, prefix: str) -> Layers:
+    layers = []
+    while {(name := f"{prefix}{len(layers)}") + ".weight", name + ".bias"} <= tensors.keys():
+        layers.append((tensors[name + ".weight"], tensors[name + ".bias"]))
+    return layers
+
+
+def check_layers(layers: Layers, outputs: int, path: Path) -> None:
+    """Refuse weights that compiled code could not run safely."""
+    if not layers:
+        raise InputError(f"{path}: it holds no network")
+    width = layers[0][0].shape[-1:]
+    for weight, bias in layers:
+        if bias.ndim != 1 or weight.shape != bias.shape + width or not weight.size or not width:
+            raise InputError(f"{path}: its layers do not fit together")
+        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+            raise InputError(f"{path}: its weights are not all finite numbers")
+        width = bias.shape
+    if width != (outputs,):
+        raise InputError(f"{path}: its network has {width[0]} outputs, not {outputs}")
+
+
+def _read(path: Path) -> tuple[_Header, Tensors]:
+    check_file(path, MAX_CHECKPOINT_BYTES)
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+            text = metadata.get(_HEADER_KEY)
+            types = {name: file.get_slice(name).get_dtype() for name in file.keys() if text}  # noqa: SIM118
+            tensors = {n: file.get_tensor(n) for n, kind in types.items() if kind in _TENSOR_TYPES}
+        fields = json.loads(text or "null")
+    except (safetensors.SafetensorError, TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: damaged, or not a safetensors checkpoint ({error})") from None
+    if not text or not isinstance(fields, dict):
+        raise InputError(f"{path}: a safetensors file, but not a crazy-eights checkpoint")
+    _FORMAT.checked(fields, path)
+    if unread := [name for name in types if name not in tensors]:
+        raise InputError(
+            f"{path}: the tensor {brief(unread[0])} has the type {types[unread[0]]}, "
+            f"and only {', '.join(_TENSOR_TYPES)} are read"
+        )
+    if metadata.get("sha256") != _checksum(text, tensors):
+        raise InputError(f"{path}: damaged: its content does not match its checksum")
+    return validate(_Header, fields, path), tensors
+
+
+def _checksum(header: str, tensors: Tensors) -> str:
+    digest = hashlib.sha256(header.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {tensor.shape}".encode())
+        digest.update(tensor.tobytes())
+    return digest.hexdigest()

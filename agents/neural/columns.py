@@ -1,0 +1,137 @@
+"""The names and the order of the move features.
+
+A row has up to three blocks: the mover and the next player; further rivals and the way back to the
+mover; and the rules and roles. A network reads the blocks that its width stands for, so columns
+that are added in a block of their own leave stored networks as they are.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...game import InputError, Rules
+from ...game.cards import MAX_PLAYERS, SUITS
+from ...game.knowledge.traces import CHOICE_KINDS, CHOICE_NAMES
+from ...game.plumbing.structs import struct
+from ...game.rules import EFFECTS
+
+FEATURES_VERSION = 2  # version 1 has no block of roles
+
+
+def _block(names: str, **parts: Any) -> np.dtype[np.void]:
+    """Numbers with these names, then the parts that have a structure of their own."""
+    return struct(**dict.fromkeys(names.split(), np.float32), **parts)
+
+
+_CHOICES = (np.float32, CHOICE_KINDS)
+_SIZE = _block("cards inverse at_most_one two three")
+
+# "Rival" is the player who answers the move. A bridge is a card on which I can leave its suit.
+_SUIT = _block(
+    """mine i_have_none i_have_one unseen rival_holds rival_void share_of_stock not_in_stock
+    share_of_pile i_match_top rival_matches_top my_bridges rival_bridge_share rival_non_bridges
+    stock_bridge_share my_safest my_safe_cards best_stopper safe_lead rival_answers_in my_draws
+    rival_was_stuck_on i_was_stuck_on i_seem_void""",
+    rival_choices=_CHOICES,
+)
+NEAR = struct(
+    suit=(_SUIT, SUITS),
+    my_size=_SIZE,
+    rival_size=_SIZE,
+    table=_block(
+        """my_wilds i_have_wild inverse_plain_cards my_ranks rival_wilds rival_no_wild stock_wilds
+        pile_wilds rival_stuck rival_no_plain_card rival_lacks_rank rival_draws
+        rival_expected_draws stock_runs_dry rival_draws_wild i_follow_held i_follow_drawn
+        rival_can_stop_me i_stop_them_next my_draws my_draws_without_wild stock inverse_stock
+        stock_empty pile inverse_pile reshuffled cards_behind names_suit draws_or_passes penalty
+        i_move_again my_draw_twos my_points"""
+    ),
+)
+
+FAR_RIVAL = _block(
+    """cards one_card two_cards three_cards ahead_of_me no_wild stuck_on_my_move stuck
+    stuck_for_size""",
+    suit=(_block("void held was_stuck_on arriving", choices=_CHOICES), SUITS),
+)
+WAY_BACK = _block(
+    "i_follow my_cards_in_suit game_goes_on i_play_for_size i_go_out i_match_rank",
+    suit=(_block("arriving i_match_rank"), SUITS),
+)
+
+# A run is the cards that I can play one after another, each of which gives me the turn back.
+_EFFECT = _block("in_pack played mine my_playable unseen rival_holds rival_can_play")
+_RUN = _block("length inverse_left goes_out")
+ROLES = _block(
+    """inverse_players two_players dealt inverse_max_draws must_play may_keep_drawn reshuffle
+    wild_on_wild blocked_by_points pack plays_running_out my_playable i_have_no_playable draws
+    passes takes_penalty draws_left drawn_card_fits my_points ahead_of_all""",
+    **dict.fromkeys(EFFECTS, _EFFECT),
+    sure_run=_RUN,
+    likely_run=_RUN,
+    previous_size=_block("inverse one two"),
+    smallest_size=_block("inverse one two"),
+    passed_over_size=_block("inverse one two"),
+    suit=(_block("my_turn_keepers my_draw_twos my_others rival_draw_twos rival_others"), SUITS),
+)
+
+NEAR_WIDTH, FAR_RIVAL_WIDTH, WAY_BACK_WIDTH, ROLES_WIDTH = (
+    block.itemsize // 4 for block in (NEAR, FAR_RIVAL, WAY_BACK, ROLES)
+)
+
+
+class Columns(NamedTuple):
+    """Which blocks a row has."""
+
+    far_rivals: int
+    roles: bool
+
+    @classmethod
+    def for_rules(cls, rules: Rules) -> "Columns":
+        """Without the blocks that would say nothing under these rules."""
+        has_roles = any(map(rules.ranks, EFFECTS)) or rules.may_keep_drawn or not rules.must_play
+        return cls(rules.players - 2, has_roles)
+
+    @classmethod
+    def of_width(cls, width: int, source: object = "the network") -> "Columns":
+        if width not in _BY_WIDTH:
+            raise InputError(f"{source}: no set of move features has its {width} inputs")
+        return _BY_WIDTH[width]
+
+    @property
+    def far_width(self) -> int:
+        return self.far_rivals and self.far_rivals * FAR_RIVAL_WIDTH + WAY_BACK_WIDTH
+
+    @property
+    def width(self) -> int:
+        return NEAR_WIDTH + self.far_width + self.roles * ROLES_WIDTH
+
+    @property
+    def names(self) -> list[str]:
+        blocks = {"near": NEAR} | {f"rival_{2 + far}": FAR_RIVAL for far in range(self.far_rivals)}
+        blocks |= {"way_back": WAY_BACK} if self.far_rivals else {}
+        blocks |= {"roles": ROLES} if self.roles else {}
+        return [name for prefix, block in blocks.items() for name in _names(prefix, block)]
+
+
+# One width for any table. Rivals past the third count only towards the way back.
+ANY_TABLE = Columns(far_rivals=2, roles=True)
+_BY_WIDTH = {
+    columns.width: columns
+    for columns in (
+        Columns(far, roles) for far in range(MAX_PLAYERS - 1) for roles in (False, True)
+    )
+}
+
+
+def _names(prefix: str, part: Any) -> Iterator[str]:
+    if part.names:
+        for name in part.names:
+            yield from _names(f"{prefix}.{name}", part[name])
+    elif part.subdtype and part.base.names:
+        for place in range(part.shape[0]):
+            yield from _names(f"{prefix}_{place}", part.base)
+    elif part.subdtype:
+        yield from (f"{prefix}.{kind}" for kind in CHOICE_NAMES)
+    else:
+        yield prefix

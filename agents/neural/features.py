@@ -1,0 +1,265 @@
+"""Describes the position after each candidate move, for the network that scores moves.
+
+Suits are interchangeable, and so are ranks of one role. So nothing here names a suit or a rank:
+the move's own suit comes first, the others follow by length, and ranks count by what they match.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...game import Rules, Views
+from ...game.card_sets import plain_cards, rank_cards, unseen_cards, whole_ranks
+from ...game.cards import CARDS, DRAW, NAME_SUIT, PASS, RANKS, SUITS
+from ...game.engine import hand_points, preview, seat_after
+from ...game.knowledge.belief import chance_of_none
+from ...game.knowledge.traces import CHOICE_KINDS, Traces
+from ...game.plumbing.bits import count, lowest
+from ...game.plumbing.compiled import entry, inlined, kernel
+from ...game.plumbing.structs import Floats, Integers, Structs, overlay, struct
+from ...game.rules import RulesLike
+from ...game.state import TABLE, Table
+from ..candidates import NO_ACTION, candidates_among, first_action
+from ..protocols import check_turns
+from .columns import NEAR, NEAR_WIDTH, ROLES, Columns
+from .far_rivals import CHAIN, describe_far_rivals, link_rivals
+from .forecast import ANSWER, ODDS, foresee_answer, sum_over, weigh_odds
+from .roles import describe_roles
+
+Scratch: TypeAlias = Any
+SCRATCH = struct(
+    odds=ODDS,
+    chain=CHAIN,
+    after=TABLE,  # this and the rest are about one candidate
+    answer=ANSWER,
+    me=np.int64,
+    rival=np.int64,  # who answers it
+    hand=np.int64,
+    suit_order=(np.int64, SUITS),
+)
+
+
+class Moves(NamedTuple):
+    """The candidates of several decisions, one decision after another."""
+
+    starts: Integers  # [decisions + 1]
+    candidates: Integers
+    actions: Integers  # the action with which each candidate begins
+    features: Floats  # [candidates, features]
+
+
+def feature_names(rules: RulesLike) -> list[str]:
+    """A name for each column of `move_features` under these rules."""
+    return Columns.for_rules(Rules.load(rules)).names
+
+
+def move_features(views: Views) -> tuple[Floats, Integers]:
+    """Each decision's candidates: their features [n, slots, width] and actions [n, slots].
+
+    A wild card is four candidates with one action. An unused slot has the action -1.
+    """
+    check_turns(views)
+    moves = describe_moves(views.as_seen(), views.traces(), Columns.for_rules(views.rules))
+    sizes = np.diff(moves.starts)
+    used = np.arange(sizes.max(initial=_most_candidates(views.rules))) < sizes[:, None]
+    features = np.zeros((*used.shape, moves.features.shape[1]), np.float32)
+    actions = np.full(used.shape, NO_ACTION)
+    features[used], actions[used] = moves.features, moves.actions
+    return features, actions
+
+
+def _most_candidates(rules: Rules) -> int:
+    cards = max(len(rules.pack_ranks) + SUITS - 2, SUITS * len(rules.draw_two))
+    if rules.starter_eight == "wild":
+        cards = max(cards, rules.hand_size if rules.must_play else len(rules.pack))
+    return cards + SUITS + 1
+
+
+def describe_moves(seen: Structs, traces: Structs, columns: Columns) -> Moves:
+    starts = np.zeros(len(seen) + 1, np.int64)
+    total = _count_candidates(starts, seen)
+    candidates, actions = np.empty((2, total), np.int64)
+    moves = Moves(starts, candidates, actions, np.empty((total, columns.width), np.float32))
+    _describe_all(*moves, seen, traces, *columns, columns.far_width, np.empty(1, SCRATCH))
+    return moves
+
+
+@entry
+def _count_candidates(starts: Integers, seen: Structs) -> int:
+    for at in range(len(seen)):
+        starts[at + 1] = starts[at] + count(candidates_among(seen[at].table, seen[at].legal))
+    return starts[-1]
+
+
+@entry
+def _describe_all(
+    starts: Integers,
+    candidates: Integers,
+    actions: Integers,
+    features: Floats,
+    all_seen: Structs,
+    all_traces: Structs,
+    far_rivals: int,
+    with_roles: bool,
+    far_width: int,
+    scratches: Structs,
+) -> None:
+    scratch = scratches[0]
+    for decision in range(len(all_seen)):
+        seen, traces = all_seen[decision], all_traces[decision]
+        table, hand = seen.table, seen.hand
+        sees_far = far_rivals > 0 and table.rules.players > 2
+        weigh_odds(scratch.odds, table, seen.clues, hand)
+        if sees_far:
+            link_rivals(scratch.chain, scratch.odds, table)
+        left = candidates_among(table, seen.legal)
+        for at in range(starts[decision], starts[decision + 1]):
+            row, candidate = features[at], lowest(left)
+            candidates[at], actions[at] = candidate, first_action(table, hand, candidate)
+            _look_ahead(scratch, table, hand, actions[at], candidate)
+            _describe_suits(overlay(row, NEAR), scratch, traces)
+            _describe_table(overlay(row, NEAR), scratch, candidate)
+            for column in range(NEAR_WIDTH, NEAR_WIDTH + far_width):
+                row[column] = 0  # the table may have fewer seats than the row
+            if sees_far:
+                describe_far_rivals(row[NEAR_WIDTH:], far_rivals, scratch, traces)
+            if with_roles:
+                out = overlay(row[NEAR_WIDTH + far_width :], ROLES)
+                describe_roles(out, scratch, table, actions[at])
+            left &= left - 1
+
+
+@kernel
+def _look_ahead(scratch: Scratch, table: Table, hand: int, action: int, candidate: int) -> None:
+    scratch.after = table
+    after = scratch.after
+    preview(after, action)
+    if action != candidate:
+        preview(after, candidate)
+    scratch.me = table.mover
+    scratch.rival = seat_after(after, table.mover) if after.mover == table.mover else after.mover
+    scratch.hand = hand & ~(1 << action) if action < CARDS else hand
+    foresee_answer(scratch.answer, scratch.odds, after, scratch.rival, scratch.hand)
+
+    order = scratch.suit_order
+    order[0] = max(after.suit, 0)
+    placed = 1
+    for suit in range(SUITS):
+        if suit != order[0]:
+            place = placed
+            while place > 1 and _length(scratch, order[place - 1]) < _length(scratch, suit):
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = suit
+            placed += 1
+
+
+@inlined
+def _length(scratch: Scratch, suit: int) -> float:
+    """My cards in the suit, with the rival's to break ties."""
+    mine = count(scratch.hand & plain_cards(scratch.after, suit))
+    return RANKS * mine - scratch.odds.held[scratch.rival, suit]
+
+
+@kernel
+def _describe_suits(near: Any, scratch: Scratch, traces: Traces) -> None:
+    after, odds, rival = scratch.after, scratch.odds, scratch.rival
+    chance, plain = odds.belief.chance[rival], scratch.hand & ~after.rules.wild
+    for place in range(SUITS):
+        suit = scratch.suit_order[place]
+        in_suit = plain_cards(after, suit)
+        mine, held, stocked = plain & in_suit, odds.held[rival, suit], odds.stocked[suit]
+        same_rank = rank_cards(after.top) & in_suit
+        bridges = whole_ranks(plain & ~in_suit) & in_suit
+        held_bridges = sum_over(chance, bridges)
+        safest, safe_cards = 0.0, 0.0  # mine, on whose rank the rival cannot leave it
+        cards = mine
+        while cards:
+            safety = max(0.0, 1 - odds.lets_rival_switch[lowest(cards)])
+            safest, safe_cards = max(safest, safety), safe_cards + safety
+            cards &= cards - 1
+
+        out = near.suit[place]
+        out.mine = count(mine) / 3
+        out.i_have_none = mine == 0
+        out.i_have_one = count(mine) == 1
+        out.unseen = count(unseen_cards(after, scratch.hand) & in_suit) / 6
+        out.rival_holds = held / 2
+        out.rival_void = odds.void[rival, suit]
+        out.share_of_stock = 3 * stocked / (after.stock_size + 1)
+        out.not_in_stock = max(0.0, 1 - stocked)
+        out.share_of_pile = 3 * count(after.pile & in_suit) / (count(after.pile) + 1)
+        out.i_match_top = plain & same_rank != 0
+        out.rival_matches_top = 2 * sum_over(chance, same_rank)
+        out.my_bridges = count(mine & bridges) / 2
+        out.rival_bridge_share = held_bridges / (held + 0.01)
+        out.rival_non_bridges = (held - held_bridges) / 2
+        out.stock_bridge_share = sum_over(odds.in_stock, bridges) / (stocked + 0.01)
+        out.my_safest = safest
+        out.my_safe_cards = safe_cards / 2
+        out.best_stopper = scratch.answer.my_best_stopper[suit]
+        out.safe_lead = min(1.0, max(-1.0, safe_cards - held)) / 2
+        out.rival_answers_in = 2 * scratch.answer.suit[suit]
+        out.my_draws = _squash(odds.my_draws[suit])
+        out.rival_was_stuck_on = after.stuck_suit[rival] == suit
+        out.i_was_stuck_on = after.stuck_suit[scratch.me] == suit
+        out.i_seem_void = 1 / (1 + odds.my_slots[suit])
+        for kind in range(CHOICE_KINDS):
+            out.rival_choices[kind] = traces.choices[rival, suit, kind]
+
+
+@kernel
+def _describe_table(near: Any, scratch: Scratch, candidate: int) -> None:
+    after, answer, hand, rival = scratch.after, scratch.answer, scratch.hand, scratch.rival
+    out, belief, rules, wild = near.table, scratch.odds.belief, after.rules, after.rules.wild
+    _describe_size(near.my_size, count(hand))
+    _describe_size(near.rival_size, after.hand_sizes[rival] + 0)
+    out.my_wilds = count(hand & wild) / 2
+    out.i_have_wild = hand & wild != 0
+    out.inverse_plain_cards = 1 / (1 + count(hand & ~wild))
+    out.my_ranks = count(whole_ranks(hand & ~wild)) / (SUITS * 6)
+    out.rival_wilds = sum_over(belief.chance[rival], wild)
+    out.rival_no_wild = chance_of_none(belief, rival, wild)
+    out.stock_wilds = sum_over(scratch.odds.in_stock, wild) / 2
+    out.pile_wilds = count(after.pile & wild) / 2
+    out.rival_stuck = answer.stuck
+    out.rival_no_plain_card = answer.no_plain_card
+    out.rival_lacks_rank = chance_of_none(belief, rival, rank_cards(after.top) & ~wild)
+    out.rival_draws = _squash(answer.draws)
+    out.rival_expected_draws = answer.stuck * answer.draws / 6
+    out.stock_runs_dry = answer.stuck * answer.stock_runs_dry
+    out.rival_draws_wild = 2 * answer.draws_wild
+    out.i_follow_held = answer.i_follow_held
+    out.i_follow_drawn = answer.i_follow_drawn
+    out.rival_can_stop_me = answer.can_stop_me
+    out.i_stop_them_next = answer.i_stop_them_next
+    out.my_draws = answer.my_draws / 3
+    out.my_draws_without_wild = 0 if hand & wild else answer.my_draws / 3
+    out.stock = after.stock_size / 26
+    out.inverse_stock = 3 / (3 + after.stock_size)
+    out.stock_empty = after.stock_size == 0
+    out.pile = count(after.pile) / 26
+    out.inverse_pile = 2 / (1 + count(after.pile))
+    out.reshuffled = after.reshuffles > 0
+    out.cards_behind = min(1.0, max(-1.0, (count(hand) - after.hand_sizes[rival] + 0.5) / 3))
+    out.names_suit = candidate >= NAME_SUIT
+    out.draws_or_passes = (candidate == DRAW) - (candidate == PASS)
+    out.penalty = after.penalty / 4
+    out.i_move_again = after.mover == scratch.me
+    out.my_draw_twos = count(hand & rules.draw_two) / 2
+    points_can_decide = rules.blocked_by_points and not rules.reshuffle
+    out.my_points = hand_points(after, hand) / 100 if points_can_decide else 0
+
+
+@inlined
+def _describe_size(out: Any, size: int) -> None:
+    out.cards = size / 8
+    out.inverse = 3 / (2 + size)
+    out.at_most_one = size <= 1
+    out.two = size == 2
+    out.three = size == 3
+
+
+@inlined
+def _squash(draws: float) -> float:
+    return 2 * draws / (draws + 4)

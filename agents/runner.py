@@ -1,0 +1,167 @@
+"""Plays many games side by side, for the envs, the arena and the trainers.
+
+Compiled code makes the forced moves and those of the fused levels. Where another agent has to
+move, the runner hands it `Views` and takes its actions. Where the caller has to, it stops.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..game import Game, IllegalActionError, Rules, Views
+from ..game.game import check_action, refusal
+from ..game.plumbing.structs import Flags, Integers, Seeds
+from ..game.plumbing.threads import stop_if_asked
+from ..game.referee import NO_DECK
+from ..game.state import SEEN, pack_rules
+from ..game.views import LABELS, Origin
+from . import runner_kernels as kernels
+from .event_log import LENGTH, EventLog
+from .faults import AGENT_FAULTS, AgentError, FaultInRow
+from .players import Seated
+from .protocols import NOT_FUSED, Reads, as_actions
+
+_NO_NUMBERS = np.zeros(0, np.int64)
+
+
+class Runner:
+    """`size` games. A seating holds indices into `agents`, in which None is the caller."""
+
+    def __init__(self, rules: Rules, size: int, agents: Sequence[Seated | None]) -> None:
+        self._packed_rules = pack_rules(rules)
+        self.rules, self.rows = rules, np.arange(size)
+        self.games = np.zeros(size, kernels.GAME)
+        self.legal = np.zeros(size, np.int64)  # the actions of whoever each game waits for
+        self._waiting_for = np.full(size, kernels.NOBODY)
+        self._queue = np.empty(size, np.int64)
+        self._log = EventLog(size)
+        self._decks: dict[int, tuple[int, ...]] = {}
+        self._origin = Origin(size * rules.players)
+        self._agents = agents
+        self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
+        self._chairs = np.zeros(len(agents), kernels.CHAIR)
+        for index, (chair, agent) in enumerate(zip(self._chairs, agents, strict=True)):
+            chair["agent"], chair["is_caller"] = index, agent is None
+            chair["level"] = NOT_FUSED if agent is None else agent.traits.fused_as
+            chair["every_turn"] = agent is not None and agent.every_turn
+
+    def deal(
+        self,
+        rows: Integers,
+        seeds: Seeds,
+        seating: Integers,
+        seat_seeds: Seeds,
+        numbers: Integers,
+        deck: tuple[int, ...] | None = None,
+    ) -> None:
+        """Start a game in each of `rows`. `seating` and `seat_seeds` are [rows, players]."""
+        order = NO_DECK if deck is None else np.array(deck, np.int8)
+        kernels.deal(self.games, rows, seeds, numbers, self._packed_rules, order, self._reads)
+        self._log.spans[LENGTH, rows] = 0
+        if deck or self._decks:
+            self._decks |= dict.fromkeys(rows.tolist(), deck or ())
+        self._seat(rows, seating, seat_seeds)
+
+    def take_over(self, game: Game, seating: Integers, seat_seeds: Seeds) -> None:
+        """Put a copy of `game` into every row, for agents that read no history."""
+        kernels.copy_into_all(self.games, game.states)
+        self._seat(self.rows, seating, seat_seeds)
+
+    def _seat(self, rows: Integers, seating: Integers, seat_seeds: Seeds) -> None:
+        kernels.seat(self.games, rows, self._chairs, seating, seat_seeds)
+        for index, agent in enumerate(self._agents):
+            # An agent that plays all games at once is reset only when all of them are new.
+            if agent and agent.begin and (agent.every_turn or len(rows) == len(self.rows)):
+                at, seats = map(np.ascontiguousarray, (seating == index).nonzero())
+                if len(at):
+                    self._ask(agent.begin, rows[at], seats)
+
+    def advance(self, rows: Integers, actions: Integers = _NO_NUMBERS) -> None:
+        """Make the caller's actions in `rows`, if any, and play on until it has a choice again."""
+        asked, log = kernels.NOBODY, self._log
+        while True:
+            refused, next_asked, count = kernels.advance(
+                self.games,
+                rows,
+                actions,
+                self.legal,
+                self._waiting_for,
+                self._queue,
+                log.events,
+                log.spans,
+                self._reads,
+                asked,
+            )
+            if refused >= 0:
+                self._refuse(int(rows[refused]), int(actions[refused]))
+            if not count:
+                return
+            rows, asked = self._queue[:count], next_asked
+            if asked == kernels.MORE_ROOM:
+                log.widen(rows)
+                actions = _NO_NUMBERS
+            else:
+                actions = self._ask(self._actions_of(asked), rows, _NO_NUMBERS)
+
+    def _actions_of(self, index: int) -> Callable[[Views], Integers]:
+        agent: Any = self._agents[index]
+        return lambda views: as_actions(agent.act_batch(views), len(views))
+
+    def _ask(self, question: Callable[[Views], Any], rows: Integers, seats: Integers) -> Any:
+        stop_if_asked()
+        views = self.views(rows, seats)
+        try:
+            return question(views)
+        except AGENT_FAULTS as error:
+            if self._reads < Reads.HISTORY:
+                raise  # only our own agents read less, and there is no record to give
+            at, cause = 0, error
+            if isinstance(error, FaultInRow):
+                at, cause = error.row, error.__cause__ or error
+            raise self._fault(cause, int(rows[at]), int(views.seat[at])) from cause
+
+    def _refuse(self, row: int, action: int) -> None:
+        seat = self.game(row).mover
+        try:
+            raise IllegalActionError(refusal(seat, check_action(action), int(self.legal[row])))
+        except IllegalActionError as error:
+            raise self._fault(error, row, seat) from None
+
+    def _fault(self, error: BaseException, row: int, seat: int) -> AgentError:
+        seated = [self._agents[index] for index in self.games["chairs"]["agent"][row]]
+        names = [agent.name if agent else "learner" for agent in seated[: self.rules.players]]
+        return AgentError.of(error, self.game(row), names, seat)
+
+    def play(self, seeds: Seeds, seating: Integers, seat_seeds: Seeds, numbers: Integers) -> None:
+        """Play a whole game in each of the first rows, with no seat for the caller."""
+        rows = self.rows[: len(seeds)]
+        self.deal(rows, seeds, seating, seat_seeds, numbers)
+        self.advance(rows)
+
+    def was_dealt(self, rows: Any) -> bool:
+        return bool(self.games["state"]["table"]["pile"][rows].all())
+
+    def are_over(self, rows: Integers) -> Flags:
+        return self._waiting_for[rows] == kernels.NOBODY
+
+    def views(self, rows: Integers, seats: Integers = _NO_NUMBERS) -> Views:
+        """What `seats` see of the games in `rows`; by default, the movers."""
+        log = self._log
+        seen, labels = np.empty(len(rows), SEEN), np.empty((LABELS, len(rows)), np.int64)
+        events = np.empty(kernels.count_events(log.spans, rows), np.uint32)
+        kernels.look(seen, labels, events, self.games, rows, seats, log.events, log.spans)
+        return Views._from_parts(self.rules, self._origin, seen, labels, events)
+
+    def rewards(self, rows: Integers, by_points: bool = False) -> NDArray[np.float64]:
+        """[rows, players]; zero for a game that is not over."""
+        by_seat = np.empty((len(rows), self.rules.players))
+        kernels.fill_rewards(by_seat, self.games, rows, by_points)
+        return by_seat
+
+    def game(self, row: int) -> Game:
+        """A copy of one game, with all its cards."""
+        states, seed = self.games["state"][row : row + 1].copy(), int(self.games["seed"][row])
+        events, deck = self._log.of_game(row), self._decks.get(row) or None
+        return Game._from_parts(self.rules, states, events, "dealt", seed, deck)

@@ -1,0 +1,175 @@
+"""The runner's compiled part."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..game import views
+from ..game.cards import ACTIONS, MAX_PLAYERS
+from ..game.engine import legal_actions
+from ..game.events import Events, copy_run
+from ..game.plumbing.bits import lowest
+from ..game.plumbing.compiled import entry, inlined
+from ..game.plumbing.streams import STREAM
+from ..game.plumbing.structs import Integers, Seeds, Structs, struct
+from ..game.referee import final_reward, inlined_step, see, start
+from ..game.state import STATE
+from .candidates import NO_ACTION
+from .event_log import LENGTH, ROOM, START
+from .levels.heuristics import AGENT_STREAM, heuristic_action, worth_choosing
+from .protocols import NOT_FUSED, Reads
+
+# Whom a game waits for, if not for the agent with that index.
+NOBODY, CALLER = -1, -2
+MORE_ROOM = 2**15  # in the event log
+
+_CLUES, _HISTORY = int(Reads.CLUES), int(Reads.HISTORY)
+_SEAT, _LEGAL, _GAME, _PLACE = views.SEAT, views.LEGAL, views.GAME, views.PLACE
+_SEAT_SEED, _FIRST_EVENT, _EVENTS = views.SEAT_SEED, views.FIRST_EVENT, views.EVENTS
+
+# Who has a seat.
+CHAIR = struct(
+    stream=STREAM,  # a fused level's
+    seed=np.uint32,
+    agent=np.int32,
+    level=np.int8,
+    is_caller=np.bool_,
+    every_turn=np.bool_,
+)
+GAME = struct(seed=np.uint64, number=np.int64, state=STATE, chairs=(CHAIR, MAX_PLAYERS))
+
+
+@entry
+def deal(
+    games: Structs,
+    rows: Integers,
+    seeds: Seeds,
+    numbers: Integers,
+    rules: Structs,
+    deck: NDArray[np.int8],
+    reads: int,
+) -> None:
+    for at in range(len(rows)):
+        game = games[rows[at]]
+        game.seed, game.number = seeds[at], numbers[at]
+        start(game.state, rules[0], seeds[at], deck, reads >= _CLUES)
+
+
+@entry
+def copy_into_all(games: Structs, states: Structs) -> None:
+    for row in range(len(games)):
+        games[row].state = states[0]
+
+
+@entry
+def seat(games: Structs, rows: Integers, chairs: Structs, seating: Integers, seeds: Seeds) -> None:
+    for at in range(len(rows)):
+        table_chairs = games[rows[at]].chairs
+        for place in range(seating.shape[1]):
+            table_chairs[place] = chairs[seating[at, place]]
+            table_chairs[place].seed = seeds[at, place]
+            table_chairs[place].stream.position = seeds[at, place] ^ AGENT_STREAM
+
+
+@entry
+def advance(
+    games: Structs,
+    rows: Integers,
+    actions: Integers,
+    legal: Integers,
+    waiting_for: Integers,
+    queue: Integers,
+    events: Events,
+    spans: Integers,
+    reads: int,
+    last_asked: int,
+) -> tuple[int, int, int]:
+    """Play on in `rows`, and put the rows of the next agent to ask into `queue`.
+
+    Returns the place of an illegal action or -1, that agent, and the number of its rows.
+    """
+    for at in range(len(actions)):
+        if not (0 <= actions[at] < ACTIONS and legal[rows[at]] >> actions[at] & 1):
+            return at, NOBODY, 0
+    for at in range(len(rows)):
+        row, action = rows[at], actions[at] if len(actions) else NO_ACTION
+        waiting_for[row], legal[row] = _play_on(games[row], action, events, spans[:, row], reads)
+
+    # Agents are asked in turn, so that each gets as many games at a time as it can.
+    first = following = MORE_ROOM + 1
+    for who in waiting_for:
+        first = min(first, who if who >= 0 else MORE_ROOM + 1)
+        following = min(following, who if who > last_asked else MORE_ROOM + 1)
+    asked, queued = following if following <= MORE_ROOM else first, 0
+    if asked <= MORE_ROOM:
+        for row in range(len(waiting_for)):
+            queue[queued] = row
+            queued += waiting_for[row] == asked
+    return -1, asked, queued
+
+
+@inlined
+def _play_on(game: Any, action: int, events: Events, span: Integers, reads: int) -> tuple[int, int]:
+    """Returns whom the game then waits for, and their legal actions."""
+    state, table = game.state, game.state.table
+    while True:
+        if action != NO_ACTION:
+            event = inlined_step(state, action, reads >= _CLUES)
+            if reads >= _HISTORY:
+                events[span[START] + span[LENGTH]] = event
+                span[LENGTH] += 1
+        if table.winners:
+            return NOBODY, 0
+        if reads >= _HISTORY and span[LENGTH] == span[ROOM]:
+            return MORE_ROOM, 0
+        chair, hand = game.chairs[table.mover], state.hands[table.mover]
+        legal = legal_actions(table, hand)
+        if not legal & legal - 1 and not chair.every_turn:
+            action = lowest(legal)
+        elif chair.level != NOT_FUSED:
+            action = heuristic_action(chair.level, table, hand, worth_choosing(legal), chair.stream)
+        else:
+            return CALLER if chair.is_caller else chair.agent + 0, legal
+
+
+@entry
+def count_events(spans: Integers, rows: Integers) -> int:
+    total = 0
+    for row in rows:
+        total += spans[LENGTH, row]
+    return total
+
+
+@entry
+def look(
+    seen: Structs,
+    labels: Integers,
+    seen_events: Events,
+    games: Structs,
+    rows: Integers,
+    seats: Integers,
+    events: Events,
+    spans: Integers,
+) -> None:
+    """Fill the parts of a Views. Without `seats`, it is the movers'."""
+    first = 0
+    for at in range(len(rows)):
+        row, game = rows[at], games[rows[at]]
+        viewer, length = seats[at] if len(seats) else game.state.table.mover, spans[LENGTH, row]
+        see(seen[at], game.state, viewer)
+        copy_run(seen_events[first:], events[spans[START, row] :], length)
+        labels[_SEAT, at], labels[_LEGAL, at] = viewer, seen[at].legal
+        labels[_GAME, at], labels[_SEAT_SEED, at] = game.number, game.chairs[viewer].seed
+        labels[_PLACE, at] = row * game.state.table.rules.players + viewer
+        labels[_FIRST_EVENT, at], labels[_EVENTS, at] = first, length
+        first += length
+
+
+@entry
+def fill_rewards(
+    by_seat: NDArray[np.float64], games: Structs, rows: Integers, by_points: bool
+) -> None:
+    for at in range(len(rows)):
+        for place in range(by_seat.shape[1]):
+            by_seat[at, place] = final_reward(games[rows[at]].state, place, by_points)

@@ -1,0 +1,1 @@
+"""Master: search on top of a move network."""

@@ -1,0 +1,69 @@
+"""Many games at once, as `Views` in and actions out. It needs no RL library."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..game import Game, IllegalActionError, InputError, Rules, Views
+from ..game.game import refusal
+from ..game.plumbing.errors import whole_number
+from ..game.plumbing.structs import Flags
+from ..game.rules import RulesLike
+from .common import Reward
+from .opponents import Opponents
+from .tables import Tables
+
+
+class BatchEnv:
+    """`n_envs` games, each waiting at a real choice. Without an opponent you play every seat."""
+
+    def __init__(
+        self,
+        n_envs: int,
+        rules: RulesLike = "classic",
+        opponent: Opponents | None = None,
+        seed: int | None = None,
+        reward: Reward = "win",
+        **rule_changes: Any,
+    ) -> None:
+        self.rules = Rules.load(rules, **rule_changes)
+        self._tables = Tables(n_envs, self.rules, opponent, reward)
+        self._tables.reseed(self._tables.seeds_from(seed))
+        self.num_envs = len(self._tables.rows)
+
+    def __len__(self) -> int:
+        return self.num_envs
+
+    def reset(self, seed: int | None = None) -> Views:
+        """Deal new games: the next ones, or with `seed` those that a new env would start with."""
+        tables = self._tables
+        if seed is not None:
+            tables.reseed(tables.seeds_from(seed))
+        tables.deal(tables.rows)
+        return tables.views(tables.rows)
+
+    def step(self, actions: Any) -> tuple[Views, NDArray[np.float32], Flags]:
+        """The next choices, the rewards by seat, and which games ended and were dealt anew.
+
+        An illegal action raises, and no game has changed.
+        """
+        tables, rows = self._tables, self._tables.rows
+        actions = tables.checked(actions)
+        if (illegal := tables.are_illegal(rows, actions)).any():
+            row = int(illegal.argmax())
+            why = refusal(self.game(row).mover, int(actions[row]), int(tables.runner.legal[row]))
+            raise IllegalActionError(f"in game {row} of the batch, {why}")
+        done = tables.play(rows, actions)
+        ended, rewards = rows[done], np.zeros((len(rows), self.rules.players), np.float32)
+        if len(ended):
+            rewards[ended] = tables.runner.rewards(ended, tables.by_points)
+            tables.deal(ended)
+        return tables.views(rows), rewards, done
+
+    def game(self, index: int) -> Game:
+        """A copy of one game with all its cards, for records and debugging."""
+        index = whole_number("index", index, 0, self.num_envs - 1)
+        if not self._tables.in_play[index]:
+            raise InputError("call reset() first")
+        return self._tables.runner.game(index)

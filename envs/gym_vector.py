@@ -1,0 +1,134 @@
+"""Many games as one Gymnasium VectorEnv: what `gymnasium.make_vec` gives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from ..game import InputError, Rules
+from ..game.cards import ACTIONS
+from ..game.plumbing.errors import brief
+from ..game.plumbing.streams import Purpose, check_seed, derive_seed
+from ..game.plumbing.structs import Flags, Floats, Integers
+from ..game.rules import RulesLike
+from .common import Reward, deck_option, observation_box
+from .opponents import DEFAULT_OPPONENT, Opponents
+from .single import CrazyEightsEnv, SingleEnvs
+from .tables import single_learner_tables
+
+Info = dict[str, Any]
+
+
+class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
+    metadata = CrazyEightsEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int,
+        rules: RulesLike = "classic",
+        opponent: Opponents = DEFAULT_OPPONENT,
+        render_mode: str | None = None,
+        reward: Reward = "win",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **rule_changes: Any,
+    ) -> None:
+        if autoreset_mode not in (*AutoresetMode, *(modes := [m.value for m in AutoresetMode])):
+            raise InputError(f"autoreset_mode is {', '.join(modes)}, not {brief(autoreset_mode)}")
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.rules, self.render_mode = Rules.load(rules, **rule_changes), render_mode
+        self._tables = single_learner_tables(num_envs, self.rules, opponent, reward)
+        self._singles = SingleEnvs(self._tables, render_mode)
+        self.num_envs = len(self._tables.rows)
+        self._to_reset = np.zeros(self.num_envs, bool)
+        self.single_observation_space = observation_box(self.rules)
+        self.single_action_space = gymnasium.spaces.Discrete(ACTIONS)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Floats, Info]:
+        tables, rows = self._tables, self._tables.rows
+        if isinstance(options, dict) and "reset_mask" in options:
+            options = dict(options)
+            chosen = np.asarray(options.pop("reset_mask"))
+            if chosen.shape != rows.shape or chosen.dtype != bool:
+                raise InputError(f"reset_mask must be {len(rows)} bools, not {brief(chosen)}")
+            if not tables.runner.was_dealt(~chosen):
+                raise InputError("call reset() without a reset_mask first")
+            rows = rows[chosen]
+        deck = deck_option(options, self.rules)
+        if isinstance(seed, Sequence | np.ndarray):
+            self._seed_each(seed, rows)
+        elif seed is not None:
+            super().reset(seed=check_seed(seed))
+            tables.reseed(tables.seeds_from(seed)[rows], rows)
+        tables.deal(rows, deck)
+        self._to_reset[rows] = False
+        return self._observe({})
+
+    def _seed_each(self, seeds: Any, rows: Integers) -> None:
+        if len(seeds) != self.num_envs:
+            raise InputError(f"give one seed, or a list of {self.num_envs}, not {brief(seeds)}")
+        seeded = [row for row in rows.tolist() if seeds[row] is not None]
+        derived = [derive_seed(seeds[row], Purpose.ENVIRONMENT) for row in seeded]
+        self._tables.reseed(np.array(derived, np.uint64), seeded)
+
+    def step(self, actions: Any) -> tuple[Floats, Any, Flags, Flags, Info]:
+        tables, rows, resting = self._tables, self._tables.rows, self._to_reset
+        actions, moving = tables.checked(actions), rows[~resting]
+        rewards, (done, forfeits) = np.zeros(len(rows)), np.zeros((2, len(rows)), bool)
+        outcome = tables.play_or_forfeit(moving, actions[moving])
+        rewards[moving], done[moving], forfeits[moving] = outcome
+        info = {"illegal_action": forfeits, "_illegal_action": forfeits} if forfeits.any() else {}
+        if self.autoreset_mode == AutoresetMode.NEXT_STEP:
+            tables.deal(rows[resting])
+            self._to_reset = done.copy()
+        elif self.autoreset_mode == AutoresetMode.SAME_STEP and done.any():
+            info = self._final(done, info)
+            tables.deal(rows[done])
+        observations, info = self._observe(info)
+        return observations, rewards, done, np.zeros(len(rows), bool), info
+
+    def _final(self, done: Flags, info: Info) -> Info:
+        ended, observations = self._tables.rows[done], np.full(self.num_envs, None)
+        for row, last in zip(ended, self._tables.views(ended).observation(), strict=True):
+            observations[row] = last
+        masks = self.action_masks().view(np.int8) * done[:, None]
+        info = info | {"action_mask": masks, "_action_mask": done.copy()}
+        flags = {"_final_obs": done.copy(), "_final_info": done.copy()}
+        return {"final_obs": observations, "final_info": info, **flags}
+
+    def _observe(self, info: Info) -> tuple[Floats, Info]:
+        if self.render_mode == "human":
+            self.render()
+        masks, everywhere = self.action_masks().view(np.int8), np.ones(self.num_envs, bool)
+        observations = self._tables.views(self._tables.rows).observation()
+        return observations, info | {"action_mask": masks, "_action_mask": everywhere}
+
+    def action_masks(self) -> Flags:
+        """[num_envs, 58], for the latest observations. No row is empty."""
+        return self._tables.masks(self._tables.rows)
+
+    def render(self) -> tuple[Any, ...]:
+        return self.call("render")
+
+    # These three are those of Gymnasium's own vector envs.
+
+    def call(self, name: str, *arguments: Any, **options: Any) -> tuple[Any, ...]:
+        if name == "action_masks":
+            return tuple(self.action_masks())
+        found = (getattr(self._singles[row], name) for row in range(self.num_envs))
+        return tuple(part(*arguments, **options) if callable(part) else part for part in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        for row, value in zip(range(self.num_envs), each, strict=True):
+            setattr(self._singles[row], name, value)

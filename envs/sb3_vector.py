@@ -1,0 +1,134 @@
+"""Many games as one Stable-Baselines3 VecEnv: what `make_vec_env` gives."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from ..game import InputError, Rules
+from ..game.cards import ACTIONS
+from ..game.plumbing.errors import brief
+from ..game.plumbing.streams import check_seed
+from ..game.plumbing.structs import Flags, Floats, Integers
+from ..game.rules import RulesLike
+from .common import Reward, deck_option, observation_box
+from .opponents import Opponents
+from .single import CrazyEightsEnv, SingleEnvs
+from .tables import single_learner_tables
+
+# The same in every env, so that asking for them need not make a single env for each game.
+_SHARED = ("rules", "render_mode", "observation_space", "action_space")
+
+
+class CrazyEightsVecEnv(VecEnv):
+    """Each env's games depend on the seed and its index alone, whatever the number of envs."""
+
+    def __init__(
+        self,
+        n_envs: int,
+        rules: RulesLike,
+        opponent: Opponents,
+        seed: int | None,
+        reward: Reward = "win",
+        render_mode: str | None = None,
+        **rule_changes: Any,
+    ) -> None:
+        self.rules, self.render_mode = Rules.load(rules, **rule_changes), render_mode
+        self._tables = single_learner_tables(n_envs, self.rules, opponent, reward)
+        self._singles = SingleEnvs(self._tables, render_mode)
+        self._actions: Integers | None = None
+        size = len(self._tables.rows)
+        super().__init__(size, observation_box(self.rules), gymnasium.spaces.Discrete(ACTIONS))
+        self.metadata = dict(CrazyEightsEnv.metadata)
+        self.seed(seed)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """As in SB3, it takes effect at the next reset."""
+        self._seeds = self._tables.seeds_from(check_seed(seed)).tolist()
+        return self._seeds
+
+    def reset(self) -> Floats:
+        tables, self._actions = self._tables, None
+        if len(self._options) != self.num_envs:
+            raise InputError(f"set_options takes a dict, or a list of {self.num_envs}")
+        rows_by_deck: dict[Any, list[int]] = {}
+        for row, options in enumerate(self._options):
+            rows_by_deck.setdefault(deck_option(options or None, self.rules), []).append(row)
+        if self._seeds[0] is not None:
+            tables.reseed(np.array(self._seeds, np.uint64))
+        self._reset_seeds()
+        self._reset_options()
+        for deck, rows in rows_by_deck.items():
+            tables.deal(np.array(rows), deck)
+        self.reset_infos = [{"action_mask": mask} for mask in self.action_masks().view(np.int8)]
+        return self._observe()
+
+    def action_masks(self) -> Flags:
+        """[n_envs, 58], for the latest observations."""
+        if not self._tables.in_play.any():
+            raise InputError("call reset() first")
+        return self._tables.masks(self._tables.rows)
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = self._tables.checked(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        tables, actions, self._actions = self._tables, self._actions, None
+        if actions is None:
+            raise InputError("call step_async() before step_wait()")
+        rewards, done, forfeits = tables.play_or_forfeit(tables.rows, actions)
+        ended = tables.rows[done]
+        last_observations = tables.views(ended).observation()
+        tables.deal(ended)
+        masks = self.action_masks().view(np.int8)
+        infos: Any = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
+        for row, observation in zip(ended.tolist(), last_observations, strict=True):
+            infos[row]["terminal_observation"] = observation
+            self.reset_infos[row] = {"action_mask": masks[row].copy()}
+        for row in forfeits.nonzero()[0].tolist():
+            infos[row]["illegal_action"] = True
+        return self._observe(), rewards.astype(np.float32), done, infos
+
+    def _observe(self) -> Floats:
+        if self.render_mode == "human":
+            self.env_method("render")
+        return self._tables.views(self._tables.rows).observation()
+
+    def env_method(
+        self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **options: Any
+    ) -> list[Any]:
+        if method_name == "action_masks":
+            masks = self.action_masks()
+            return list(masks if indices is None else masks[list(self._get_indices(indices))])
+        return [getattr(env, method_name)(*method_args, **options) for env in self._envs(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name in _SHARED and not self._singles:
+            return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(env, attr_name) for env in self._envs(indices)]
+
+    def has_attr(self, attr_name: str) -> bool:
+        return hasattr(CrazyEightsEnv, attr_name) or super().has_attr(attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        for env in self._envs(indices):
+            setattr(env, attr_name, value)
+
+    def _envs(self, indices: VecEnvIndices) -> list[CrazyEightsEnv]:
+        return [self._singles[index] for index in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Any]:
+        if self.render_mode == "rgb_array":
+            return self.env_method("render")
+        warnings.warn(f"images need rgb_array, not {brief(self.render_mode)}", stacklevel=2)
+        return [None] * self.num_envs
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,169 @@
+"""An endless series of games at each of many tables. Every batched environment is a view of it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..agents.protocols import as_actions
+from ..agents.runner import Runner
+from ..game import PASS, IllegalActionError, InputError, Rules, Views
+from ..game.cards import ACTIONS
+from ..game.plumbing.compiled import entry
+from ..game.plumbing.errors import brief, whole_number
+from ..game.plumbing.streams import Purpose, child_seed, child_seeds, derive_seed, seat_seed
+from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, struct
+from ..game.views import masks_of
+from .common import Forfeits, Reward, pays_points
+from .opponents import Opponents, draw_seating, read_opponents
+
+MAX_ENVS = 2**20
+_MOST_DEALS_WITHOUT_CHOICE = 1000
+_SERIES = struct(seed=np.uint64, since_seeding=np.int64, in_all=np.int64)
+
+
+class Outcome(NamedTuple):
+    """Of a learner's action at each of some tables."""
+
+    rewards: NDArray[np.float64]
+    done: Flags
+    forfeits: Flags
+
+
+class Tables:
+    """Each table's games depend on its seed alone, and stop only where the learner has a choice."""
+
+    def __init__(
+        self,
+        size: int,
+        rules: Rules,
+        opponent: Opponents | None,
+        reward: Reward,
+        lend: bool = False,
+    ) -> None:
+        size = whole_number("n_envs", size, 1, MAX_ENVS)
+        self.rules, self.by_points = rules, pays_points(reward)
+        players, self._shares = [], np.zeros(0)
+        if opponent is not None:
+            players, self._shares = read_opponents(opponent, rules)
+        self.runner = Runner(rules, size, [None, *(p.seated(rules, lend) for p in players)])
+        self.rows = self.runner.rows
+        self.seats = np.zeros(size, np.int64)  # the learner's, where there is an opponent
+        self.in_play = np.zeros(size, bool)
+        self._series = np.zeros(size, _SERIES)
+        self._forfeits = Forfeits(rules, self.by_points)
+        self.reseed(self.seeds_from(None))
+
+    def seeds_from(self, seed: int | None) -> Seeds:
+        return child_seeds(derive_seed(seed, Purpose.ENVIRONMENT), self.rows)
+
+    def reseed(self, seeds: Seeds, rows: Any = slice(None)) -> None:
+        self._series["seed"][rows], self._series["since_seeding"][rows] = seeds, 0
+
+    def deal(
+        self,
+        rows: Integers,
+        deck: tuple[int, ...] | None = None,
+        draw_seed: Callable[[], int] | None = None,
+    ) -> None:
+        """Begin the next game that has a choice. `draw_seed` replaces the tables' own seeds."""
+        if not len(rows):
+            return
+        waiting, players = rows, self.rules.players
+        self.in_play[rows] = False  # so that a game which an opponent breaks cannot be stepped
+        for _ in range(_MOST_DEALS_WITHOUT_CHOICE):
+            count = len(waiting)
+            seeds, seat_seeds = np.empty(count, np.uint64), np.empty((count, players), np.uint64)
+            numbers, seating = np.empty(count, np.int64), np.empty((count, players), np.int64)
+            if draw_seed:
+                seeds[:] = draw_seed()
+            games = seeds, seating, seat_seeds, numbers
+            _next_games(*games, self.seats, self._series, waiting, self._shares, not draw_seed)
+            self.runner.deal(waiting, *games, deck)
+            self.runner.advance(waiting)
+            if not len(waiting := waiting[self.runner.are_over(waiting)]):
+                self.in_play[rows] = True
+                return
+        raise InputError(
+            f"under {self.rules.name} the learner had no choice "
+            f"in {_MOST_DEALS_WITHOUT_CHOICE:,} deals"
+        )
+
+    def checked(self, actions: Any) -> Integers:
+        """An action for each table, whether or not it is legal."""
+        array = as_actions(actions, len(self.rows))
+        if array.view(np.uint64).max() >= ACTIONS:
+            raise IllegalActionError(f"actions run from 0 to {ACTIONS - 1}, not {brief(actions)}")
+        return array
+
+    def are_illegal(self, rows: Integers, actions: Integers) -> Flags:
+        if not self.in_play[rows].all():
+            raise IllegalActionError("no game is in progress: call reset()")
+        return self.runner.legal[rows] >> actions & 1 == 0
+
+    def play(self, rows: Integers, actions: Integers) -> Flags:
+        """Make legal actions, and say which games are then over."""
+        self.in_play[rows] = False
+        self.runner.advance(rows, actions)
+        done = self.runner.are_over(rows)
+        self.in_play[rows] = ~done
+        return done
+
+    def play_or_forfeit(self, rows: Integers, actions: Integers) -> Outcome:
+        """An illegal action ends its game as a loss, and leaves its cards as they were."""
+        forfeits = self.are_illegal(rows, actions)
+        if forfeits.any():
+            first, done = forfeits.argmax(), forfeits.copy()
+            who = "the learner" + f" in env {rows[first]}" * (len(self.rows) > 1)
+            self._forfeits.log(who, int(actions[first]), int(forfeits.sum()))
+            self.in_play[rows[forfeits]] = False
+            done[~forfeits] = self.play(rows[~forfeits], actions[~forfeits])
+        else:
+            done = self.play(rows, actions)
+        rewards, ended = np.zeros(len(rows)), rows[done]
+        by_seat = self.runner.rewards(ended, self.by_points)
+        rewards[done] = by_seat[np.arange(len(ended)), self.seats[ended]]
+        rewards[forfeits] = self._forfeits.reward
+        return Outcome(rewards, done, forfeits)
+
+    def views(self, rows: Integers) -> Views:
+        if len(self._shares):
+            return self.runner.views(rows, self.seats[rows])
+        return self.runner.views(rows)
+
+    def masks(self, rows: Integers) -> Flags:
+        """Vector envs ask a policy to act on a finished game too, so there it may pass."""
+        return masks_of(np.where(self.in_play[rows], self.runner.legal[rows], 1 << PASS))
+
+
+def single_learner_tables(
+    size: int, rules: Rules, opponent: Opponents, reward: Reward, lend: bool = False
+) -> Tables:
+    if opponent is None:
+        raise InputError("this env needs an opponent; to play every seat, use BatchEnv")
+    return Tables(size, rules, opponent, reward, lend)
+
+
+@entry
+def _next_games(
+    seeds: Seeds,
+    seating: Integers,
+    seat_seeds: Seeds,
+    numbers: Integers,
+    learner_seats: Integers,
+    all_series: Structs,
+    rows: Integers,
+    shares: NDArray[np.float64],
+    with_own_seeds: bool,
+) -> None:
+    for at in range(len(rows)):
+        series = all_series[rows[at]]
+        if with_own_seeds:
+            seeds[at] = child_seed(series.seed, series.since_seeding)
+            series.since_seeding += 1
+        numbers[at] = series.in_all * len(all_series) + rows[at]
+        series.in_all += 1
+        learner_seats[rows[at]] = draw_seating(seating[at], seeds[at], shares)
+        for seat in range(seating.shape[1]):
+            seat_seeds[at, seat] = seat_seed(seeds[at], seat)

@@ -1,0 +1,95 @@
+"""The public history. An event is an action as everybody saw it, packed into 32 bits."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .plumbing.compiled import entry, inlined
+from .plumbing.structs import Integers
+from .state import Table
+
+Events: TypeAlias = NDArray[np.uint32]
+
+# Each part's first bit and width. All but DRAWN and RESHUFFLED are as before the action.
+SEAT, ACTION, SUIT_PLUS_ONE, PENALTY_PAIRS = (0, 3), (3, 6), (9, 3), (12, 6)
+HAND_SIZE, AFTER_DRAW, DRAWN, RESHUFFLED = (18, 6), (24, 1), (25, 6), (31, 1)
+
+
+class Move(NamedTuple):
+    """An action as everybody saw it."""
+
+    seat: int
+    action: int
+    suit: int | None  # active before the action
+    cards_drawn: int
+    penalty: int  # owed before the action
+    reshuffled: bool
+
+
+@inlined
+def part_of(event: Any, part: tuple[int, int]) -> Any:
+    return np.int64(event) >> part[0] & (1 << part[1]) - 1
+
+
+@inlined
+def event_for(table: Table, action: int) -> Any:
+    """The event of an action that is about to be made, but for what a draw brings."""
+    return (
+        table.mover << SEAT[0]
+        | action << ACTION[0]
+        | table.suit + 1 << SUIT_PLUS_ONE[0]
+        | table.penalty >> 1 << PENALTY_PAIRS[0]
+        | table.hand_sizes[table.mover] + 0 << HAND_SIZE[0]
+        | (table.draws_this_turn > 0) + 0 << AFTER_DRAW[0]
+    )
+
+
+@lru_cache(maxsize=2**16)
+def as_move(event: int) -> Move:
+    seat, action, suit, drawn, pairs, reshuffled = (
+        event >> start & (1 << width) - 1
+        for start, width in (SEAT, ACTION, SUIT_PLUS_ONE, DRAWN, PENALTY_PAIRS, RESHUFFLED)
+    )
+    return Move(seat, action, suit - 1 if suit else None, drawn, 2 * pairs, bool(reshuffled))
+
+
+HISTORY_VALUES = 64  # every number in `Views.history` is below this
+
+
+@entry
+def write_history(
+    out: NDArray[np.int32],
+    events: Events,
+    starts: Integers,
+    lengths: Integers,
+    observers: Integers,
+    players: int,
+) -> None:
+    """Fill the end of each row of `out` with the fields of Move, none of them 0 for "padding"."""
+    for row in range(len(out)):
+        end = starts[row] + lengths[row]
+        for back in range(1, min(lengths[row], out.shape[1]) + 1):
+            event, fields = events[end - back], out[row, out.shape[1] - back]
+            seat = part_of(event, SEAT) - observers[row]
+            fields[0] = 1 + seat + players * (seat < 0)
+            fields[1] = 1 + part_of(event, ACTION)
+            fields[2] = part_of(event, SUIT_PLUS_ONE)
+            fields[3] = part_of(event, DRAWN)
+            fields[4] = min(2 * part_of(event, PENALTY_PAIRS), HISTORY_VALUES - 1)
+            fields[5] = part_of(event, RESHUFFLED)
+
+
+@entry
+def copy_runs(
+    target: Events, target_starts: Integers, source: Events, starts: Integers, lengths: Integers
+) -> None:
+    for run in range(len(starts)):
+        copy_run(target[target_starts[run] :], source[starts[run] :], lengths[run])
+
+
+@inlined
+def copy_run(target: Events, source: Events, length: int) -> None:
+    for at in range(length):
+        target[at] = source[at]

@@ -1,0 +1,158 @@
+"""One seat's knowledge as a flat array of numbers from 0 to 1. docs/environments.md lists them."""
+
+import numpy as np
+
+from ..card_sets import plain_cards, unseen_cards
+from ..cards import CARDS, NO_SUIT, RANKS, SUITS
+from ..plumbing.bits import count, lowest
+from ..plumbing.compiled import entry, inlined, kernel
+from ..plumbing.structs import Floats, Structs
+from ..rules import Rules
+from ..state import Clues, Table
+from .belief import BELIEF, Belief, chance_of_none, weigh_clues
+
+OWN_PARTS = {
+    "hand": CARDS,
+    "pile": CARDS,
+    "top_rank": RANKS,
+    "suit": SUITS,
+    "hand_suits": SUITS,
+    "unseen_suits": SUITS,
+    "stuck_suit": SUITS,
+    "hand_size": 1,
+    "hand_eights": 1,
+    "unseen_eights": 1,
+    "stock_size": 1,
+    "my_turn": 1,
+    "naming_suit": 1,
+    "draws": 1,
+    "penalty": 1,
+    "reversed": 1,
+    "passes": 1,
+    "plays": 1,
+    "reshuffled": 1,
+}
+RIVAL_PARTS = {
+    "cards": CARDS,
+    "suits": SUITS,
+    "void_suits": SUITS,
+    "stuck_suit": SUITS,
+    "hand_size": 1,
+    "eights": 1,
+}
+_OWN_SIZE = sum(OWN_PARTS.values())
+_RIVAL_SIZE = sum(RIVAL_PARTS.values())
+# A count n becomes n / (n + half): bounded, and finest where hands are small.
+_HALF_SUIT = 2
+_HALF_HAND = 4
+
+
+def observation_size(rules: Rules) -> int:
+    return _OWN_SIZE + _RIVAL_SIZE * (rules.players - 1)
+
+
+def observation_layout(rules: Rules) -> dict[str, slice]:
+    """Where each part lies. `rival_1` is the next seat up from the observer's."""
+    sizes = OWN_PARTS | {
+        f"rival_{rival}.{name}": size
+        for rival in range(1, rules.players)
+        for name, size in RIVAL_PARTS.items()
+    }
+    ends = np.cumsum(list(sizes.values())).tolist()
+    return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
+
+
+def could_be_observations(numbers: Floats, size: int) -> bool:
+    """Whether a flat array holds rows of `size` numbers whose parts agree as ours do."""
+    if size <= _OWN_SIZE or (size - _OWN_SIZE) % _RIVAL_SIZE or len(numbers) % size:
+        return False
+    rows, at = numbers.reshape(-1, size), observation_layout(Rules())
+    hands, held = rows[:, at["hand"]], rows[:, at["hand"]].sum(axis=1, keepdims=True)
+    return bool(
+        ((rows >= 0) & (rows <= 1)).all()
+        and np.isin(hands, (0, 1)).all()
+        and (rows[:, at["top_rank"]].sum(axis=1) == 1).all()
+        and np.allclose(rows[:, at["hand_size"]], held / (held + _HALF_HAND))
+    )
+
+
+def observations(seen: Structs, rules: Rules) -> Floats:
+    """A fresh row for each SEEN."""
+    rows = np.empty((len(seen), observation_size(rules)), np.float32)
+    _observe_all(rows, seen, np.empty(1, BELIEF))
+    return rows
+
+
+@entry
+def _observe_all(rows: Floats, all_seen: Structs, beliefs: Structs) -> None:
+    for at in range(len(rows)):
+        seen = all_seen[at]
+        observe(rows[at], seen.table, seen.clues, seen.seat, seen.hand, beliefs[0])
+
+
+@kernel
+def observe(out: Floats, table: Table, clues: Clues, seat: int, hand: int, belief: Belief) -> None:
+    """Write the parts in the order of OWN_PARTS, then RIVAL_PARTS for each rival."""
+    rules = table.rules
+    unseen = unseen_cards(table, hand)
+    at = _write_set(out, 0, hand, CARDS)
+    at = _write_set(out, at, table.pile, CARDS)
+    at = _write_set(out, at, 1 << table.top // SUITS, RANKS)
+    at = _write_suit(out, at, table.suit)
+    for suit in range(SUITS):
+        out[at + suit] = _squash(count(hand & plain_cards(table, suit)), _HALF_SUIT)
+        out[at + SUITS + suit] = count(unseen & plain_cards(table, suit)) / (RANKS - 1)
+    at = _write_suit(out, at + 2 * SUITS, table.stuck_suit[seat] + 0)
+    out[at] = _squash(count(hand), _HALF_HAND)
+    out[at + 1] = count(hand & rules.wild) / SUITS
+    out[at + 2] = count(unseen & rules.wild) / SUITS
+    out[at + 3] = table.stock_size / CARDS
+    out[at + 4] = table.mover == seat and not table.winners
+    out[at + 5] = table.naming_suit
+    out[at + 6] = table.draws_this_turn / rules.max_draws
+    out[at + 7] = _squash(table.penalty + 0, _HALF_HAND)
+    out[at + 8] = table.direction < 0
+    out[at + 9] = table.passes_in_a_row / rules.players
+    out[at + 10] = table.plays / rules.max_plays
+    out[at + 11] = table.reshuffles > 0
+
+    weigh_clues(belief, table, clues, seat, hand)
+    for offset in range(1, rules.players):
+        start = _OWN_SIZE + _RIVAL_SIZE * (offset - 1)
+        _encode_rival(out[start:], table, belief, (seat + offset) % rules.players)
+
+
+@inlined
+def _encode_rival(out: Floats, table: Table, belief: Belief, rival: int) -> None:
+    chance = belief.chance[rival]
+    for card in range(CARDS):
+        out[card] = chance[card]
+    wilds, wild_rank = np.float32(0), lowest(table.rules.wild) // SUITS
+    for suit in range(SUITS):
+        wilds += chance[SUITS * wild_rank + suit]
+        expected = np.float32(0)
+        for rank in range(RANKS):
+            expected += chance[SUITS * rank + suit] if rank != wild_rank else np.float32(0)
+        out[CARDS + suit] = expected / (expected + _HALF_SUIT)
+        out[CARDS + SUITS + suit] = chance_of_none(belief, rival, plain_cards(table, suit))
+    at = _write_suit(out, CARDS + 2 * SUITS, table.stuck_suit[rival] + 0)
+    out[at] = _squash(table.hand_sizes[rival] + 0, _HALF_HAND)
+    out[at + 1] = wilds / SUITS
+
+
+@inlined
+def _write_set(out: Floats, at: int, bits: int, size: int) -> int:
+    part = out[at : at + size]
+    for member in range(size):
+        part[member] = np.int32(bits >> member & 1)
+    return at + size
+
+
+@inlined
+def _write_suit(out: Floats, at: int, suit: int) -> int:
+    return _write_set(out, at, 0 if suit == NO_SUIT else 1 << suit, SUITS)
+
+
+@inlined
+def _squash(number: int, half: int) -> float:
+    return number / (number + half)

@@ -1,0 +1,1 @@
+"""What any program needs: compilation, bits, random streams, errors, files and formats."""

@@ -1,0 +1,57 @@
+"""Reading users' files within a size limit, and writing files whole or not at all."""
+
+import json
+import os
+import secrets
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+MAX_TOML_BYTES = 64 * 1024
+
+
+def check_file(path: Path, max_bytes: int) -> None:
+    """Refuse anything but a regular file of at most `max_bytes`."""
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on over-long names)
+        raise InputError(f"{path}: no such file")
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_bytes // 1024:,} KiB")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return _parse(path, MAX_TOML_BYTES, tomllib.loads, "TOML")
+
+
+def read_json(path: Path, max_bytes: int) -> Any:
+    return _parse(path, max_bytes, json.loads, "JSON")
+
+
+def _parse(path: Path, max_bytes: int, loads: Callable[[str], Any], language: str) -> Any:
+    check_file(path, max_bytes)
+    if not path.stat().st_size:
+        raise InputError(f"{path}: the file is empty")
+    try:
+        return loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid {language}: {error}") from None
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """After a crash or a full disk, `path` holds either its old content or all of the new."""
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)

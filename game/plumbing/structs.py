@@ -1,0 +1,45 @@
+"""C-like structs for compiled code, and names for the arrays that it takes."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Structs: TypeAlias = Any  # an array of structs; Numba gives them no static type
+Floats: TypeAlias = NDArray[np.float32]
+Integers: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+Seeds: TypeAlias = NDArray[np.uint64]
+
+
+def struct(**fields: Any) -> np.dtype[np.void]:
+    """A dtype whose padding is named too, since NumPy leaves unnamed bytes as garbage."""
+    aligned: Any = np.dtype(list(fields.items()), align=True)
+    _, *ends = *(aligned.fields[name][1] for name in fields), aligned.itemsize
+    padded: list[Any] = []
+    for name, end in zip(fields, ends, strict=True):
+        kind, start = aligned.fields[name]
+        padded.append((name, kind))
+        if gap := end - start - kind.itemsize:
+            padded.append((f"_after_{name}", np.uint8, (gap,)))
+    return np.dtype(padded, align=True)
+
+
+def joined(parts: list[Structs]) -> Structs:
+    """`np.concatenate`, as bytes, since NumPy joins structs field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+@intrinsic
+def _overlay(typing_context: Any, numbers: Any, dtype: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(numbers)(context, builder, arguments[0]).data
+        return builder.bitcast(data, context.get_value_type(signature.return_type))
+
+    return dtype.dtype(numbers, dtype), emit
+
+
+# In compiled code: the start of an array as one struct of the given dtype, to write it by name.
+overlay = cast(Callable[[Floats, np.dtype[np.void]], Any], _overlay)

@@ -1,0 +1,162 @@
+"""Many decisions at once, each as its seat sees it."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cards import ACTIONS
+from .events import Events, Move, write_history
+from .knowledge.observation import observations
+from .knowledge.traces import TRACES, trace_games
+from .plumbing.compiled import entry
+from .plumbing.errors import InputError, brief, whole_number
+from .plumbing.streams import as_fraction, child_seed
+from .plumbing.structs import Flags, Floats, Integers, Structs
+from .rules import Rules
+from .state import SEEN
+from .view import View
+
+MAX_HISTORY = 10_000
+# The rows of a Views' labels. A place is one seat in one of a runner's games, deal after deal.
+SEAT, LEGAL, GAME, PLACE, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS := 7)
+
+
+class Origin:
+    """Stands for whatever made some views, so that an agent can keep memory for its places."""
+
+    def __init__(self, places: int) -> None:
+        self.places = places
+
+
+class Views:
+    """Immutable, and with no hidden card in it. Each array is made anew when it is asked for."""
+
+    rules: Rules
+    _origin: Origin
+    _seen: Structs
+    _labels: Integers  # [LABELS, decisions]
+    _events: Events
+
+    def __init__(self, *_: object, **__: object) -> None:
+        raise TypeError("get Views from a BatchEnv, in act_batch, or from Views.of([view, ...])")
+
+    @classmethod
+    def _from_parts(
+        cls, rules: Rules, origin: Origin, seen: Structs, labels: Integers, events: Events
+    ) -> "Views":
+        views = object.__new__(cls)
+        vars(views).update(rules=rules, _origin=origin, _seen=seen, _labels=labels, _events=events)
+        return views
+
+    @classmethod
+    def of(cls, views: Sequence[View], seed: int = 0, first_game: int = 0) -> "Views":
+        """Single views as a batch, each counted as a game of its own. `seed` is for `random`."""
+        if not isinstance(views, Sequence) or not views or {*map(type, views)} != {View}:
+            raise InputError(f"Views.of takes a list of one or more View, not {brief(views)}")
+        if any(view.rules != views[0].rules for view in views):
+            raise InputError("Views.of takes views under one set of rules")
+        seen = np.frombuffer(bytearray().join(view._seen for view in views), SEEN)
+        labels = np.empty((LABELS, len(views)), np.int64)
+        labels[SEAT], labels[LEGAL], labels[PLACE] = seen["seat"], seen["legal"], range(len(views))
+        labels[GAME] = labels[PLACE] + whole_number("first_game", first_game, 0, 2**62)
+        labels[SEAT_SEED] = labels[PLACE] + whole_number("seed", seed, 0, 2**62)
+        labels[EVENTS] = [len(view._events) // 4 for view in views]
+        labels[FIRST_EVENT] = labels[EVENTS].cumsum() - labels[EVENTS]
+        events = np.frombuffer(bytearray().join(view._events for view in views), np.uint32)
+        return cls._from_parts(views[0].rules, Origin(len(views)), seen, labels, events)
+
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise AttributeError(f"Views cannot be changed, so neither can their {name}")
+
+    __delattr__ = __setattr__
+
+    def __repr__(self) -> str:
+        return f"<Views: {len(self):,} decisions under {self.rules.name}>"
+
+    def __len__(self) -> int:
+        return len(self._seen)
+
+    def __iter__(self) -> Iterator[View]:
+        return map(self._view, range(len(self)))
+
+    @overload
+    def __getitem__(self, which: int) -> View: ...
+    @overload
+    def __getitem__(self, which: slice | NDArray[Any] | list[Any]) -> "Views": ...
+    def __getitem__(self, which: Any) -> "View | Views":
+        """A `View` for a number; fewer `Views` for a mask, a slice or a list of numbers."""
+        if isinstance(which, Integral):
+            return self._view(range(len(self))[which])
+        rows = np.arange(len(self))[which if isinstance(which, slice) else _as_index(which)]
+        if rows.ndim != 1:
+            return self._view(rows.item())
+        seen, labels = self._seen.take(rows), self._labels.take(rows, axis=1)
+        return self._from_parts(self.rules, self._origin, seen, labels, self._events)
+
+    def _view(self, row: int) -> View:
+        seat, legal, *_, first, length = self._labels[:, row].tolist()
+        seen, events = self._seen[row : row + 1], self._events[first : first + length]
+        return View._from_parts(self.rules, seat, legal, seen.tobytes(), events.tobytes())
+
+    @property
+    def seat(self) -> Integers:
+        return self._labels[SEAT].copy()
+
+    @property
+    def game(self) -> Integers:
+        """A number that no other game of this env or evaluation has."""
+        return self._labels[GAME].copy()
+
+    def observation(self) -> Floats:
+        return observations(self._seen, self.rules)
+
+    def action_mask(self) -> Flags:
+        return masks_of(self._labels[LEGAL])
+
+    def history(self, length: int) -> NDArray[np.int32]:
+        """[n, length, 6]: the latest events, newest last, with zeros in front of the first."""
+        length = whole_number("length", length, 1, MAX_HISTORY)
+        history = np.zeros((len(self), length, len(Move._fields)), np.int32)
+        write_history(history, *self._histories(), self._labels[SEAT], self.rules.players)
+        return history
+
+    def random(self) -> NDArray[np.float64]:
+        """A number in [0, 1) for each decision, which depends on its seat's seed and its move."""
+        numbers = np.empty(len(self))
+        _fill_random(numbers, self._labels[SEAT_SEED], self._labels[EVENTS])
+        return numbers
+
+    def _histories(self) -> tuple[Events, Integers, Integers]:
+        return self._events, self._labels[FIRST_EVENT], self._labels[EVENTS]
+
+    # The rest is for this package's own agents, whose compiled code reads structs.
+
+    def as_seen(self) -> Structs:
+        """A SEEN for each decision. It is not a copy, and must not be changed."""
+        return self._seen
+
+    def traces(self) -> Structs:
+        traces = np.zeros(len(self), TRACES)
+        trace_games(traces, self._seen, *self._histories())
+        return traces
+
+
+def masks_of(action_sets: Integers) -> Flags:
+    as_bytes = action_sets.astype("<i8", copy=False).view(np.uint8).reshape(-1, 8)
+    return np.unpackbits(as_bytes, axis=1, count=ACTIONS, bitorder="little").view(bool)
+
+
+def _as_index(which: Any) -> NDArray[Any]:
+    index = np.asarray(which)
+    if index.ndim > 1:
+        raise IndexError(f"Views have one dimension, but the index has the shape {index.shape}")
+    return index if index.size else index.astype(np.int64)
+
+
+@entry
+def _fill_random(numbers: NDArray[np.float64], seeds: Integers, moves: Integers) -> None:
+    for row in range(len(numbers)):
+        numbers[row] = as_fraction(child_seed(np.uint64(seeds[row]), moves[row]))

@@ -1,0 +1,77 @@
+"""Plays as many games as give an update its steps, however long the rules make a game."""
+
+import math
+from concurrent.futures import Executor
+
+import numpy as np
+
+from ..agents.neural.checkpoint import Tensors
+from ..game import InputError, Rules
+from ..game.plumbing.streams import MAX_SEED
+from .config import SelfPlayConfig
+from .experience import Experience, join, play_games
+from .policies import Actor, Policy
+from .random_rules import random_rules
+from .rivals import Rivals
+
+_TRIAL_GAMES = 8  # where the length of a game is not yet known
+_MOST_GAMES_AT_ONCE = 16_384
+_MOST_GAMES_WITHOUT_CHOICE = 1000
+_ENOUGH = 0.75  # of the steps that are wanted
+
+
+class Collector:
+    def __init__(
+        self, config: SelfPlayConfig, policy: Policy, rivals: Rivals, threads: Executor
+    ) -> None:
+        self._config, self._policy, self._rivals, self._threads = config, policy, rivals, threads
+        self._steps_a_game = 0.0  # in the last update
+
+    def collect(self, seed: int) -> Experience:
+        config, actor, rng = self._config, self._policy.actor(), np.random.default_rng(seed)
+        if not config.random_rules:
+            wanted, known = config.steps_per_update, self._steps_a_game
+            experience, self._steps_a_game = self._fill(actor, config.rules, wanted, known, rng)
+            return experience
+        wanted = math.ceil(config.steps_per_update / config.random_rules)
+        drawn = map(random_rules, rng.integers(2**63, size=config.random_rules).tolist())
+        return join([self._fill(actor, rules, wanted, 0, rng)[0] for rules in drawn])
+
+    def _fill(
+        self, actor: Actor, rules: Rules, wanted: int, steps_a_game: float, rng: np.random.Generator
+    ) -> tuple[Experience, float]:
+        parts, steps, played = [], 0, 0
+        while steps < _ENOUGH * wanted:
+            if not steps and played > _MOST_GAMES_WITHOUT_CHOICE:
+                raise InputError(f"under {rules.name} the learner had no choice in {played} games")
+            games = math.ceil((wanted - steps) / steps_a_game) if steps_a_game else _TRIAL_GAMES
+            games = min(games, _MOST_GAMES_AT_ONCE)
+            parts += self._play(actor, rules, games, rng)
+            played += games
+            steps = sum(len(part.decisions) for part in parts)
+            steps_a_game = steps / played
+        return join(parts), steps_a_game
+
+    def _play(
+        self, actor: Actor, rules: Rules, games: int, rng: np.random.Generator
+    ) -> list[Experience]:
+        config = self._config
+        players, seating = self._rivals.seat(games, rules.players, rng)
+        seeds = rng.integers(MAX_SEED, size=games, dtype=np.uint64)
+        rivals = [player.seated(rules) for player in players]
+
+        def play(rows: np.ndarray) -> Experience:
+            return play_games(actor, rules, rivals, seating[rows], seeds[rows], config.gae_lambda)
+
+        threads = min(config.threads, games // _TRIAL_GAMES)
+        if threads > 1 and self._policy.on_threads and all(r.traits.on_threads for r in rivals):
+            return list(self._threads.map(play, np.array_split(np.arange(games), threads)))
+        # An agent with only `act` needs a copy for each game in play, and may be large.
+        batches = math.ceil(games / _TRIAL_GAMES) if any(r.every_turn for r in rivals) else 1
+        return list(map(play, np.array_split(np.arange(games), batches)))
+
+    def pack(self) -> Tensors:
+        return {"steps_a_game": np.array(self._steps_a_game)}
+
+    def restore(self, tensors: Tensors) -> None:
+        self._steps_a_game = float(tensors.get("steps_a_game", 0))

@@ -1,0 +1,60 @@
+"""Rule sets drawn at random, for training one network for all and for testing it."""
+
+from typing import Any
+
+import numpy as np
+
+from ..game import Rules
+from ..game.cards import RANK_NAMES, SUITS
+from ..game.plumbing.streams import check_seed
+from ..game.rules import CARDS_LEFT_BY_DEAL, EFFECTS, PRESETS
+
+_NEAR_A_PRESET = 0.3  # the share of draws that change only the number of players
+
+
+def is_held_out(rules: Rules) -> bool:
+    """The family that no training on random rules meets."""
+    return rules.players == 5 or len(rules.draw_two) > 1
+
+
+def random_rules(seed: int | None = None, held_out: bool = False) -> Rules:
+    """A rule set as training draws them, or one of the family that is kept out of training."""
+    rng = np.random.default_rng([check_seed(seed), held_out])
+    while is_held_out(rules := _draw(rng)) != held_out:
+        pass
+    return rules
+
+
+def _draw(rng: np.random.Generator) -> Rules:
+    def pick(weights: dict[Any, float]) -> Any:
+        return list(weights)[rng.choice(len(weights), p=np.array([*weights.values()]) / 100)]
+
+    def chance(percent: int) -> bool:
+        return pick({True: percent, False: 100 - percent})
+
+    if rng.random() < _NEAR_A_PRESET:
+        return Rules(PRESETS[rng.integers(len(PRESETS))], players=pick({2: 45, 3: 10, 4: 45}))
+    players = pick({2: 35, 3: 20, 4: 22, 5: 8, 6: 8, 7: 7})
+    ranks = RANK_NAMES[0 if chance(50) else rng.integers(1, 8) :]
+    largest = (SUITS * len(ranks) - CARDS_LEFT_BY_DEAL) // players
+    wild, *free = rng.permutation(ranks).tolist()
+    roles = {}
+    for role in rng.permutation(EFFECTS).tolist():
+        count = pick({0: 40, 1: 50, 2: 10})
+        roles[role], free = free[:count], free[count:]
+    return Rules(
+        players=players,
+        hand_size=min(largest, int(rng.integers(4, 9) if chance(85) else rng.integers(2, 16))),
+        max_draws=pick({1: 40, 2: 10, 3: 15, 5: 5, None: 30}),
+        must_play=chance(85),
+        may_keep_drawn=chance(40),
+        reshuffle=chance(75),
+        starter_eight=pick({"return": 60, "wild": 40}),
+        blocked_winner=pick({"points": 60, "cards": 40}),
+        max_plays=1000 if chance(95) else int(rng.integers(15, 60)),
+        lowest_rank=ranks[0],
+        wild=wild,
+        wild_on_wild=chance(65),
+        points={rank: int(rng.integers(26)) for rank in ranks if chance(10)},
+        **roles,
+    )

@@ -1,0 +1,160 @@
+"""A run folder: its files, and the lock that lets one training at a time write to it."""
+
+import json
+import os
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field
+
+from ...agents.neural.checkpoint import LATEST, Checkpoint
+from ...game import InputError
+from ...game.plumbing.errors import validate
+from ...game.plumbing.files import read_json, write_atomically
+from ...game.plumbing.formats import Format, versions
+from ..config import Config
+from ..config_files import MAX_RUNS, load_config
+
+CONFIG = "config.toml"
+SNAPSHOTS = "checkpoints"
+TENSORBOARD = "tensorboard"
+RESULTS = "results.json"
+_ABOUT = "run.json"
+_FORMAT = Format("run", 2, "crazy-eights-run")
+_MAX_ABOUT_BYTES = 4 * 1024 * 1024
+_LOCK = ".lock"
+_LIBRARIES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+
+PathLike = str | os.PathLike[str]
+
+
+class About(BaseModel):
+    """What run.json says of the job, so that resuming goes on with the same one."""
+
+    seed: int
+    seeds: int | None = Field(default=None, ge=1, le=MAX_RUNS)  # it holds a run for each
+    settings: dict[str, dict[str, Any]] | None = None  # or a folder of seeds for each of these
+    games: int | None = None  # for the closing results
+    exploits: str | None = None  # the agent that it is a best response to
+    search_games: int | None = None
+
+    @property
+    def holds_runs(self) -> bool:
+        return bool(self.seeds or self.settings)
+
+
+def new_folder(name: str) -> Path:
+    """Make runs/NAME-DATE-TIME, with a number after it if that is taken."""
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for number in count(1):
+        folder = Path("runs", stem if number == 1 else f"{stem}-{number}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        return folder
+    raise AssertionError
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when its process dies, however it dies."""
+    lock = FileLock(folder / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{folder} is in use by another training") from None
+    try:
+        for partial in (*folder.glob(".*.partial"), *folder.glob(f"{SNAPSHOTS}/.*.partial")):
+            partial.unlink()  # left by a kill in mid-save
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Make and lock a folder. One that holds anything is refused."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not is_run(folder):
+        _refuse_unless_empty(folder)
+    with locked(folder):
+        _refuse_unless_empty(folder)
+        yield
+
+
+def describe_job(folder: Path, config: Config, **job: Any) -> None:
+    """Write config.toml, and last run.json, which makes the folder a run. `job` is About's."""
+    libraries = {library: version(library) for library in _LIBRARIES}
+    about = _FORMAT.header() | About(seed=config.seed, **job).model_dump(exclude_none=True)
+    about["versions"] = versions() | {"python": platform.python_version()} | libraries
+    folder.mkdir(exist_ok=True)
+    save_config(folder, config)
+    write_json(folder / _ABOUT, about)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_atomically(path, json.dumps(content, indent=1).encode())
+
+
+def _refuse_unless_empty(folder: Path) -> None:
+    if is_run(folder):
+        raise InputError(
+            f"{folder} holds a run, and runs are never overwritten: "
+            f"go on with --resume {folder}, or choose another --out"
+        )
+    if any(path.name != _LOCK for path in folder.iterdir()):
+        raise InputError(f"{folder} is not empty: choose another --out")
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / _ABOUT).exists()
+
+
+def save_config(folder: Path, config: Config) -> None:
+    write_atomically(folder / CONFIG, config.as_toml().encode())
+
+
+def read_about(folder: Path) -> About:
+    path = folder / _ABOUT
+    if not is_run(folder):
+        raise InputError(f"{folder}: not a run folder, as it has no {_ABOUT}")
+    return validate(About, _FORMAT.checked(read_json(path, _MAX_ABOUT_BYTES), path), path)
+
+
+def read_config(folder: Path) -> Config:
+    seed, config = read_about(folder).seed, load_config(folder / CONFIG)
+    if config.seed != seed:
+        raise InputError(f"{folder / CONFIG}: the run has the seed {seed}, which cannot change")
+    return config
+
+
+def snapshots(folder: Path) -> dict[int, Path]:
+    """By their steps, in rising order."""
+    paths = sorted((folder / SNAPSHOTS).glob(f"step-{'[0-9]' * 12}.safetensors"))
+    return {int(path.stem.removeprefix("step-")): path for path in paths}
+
+
+def read_latest(folder: Path) -> Checkpoint | None:
+    """The checkpoint to go on from, or None for a run that stopped before its first."""
+    if not (folder / LATEST).exists():
+        if snapshots(folder):
+            raise InputError(
+                f"{folder} has trained, but its {LATEST} is gone: put it back, "
+                f"or start a new run with start_from set to a file in {folder / SNAPSHOTS}"
+            )
+        return None
+    latest = Checkpoint.load(folder / LATEST)
+    if latest.counters.updates and not latest.training:
+        raise InputError(
+            f"{folder / LATEST} holds an agent alone, without the optimiser's state: "
+            "put the run's own back, or start a new run with start_from set to this one"
+        )
+    return latest

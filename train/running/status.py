@@ -1,0 +1,39 @@
+"""What a training tells its caller."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from ...agents.neural.checkpoint import LATEST
+
+
+class Status(NamedTuple):
+    folder: Path
+    progress: float  # from 0 to 1
+    steps: int
+    win_rates: dict[str, float]  # the latest against each level
+
+
+OnStatus = Callable[[Status], object]
+
+
+class DivergedError(ArithmeticError):
+    """A loss or a weight is no longer a finite number."""
+
+    def __init__(self, folder: Path, steps: int, cause: str) -> None:
+        super().__init__(folder, steps, cause)
+        self.folder, self.steps, self.cause = folder, steps, cause
+
+    def __str__(self) -> str:
+        return (
+            f"training stopped at step {self.steps:,}, because {self.cause}. "
+            f"{self.folder / LATEST} is the last good checkpoint; a lower learning_rate may help"
+        )
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped the training, after a save."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.folder = folder

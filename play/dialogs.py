@@ -13,6 +13,7 @@ from textual.widgets import Button, Static
 from ..game import Rules, card_name
 from ..game.cards import SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS
 from ..game.plumbing.text import printable
+from ..game.words import by_suit, rules_in_words
 from . import words
 from .art import coloured
 from .sitting import Sitting
@@ -96,7 +97,7 @@ class Help(ModalScreen[None]):
     def compose(self) -> ComposeResult:
         sections = {
             "Keys": _KEYS,
-            f"Rules: {self._rules.name}": "\n".join(words.rules_in_words(self._rules)),
+            f"Rules: {self._rules.name}": "\n".join(rules_in_words(self._rules)),
             "Tips": "\n".join(words.tips(self._rules)),
         }
         with VerticalScroll(classes="dialog wide") as dialog:
@@ -130,10 +131,12 @@ class Result(ModalScreen[None]):
             Column("", no_wrap=True), Column("hand", ratio=1), *numbers, box=None, expand=True
         )
         for seat, hand in enumerate(game.hands):
-            cards = coloured(" ".join(map(card_name, words.by_suit(hand))))
+            cards = coloured(" ".join(map(card_name, by_suit(hand, game.rules))))
             score = f"{round(sitting.points[seat], 1):g}"
             name = Text(sitting.names[seat], "bold" if seat in game.winners else "")
-            hands.add_row(name, cards, words.hand_value(hand), score, str(sitting.wins[seat]))
+            hands.add_row(
+                name, cards, words.hand_value(hand, game.rules), score, str(sitting.wins[seat])
+            )
         notes = (
             [words.standing_line(sitting.standing, sitting.opponents)] if sitting.standing else []
         )

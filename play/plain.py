@@ -3,8 +3,9 @@
 import sys
 
 from ..game import DRAW, NAME_SUIT, PASS, InputError, View, parse_action
-from ..game.cards import CARDS, SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS, action_code
+from ..game.cards import CARDS, SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS, action_code, spoken_card
 from ..game.plumbing.text import printable
+from ..game.words import codes, count_of, narrate, prompt, rules_in_words
 from . import words
 from .sitting import Sitting
 
@@ -62,30 +63,30 @@ def _play_game(sitting: Sitting) -> None:
 
 
 def _tell(sitting: Sitting, since: int) -> None:
-    for line in words.narrate(sitting.game.history[since:], sitting.names, spoken=True):
+    for line in narrate(sitting.game.view(), sitting.names, since, spoken=True):
         print(f"{line}.")
 
 
 def _take_turn(sitting: Sitting, view: View) -> bool:
     """Ask until a move is made. False if a new game is wanted instead."""
     others = [
-        f"{name} has {words.count_of(size, 'card')}"
+        f"{name} has {count_of(size, 'card')}"
         for seat, (name, size) in enumerate(zip(sitting.names, view.hand_sizes, strict=True))
         if seat != view.seat
     ]
     suit = "any suit goes" if view.suit is None else f"the suit is {SUIT_NAMES[view.suit]}"
-    print(f"\nOn the pile is {words.spoken_card(view.top)}; {suit}.")
+    print(f"\nOn the pile is {spoken_card(view.top)}; {suit}.")
     print(f"{', '.join(others)}; the stock has {view.stock_size}.")
-    print(f"Your hand: {_codes(view.hand)}")
-    playable = _codes(tuple(action for action in view.legal_actions if action < CARDS))
-    print(words.prompt(view) + (f" Playable: {playable}" if playable else ""))
+    print(f"Your hand: {codes(view.hand, view.rules)}")
+    playable = codes((a for a in view.legal_actions if a < CARDS), view.rules)
+    print(prompt(view) + (f" Playable: {playable}" if playable else ""))
     while (answer := _ask("Your move")) not in ("n", "new"):
         if answer in ("h", "hint"):
             adviser, advice, estimates = sitting.hint(sitting.game.copy())
             odds = ", ".join(f"{action_code(a)} {chance:.0%}" for a, chance in estimates.items())
             print(f"{adviser} suggests {', '.join(map(action_code, advice))}. Win chances: {odds}.")
         elif answer in ("?", "help"):
-            print(_COMMANDS, *words.rules_in_words(view.rules), *words.tips(view.rules), sep="\n")
+            print(_COMMANDS, *rules_in_words(view.rules), *words.tips(view.rules), sep="\n")
         elif _try_move(sitting, view, answer):
             return True
     return False
@@ -98,7 +99,7 @@ def _try_move(sitting: Sitting, view: View, answer: str) -> bool:
         print(f"That is not a move. {_COMMANDS}")
         return False
     if action not in view.legal_actions:
-        print(words.why_not(view, action, words.spoken_card))
+        print(words.why_not(view, action, spoken_card))
         return False
     actions = [action]
     if sitting.needs_suit(action):
@@ -109,26 +110,26 @@ def _try_move(sitting: Sitting, view: View, answer: str) -> bool:
     for action in actions:
         sitting.step(action)
     if drawn := set(sitting.game.view(view.seat).hand).difference(view.hand):
-        print(f"You get {', '.join(map(words.spoken_card, sorted(drawn)))}.")
+        print(f"You get {', '.join(map(spoken_card, sorted(drawn)))}.")
     return True
 
 
 def _show_result(sitting: Sitting) -> None:
     print("", *words.verdict(sitting.game, sitting.names), sep="\n")
     for seat, (name, hand) in enumerate(zip(sitting.names, sitting.game.hands, strict=True)):
-        left = f"{_codes(hand)} ({words.hand_value(hand)})" if hand else "no cards"
-        score = words.count_of(round(sitting.points[seat], 1), "point")
-        print(f"{name}: {left}. In all: {score}, {words.count_of(sitting.wins[seat], 'win')}.")
+        left = (
+            f"{codes(hand, sitting.rules)} ({words.hand_value(hand, sitting.rules)})"
+            if hand
+            else "no cards"
+        )
+        score = count_of(round(sitting.points[seat], 1), "point")
+        print(f"{name}: {left}. In all: {score}, {count_of(sitting.wins[seat], 'win')}.")
     if sitting.standing:
         print(printable(words.standing_line(sitting.standing, sitting.opponents)))
     if sitting.record_path:
         print(printable(f"The game is saved as {sitting.record_path}"))
     for notice in sitting.store.take_notices():
         print(printable(notice), file=sys.stderr)
-
-
-def _codes(cards: tuple[int, ...]) -> str:
-    return " ".join(map(action_code, words.by_suit(cards)))
 
 
 def _ask(question: str) -> str:

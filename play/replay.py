@@ -9,7 +9,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Footer, OptionList, Static
 
 from ..game import card_name
-from . import words
+from ..game.words import by_suit
 from .app import CardApp
 from .art import coloured
 from .review import Review
@@ -56,7 +56,7 @@ class ReplayApp(CardApp):
         self.query_one(Pile).show(game.view())
         lines = [
             f"{'▸' if seat == game.mover and not game.over else ' '} {self._review.names[seat]}: "
-            + " ".join(map(card_name, words.by_suit(hand)))
+            + " ".join(map(card_name, by_suit(hand, game.rules)))
             for seat, hand in enumerate(game.hands)
         ]
         self.query_one("#hands", Static).update(coloured("\n".join(lines)))

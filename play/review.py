@@ -1,9 +1,10 @@
 """A recorded game, position by position, with another agent's opinion if one is asked for."""
 
-from ..agents.players import make_player
+from ..agents.names import make_player
 from ..game import Record, action_name
-from ..game.cards import EIGHTS, SUIT_NAMES, action_code
+from ..game.cards import SUIT_NAMES, action_code
 from ..game.plumbing.text import printable
+from ..game.words import by_suit, narrate
 from . import words
 from .sitting import checked_action, fresh_agent
 
@@ -26,13 +27,13 @@ class Review:
         marks = {}
         for index, (game, move) in enumerate(zip(self.positions, self.history, strict=False)):
             action = checked_action(name, agents[move.seat], game.view())
-            both_eights = EIGHTS >> action & EIGHTS >> move.action & 1
-            if action != move.action and not both_eights:
+            both_wild = game.rules.role(action) == game.rules.role(move.action) == "wild"
+            if action != move.action and not both_wild:
                 marks[index] = action
         return marks
 
     def move_line(self, index: int, spoken: bool = False) -> str:
-        deed = ". ".join(words.narrate(self.history[index : index + 1], self.names, spoken))
+        deed = ". ".join(narrate(self.positions[index + 1].view(), self.names, index, spoken))
         if index not in self.marks:
             return f"{index + 1}. {deed}"
         instead = (action_code if spoken else action_name)(self.marks[index])
@@ -49,7 +50,7 @@ class Review:
             suit = "open" if view.suit is None else SUIT_NAMES[view.suit]
             print(f"   Top {action_code(view.top)}, suit {suit}, stock {view.stock_size}")
             for name, hand in zip(self.names, game.hands, strict=True):
-                print(f"   {name}: {' '.join(map(action_code, words.by_suit(hand)))}")
+                print(f"   {name}: {' '.join(map(action_code, by_suit(hand, game.rules)))}")
             if index < len(self.history):
                 print(self.move_line(index, spoken=True))
         print(self.ending())

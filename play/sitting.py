@@ -3,26 +3,23 @@
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..agents import Adviser, Champion, Expert
-from ..agents.base import reset_agent
-from ..agents.neural.champion import has_champion
+from ..agents import Champion
 from ..agents.faults import blamed
-from ..agents.players import Player, make_player, rules_for
+from ..agents.names import make_player, rules_for
+from ..agents.players import OneSeat, Player
 from ..game import Game, InputError, Record, View
-from ..game.game import check_action
-from ..game.rules import RulesLike
 from ..game.plumbing.streams import MAX_SEED, check_seed, seat_seeds
 from ..game.plumbing.text import printable
+from ..game.rules import RulesLike
 from .store import Standing, Store
 
 HUMAN = "human"
 _COMPASS = ("South", "West", "North", "East")
 _SHORT_SEEDS = 10**9  # easy to read out and to type
-_HINT_DEALS = 400
 
 
 class Hint(NamedTuple):
@@ -31,19 +28,16 @@ class Hint(NamedTuple):
     estimates: dict[int, float]  # the chance of winning after each legal action
 
 
-def checked_action(name: str, agent: Any, view: View) -> int:
+def checked_action(name: str, seat: OneSeat, view: View) -> int:
     with blamed(f"{name} failed at move {len(view.history) + 1}"):
-        action = check_action(agent.act(view))
-    if action not in view.legal_actions:
-        raise InputError(f"{name} chose the illegal action {action}")
-    return action
+        return seat.act(view)
 
 
-def fresh_agent(player: Player, seed: int) -> Any:
-    agent = player.another().agent
+def fresh_agent(player: Player, seed: int) -> OneSeat:
+    seat = OneSeat(player, seed)
     with blamed(f"{player.name} failed in reset(seed)"):
-        reset_agent(agent, seed)
-    return agent
+        seat.reset()
+    return seat
 
 
 class Sitting:
@@ -63,7 +57,9 @@ class Sitting:
                 f"{self.rules.name} has {self.rules.players} seats, and the first is yours: "
                 f"name one rival{f' or {others}' if others > 1 else ''}, not {len(players)}"
             )
-        players = [make_player(player, self.rules) for player in players] * (others // len(players))
+        players = [p if p.agent is None else make_player(p, self.rules) for p in players] * (
+            others // len(players)
+        )
         self.players = [Player(HUMAN, None), *players]
         self.people = [seat for seat, player in enumerate(self.players) if player.agent is None]
         self.names = self._name_seats()
@@ -112,7 +108,7 @@ class Sitting:
 
     def hint(self, game: Game) -> Hint:
         """Advice for the mover, from the mover's view alone. It uses up `game`, so give a copy."""
-        adviser: Adviser = Champion() if has_champion(self.rules) else Expert(0, _HINT_DEALS)
+        adviser = Champion()
         estimates = adviser.estimates(game.view())
         actions = [next(iter(estimates))]
         game.step(actions[0])

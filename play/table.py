@@ -17,6 +17,7 @@ from textual.widgets import Footer, Static
 from ..game import DRAW, NAME_SUIT, PASS, InputError, View, action_name
 from ..game.cards import CARDS
 from ..game.plumbing.text import printable
+from ..game.words import by_suit, narrate, prompt
 from . import words
 from .art import coloured
 from .dialogs import Cover, Help, Result, SuitPicker
@@ -149,9 +150,9 @@ class TableScreen(Screen[None]):
         sitting, game = self.sitting, self.sitting.game
         view = game.view(self._viewer or 0)
         legal = () if self._viewer is None else view.legal_actions
-        playable = words.by_suit([action for action in legal if action < CARDS])
+        playable = by_suit([action for action in legal if action < CARDS], view.rules)
         self._selected = playable[0] if playable else None
-        hand = () if self._viewer is None else view.hand
+        hand = () if self._viewer is None else by_suit(view.hand, view.rules)
         self.query_one(Hand).show(hand, playable if legal else None, self._selected)
         self.query_one(Stock).show(view, legal)
         self.query_one(Pile).show(view)
@@ -160,13 +161,13 @@ class TableScreen(Screen[None]):
             moving = seat == game.mover and not game.over
             widget.show(sitting.names[seat], sitting.label(seat), view.hand_sizes[seat], moving)
         self._write("#heading", self._heading(view))
-        self._write("#log", "\n".join(words.narrate(view.history[-_LOGGED_MOVES:], sitting.names)))
+        self._write("#log", "\n".join(narrate(view, sitting.names)[-_LOGGED_MOVES:]))
         self.query_one("#hint").display = False
         if game.over:
             self._write("#message", words.verdict(game, sitting.names)[0])
         elif legal:
             whose = "Your turn" if len(sitting.people) == 1 else sitting.names[game.mover]
-            self._write("#message", f"{whose}. {words.prompt(view)}")
+            self._write("#message", f"{whose}. {prompt(view)}")
         else:
             self._write("#message", f"Waiting for {sitting.names[game.mover]}…")
 
@@ -178,7 +179,7 @@ class TableScreen(Screen[None]):
         ]
         if any(self.sitting.wins):
             parts.append("score " + " : ".join(f"{points:.0f}" for points in self.sitting.points))
-        if view.rules.reverse_ace and view.rules.players > 2:
+        if view.rules.reverse and view.rules.players > 2:
             parts.append("clockwise" if view.direction > 0 else "anticlockwise")
         return " · ".join([*parts, view.rules.name])
 

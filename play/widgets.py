@@ -13,7 +13,7 @@ from textual.widgets import Static
 
 from ..game import DRAW, PASS, View
 from ..game.cards import SUIT_NAMES, SUIT_SYMBOLS
-from . import words
+from ..game.words import count_of
 from .art import FACE, INKS, YELLOW, Canvas, Look
 
 _LARGE_CARD, _SMALL_CARD = (7, 5), (5, 4)
@@ -43,7 +43,7 @@ class Hand(Widget):
     def show(
         self, cards: Sequence[int], playable: Collection[int] | None, selected: int | None
     ) -> None:
-        self.cards, self.playable, self.selected = words.by_suit(cards), playable, selected
+        self.cards, self.playable, self.selected = cards, playable, selected
         self.refresh(layout=True)
 
     def _fits_one_row(self, room: int) -> bool:
@@ -143,7 +143,7 @@ class Seat(Static):
         title = Text(
             f"▸ {name} " if moving else name, f"bold #111111 on {YELLOW}" if moving else "bold"
         )
-        held = Text(words.count_of(cards, "card"), f"bold {YELLOW}" if cards == 1 else "")
+        held = Text(count_of(cards, "card"), f"bold {YELLOW}" if cards == 1 else "")
         backs = Text("▮" * min(cards, _MOST_BACKS) + "+" * (cards > _MOST_BACKS), "#93a8f4")
         lines = [title, *([Text(label, "#cfe8d5")] if label else []), held]
         if self._one_line:

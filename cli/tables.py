@@ -10,8 +10,8 @@ from rich.text import Text
 
 from ..arena import Evaluation, Result, Tournament
 from ..game import Rules
-from ..game.plumbing.text import printable
 from ..game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION
+from ..game.plumbing.text import printable
 
 _MATRIX_COLUMNS = 6  # as many as fit in 80 characters
 
@@ -21,7 +21,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         (result.opponent, f"{result.games:,}", f"{result.win_rate:.1%}", _interval(result))
         for result in evaluation.results
     ]
-    _show(evaluation.agent, ("opponent", "games", "win rate", "95% interval"), rows)
+    show_table(evaluation.agent, ("opponent", "games", "win rate", "95% interval"), rows)
     if evaluation.comparisons:
         rows = [
             (
@@ -34,8 +34,8 @@ def show_evaluation(evaluation: Evaluation) -> None:
             for paired in evaluation.comparisons
         ]
         title = f"{evaluation.agent} minus {evaluation.baseline}, on the same deals"
-        _show(title, ("opponent", "% points", "95% interval", "verdict", "pairing saves"), rows)
-    _show_footer(evaluation.rules, evaluation.seed)
+        show_table(title, ("opponent", "% points", "95% interval", "verdict", "pairing saves"), rows)
+    show_footer(evaluation.rules, evaluation.seed)
 
 
 def show_seeds(evaluations: Sequence[Evaluation]) -> None:
@@ -50,8 +50,8 @@ def show_seeds(evaluations: Sequence[Evaluation]) -> None:
     rows.append(("standard deviation", *(f"{statistics.stdev(column):.1%}" for column in columns)))
     margin = max(result.margin for evaluation in evaluations for result in evaluation.results)
     title = f"Win rates in {first.results[0].games:,} games each, ±{100 * margin:.1f} points (95%)"
-    _show(title, ("run", *(result.opponent for result in first.results)), rows)
-    _show_footer(first.rules, first.seed)
+    show_table(title, ("run", *(result.opponent for result in first.results)), rows)
+    show_footer(first.rules, first.seed)
 
 
 def show_tournament(tournament: Tournament) -> None:
@@ -59,7 +59,7 @@ def show_tournament(tournament: Tournament) -> None:
         (f"{place} {rating.agent}", f"{rating.elo:.0f}", "{:.0f} to {:.0f}".format(*rating.ci95))
         for place, rating in enumerate(tournament.ratings, start=1)
     ]
-    _show("Ratings", ("agent", "Elo", "95% interval"), ratings)
+    show_table("Ratings", ("agent", "Elo", "95% interval"), ratings)
     places = {name: str(place) for place, name in enumerate(tournament.matrix, start=1)}
     title = f"Win % of the row against the column, with 95% intervals, {tournament.games:,} games"
     for first in range(0, len(places), _MATRIX_COLUMNS):
@@ -68,8 +68,8 @@ def show_tournament(tournament: Tournament) -> None:
         for agent, results in tournament.matrix.items():
             cells = [_matrix_cell(results.get(name)) for name in columns]
             rows += zip((places[agent], ""), *cells, strict=True)
-        _show(title, ("", *(places[name] for name in columns)), rows)
-    _show_footer(tournament.rules, tournament.seed)
+        show_table(title, ("", *(places[name] for name in columns)), rows)
+    show_footer(tournament.rules, tournament.seed)
 
 
 def _interval(result: Result) -> str:
@@ -82,7 +82,7 @@ def _matrix_cell(result: Result | None) -> tuple[str, str]:
     return f"{100 * result.win_rate:.1f}", f"{100 * result.ci95[0]:.1f}–{100 * result.ci95[1]:.1f}"
 
 
-def _show(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def show_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     columns = (
         Column(_text(header), justify="right" if place else "left", overflow="fold")
         for place, header in enumerate(headers)
@@ -95,7 +95,7 @@ def _show(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> 
     console.print(table)
 
 
-def _show_footer(rules: Rules, seed: int) -> None:
+def show_footer(rules: Rules, seed: int) -> None:
     print(f"rules {rules.name}, par {1 / rules.players:.1%}, seed {seed},", end=" ")
     print(f"{ENVIRONMENT}, levels version {LEVELS_VERSION}")
 

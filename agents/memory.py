@@ -19,23 +19,23 @@ class SeatMemory:
 
     def __init__(self, dtype: Any) -> None:
         self._dtype = dtype
-        self._kept: WeakKeyDictionary[Origin, tuple[Any, Integers]] = WeakKeyDictionary()
+        self._by_origin: WeakKeyDictionary[Origin, tuple[Any, Integers]] = WeakKeyDictionary()
 
     def recall(self, views: Views) -> tuple[Any, Integers, Flags]:
         """The array, each view's place in it, and whether that place has a new game."""
-        if (kept := self._kept.get(views._origin)) is None:
+        if (memory := self._by_origin.get(views._origin)) is None:
             size = views._origin.places
-            kept = self._kept[views._origin] = np.zeros(size, self._dtype), np.full(size, -1)
-        (items, latest_games), places, games = kept, views._labels[PLACE], views._labels[GAME]
+            memory = self._by_origin[views._origin] = np.zeros(size, self._dtype), np.full(size, -1)
+        (items, latest_games), places, games = memory, views._labels[PLACE], views._labels[GAME]
         is_new = latest_games[places] != games
         latest_games[places] = games
         return items, places, is_new
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._dtype, list(self._kept.items())
+        return self._dtype, list(self._by_origin.items())
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._dtype, self._kept = state[0], WeakKeyDictionary(state[1])
+        self._dtype, self._by_origin = state[0], WeakKeyDictionary(state[1])
 
 
 def seat_seeds_of(views: Views) -> Integers:

@@ -39,6 +39,14 @@ RunFolder = Annotated[
     Path | None, Option(help="The new run folder.", metavar="DIR", show_default="in runs/")
 ]
 Threads = Annotated[int | None, Option(help="CPU threads for training.", metavar="T")]
+Set = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        help="Change a config key or a rule. Several values, with commas, make a grid.",
+        metavar="KEY=VALUE",
+    ),
+]
 Plain = Annotated[bool, Option("--plain", help="Plain lines, for pipes and screen readers.")]
 
 
@@ -49,6 +57,16 @@ def chosen_rules(rules: str | None, players: int | None) -> Any:
     if players is None:
         return rules
     return {"players": players} if rules is None else Rules.load(rules, players=players)
+
+
+def together(flags: dict[str, Any], assigned: dict[str, Any]) -> dict[str, Any]:
+    """The config keys that options such as `--seed` gave, and those that `--set` gave."""
+    from ..game import InputError
+
+    given = {key: value for key, value in flags.items() if value is not None}
+    if twice := sorted(given.keys() & assigned.keys()):
+        raise InputError(f"--{twice[0]} and --set {twice[0]} are both given: keep one")
+    return given | assigned
 
 
 def use_lines(plain: bool) -> bool:

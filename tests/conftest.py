@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,3 +21,17 @@ settings.load_profile("seeded")
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("CRAZY_EIGHTS_HOME", str(tmp_path / "saved"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def command(monkeypatch, capfd):
+    """Runs a command line in this process, and gives its exit status, output and errors."""
+    from crazy_eights.cli.main import main
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["crazy-eights", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or 0, *capfd.readouterr()
+
+    return run

@@ -8,9 +8,9 @@ def rank(card):
     return RANKS[card // 4]
 
 
-def points(hand):
-    named = {"8": 50, "J": 10, "Q": 10, "K": 10, "A": 1}
-    return sum(named.get(rank(card)) or int(rank(card)) for card in hand)
+def points(hand, rules):
+    named = {"J": 10, "Q": 10, "K": 10, "A": 1, rules.wild: 50, **dict(rules.points)}
+    return sum(named[rank(card)] if rank(card) in named else int(rank(card)) for card in hand)
 
 
 class Oracle:
@@ -20,7 +20,7 @@ class Oracle:
         self.rules = rules
         self.hands = [list(hand) for hand in hands]
         self.pile, self.stock = [starter], list(stock)
-        self.suit = None if rank(starter) == "8" else starter % 4
+        self.suit = None if rank(starter) == rules.wild else starter % 4
         self.mover, self.direction = rules.players - 1, 1
         self.plays = self.draws = self.passes = self.penalty = 0
         self.naming = False
@@ -34,16 +34,19 @@ class Oracle:
         if self.naming:
             return [CLUBS + suit for suit in range(4)]
         if self.penalty:
-            return [*sorted(card for card in hand if rank(card) == "2"), DRAW]
-        playable = sorted(
-            card
-            for card in hand
-            if self.suit in (None, card % 4) or rank(card) in ("8", rank(self.pile[-1]))
-        )
+            return [*sorted(card for card in hand if rank(card) in self.rules.draw_two), DRAW]
+        playable = sorted(filter(self.fits, hand))
         if playable and self.rules.must_play:
-            return playable
+            return playable + [PASS] * (self.rules.may_keep_drawn and self.draws > 0)
         within_limit = self.rules.max_draws is None or self.draws < self.rules.max_draws
         return [*playable, DRAW if within_limit and self.something_to_draw() else PASS]
+
+    def fits(self, card):
+        if self.suit is None:
+            return True
+        if rank(card) == self.rules.wild:
+            return self.rules.wild_on_wild or rank(self.pile[-1]) != self.rules.wild
+        return card % 4 == self.suit or rank(card) == rank(self.pile[-1])
 
     def something_to_draw(self):
         return self.stock or (self.rules.reshuffle and len(self.pile) > 1)
@@ -85,24 +88,28 @@ class Oracle:
             self.winners = [self.mover]
         elif self.plays == self.rules.max_plays:
             self.block()
-        elif rank(card) == "8":
+        elif rank(card) == self.rules.wild:
             self.suit, self.naming = None, True
         else:
             self.after_card(card)
 
     def after_card(self, card):
-        if rank(card) == "2" and self.rules.draw_two:
+        if rank(card) in self.rules.draw_two:
             self.penalty += 2
-        if rank(card) == "A" and self.rules.reverse_ace:
+        if rank(card) in self.rules.reverse:
             self.direction *= -1
-        if rank(card) == "Q" and self.rules.skip_queen:
+        if rank(card) in self.rules.skip:
             self.next_turn()
-        self.next_turn()
+        if rank(card) in self.rules.again:
+            self.draws = 0
+        else:
+            self.next_turn()
 
     def next_turn(self):
         self.mover = (self.mover + self.direction) % self.rules.players
         self.draws = 0
 
     def block(self):
-        counts = list(map(points if self.rules.blocked_winner == "points" else len, self.hands))
+        by_points = self.rules.blocked_winner == "points"
+        counts = [points(hand, self.rules) if by_points else len(hand) for hand in self.hands]
         self.winners = [seat for seat, count in enumerate(counts) if count == min(counts)]

@@ -93,3 +93,18 @@ class Slowly:
 
     def act(self, view):
         return self.agent.act(view)
+
+
+class LowestInBatches:
+    def act_batch(self, views):
+        return views.action_mask().argmax(axis=1)
+
+
+class InBatches:
+    """Shows only an agent's act_batch, as a user's wrapper would."""
+
+    def __init__(self, agent):
+        self.agent = agent
+
+    def act_batch(self, views):
+        return self.agent.act_batch(views)

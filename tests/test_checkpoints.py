@@ -7,14 +7,18 @@ import gymnasium
 import numpy as np
 import pytest
 import safetensors.numpy
+import safetensors.torch
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-import crazy_eights.envs  # noqa: F401 (registers the ids)
-from crazy_eights.agents import checkpoint, make_agent
+from crazy_eights.agents import make_agent
+from crazy_eights.agents.neural import checkpoint
 from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.envs import make_vec_env
 from crazy_eights.game import InputError, Rules
 
 from support import random_positions
@@ -57,6 +61,14 @@ def test_foreign_and_oversized_files():
     refused("larger than the limit")
 
 
+@pytest.mark.parametrize("kind", [torch.bfloat16, torch.float8_e4m3fn, torch.complex64])
+def test_a_tensor_type_that_is_not_read(kind):
+    with safetensors.safe_open(GOOD, "pt") as file:
+        tensors = {name: file.get_tensor(name).to(kind) for name in file.keys()}  # noqa: SIM118
+        safetensors.torch.save_file(tensors, PATH, file.metadata())
+    refused("has the type (BF16|F8_E4M3|C64)")
+
+
 def test_other_rules():
     refused("trained for the rules olsen, not for classic", WEIGHTS / "olsen.safetensors")
 
@@ -64,7 +76,7 @@ def test_other_rules():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "checkpoint version 2"),
+        ({"version": 3}, "checkpoint version 3"),
         ({"observation_version": 9}, "observation version 9"),
     ],
 )
@@ -94,25 +106,59 @@ def test_weights_that_compiled_code_must_not_see(spoil, cause):
     refused(cause)
 
 
-def stock_model(algorithm=MaskablePPO, rules="classic", **policy_kwargs):
-    env = gymnasium.make("crazy_eights/CrazyEights-v0", rules=rules)
-    return algorithm("MlpPolicy", env, seed=0, policy_kwargs=policy_kwargs)
+def stock_model(algorithm=MaskablePPO, rules="classic", wrap=lambda env: env, **policy_kwargs):
+    env = wrap(make_vec_env(2, rules, seed=0))
+    model = algorithm(
+        "MlpPolicy", env, n_steps=8, batch_size=16, seed=0, policy_kwargs=policy_kwargs
+    )
+    return model.learn(16)
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"activation_fn": torch.nn.ReLU, "net_arch": {"pi": [32, 20, 9], "vf": [8]}}]
+    ("name", "options"),
+    [
+        ("model.zip", {}),
+        ("model", {"activation_fn": torch.nn.ReLU, "net_arch": {"pi": [32, 20, 9], "vf": [8]}}),
+        ("model_0.5", {"net_arch": [], "share_features_extractor": False}),
+        (
+            "model.zip",
+            {"features_extractor_class": FlattenExtractor, "optimizer_class": torch.optim.SGD},
+        ),
+        ("model.zip", {"wrap": lambda env: VecNormalize(env, norm_obs=False)}),
+    ],
 )
-def test_a_stock_zip_plays_as_its_model_does(options):
+def test_a_stock_zip_plays_as_its_model_does(name, options):
     model = stock_model(**options)
     model.trap = Trap()
-    model.save("model.zip")
-    agent = make_agent("model.zip", rules="classic")
-    for view in (game.view() for game in random_positions(Rules(), 0)):
-        action, _ = model.predict(
-            view.observation(), action_masks=view.action_mask(), deterministic=True
-        )
-        assert agent.act(view) == action
+    model.save(name)
+    del model.trap
+    model.save("again.zip")
+    MaskablePPO.load("again.zip").save("again.zip")
+    for agent in (make_agent(name, rules="classic"), make_agent("again.zip")):
+        for view in (game.view() for game in random_positions(Rules(), 0)):
+            action, _ = model.predict(
+                view.observation(), action_masks=view.action_mask(), deterministic=True
+            )
+            assert agent.act(view) == action
     assert not Path("unpickled").exists()
+
+
+def halved(_):
+    env = gymnasium.make("crazy_eights/CrazyEights-v0")
+    return gymnasium.wrappers.TransformObservation(env, lambda seen: seen / 2, None)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "cause"),
+    [
+        (VecNormalize, "VecNormalize"),
+        (halved, "a wrapper"),
+        (lambda env: VecFrameStack(env, 2), "a wrapper"),
+    ],
+)
+def test_a_model_that_saw_other_observations_is_refused(wrap, cause):
+    stock_model(wrap=wrap).save("model.zip")
+    refused(f"{cause}.*Write a class", Path("model.zip"))
 
 
 def test_zips_that_cannot_be_played():

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from scipy.stats import chisquare
 
 from crazy_eights.game import DRAW, PASS, Game, InputError, Rules, imagine_deals, observation_layout
 
+from oracle import Oracle
 from support import arranged, cards, random_positions, rule_sets, seeds
 
 
@@ -21,7 +23,7 @@ class Account:
     """
 
     def __init__(self, view):
-        self.stock = set(range(52)) - {view.starter}
+        self.stock = set(view.rules.pack) - {view.starter}
         dealt = self.stock - set(view.returned_eights)
         size, seats = view.rules.hand_size, range(view.rules.players)
         self.arrivals = [[(-1, dealt)] * size for _ in seats]
@@ -29,12 +31,14 @@ class Account:
         self.returns = []
 
     def follow(self, before, move):
-        time, seat = len(before.history), move.seat
+        time, seat, rules = len(before.history), move.seat, before.rules
         if move.action < 52:
             self.plays[seat].append((time, move.action))
-        elif move.action in (DRAW, PASS) and before.rules.must_play and not before.penalty:
-            fits = {c for c in range(52) if c % 4 == before.suit or c // 4 in (6, before.top // 4)}
-            self.clues[seat].append((time, fits))
+        elif move.action in (DRAW, PASS) and rules.must_play and not before.penalty:
+            may_have_kept = move.action == PASS and rules.may_keep_drawn and before.draws_this_turn
+            table = SimpleNamespace(rules=rules, suit=before.suit, pile=[before.top])
+            fits = {card for card in rules.pack if Oracle.fits(table, card)}
+            self.clues[seat].append((time, set() if may_have_kept else fits))
         for drawn in range(move.cards_drawn):
             time += 0.01
             if drawn == before.stock_size:
@@ -77,7 +81,7 @@ def slots_allow(game, seat):
     return not impossible[linear_sum_assignment(impossible)].any()
 
 
-@settings(max_examples=60)
+@settings(max_examples=120)
 @given(rule_sets(), seeds)
 def test_the_true_deal_is_never_ruled_out(rules, seed):
     for game in random_positions(rules, seed):
@@ -90,7 +94,7 @@ def check_imagined_deals(rules, seed):
         view = game.view(len(game.history) % rules.players)
         for deal in [game, *imagine_deals(view, 2, seed)]:
             assert deal.view(view.seat) == view
-            assert sorted(sum(deal.hands, deal.stock + view.pile)) == list(range(52))
+            assert sorted(sum(deal.hands, deal.stock + view.pile)) == list(rules.pack)
             assert set(deal.stock) <= account.stock
             assert all(account.allows(seat, hand) for seat, hand in enumerate(deal.hands))
     return sum(move.reshuffled for move in game.history)
@@ -103,7 +107,7 @@ def test_imagined_deals_break_no_clue(rules, seed):
 
 
 def test_imagined_deals_break_no_clue_after_reshuffles():
-    tight = Rules(players=5, hand_size=8, draw_two=True)
+    tight = Rules(players=5, hand_size=8, draw_two=2)
     assert sum(check_imagined_deals(tight, seed) for seed in range(10)) > 15
 
 
@@ -113,6 +117,15 @@ def test_a_card_drawn_later_is_free_of_an_earlier_clue():
         sum(card % 4 == 2 for card in deal.hands[0]) for deal in imagine_deals(game.view(1), 500, 0)
     ]
     assert set(hearts) == {0, 1}
+
+
+@pytest.mark.parametrize(("may_keep", "most_hearts"), [(True, 1), (False, 0)])
+def test_a_card_drawn_before_a_pass_has_a_clue_unless_it_may_be_kept(may_keep, most_hearts):
+    game = arranged(
+        ["2c 3c", "Kd 4s"], "5h", "6c", "draw pass", max_draws=1, may_keep_drawn=may_keep
+    )
+    deals = imagine_deals(game.view(1), 300, 0)
+    assert max(sum(card % 4 == 2 for card in deal.hands[0]) for deal in deals) == most_hearts
 
 
 def test_the_stock_is_known_after_the_first_reshuffle():

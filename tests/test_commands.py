@@ -6,24 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from crazy_eights.cli.main import main
 from crazy_eights.game import Record
 from crazy_eights.game.plumbing.files import CONFIGS
 
 from support import SAMPLES, run_command
 
 TRAINING_STACK = ["torch", "stable_baselines3", "sb3_contrib", "tensorboard", "distributed"]
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["crazy-eights", *line.split()])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 def without(modules, code):
@@ -57,34 +45,29 @@ def test_comparison_table(command):
     assert "better" in out
 
 
-def test_training_ends_with_the_benchmark_table(command):
-    Path("quick.toml").write_text("games_per_update = 8\nmonitor_games = 0")
-    code, out, _ = command("train quick.toml --steps 100 --games 4 --seeds 2 --out many")
-    assert code == 0
-    assert all(word in out for word in ("expert", "seed-1", "mean", "standard deviation"))
-    code, out, _ = command("train --resume many/seed-0 --steps 100 --games 4")
-    assert (code, "95% interval" in out) == (0, True)
-
-
-def test_exploit(command):
-    code, out, _ = command("exploit easy --steps 1 --games 400 --threads 1 --json")
-    assert code == 0
-    assert json.loads(out)["results"][0]["win_rate"] > 0.6
-
-
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("evaluate hrad", "easy, medium, hard, expert"),
-        ("evaluate hard --rules uno", "classic, olsen"),
+        ("evaluate hard --rules uno", "classic, mau-mau"),
         ("evaluate hard --gmaes 3", "--games"),
         ("evaluate hard --seed -1", "seed must be"),
-        ("tournament hard", "2 to 32 agents"),
+        ("tournament hard", "2 to 128 agents"),
         ("train dqn", "sb3, selfplay"),
         (f"train {CONFIGS / 'rules/olsen.toml'}", "give it as --rules"),
         ("train --minutes 0", "minutes"),
         ("train --resume nowhere", "not a run folder"),
         ("train --resume nowhere --seed 1", "leave out --seed"),
+        ("train --set learning_rat=1", "did you mean learning_rate?"),
+        ("train --set hand_sise=5", "did you mean hand_size?"),
+        ("train --set epochs", "KEY=VALUE"),
+        ("train --set epochs=1 --set epochs=2", "set twice"),
+        ("train --set seed=1 --seed 2", "keep one"),
+        ("train --set hidden_sizes=64,64", "[64,64]"),
+        ("train --set epochs=1,2 --seeds 501", "1,002 runs"),
+        ("train --players 9", "players"),
+        ("exploit easy --set epochs=1,2", "one value"),
+        ("evaluate hard --rules mau-mau --players 6", "hand_size can be 1 to 4"),
         ("play easy hard", "name one rival"),
         ("replay nothing.json", "no such file"),
         (f"evaluate {SAMPLES / 'record-v1.json'}", "not a safetensors checkpoint"),
@@ -149,20 +132,6 @@ def test_help_imports_nothing_heavy():
     code = "from crazy_eights.cli.main import main; sys.argv[1:] = ['--help']; main()"
     done = without([*TRAINING_STACK, "numpy", "numba", "pydantic", "textual"], code)
     assert (done.returncode, "tournament" in done.stdout) == (0, True)
-
-
-DEAL = "from crazy_eights.game import Game; print(Game(seed=1).hands)"
-
-
-def test_two_processes_compile_at_once_into_one_cache(tmp_path):
-    def start():
-        settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        return subprocess.Popen([sys.executable, "-c", DEAL], env=settings, stdout=subprocess.PIPE)
-
-    outputs = [process.communicate()[0] for process in [start(), start()]]
-    assert list(tmp_path.glob("cache/**/*.nbc"))
-    assert outputs[0].startswith(b"((")
-    assert outputs[0] == outputs[1] == start().communicate()[0]
 
 
 def test_nothing_needs_to_be_writable():

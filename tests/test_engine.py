@@ -8,16 +8,16 @@ from scipy.stats import chisquare
 
 from crazy_eights.game import DRAW, PASS, Game, IllegalActionError, InputError, Rules, View
 
-from oracle import Oracle, points
+from oracle import Oracle, points, rank
 from support import arranged, cards, deck_for, rule_sets, seeds
 
 
-@settings(max_examples=250)
+@settings(max_examples=400)
 @given(rule_sets(), seeds)
 def test_engine_agrees_with_the_oracle(rules, seed):
     game, rng = Game(rules, seed), random.Random(seed)
     assert [len(hand) for hand in game.hands] == [rules.hand_size] * rules.players
-    assert game.starter // 4 != 6 or rules.starter_eight == "wild"
+    assert rank(game.starter) != rules.wild or rules.starter_eight == "wild"
     oracle = Oracle(rules, game.hands, game.starter, game.stock)
     while not game.over:
         view = game.view()
@@ -29,12 +29,21 @@ def test_engine_agrees_with_the_oracle(rules, seed):
         assert list(map(list, game.hands)) == list(map(sorted, oracle.hands))
         assert list(game.stock) == oracle.stock
         assert game.view().hand_sizes == tuple(map(len, oracle.hands))
-        assert sorted(sum(game.hands, game.stock + game.view().pile)) == list(range(52))
+        assert sorted(sum(game.hands, game.stock + game.view().pile)) == list(rules.pack)
         assert len(game.history) < 60 * (rules.max_plays + 52)
     assert list(game.winners) == oracle.winners
     assert sum(game.rewards) == pytest.approx(0)
     losers = [hand for seat, hand in enumerate(oracle.hands) if seat not in oracle.winners]
-    assert sum(game.scores) == pytest.approx(sum(map(points, losers)))
+    left = sum(points(hand, rules) for hand in losers)
+    assert sum(game.scores) == pytest.approx(left)
+    for seat, hand in enumerate(oracle.hands):
+        won = seat in oracle.winners
+        paid = left / len(oracle.winners) if won else -points(hand, rules)
+        share = won / len(oracle.winners)
+        assert game.point_rewards[seat] == pytest.approx(paid / 100)
+        assert game.rewards[seat] == pytest.approx(
+            (share * rules.players - 1) / (rules.players - 1)
+        )
 
 
 def test_cards_are_dealt_one_at_a_time_from_seat_0():
@@ -67,21 +76,56 @@ def test_a_last_eight_wins_without_naming_a_suit():
 
 
 @pytest.mark.parametrize(
-    ("starter", "mover", "penalty"), [("2h", 0, 2), ("Qh", 1, 0), ("Ah", 2, 0), ("5h", 0, 0)]
+    ("starter", "mover", "penalty"),
+    [("2h", 0, 2), ("Qh", 1, 0), ("Ah", 2, 0), ("Kh", 3, 0), ("5h", 0, 0)],
 )
 def test_a_special_starter_acts_as_if_the_last_seat_played_it(starter, mover, penalty):
-    house = {"draw_two": True, "skip_queen": True, "reverse_ace": True}
+    house = {"draw_two": "2", "skip": "Q", "reverse": "A", "again": "K"}
     view = arranged(["3c", "4c", "5c", "6c"], starter, **house).view()
     assert (view.seat, view.penalty) == (mover, penalty)
 
 
 def test_twos_add_up_and_an_eight_is_no_answer():
-    game = arranged(["2h 8s 9c", "2d 8d 9d"], "5h", moves="2h", draw_two=True, max_draws=1)
+    game = arranged(["2h 8s 9c", "2d 8d 9d"], "5h", moves="2h", draw_two=2, max_draws=1)
     assert game.legal_actions == (*cards("2d"), DRAW)
     game.step(cards("2d")[0])
     assert game.legal_actions == (DRAW,)
     game.step(DRAW)
     assert (game.view().hand_sizes, game.mover) == ((6, 2), 1)
+
+
+def test_a_drawn_card_may_be_kept_but_one_in_hand_may_not():
+    game = arranged(["7c 9c", "9h 10d"], "Kh", "Qh", "draw", base="mau-mau")
+    assert game.legal_actions == (*cards("Qh"), PASS)
+    game.step(PASS)
+    assert game.legal_actions == tuple(cards("9h"))
+
+
+def test_no_wild_card_on_a_wild_card_not_even_of_the_named_suit():
+    game = arranged(["Jc 9c 9d", "Js Jh 9h"], "Kh", moves="Jc hearts", base="mau-mau")
+    assert game.legal_actions == tuple(cards("9h"))
+
+
+def test_again_gives_fresh_draws_and_wins_as_a_last_card():
+    game = arranged(["6c", "6d"], "Kh", "Ah 9s", "draw Ah", base="tschau-sepp")
+    assert (game.mover, game.legal_actions) == (0, (DRAW,))
+    assert arranged(["Ah", "6d"], "Kh", moves="Ah", base="tschau-sepp").winners == (0,)
+
+
+def test_a_short_pack_has_a_short_deck():
+    assert Game("mau-mau", deck=range(20, 52)).hands[0] == (20, 24, 28, 32, 36)
+    with pytest.raises(InputError, match="all 32 cards"):
+        Game("mau-mau", deck=range(52))
+    with pytest.raises(InputError, match="from 20 to 51"):
+        Game("mau-mau", deck=range(32))
+
+
+def test_a_copy_goes_its_own_way():
+    game = Game(seed=1)
+    before, twin = game.view(), game.copy()
+    twin.step(twin.legal_actions[0])
+    assert game.view() == before != twin.view(before.seat)
+    assert (len(game.history), len(twin.history)) == (0, 1)
 
 
 def test_a_pass_after_drawing_does_not_count_towards_a_block():
@@ -105,7 +149,8 @@ def test_an_endless_game_ends_at_max_plays():
         game = stall(max_plays)
         assert game.ending == "max_plays"
         assert sum(move.action < 52 for move in game.history) == max_plays
-        assert points(game.hands[game.winners[0]]) == min(map(points, game.hands))
+        left = [points(hand, game.rules) for hand in game.hands]
+        assert left[game.winners[0]] == min(left)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,16 @@
 import copy
+import io
 import logging
 import pickle
 import random
+from contextlib import redirect_stdout
 
 import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env as gymnasium_check_env
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.test.state_test import test_state as check_state
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
@@ -26,7 +28,9 @@ from crazy_eights.game import (
 from support import HOUSE, Lowest, arranged, cards, deck_for, rule_sets, seeds
 
 pytestmark = pytest.mark.filterwarnings("error")
-each_rules = pytest.mark.parametrize("rules", ["classic", "olsen", HOUSE], ids=["c", "o", "house"])
+each_rules = pytest.mark.parametrize(
+    "rules", ["classic", "mau-mau", HOUSE], ids=["c", "m", "house"]
+)
 NOT_ACTIONS = [-1, 58, 2**70, 0.0, "draw", [1, 2], np.zeros((1, 1), int)]
 
 
@@ -216,6 +220,64 @@ def test_the_gymnasium_env_stops_at_real_choices_and_pays_the_learners_reward(ru
         env.step(0)
 
 
+def test_a_wrapper_may_truncate_the_game():
+    env = crazy_eights_v0.env("olsen")
+    env.reset(seed=0)
+    env.unwrapped.truncations = dict.fromkeys(env.agents, True)
+    with pytest.raises(IllegalActionError, match="over"):
+        env.step(env.unwrapped.game.legal_actions[0])
+    assert len([env.step(None) for _ in env.agent_iter()]) == 4
+
+
+def test_rules_as_a_mapping_or_as_keywords():
+    for env in (
+        crazy_eights_v0.env({"players": 3}),
+        crazy_eights_v0.env(players=3),
+        gym_env(players=3),
+    ):
+        assert env.unwrapped.rules == Rules(players=3)
+    with pytest.raises(InputError, match="did you mean players"):
+        crazy_eights_v0.env(num_players=3)
+
+
+def test_human_rendering_on_a_stream_without_suit_symbols():
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)) as stream:
+        env = crazy_eights_v0.env(Rules(hand_size=2), "human")
+        env.reset(options={"deck": deck_for(["2c 10d", "3c Ks"], "2h")})
+    assert b"player_0: 2c 10d" in stream.buffer.getvalue()
+
+
+def test_points_as_the_reward():
+    env = crazy_eights_v0.env(Rules(players=3, hand_size=1), reward="points")
+    env.reset(options={"deck": deck_for(["2c", "8d", "Ks"], "2h")})
+    env.step(0)
+    assert list(env.rewards.values()) == pytest.approx([0.6, -0.5, -0.1])
+    env.reset(seed=0)
+    env.step(54)  # a forfeit must cost more than any hand can
+    assert list(env.rewards.values()) == pytest.approx([-5.08, 2.54, 2.54])
+
+    single = gym_env(reward="points")
+    (_, info), done = single.reset(seed=0), False
+    while not done:
+        _, reward, done, _, info = single.step(info["action_mask"].argmax())
+    assert reward == single.unwrapped.game.point_rewards[single.unwrapped.seat] != 0
+    with pytest.raises(InputError, match='"win" or "points"'):
+        gym_env(reward="score")
+
+
+def test_a_copy_in_mid_game_keeps_experts_memory():
+    env = gym_env(opponent="expert:2")
+    _, info = env.reset(seed=3)
+    for _ in range(3):
+        *_, info = env.step(info["action_mask"].argmax())
+    histories = []
+    for each in (copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env):
+        while not each.step(each.unwrapped.action_masks().argmax())[2]:
+            pass
+        histories.append(each.unwrapped.game.history)
+    assert histories[0] == histories[1] == histories[2]
+
+
 def test_the_gymnasium_env_forfeits():
     env = gym_env()
     env.reset(seed=0)
@@ -248,97 +310,3 @@ def test_rules_without_a_choice_are_refused_instead_of_dealt_for_ever():
     for env in (gym_env(rules=rules), make_vec_env(2, rules)):
         with pytest.raises(InputError, match="no choice"):
             env.reset()
-
-
-def roll_out(env, steps):
-    seen = [env.reset()]
-    for _ in range(steps):
-        seen.append(env.step(env.action_masks().argmax(axis=1)))
-    return seen
-
-
-@pytest.mark.parametrize("opponent", ["hard", {"expert:2": 1, "champion": 1}, Lowest()])
-@pytest.mark.parametrize("preset", ["classic", "olsen"])
-def test_the_batched_env(preset, opponent):
-    env = make_vec_env(16, preset, opponent, seed=0)
-    layout, kept, rewards_seen = observation_layout(Rules.load(preset)), [], set()
-    for observations, rewards, dones, infos in roll_out(env, 60)[1:]:
-        kept.append(observations)
-        assert not rewards[~dones].any()
-        for observation, reward, done, info in zip(
-            observations, rewards, dones, infos, strict=True
-        ):
-            assert info["action_mask"].sum() > 1
-            assert (observation[layout["hand"]] >= info["action_mask"][:52]).all()
-            assert ("terminal_observation" in info) == done
-            if done:
-                sizes = [
-                    info["terminal_observation"][at] for n, at in layout.items() if "hand_size" in n
-                ]
-                assert min(sizes) > 0 or (reward == 1) == (sizes[0] == 0)
-                rewards_seen.add(np.sign(reward))
-    assert {-1, 1} <= rewards_seen
-    assert not np.array_equal(kept[0], kept[-1])  # no buffer was used again
-
-
-def test_an_envs_games_do_not_depend_on_the_batch_size():
-    few, many = (roll_out(make_vec_env(size, "olsen", "easy", 7), 40) for size in (3, 1500))
-    for small, large in zip(few[1:], many[1:], strict=True):
-        np.testing.assert_equal(small, tuple(part[:3] for part in large))
-    used = make_vec_env(3, "olsen", "easy", 8)
-    assert not np.array_equal(roll_out(used, 3)[0][0], few[0][1])
-    used.seed(7)
-    np.testing.assert_equal(roll_out(used, 40), few)
-
-
-def test_the_batched_env_forfeits_only_the_offender():
-    env = make_vec_env(3, seed=0)
-    env.reset()
-    actions = env.action_masks().argmax(axis=1)
-    actions[1] = PASS
-    _, rewards, dones, infos = env.step(actions)
-    assert (rewards.tolist(), dones.tolist()) == ([0, -1, 0], [False, True, False])
-    assert (infos[1]["illegal_action"], infos[1]["TimeLimit.truncated"]) == (True, False)
-
-
-@pytest.mark.parametrize("actions", [[0], [0, 58], [-1, 0], [0.0, 1.0], [[0], [1]], [0, [1]], None])
-def test_the_batched_env_checks_actions(actions):
-    env = make_vec_env(2)
-    env.reset()
-    with pytest.raises(IllegalActionError):
-        env.step(actions)
-
-
-def test_the_batched_env_checks_sizes_and_order():
-    for n_envs in (0, -1, 10**12, 2.0):
-        with pytest.raises(InputError, match="n_envs"):
-            make_vec_env(n_envs)
-    with pytest.raises(InputError, match="reset"):
-        make_vec_env(1).step([0])
-
-
-def test_a_kept_part_of_a_step_never_changes_though_memory_is_reused():
-    envs = make_vec_env(8, seed=0)
-    envs.reset()
-    kept, addresses = [], set()
-    for step in range(60):
-        observations, _, _, infos = envs.step(envs.action_masks().argmax(axis=1))
-        addresses.add(observations.ctypes.data)
-        if step % 6 == 0:
-            parts = [observations[2:][1], memoryview(observations), infos[3]["action_mask"]]
-            part = parts[step // 6 % 3]
-            kept.append((part, np.array(part), infos, copy.deepcopy(infos)))
-    for part, then, infos, infos_then in kept:
-        np.testing.assert_equal((np.asarray(part), infos), (then, infos_then))
-    assert len(addresses) < 15
-
-
-@settings(max_examples=25)
-@given(rule_sets())
-def test_leaving_out_the_learners_own_clues_changes_no_step(rules):
-    assume(rules.hand_size > 2)  # else the learner may never have a choice
-    lean, full = (make_vec_env(8, rules, "medium", seed=0) for _ in range(2))
-    assert not lean._games._arrays.rivals_read_clues
-    full._games._arrays = full._games._arrays._replace(rivals_read_clues=True)
-    for steps in zip(roll_out(lean, 40), roll_out(full, 40), strict=True):
-        assert pickle.dumps(steps[0]) == pickle.dumps(steps[1])

@@ -1,38 +1,67 @@
-"""The move network's inputs, and search on top of it, under any rules."""
+"""The move network's inputs, under any rules."""
 
 import itertools
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 
-from crazy_eights.agents import Master
-from crazy_eights.agents.neural.features import describe_moves, feature_count
-from crazy_eights.agents.neural.networks import MoveNetwork
+from crazy_eights.agents import feature_names, move_features
+from crazy_eights.agents.neural.columns import ANY_TABLE, Columns
+from crazy_eights.agents.neural.features import describe_moves
+from crazy_eights.game import Game, Views
 
-from support import random_positions, rule_sets, seeds
-
-
-def choices(rules, seed, most):
-    games = (game for game in random_positions(rules, seed) if len(game.legal_actions) > 1)
-    return itertools.islice(games, most)
+from support import arranged, cards, random_positions, rule_sets, seeds
 
 
 @settings(max_examples=60)
 @given(rule_sets(), seeds)
-def test_features_are_small_and_come_from_the_view_alone(rules, seed):
-    for game in choices(rules, seed, 60):
-        true, seen = (
-            describe_moves(states, np.zeros(1, np.int64), feature_count(rules)).features
-            for states in (game.states, game.view().as_states())
-        )
-        assert np.array_equal(true, seen)
-        assert np.abs(true).max() < 20
+def test_features_are_small_and_a_name_means_the_same_in_every_width(rules, seed):
+    views = Views.of([game.view() for game in itertools.islice(random_positions(rules, seed), 80)])
+    features, actions = move_features(views)
+    assert np.abs(features).max() < 30
+    assert features.shape[1:] == move_features(views[:1])[0].shape[1:]
+    for view, offered in zip(views, actions, strict=True):
+        plain = [action for action in view.legal_actions if rules.role(action) != "wild"]
+        assert set(plain) <= set(offered) <= {*view.legal_actions, -1}
+
+    own = dict(zip(feature_names(rules), features[actions >= 0].T, strict=True))
+    for columns in (ANY_TABLE, Columns(5, True)):
+        wide = describe_moves(views.as_seen(), views.traces(), columns).features
+        for name, column in zip(columns.names, wide.T, strict=True):
+            if name in own or not name.startswith("roles"):
+                assert np.array_equal(column, own.get(name, 0 * column)), name
 
 
-@settings(max_examples=25)
-@given(rule_sets(), seeds)
-def test_master_plays_any_rules_with_a_network_for_them(rules, seed):
-    weights = np.random.default_rng(0).normal(0, 0.1, (2, feature_count(rules)))
-    network = MoveNetwork([(weights.astype(np.float32), np.zeros(2, np.float32))], rules)
-    for game in choices(rules, seed, 8):
-        assert Master(0, 64, network).act(game.view()) in game.legal_actions
+def features_after(game, card):
+    features, actions = move_features(Views.of([game.view()]))
+    row = features[actions == cards(card)[0]][0]
+    return dict(zip(feature_names(game.rules), row.tolist(), strict=True))
+
+
+def test_some_features_by_name():
+    game = Game.from_position({"base": "tschau-sepp", "players": 2}, ["Ah 8h 8c 6c", 2], "9h")
+    after = features_after(game, "Ah")
+    expected = {
+        "near.my_size.three": 1,
+        "near.rival_size.two": 1,
+        "near.suit_0.mine": 1 / 3,
+        "near.suit_1.mine": 2 / 3,
+        "near.table.i_move_again": 1,
+        "roles.again.played": 1,
+        "roles.skip.played": 0,
+        "roles.skip.mine": 1,
+        "roles.sure_run.length": 1,
+        "roles.sure_run.goes_out": 1,
+    }
+    assert {name: after[name] for name in expected} == pytest.approx(expected)
+    assert features_after(game, "8h")["near.table.i_move_again"] == 1
+
+
+def test_a_trace_shrinks_as_cards_join_the_hand():
+    game = arranged(["5s 2c 3c", "9s Kd Qd"], "5h", "4d 6s", "5s 9s draw draw 6s")
+    names = ["followed", "switched_to", "switched_from", "named", "escaped_by_wild"]
+    traces = Views.of([game.view()]).traces()["choices"][0]
+    assert traces[0, 3, names.index("switched_to")] == pytest.approx(2 / 3 * 3 / 4)
+    assert traces[0, 2, names.index("switched_from")] == pytest.approx(2 / 3 * 3 / 4)
+    assert (traces[1, 3, names.index("followed")], np.count_nonzero(traces)) == (0.5, 3)

@@ -1,14 +1,15 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from crazy_eights.agents import Expert, make_agent
+from crazy_eights.agents import Expert, Hard, make_agent, play_out
 from crazy_eights.arena import evaluate, play_game
 from crazy_eights.game import Game, InputError
 from crazy_eights.game.cards import action_code
 
-from support import HOUSE, Slowly, arranged, rule_sets, seeds
+from support import HOUSE, InBatches, Lowest, LowestInBatches, Slowly, arranged, rule_sets, seeds
 
 LEVELS = ["easy", "medium", "hard", "expert"]
 
@@ -45,13 +46,19 @@ def test_hards_memory_is_worth_more_than_one_card_and_less_than_two(hand, card):
     assert shares("hard", game, 50) == {card: 1}
 
 
+def test_the_levels_treat_the_wild_rank_as_wild_and_know_no_other_role():
+    game = arranged(["Jc 8h 7h Ks 9s 10s", "7d 8d 9d 10d Qd Kd"], "Kh", base="mau-mau")
+    assert shares("hard", game, 50) == {"Ks": 1}
+    assert shares("medium", game) == {"Jc": 1 / 16} | dict.fromkeys(["8h", "7h", "Ks"], 5 / 16)
+
+
 def test_the_levels_play_whenever_they_can():
     game = arranged(["8c 2c", "3d 4d"], "5h", must_play=False)
     assert all(shares(level, game, 20) == {"8c": 1} for level in LEVELS)
 
 
 def test_expert_finds_a_sure_win_that_hard_misses():
-    game = arranged(["Qh 2h", "8d 8s"], "5h", skip_queen=True)
+    game = arranged(["Qh 2h", "8d 8s"], "5h", skip="Q")
     assert shares("hard", game) == {"Qh": 1 / 2, "2h": 1 / 2}
     assert shares("expert", game, 50) == {"Qh": 1}
 
@@ -70,14 +77,44 @@ def test_the_levels_play_any_rules(rules, seed):
     assert play_game(names[-rules.players :], rules, seed).game().over
 
 
-@pytest.mark.parametrize("rules", ["classic", "olsen", HOUSE], ids=["classic", "olsen", "house"])
+@pytest.mark.parametrize("rules", ["classic", "mau-mau", HOUSE], ids=["classic", "mau", "house"])
 @pytest.mark.parametrize("level", ["easy", "medium", "hard", "expert:5"])
-def test_act_and_the_compiled_path_play_the_same_games(level, rules):
-    quick, slow = (
+def test_act_and_act_batch_and_the_fused_loop_play_the_same_games(level, rules):
+    quick, by_view, by_batch = (
         evaluate(agent, "medium", rules, 120, workers=1).results
-        for agent in (level, Slowly(make_agent(level)))
+        for agent in (level, Slowly(make_agent(level)), InBatches(make_agent(level)))
     )
-    assert quick == slow
+    assert quick == by_view == by_batch
+
+
+def test_a_subclass_is_played_by_its_own_method():
+    class ByView(Hard):
+        act = Lowest.act
+
+    class ByBatch(Hard):
+        act_batch = LowestInBatches.act_batch
+
+    first, *others = (
+        evaluate(agent, "easy", games=60, workers=1).results
+        for agent in (Lowest(), ByView(), ByBatch())
+    )
+    assert others == [first, first]
+
+
+def test_play_out_gives_the_mean_of_finishing_copies():
+    game = arranged(["Qh 2h", "8d 8s"], "5h", "3c", skip="Q")
+    before, hard, by_hand = game.view(), Hard(0), []
+    for _ in range(600):
+        copy = game.copy()
+        while not copy.over:
+            copy.step(hard.act(copy.view()))
+        by_hand.append(copy.rewards[0])
+    mean = play_out(game, "hard", 4000, seed=1)
+    assert mean[0] == -mean[1] == pytest.approx(np.mean(by_hand), abs=0.12)
+    assert (play_out(game, "hard", 4000, seed=1), game.view()) == (mean, before)
+    assert play_out(game, ["expert", "easy"], 10) == (1, -1)
+    with pytest.raises(InputError, match="unknown level"):
+        play_out(game, "champion")
 
 
 REFERENCE = {

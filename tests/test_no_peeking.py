@@ -2,18 +2,19 @@
 
 import copy
 import itertools
+import pickle
 import random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 
 from crazy_eights.agents import make_agent
-from crazy_eights.agents.batch import Batch
-from crazy_eights.envs import crazy_eights_v0
-from crazy_eights.game import Rules
+from crazy_eights.arena import evaluate
+from crazy_eights.envs import BatchEnv, crazy_eights_v0
+from crazy_eights.game import Rules, Views
 
-from support import random_positions, rule_sets, seeds
+from support import LowestInBatches, random_positions, rule_sets, seeds
 
 
 def rearrange(game, seat, rng):
@@ -38,7 +39,8 @@ def test_observations_masks_infos_and_views(rules, seed):
         seat = rng.randrange(rules.players)
         agent, twin = f"player_{seat}", copy.copy(env)
         twin._game = rearrange(env.game.copy(), seat, rng)
-        assert twin.view(agent) == env.view(agent)
+        assert pickle.dumps(twin.view(agent)) == pickle.dumps(env.view(agent))
+        assert twin.view(agent).describe() == env.view(agent).describe()
         np.testing.assert_equal(twin.observe(agent), env.observe(agent))
         assert env.infos[agent] == {}
         if env.game.over:
@@ -49,32 +51,40 @@ def test_observations_masks_infos_and_views(rules, seed):
 
 @settings(max_examples=25)
 @given(rule_sets(), seeds)
-def test_a_view_holds_no_hidden_card(rules, seed):
-    for game in random_positions(rules, seed):
-        state = game.view().as_states()[0]
-        assert np.flatnonzero(state["hands"]).tolist() == [game.mover]
-        assert not state["stock"].any()
-        assert not state["stream"]["position"]
-        assert not any(map(any, state["habits"].tolist()))
+def test_nothing_that_views_hold_depends_on_a_hidden_card(rules, seed):
+    """Their pickle is every byte that can be reached from them."""
+    assume(rules.hand_size > 2)  # else there may never be a choice
+    env, rng = BatchEnv(3, rules, seed=seed), random.Random(seed)
+    views = env.reset()
+    for _ in range(12):
+        twin = copy.deepcopy(env)._tables
+        for row, seat in enumerate(views.seat.tolist()):
+            twin.runner.games["state"][row] = rearrange(env.game(row), seat, rng).states[0]
+        twin.runner.games["seed"] = twin.runner.games["chairs"]["stream"]["position"] = 0
+        assert pickle.dumps(twin.views(twin.rows)) == pickle.dumps(views)
+        assert all(part.base is None for part in vars(views).values() if hasattr(part, "base"))
+        views, _, _ = env.step(
+            (views.action_mask() * np.random.default_rng(seed).random(58)).argmax(1)
+        )
 
 
-def batch_move(agent, game):
-    """The compiled path is handed the true state, so it has the chance to peek."""
-    batch = Batch(game.rules, 1, [agent, None])
-    seating = (np.arange(game.rules.players) != game.mover)[None].astype(np.int64)
-    rows = np.zeros(1, np.int64)
-    batch.deal(seating, np.zeros(1, np.uint64), np.ones(seating.shape, np.uint64))
-    batch.states[0] = game.states[0]
-    return batch._choose(agent, rows)[0]
+def test_no_batch_of_an_evaluation_shows_two_hands_of_one_deal():
+    class Spy(LowestInBatches):
+        def act_batch(self, views):
+            deals = views.game % 2**34 // 4
+            assert len(set(deals)) == len(views)
+            return super().act_batch(views)
+
+    assert evaluate(Spy(), Spy(), "olsen", 80, workers=1).results[0].games == 80
 
 
-@pytest.mark.parametrize("preset", ["classic", "olsen"])
+@pytest.mark.parametrize("preset", ["classic", "pesten"])
 @pytest.mark.parametrize("name", ["easy", "medium", "hard", "expert", "champion", "master:200"])
 def test_seeded_moves(name, preset):
     rng = random.Random(0)
     games = (game for seed in range(99) for game in random_positions(Rules.load(preset), seed))
-    for game in itertools.islice((game for game in games if len(game.legal_actions) > 1), 80):
+    for game in itertools.islice((game for game in games if len(game.legal_actions) > 1), 50):
         pair = game, rearrange(game.copy(), game.mover, rng)
         assert len({make_agent(name, seed=1).act(each.view()) for each in pair}) == 1
-        if name in ("expert", "champion"):
-            assert len({batch_move(make_agent(name), each) for each in pair}) == 1
+        batches = (Views.of([each.view()]) for each in pair)
+        assert len({make_agent(name).act_batch(views)[0] for views in batches}) == 1

@@ -11,7 +11,7 @@ from crazy_eights.game import DRAW, Game, Rules
 @pytest.mark.parametrize("special", [False, True])
 @pytest.mark.parametrize("players", [2, 3, 4, 5])
 def test_move_for_move(players, special):
-    house = dict.fromkeys(["draw_two", "skip_queen", "reverse_ace"], special)
+    house = {"draw_two": "2", "skip": "Q", "reverse": "A"} if special else {}
     hand_size = 7 if players == 2 else 5
     rules = Rules(
         players=players, hand_size=hand_size, max_draws=3, must_play=False, reshuffle=False, **house

@@ -51,7 +51,7 @@ def test_a_broken_rule_is_refused_by_its_move():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"version": 2}, "version 2 is unknown"),
+        ({"version": 3}, "version 3 is unknown"),
         ({"format": "other"}, "not a crazy-eights game record"),
         ({"players": ["one"]}, "1 players are named for 2 seats"),
         ({"deck": ["2c"] * 52}, "each card once"),

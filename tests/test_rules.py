@@ -5,7 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, InputError, Rules
+from crazy_eights.game.state import pack_rules
+
+from support import cards, rule_sets
 
 
 def load(content, name="rules.toml"):
@@ -14,21 +18,66 @@ def load(content, name="rules.toml"):
 
 
 def test_the_presets():
-    shared = {"must_play": True, "max_plays": 1000}
-    shared |= {"draw_two": False, "skip_queen": False, "reverse_ace": False}
-    keys = ("players", "hand_size", "max_draws", "reshuffle", "starter_eight", "blocked_winner")
-    for name, values in [
-        ("classic", (2, 7, None, True, "return", "points")),
-        ("OLSEN", (4, 5, 3, False, "wild", "cards")),
-    ]:
-        assert Rules.load(name).model_dump() == shared | dict(zip(keys, values, strict=True))
-        assert Rules.load(name).name == name.lower()
+    classic = {
+        **{"players": 2, "hand_size": 7, "max_draws": "unlimited", "max_plays": 1000},
+        **{"must_play": True, "may_keep_drawn": False, "reshuffle": True, "wild_on_wild": True},
+        **{"starter_eight": "return", "blocked_winner": "points", "lowest_rank": "2", "wild": "8"},
+        **{"draw_two": [], "skip": [], "reverse": [], "again": [], "points": {}},
+    }
+    jacks = {"players": 4, "hand_size": 5, "max_draws": 1, "wild": "J", "skip": ["8"]}
+    short = jacks | {"draw_two": ["7"], "points": {"J": 20, "Q": 3, "K": 4, "A": 11}}
+    changes = {
+        "classic": {},
+        "olsen": {"players": 4, "hand_size": 5, "max_draws": 3, "reshuffle": False}
+        | {"starter_eight": "wild", "blocked_winner": "cards"},
+        "mau-mau": short | {"lowest_rank": "7", "wild_on_wild": False, "may_keep_drawn": True},
+        "tschau-sepp": short | {"lowest_rank": "6", "reverse": ["10"], "again": ["A"]},
+        "pesten": jacks
+        | {"hand_size": 7, "may_keep_drawn": True}
+        | {"draw_two": ["2"], "reverse": ["A"], "again": ["7"]},
+    }
+    for name, changed in changes.items():
+        rules = Rules.load(name.upper().replace("-", " "))
+        assert (rules.name, rules.as_options()) == (name, classic | changed)
+
+
+def test_points():
+    assert Rules.load("pesten").hand_points(cards("Jc 8c Ac Kc 7c")) == 50 + 8 + 1 + 10 + 7
+    assert Rules.load("mau-mau").hand_points(cards("Jc 8c Ac Kc 10c")) == 20 + 8 + 11 + 4 + 10
+
+
+def test_ranks_as_people_type_them():
+    text = 'wild = "j"\nskip = [8, "Queen"]\nagain = "a, 10"\ndraw_two = 7\nreverse = false\n'
+    rules = load(text + "[points]\nk = 4\n9 = 9")
+    assert rules == Rules(
+        wild="J", skip=["Q", "8"], again=["10", "A"], draw_two="7", points={"K": 4}
+    )
+
+
+def test_the_first_releases_switches_mean_their_ranks():
+    old = load("draw_two = true\nskip_queen = true\nreverse_ace = true")
+    assert old == Rules(draw_two="2", skip="Q", reverse="A")
+    assert Rules.load(old, skip_queen=False).skip == ()
+    assert Rules.from_name("classic (draw_two=true, skip_queen=true, reverse_ace=true)") == old
+
+
+@settings(max_examples=60)
+@given(rule_sets())
+def test_rules_come_back_from_their_name_and_their_options(rules):
+    assert Rules.from_name(rules.name) == rules == Rules.load(rules.as_options())
+
+
+def test_a_preset_beside_a_file_of_its_name_is_refused():
+    Path("olsen").write_text("players = 3")
+    with pytest.raises(InputError, match=r"write \./olsen"):
+        Rules.load("olsen")
+    assert Rules.load("./olsen").players == 3
 
 
 def test_a_file_changes_its_base():
     rules = load('base = "olsen"\ndraw_two = true\nmax_draws = "unlimited"')
-    assert (rules.players, rules.draw_two, rules.max_draws) == (4, True, None)
-    assert rules.name == "olsen (max_draws=unlimited, draw_two=true)"
+    assert (rules.players, rules.draw_two, rules.max_draws) == (4, ("2",), None)
+    assert rules.name == "olsen (max_draws=unlimited, draw_two=2)"
 
 
 def test_a_file_as_windows_saves_it():
@@ -46,7 +95,18 @@ def test_a_file_as_windows_saves_it():
         ("max_draws = 0", '1 to 52 or "unlimited"'),
         ("must_play = 1", "must_play: .*boolean"),
         ('starter_eight = "keep"', "'return' or 'wild'"),
-        ('base = "uno"', "classic or olsen"),
+        ('base = "uno"', "one of classic, mau-mau, olsen"),
+        ("skip = 8", "wild and skip both have the rank 8"),
+        ('skip = "q"\nagain = ["K", "Q"]', "skip and again both have the rank Q"),
+        ("lowest_rank = 9", "wild has the rank 8, but with lowest_rank 9"),
+        ('base = "mau-mau"\npoints = { 2 = 5 }', "points has the rank 2"),
+        ('base = "mau-mau"\nplayers = 6', "32 cards from lowest_rank 7 .* hand_size can be 1 to 4"),
+        ("skip = 11", "skip: 11 is not a rank"),
+        ("skip = true", "skip: True is not a rank"),
+        ("wild = [8, 9]", "wild: give one rank"),
+        ("points = { K = -1 }", "points: K must be"),
+        ("points = { K = 1, k = 2 }", "twice"),
+        ('skip_queen = true\nskip = "K"', "skip_queen and skip"),
         ("", "empty"),
         ("players = ", "not valid TOML"),
         ("players = 3".encode("utf-16"), "not UTF-8"),
@@ -61,15 +121,18 @@ def test_a_bad_file_is_refused_by_name_and_cause(content, cause):
 
 @pytest.mark.parametrize("name", ["uno", 3, None, "x" * 5000, "a\0b"], ids=lambda _: "")
 def test_unknown_rules_get_the_choices(name):
-    with pytest.raises(InputError, match="classic, olsen or a TOML"):
+    with pytest.raises(InputError, match="classic, mau-mau, .* or a TOML"):
         Rules.load(name)
 
 
-def test_no_way_round_the_checks():
-    with pytest.raises(InputError):
-        Rules().model_copy(update={"players": 99})
-    with pytest.raises(InputError):
-        Game(Rules.model_construct(**Rules().model_dump() | {"hand_size": 99}))
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("change", [{"players": 99}, {"hand_size": 99}, {"skip": ["8"]}])
+def test_unchecked_rules_never_reach_compiled_code(change):
+    made = Rules().copy(update=change), Rules().model_copy(update=change)
+    for rules in (*made, Rules.model_construct(**vars(Rules()) | change)):
+        for use in (Game, pack_rules, lambda rules: BatchEnv(2, rules)):
+            with pytest.raises(InputError):
+                use(rules)
 
 
 values = st.integers(-2, 60) | st.integers() | st.booleans() | st.floats() | st.text(max_size=8)

@@ -2,15 +2,14 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from crazy_eights.agents import make_agent
+from crazy_eights.agents import make_agent, move_features
 from crazy_eights.agents.neural.checkpoint import Checkpoint
-from crazy_eights.agents.neural.features import describe_moves, feature_count
-from crazy_eights.game import Record
-from crazy_eights.play.store import Store
+from crazy_eights.game import Record, Rules, Views
 from crazy_eights.train import resume
 
 from playthroughs import playthrough, recording
@@ -53,29 +52,42 @@ def test_checkpoint_version_1(trainer):
 
 def test_move_features_version_1_with_four_players():
     record = Record.load(SAMPLES / "record-v1-olsen.json")
-    states = np.concatenate([game.states for game in record.positions()[:-1]])
-    moves = describe_moves(states, np.arange(len(states)), feature_count(record.rules))
+    features, actions = move_features(Views.of([game.view() for game in record.positions()[:-1]]))
     expected = np.loadtxt(SAMPLES / "move-features-v1-olsen.txt")
-    assert moves.features.mean(axis=0) == pytest.approx(expected, abs=1e-4)
+    assert features[actions >= 0].mean(axis=0) == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("trainer", ["selfplay", "sb3"])
-def test_run_folder_version_1(trainer):
-    run = shutil.copytree(SAMPLES / f"run-v1-{trainer}", "run")
+def test_a_record_and_a_checkpoint_of_version_1_with_house_rules():
+    record, agent = (
+        Record.load(SAMPLES / "record-v1-house.json"),
+        make_agent(SAMPLES / "run-v1-house"),
+    )
+    house = Rules(players=3, max_draws=2, draw_two="2", skip="Q", reverse="A")
+    assert (record.rules, agent.rules, record.game().over) == (house, house, True)
+    outputs = [agent.score_view(game.view()).outputs.sum() for game in record.positions()[:-1]]
+    assert outputs == pytest.approx(np.loadtxt(SAMPLES / "outputs-house.txt"), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "name", ["run-v1-selfplay", "run-v1-sb3", "run-v1-house", "run-v2-any", "run-v2-module"]
+)
+def test_a_stored_run_goes_on(name):
+    run = Path(shutil.copytree(SAMPLES / name, "run"))
+    before = Checkpoint.load(run / "latest.safetensors")
     after = Checkpoint.load(resume(run, steps=1) / "latest.safetensors")
-    assert after.counters.updates == after.training["optimiser.0.step"] == 3
+    assert after.counters.updates == before.counters.updates + 1
+    assert after.training["optimiser.0.step"] == before.training["optimiser.0.step"] + 1
 
 
-def test_statistics_version_1():
-    store = Store()
-    store.folder.mkdir()
-    shutil.copy(SAMPLES / "statistics-v1.json", store.folder / "statistics.json")
-    saved = store.update(lambda saved: saved.standing("olsen", "hard").add(True))
-    assert saved.standing("olsen", "hard").model_dump() == {
-        "wins": 3,
-        "losses": 5,
-        "streak": 2,
-        "best_streak": 2,
-    }
-    assert saved.standing("classic", "runs/mine").streak == -1
-    assert dict(saved.preferences) == {"rules": "olsen", "opponent": "hard", "pace": "fast"}
+def test_a_record_and_checkpoints_of_version_2():
+    """The network's inputs include the block of roles, so those are pinned too."""
+    record = Record.load(SAMPLES / "record-v2.json")
+    assert (record.rules.name, record.game().over) == ("tschau-sepp", True)
+    views = [game.view() for game in record.positions()[:-1]]
+    network = make_agent(SAMPLES / "run-v2-any")
+    module = make_agent(f"networks:Small@{SAMPLES / 'run-v2-module'}")
+    expected = np.loadtxt(SAMPLES / "outputs-v2.txt")
+    assert [network.score_view(view).outputs.sum() for view in views] == pytest.approx(
+        expected[:, 0], abs=1e-3
+    )
+    assert [module.act(view) for view in views] == expected[:, 1].tolist()

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -12,29 +13,33 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from crazy_eights.agents import make_agent
+from crazy_eights.agents.neural.champion import champion_network
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.game import InputError, Rules
 from crazy_eights.game.plumbing.files import CONFIGS
-from crazy_eights.train import load_config, resume, train
+from crazy_eights.train import load_config, random_rules, resume, train
 from crazy_eights.train.exploit import best_response_config
+from crazy_eights.train.policies import build_policy
+from crazy_eights.train.random_rules import is_held_out
 from crazy_eights.train.rivals import Rivals
-from crazy_eights.train.seeds import resume_seeds, train_seeds
-from crazy_eights.train.status import DivergedError, Interrupted
+from crazy_eights.train.running.status import DivergedError, Interrupted
 
-from support import COMMAND, HOUSE
+from support import COMMAND, HOUSE, SAMPLES
 
-each_trainer = pytest.mark.parametrize("trainer", ["selfplay", "sb3"])
+each_trainer = pytest.mark.parametrize("trainer", ["selfplay", "sb3", "module"])
 SMALL = {
-    "selfplay": {"games_per_update": 24, "hidden_sizes": [16]},
+    "selfplay": {"steps_per_update": 480, "hidden_sizes": [16]},
+    "module": {"steps_per_update": 480, "network": "networks:Small"},
     "sb3": {"n_envs": 32, "n_steps": 16, "minibatch_size": 256, "hidden_sizes": [16]},
 }
 
 
 def small(trainer, **changes):
     usual = {"steps": 3000, "threads": 1, "monitor_games": 0, "save_seconds": 0.0}
-    return load_config(trainer, **SMALL[trainer] | usual | changes)
+    return load_config(
+        "sb3" if trainer == "sb3" else "selfplay", **SMALL[trainer] | usual | changes
+    )
 
 
 def latest(run):
@@ -43,7 +48,7 @@ def latest(run):
 
 def at_update(number, action):
     updates = []
-    return lambda status: updates.append(status) or (len(updates) == number and action())
+    return lambda status: updates.append(status) or (len(updates) == number + 1 and action())
 
 
 def interrupt():
@@ -72,10 +77,9 @@ def test_a_short_training_learns_from_every_seat(trainer, preset, steps, lead_ov
 @each_trainer
 def test_the_same_seed_gives_the_same_weights(trainer):
     first, second, other = (
-        latest(train(small(trainer, seed=seed, threads=2))).network.layers for seed in (1, 1, 2)
+        latest(train(small(trainer, seed=seed, threads=2))).network.digest for seed in (1, 1, 2)
     )
-    np.testing.assert_equal(first, second)
-    assert not np.array_equal(first[0][0], other[0][0])
+    assert first == second != other
 
 
 @each_trainer
@@ -85,22 +89,107 @@ def test_the_run_folder(trainer):
     assert load_config(run / "config.toml") == config
     about = json.loads((run / "run.json").read_text())
     assert (about["seed"], about["versions"]["torch"]) == (config.seed, torch.__version__)
-    assert evaluate(run, "easy", games=9).rules == HOUSE
-    logged = EventAccumulator(str(run / "tensorboard")).Reload().Tags()["scalars"]
+    assert latest(run).network.rules == HOUSE
+    log = EventAccumulator(str(run / "tensorboard")).Reload()
+    logged = log.Tags()["scalars"]
+    assert b"learning_rate" in log.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     assert {f"win_rate/{level}" for level in ("easy", "medium", "hard", "expert")} < set(logged)
     manual = (Path(__file__).parent.parent / "docs" / "training.md").read_text(encoding="utf-8")
     assert [name for name in logged if f"`{name}`" not in manual and "win_rate" not in name] == []
     assert [key for key in type(config).model_fields if f"`{key}`" not in manual] == []
 
 
-def test_a_resumed_selfplay_run_ends_as_if_it_had_never_stopped():
-    config = small("selfplay", past_selves=0.3, past_self_every=1, opponents={"hard": 0.2})
-    with pytest.raises(Interrupted):
-        train(config, "stopped", at_update(3, interrupt))
-    assert latest("stopped").counters.updates == 3
+@pytest.mark.parametrize(
+    ("trainer", "changes"), [("selfplay", {}), ("module", {}), ("selfplay", {"random_rules": 2})]
+)
+def test_a_resumed_selfplay_run_ends_as_if_it_had_never_stopped(trainer, changes, monkeypatch):
+    """It is stopped in the middle of an update, and has not saved since its start."""
+    rivals = {"past_selves": 0.3, "past_self_every": 1, "opponents": {"hard": 0.2}}
+    config = small(trainer, save_seconds=100.0, **rivals, **changes)
+    with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        stop = at_update(2, lambda: patch.setattr("torch.stack", lambda *_, **__: interrupt()))
+        train(config, "stopped", stop)
+    assert latest("stopped").counters.updates == 2
     whole, resumed = latest(train(config, "whole")), latest(resume("stopped"))
     np.testing.assert_equal(resumed.training, whole.training)
-    assert resumed.counters.steps == whole.counters.steps
+    assert (resumed.network.digest, resumed.counters.steps) == (
+        whole.network.digest,
+        whole.counters.steps,
+    )
+
+
+def edit(run, old, new):
+    path = Path(run, "config.toml")
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize("trainer", ["selfplay", "sb3"])
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda: Path("run/latest.safetensors").unlink(), "latest.safetensors is gone"),
+        (
+            lambda: shutil.copy(max(Path("run/checkpoints").iterdir()), "run/latest.safetensors"),
+            "an agent alone",
+        ),
+        (lambda: edit("run", "hand_size = 7", "hand_size = 6"), r"rules = classic, .*hand_size=6"),
+        (lambda: edit("run", "    4,", "    5,"), r"hidden_sizes = \[4\]"),
+        (lambda: edit("run", "seed = 0", "seed = 1"), "the seed 0"),
+    ],
+)
+def test_a_resume_that_would_not_truly_go_on_is_refused(trainer, spoil, cause):
+    shutil.copytree(SAMPLES / f"run-v1-{trainer}", "run")
+    spoil()
+    before = {path: path.read_bytes() for path in Path("run").rglob("*.[st]*")}
+    with pytest.raises(InputError, match=cause):
+        resume("run", steps=1)
+    assert {path: path.read_bytes() for path in Path("run").rglob("*.[st]*")} == before
+
+
+def test_a_resume_needs_only_what_the_run_still_uses():
+    shutil.copytree(SAMPLES / "run-v1-selfplay", "start")
+    train(small("selfplay", steps=1, start_from="start", opponents={"start": 0.0}), "run")
+    shutil.rmtree("start")
+    assert latest(resume("run", steps=1)).counters.updates == 2
+
+
+def test_snapshots_of_lost_training_are_set_aside():
+    train(small("selfplay", steps=1), "run")
+    shutil.copy("run/latest.safetensors", "backup")
+    lost = latest(resume("run", steps=2000)).counters.steps
+    shutil.copy("backup", "run/latest.safetensors")
+    resume("run", steps=1)
+    assert not Path(f"run/checkpoints/step-{lost:012}.safetensors").exists()
+    assert Path(f"run/checkpoints/abandoned-step-{lost:012}.safetensors").exists()
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(must_play=False), Rules(players=7, hand_size=2)])
+def test_an_update_has_about_its_steps_however_long_a_game_is(rules):
+    reports = []
+    train(
+        small("selfplay", rules=rules, steps_per_update=8000, steps=20_000),
+        on_status=reports.append,
+    )
+    assert reports[0].steps == 0
+    assert all(6000 <= size <= 16_000 for size in np.diff([status.steps for status in reports]))
+
+
+def test_gradients_are_clipped_on_a_device_without_foreach_kernels(monkeypatch):
+    for check in ("_device_has_foreach_support", "_has_foreach_support"):
+        monkeypatch.setattr(f"torch.nn.utils.clip_grad.{check}", lambda *_: False)
+    assert latest(train(small("selfplay", steps=1))).counters.updates == 1
+
+
+def test_training_on_random_rules_gives_a_network_for_any():
+    run = train(small("selfplay", random_rules=3, steps=1))
+    for rules in ("classic", "pesten", random_rules(0, held_out=True)):
+        assert evaluate(run, "easy", rules, 20, workers=1).results[0].games >= 20
+    drawn, held_out = ([random_rules(seed, held) for seed in range(150)] for held in (False, True))
+    assert not any(map(is_held_out, drawn))
+    assert all(map(is_held_out, held_out))
+    assert {rules.players for rules in drawn} == {2, 3, 4, 6, 7}
+    assert all(len({getattr(r, key) for r in drawn}) > 1 for key in Rules.model_fields)
 
 
 def test_sb3_resumes_with_its_optimiser_and_counters():
@@ -112,7 +201,7 @@ def test_sb3_resumes_with_its_optimiser_and_counters():
     assert latest(resume("run", steps=1000)).counters.steps == 4096
 
 
-@each_trainer
+@pytest.mark.parametrize("trainer", ["selfplay", "sb3"])
 def test_a_killed_training_goes_on(trainer):
     Path("quick.toml").write_text(small(trainer, steps=10**9).as_toml())
     process = subprocess.Popen([COMMAND, "train", "quick.toml", "--out", "run"])
@@ -164,30 +253,23 @@ def test_nothing_is_overwritten():
 
 
 def test_the_mix_of_rivals():
-    rivals = Rivals(small("selfplay", rules="olsen", past_selves=0.1, opponents={"hard": 0.3}))
-    rivals.remember(make_agent("champion"))
-    players, seating = rivals.seat(8000, np.random.default_rng(0))
+    config = small("selfplay", rules="olsen", past_selves=0.1, opponents={"hard": 0.3})
+    parts = config.load_parts(None)
+    rivals = Rivals(config, parts.opponents, policy := build_policy(config, parts, 0))
+    rivals.remember(policy.weights())
+    players, seating = rivals.seat(8000, 4, np.random.default_rng(0))
     assert [player.name for player in players] == ["hard", "a past self"]
     assert np.bincount(seating.max(axis=1)) / 8000 == pytest.approx([0.6, 0.3, 0.1], abs=0.02)
     assert (seating[seating.any(axis=1)] == 0).mean(axis=0) == pytest.approx([0.25] * 4, abs=0.03)
 
 
-def test_a_best_response_to_a_python_agent_starts_from_the_champion():
-    config = best_response_config("support:Lowest", steps=200, games_per_update=8, monitor_games=0)
-    run = train(config)
+@pytest.mark.parametrize("preset", ["classic", "pesten"])
+def test_a_best_response_to_a_python_agent_starts_from_the_champion(preset):
+    changes = {"steps": 200, "steps_per_update": 160, "monitor_games": 0}
+    run = train(best_response_config("support:Lowest", preset, **changes))
     start = Checkpoint.load(min((run / "checkpoints").iterdir())).network
-    np.testing.assert_equal(
-        start.layers, make_agent(CONFIGS.parent / "agents/weights/classic.safetensors").layers
-    )
+    assert start.digest == champion_network(Rules.load(preset)).digest
     assert latest(run).counters.steps >= 200
-
-
-def test_several_seeds_resume_together():
-    with pytest.raises(Interrupted):
-        train_seeds(small("selfplay", seed=5), 2, "many", on_status=at_update(1, interrupt))
-    runs = resume_seeds("many")
-    assert [run.name for run in runs] == ["seed-5", "seed-6"]
-    assert all(latest(run).counters.steps >= 3000 for run in runs)
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.toml")), ids=lambda path: path.stem)
@@ -204,6 +286,13 @@ def test_a_config_as_windows_saves_it_with_paths_beside_it():
     assert (config.rules, config.steps, config.minutes) == (Rules(players=3), 10**6, None)
 
 
+def test_a_shipped_config_beside_a_file_of_its_name_is_refused():
+    Path("sb3").write_text("steps = 5")
+    with pytest.raises(InputError, match=r"write \./sb3"):
+        load_config("sb3")
+    assert load_config("./sb3").steps == 5
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -213,7 +302,7 @@ def test_a_config_as_windows_saves_it_with_paths_beside_it():
         ("minutes = nan", "minutes"),
         ("hidden_sizes = [100000]", "hidden_sizes"),
         ("opponents = { hard = 0.8, easy = 0.8 }", "at most 1"),
-        ('rules = "uno"', "classic, olsen"),
+        ('rules = "uno"', "classic, mau-mau"),
         ("rules = { players = 1 }", "players"),
     ],
 )

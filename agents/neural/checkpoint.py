@@ -115,6 +115,11 @@ class Checkpoint:
         return cls(_network(header, tensors, path), header.counters, under(_TRAINING, tensors))
 
 
+def class_at(class_name: str, weights: Path) -> str:
+    """The agent's name, as one would type it in the working folder."""
+    return f"{class_name.removeprefix(f'{Path.cwd()}{os.sep}')}@{weights}"
+
+
 def load_network(path: Path) -> Network | ModuleWeights:
     """From a checkpoint, or from a run folder's latest."""
     if not os.path.isdir(path):  # noqa: PTH112 (Path's raises on over-long names)

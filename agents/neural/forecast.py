@@ -16,7 +16,7 @@ from ...game.state import Clues, Table
 Odds: TypeAlias = Any
 Answer: TypeAlias = Any
 
-# The same for all of a decision's candidates. Counts are expected values, and leave out the wild cards.
+# The same for all of a decision's candidates. Counts are expected values, without wild cards.
 ODDS = struct(
     belief=BELIEF,
     in_stock=(np.float32, CARDS),  # the chance of each card

@@ -1,4 +1,4 @@
-"""How master expects a rival to choose: by a softmax of the network's outputs, in one of two ways."""
+"""How master expects a rival to choose: by one of two softmaxes of the network's outputs."""
 
 import numpy as np
 

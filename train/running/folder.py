@@ -6,6 +6,7 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -92,12 +93,16 @@ def claimed(folder: Path) -> Iterator[None]:
 
 def describe_job(folder: Path, config: Config, **job: Any) -> None:
     """Write config.toml, and last run.json, which makes the folder a run. `job` is About's."""
-    libraries = {library: version(library) for library in _LIBRARIES}
     about = _FORMAT.header() | About(seed=config.seed, **job).model_dump(exclude_none=True)
-    about["versions"] = versions() | {"python": platform.python_version()} | libraries
+    about["versions"] = versions() | _library_versions()
     folder.mkdir(exist_ok=True)
     save_config(folder, config)
     write_json(folder / _ABOUT, about)
+
+
+@cache
+def _library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -12,6 +12,7 @@ from ...game import InputError
 from ...game.plumbing.errors import require_extra
 from ..config import Config, Parts
 from .folder import (
+    RESULTS,
     PathLike,
     claimed,
     describe_job,
@@ -51,7 +52,7 @@ def resume(
         raise InputError(f"{folder} holds several runs: name one of the folders in it")
     with locked(folder):
         if todo := left_to_do(folder, minutes=minutes, steps=steps, device=device, threads=threads):
-            save_config_if_changed(folder, todo[0])
+            commit_to(folder, todo[0])
             run_trainer(folder, *todo, on_status)
     return folder
 
@@ -70,7 +71,9 @@ def left_to_do(folder: Path, **changes: Any) -> tuple[Config, Parts] | None:
     return (config, load_parts(config, latest)) if spent_share(config, spent) < 1 else None
 
 
-def save_config_if_changed(folder: Path, config: Config) -> None:
+def commit_to(folder: Path, config: Config) -> None:
+    """Record that the run is going on. Its results so far are about weights that will change."""
+    (folder / RESULTS).unlink(missing_ok=True)
     if config != read_config(folder):
         save_config(folder, config)
 

@@ -24,7 +24,7 @@ from ...game.plumbing.formats import versions
 from ...game.plumbing.streams import Purpose, derive_seed
 from ...game.plumbing.threads import Threads
 from ..config import Config, Parts
-from .folder import RESULTS, SNAPSHOTS, TENSORBOARD, snapshots
+from .folder import SNAPSHOTS, TENSORBOARD, snapshots
 from .status import DivergedError, OnStatus, Status
 
 _EXPERT_SLOWER_BY = 10
@@ -45,7 +45,7 @@ def spent_share(config: Config, counters: Counters) -> float:
 
 
 class Run:
-    """A trainer calls `begin`, then `after_update` after each update while `progress` is below 1."""
+    """A trainer calls `begin`, then `after_update` after each update until `progress` is 1."""
 
     def __init__(
         self,
@@ -65,7 +65,6 @@ class Run:
         for steps, path in snapshots(folder).items():
             if steps > self.counters.steps:
                 path.replace(path.with_name(f"abandoned-{path.name}"))
-        (folder / RESULTS).unlink(missing_ok=True)  # they are about the weights so far
 
     @property
     def progress(self) -> float:

@@ -1,0 +1,67 @@
+"""The cache of machine code, and what stays the same on another processor."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from crazy_eights.arena import evaluate
+
+INNER = """
+from crazy_eights.game.plumbing.compiled import inlined
+@inlined
+def inner(): return {}
+"""
+OUTER = """
+from crazy_eights.game.plumbing.compiled import entry
+from constants import NUMBER
+from inner import inner
+@entry
+def outer(): return inner() + NUMBER
+print(outer(), sum(outer.stats.cache_hits.values()))
+"""
+
+
+def write_kernels(inner=1, constant=10):
+    Path("inner.py").write_text(INNER.format(inner))
+    Path("constants.py").write_text(f"NUMBER = {constant}")
+    if not Path("outer.py").exists():
+        Path("outer.py").write_text(OUTER)
+
+
+def start(code="import outer", **settings):
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").absolute())} | settings
+    return subprocess.Popen([sys.executable, "-Bc", code], env=settings, stdout=subprocess.PIPE)
+
+
+def output(*arguments, **settings):
+    return start(*arguments, **settings).communicate()[0].decode().split()
+
+
+def test_an_edit_to_an_imported_kernel_or_constant_is_noticed():
+    write_kernels()
+    assert [process.communicate()[0][:2] for process in [start(), start()]] == [b"11"] * 2
+    assert output() == ["11", "1"]
+    write_kernels(inner=2)
+    assert output() == ["12", "0"]
+    write_kernels(inner=2, constant=20)
+    assert output() == ["22", "0"]
+
+
+def test_a_full_disk_costs_only_the_cache_and_old_caches_go():
+    write_kernels()
+    folders = [Path("cache", name) for name in ("0123456789abcdef", "f" * 16, "not-ours")]
+    for folder, days in zip(folders, (40, 3, 40), strict=True):
+        folder.mkdir(parents=True)
+        os.utime(folder, (time.time() - days * 86400,) * 2)
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); import outer"
+    assert output(no_room) == ["11", "0"]
+    assert [folder.exists() for folder in folders] == [False, True, True]
+
+
+def test_the_levels_give_the_same_numbers_on_a_processor_without_extensions():
+    call = "evaluate('hard', 'medium', 'pesten', 2000, workers=1).results[0].win_rate"
+    code = f"from crazy_eights.arena import evaluate; print({call})"
+    elsewhere = output(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
+    assert elsewhere == [str(eval(call, {"evaluate": evaluate}))]

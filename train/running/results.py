@@ -1,0 +1,109 @@
+"""A run's closing results, and the comparison of a sweep's settings."""
+
+import math
+import statistics
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ...agents.names import make_player
+from ...agents.neural.checkpoint import class_at
+from ...agents.players import Player
+from ...arena import Evaluation, evaluate
+from ...game import InputError
+from ...game.plumbing.files import MAX_TOML_BYTES, read_json
+from ...game.plumbing.formats import Format
+from .folder import RESULTS, read_config, write_json
+from .sweeps import Sweep, label_of, runs_in, seed_folders
+
+_RUN_FORMAT = Format("run's results", 1, "crazy-eights-run-results")
+_SWEEP_FORMAT = Format("sweep's results", 1, "crazy-eights-sweep-results")
+_LEVEL = 0.05
+
+
+def player_of(run: Path) -> Player:
+    """The run's agent. Its config names the class, as it did for the training."""
+    network = getattr(read_config(run), "network", None)
+    return make_player(class_at(network, run) if network else run, None)
+
+
+def save_results(run: Path, results: dict[str, Any]) -> dict[str, Any]:
+    saved = _RUN_FORMAT.header() | {"run": str(run)} | results
+    write_json(run / RESULTS, saved)
+    return saved
+
+
+def against_levels(run: Path, games: int, seed: int = 0, **options: Any) -> Evaluation:
+    """`options` are those of `evaluate`."""
+    return evaluate(player_of(run), rules=read_config(run).rules, games=games, seed=seed, **options)
+
+
+def sweep_results(sweep: Sweep, games: int, **options: Any) -> dict[str, Any]:
+    """Measure every run, compare the settings, and save that in the sweep's folder."""
+    diverged, settings = {error.folder: error for error in sweep.diverged}, []
+    for folder, values in seed_folders(sweep.folder).items():
+        runs = runs_in(folder)
+        # Each seed has deals of its own, so that the runs' spread includes their luck.
+        measured = [
+            _measured(r, games, seed, options) for r, seed in runs.items() if r not in diverged
+        ]
+        rates = [{r["opponent"]: r["win_rate"] for r in each["results"]} for each in measured]
+        scores = [statistics.mean(by_level.values()) for by_level in rates]
+        settings.append(
+            {
+                "setting": label_of(values),
+                "values": values,
+                **summarise(scores),
+                "scores": scores,
+                "win_rates": {k: statistics.mean(r[k] for r in rates) for k in (rates or [{}])[0]},
+                "runs": measured,
+                "diverged": [str(run) for run in runs if run in diverged],
+            }
+        )
+    settings.sort(key=lambda setting: -(setting["mean"] or 0))
+    for setting, verdict in zip(settings, verdicts([s["scores"] for s in settings]), strict=True):
+        setting["verdict"] = verdict
+    results = _SWEEP_FORMAT.header() | {"games": games, "settings": settings}
+    write_json(sweep.folder / RESULTS, results)
+    return results
+
+
+def _measured(run: Path, games: int, seed: int, options: dict[str, Any]) -> dict[str, Any]:
+    """More training deletes a run's results, so those that are there still hold."""
+    with suppress(InputError):
+        saved = _RUN_FORMAT.checked(read_json(run / RESULTS, MAX_TOML_BYTES), run)
+        if (saved.get("games"), saved.get("seed")) == (games, seed):
+            return saved | {"run": str(run)}
+    return save_results(
+        run, {"games": games} | against_levels(run, games, seed, **options).as_dict()
+    )
+
+
+def summarise(scores: list[float]) -> dict[str, Any]:
+    """The mean over seeds, their standard deviation, and Student's 95% interval for the mean."""
+    from scipy.special import stdtrit
+
+    mean = statistics.mean(scores) if scores else None
+    if mean is None or len(scores) < 2:
+        return {"mean": mean, "standard_deviation": None, "ci95": None}
+    spread = statistics.stdev(scores)
+    half = float(stdtrit(len(scores) - 1, 1 - _LEVEL / 2)) * spread / math.sqrt(len(scores))
+    return {"mean": mean, "standard_deviation": spread, "ci95": [mean - half, mean + half]}
+
+
+def verdicts(scores: list[list[float]]) -> list[str]:
+    """Whether each setting can be told from the first, the best, by Welch's test.
+
+    The best was picked by its score, so the 5% is shared among all pairs of settings.
+    """
+    from scipy.stats import ttest_ind_from_stats
+
+    def verdict(other: list[float]) -> str:
+        pair = scores[0], other
+        if min(map(len, pair)) < 2 or not any(map(statistics.stdev, pair)):
+            return "cannot tell" if other else "diverged"
+        about = [f(each) for each in pair for f in (statistics.mean, statistics.stdev, len)]
+        chance = ttest_ind_from_stats(*about, equal_var=False)[1]
+        return "worse" if chance < _LEVEL / math.comb(len(scores), 2) else "cannot tell"
+
+    return ["best" if scores[0] else "diverged", *map(verdict, scores[1:])]

@@ -3,21 +3,19 @@
 from crazy_eights.arena import evaluate
 from crazy_eights.game import DRAW, NAME_SUIT, View
 
-EIGHT = 6
-
 
 class LongSuit:
-    """Keeps its 8s, and plays or names the suit that it holds most of."""
+    """Keeps its wild cards, and plays or names the suit that it holds most of."""
 
     def act(self, view: View) -> int:
-        suits = [card % 4 for card in view.hand if card // 4 != EIGHT]
+        suits = [card % 4 for card in view.hand if view.rules.role(card) != "wild"]
 
         def appeal(action: int) -> int:
             if action >= NAME_SUIT:
                 return suits.count(action - NAME_SUIT)
             if action >= DRAW:
                 return -1
-            return 0 if action // 4 == EIGHT else suits.count(action % 4)
+            return 0 if view.rules.role(action) == "wild" else suits.count(action % 4)
 
         return max(view.legal_actions, key=appeal)
 

@@ -12,35 +12,47 @@ def play(
         Argument(help=f"A rival for each other seat, or one for all: human, {options.AGENT_HELP}"),
     ] = None,
     rules: options.Rules = None,
+    players: options.Players = None,
+    to: Annotated[int | None, Option(help="Play a match to so many points.", metavar="P")] = None,
     seed: Annotated[int | None, Option(help="The same seed, the same deal.", metavar="S")] = None,
+    go_on: Annotated[bool, Option("--continue", help="Go on with the unfinished game.")] = False,
     plain: options.Plain = False,
 ) -> None:
     """Play in the terminal. With no arguments, a menu opens."""
-    from ..agents import Easy
-    from ..game import Game
+    from ..game import InputError
+    from ..play.console import can_draw_cards
+    from ..play.seating import never_a_path
     from ..play.sitting import Sitting
-    from ..play.store import Preferences, Store
+    from ..play.statistics import Preferences
+    from ..play.store import Store
+    from ..play.words import HOW_TO_CONTINUE
     from .progress import announce_compilation
 
-    store = Store()
-    in_lines = options.use_lines(plain)
-    no_arguments = not agents and rules is None and seed is None
-    usual = store.read().preferences if no_arguments else Preferences()
+    store, sitting = Store(), None
+    in_lines = options.use_lines(plain) or not can_draw_cards()
+    has_arguments = bool(agents) or any(given is not None for given in (rules, players, to, seed))
+    if go_on and has_arguments:
+        raise InputError("--continue keeps the game's rivals, rules and score, so give it alone")
     with announce_compilation():
-        sitting = None
-        if in_lines or not no_arguments:
-            chosen_rules = usual.rules if no_arguments else rules
-            sitting = Sitting(agents or [usual.opponent], chosen_rules, seed, store)
-        if sitting and in_lines:
+        if go_on:
+            if not (unfinished := store.last_unfinished()):
+                missing = f"there is no unfinished game in {store.folder}, or it is open elsewhere"
+                raise InputError(". ".join([missing, *store.take_notices()]))
+            sitting = Sitting.continued(unfinished[0], store)
+        elif has_arguments:
+            rivals = agents or [never_a_path(Preferences().opponent)]
+            sitting = Sitting(rivals, options.chosen_rules(rules, players), seed, store, to)
+        if in_lines:
             from ..play.plain import play_in_lines
 
-            return play_in_lines(sitting)
-        # Compile before the screen is taken over.
-        game = Game()
-        game.step(Easy().act(game.view()))
+            if not go_on and store.last_unfinished():
+                print(HOW_TO_CONTINUE, file=sys.stderr)
+            return play_in_lines(sitting or Sitting.preferred(store.read().preferences, store))
 
     from ..play.app import PlayApp
 
-    app = PlayApp(store, sitting)
+    app = PlayApp(store, sitting, offer=not go_on)
     app.run_to_end()
+    if app.sitting and app.sitting.is_kept:
+        print(HOW_TO_CONTINUE)
     sys.exit(app.return_code)

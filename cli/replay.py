@@ -7,7 +7,9 @@ from . import options
 
 
 def replay(
-    file: Annotated[Path, Argument(help="A game record.")],
+    file: Annotated[
+        Path | None, Argument(help="A game record.", show_default="your last finished game")
+    ] = None,
     agent: Annotated[
         str | None, Option(help="Mark the moves that this agent would not make.", metavar="NAME")
     ] = None,
@@ -15,14 +17,16 @@ def replay(
 ) -> None:
     """Step through a recorded game with the hands open."""
     from ..game import Record
+    from ..play.console import can_draw_cards
     from ..play.review import Review
+    from ..play.store import Store
     from .progress import announce_compilation
 
     with announce_compilation():
-        review = Review(Record.load(file), agent)
-    if options.use_lines(plain):
+        review = Review(Record.load(file or Store().last_record()), agent)
+    if options.use_lines(plain) or not can_draw_cards():
         return review.print_all()
 
-    from ..play.replay import ReplayApp
+    from ..play.app import ReplayApp
 
     ReplayApp(review).run_to_end()

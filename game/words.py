@@ -1,6 +1,6 @@
 """The game in sentences. They are made from a View, so none of them tells a hidden card."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from .cards import (
@@ -17,12 +17,18 @@ from .cards import (
     card_name,
     spoken_card,
 )
+from .events import Move
 from .rules import EFFECTS, Rules
 from .view import View
 
-_MOVES_DESCRIBED = 16
+YOU = "You"
+RECENT_MOVES = 16
+_STARTER = -1  # in place of a move's number
 _EFFECT_RULES = {
-    "draw_two": "makes the next player take two cards and lose the turn, unless they add another",
+    "draw_two": (
+        "makes the next player draw two cards and lose the turn, "
+        "unless they play another and so pass on the sum"
+    ),
     "skip": "skips the next player",
     "reverse": "turns the direction of play",
     "again": "gives its player another turn",
@@ -31,12 +37,12 @@ _EFFECT_RULES = {
 
 def describe(view: View) -> str:
     names = [
-        "You" if seat == view.seat else f"Player {seat + 1}" for seat in range(view.rules.players)
+        YOU if seat == view.seat else f"Player {seat + 1}" for seat in range(view.rules.players)
     ]
-    events = narrate(view, names, max(0, len(view.history) - _MOVES_DESCRIBED), spoken=True)
+    events = Account(view, names, spoken=True).recent()
     sections = {
         "Rules": rules_in_words(view.rules),
-        "Latest moves": [f"{event}." for event in events] or ["Nobody has moved yet."],
+        "Latest moves": [f"{event}." for event in events] or ["None are known."],
         "Now": [*situation(view, names), *choices(view, names)],
     }
     return "\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in sections.items())
@@ -66,14 +72,23 @@ def codes(cards: Iterable[int], rules: Rules) -> str:
     return " ".join(map(action_code, by_suit(cards, rules)))
 
 
+def with_verb(name: str, for_you: str, for_others: str) -> str:
+    return f"{name} {for_you if name == YOU else for_others}"
+
+
 def rules_in_words(rules: Rules) -> list[str]:
-    wild, limit = any_of([rules.wild]), rules.max_draws
-    draw = f"draw up to {count_of(limit, 'card')}, then pass" if limit else "draw until one fits"
-    keep = ", but you may keep one that you have just drawn" if rules.may_keep_drawn else ""
-    by_points = groupby(rules.pack_ranks, rules.rank_points.get)
-    worth = [f"{'/'.join(ranks)} = {points}" for points, ranks in by_points]
+    wild, lowest = any_of([rules.wild]), RANK_WORDS[rules.pack[0] // SUITS]
+    if rules.max_draws == 1:
+        draw = "draw one card, and pass if that does not fit"
+    else:
+        limit = f", but at most {rules.max_draws} cards in a turn" if rules.max_draws else ""
+        draw = f"draw until a card does{limit}. With no draw left, pass"
+    keep = ", but you may keep one that you have just drawn, and pass" * rules.may_keep_drawn
+    special = [rank for rank in rules.pack_ranks if str(rules.rank_points[rank]) != rank]
+    worth = [f"{'/'.join(ranks)} = {n}" for n, ranks in groupby(special, rules.rank_points.get)]
+    worth += ["the others their number"] * (len(special) < len(rules.pack_ranks))
     return [
-        f"{rules.players} players use {len(rules.pack)} cards, from the {rules.lowest_rank}s up.",
+        f"{rules.players} players use {len(rules.pack)} cards, from the {lowest}s up.",
         f"Match the suit or the rank, or play {wild}, which is wild, and name a suit.",
         *([] if rules.wild_on_wild else ["A wild card may not follow another that was played."]),
         *(
@@ -84,71 +99,102 @@ def rules_in_words(rules: Rules) -> list[str]:
         f"If nothing fits, {draw}.",
         f"If a card fits, you must play{keep}."
         if rules.must_play
-        else "You may draw even if a card fits.",
+        else "You may draw even if a card fits, and pass once no draw is left.",
         "An empty stock is refilled from the pile."
         if rules.reshuffle
         else "The stock is used once.",
-        f"The first empty hand wins. If the game is stuck, the fewest {rules.blocked_winner} win.",
+        "The first empty hand wins.",
+        f"If everybody passes without drawing, or after {count_of(rules.max_plays, 'play')}, "
+        f"the hand with the fewest {rules.blocked_winner} wins.",
         f"The winner scores the points in the other hands: {', '.join(worth)}.",
     ]
 
 
-def narrate(view: View, names: Sequence[str], since: int = 0, spoken: bool = False) -> list[str]:
-    """A line for each move from number `since` on, for a run of draws, and for each effect."""
-    suits: Sequence[str] = SUIT_NAMES if spoken else SUIT_SYMBOLS
-    card = spoken_card if spoken else card_name
-    history, effects = view.history, dict(_effects(view, names))
-    lines = []
-    if since == 0 and -1 in effects:
-        lines += [f"The pile started with {card(view.starter)}", effects[-1]]
-    # A seat's consecutive actions differ, unless they are draws.
-    for (seat, action, penalty), run in groupby(
-        range(since, len(history)),
-        lambda at: (history[at].seat, history[at].action, history[at].penalty),
-    ):
-        numbers = list(run)
-        moves = [history[at] for at in numbers]
-        drawn = count_of(sum(move.cards_drawn for move in moves), "card")
-        on_suit = "" if moves[0].suit is None else f" on {suits[moves[0].suit]}"
-        if any(move.reshuffled for move in moves):
-            lines.append("The pile was reshuffled")
-        if action < CARDS:
-            deed = f"played {card(action)}"
-        elif action >= NAME_SUIT:
-            deed = f"named {suits[action - NAME_SUIT]}"
-        elif action == PASS:
-            deed = f"passed{on_suit}"
-        else:
-            deed = f"took {drawn} as a penalty" if penalty else f"drew {drawn}{on_suit}"
-        lines.append(f"{names[seat]} {deed}")
-        lines += [effects[at] for at in numbers if at in effects]
-    return lines
+class Account:
+    """What has happened in a game: a line for each move, for a run of draws, and for each effect.
+
+    `drawn` has the cards that the reader may know of, by the number of the move that drew them.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        names: Sequence[str],
+        spoken: bool = False,
+        drawn: Mapping[int, Sequence[int]] | None = None,
+    ) -> None:
+        self._view, self._names, self._drawn = view, names, drawn or {}
+        self._suits: Sequence[str] = SUIT_NAMES if spoken else SUIT_SYMBOLS
+        self._card = spoken_card if spoken else card_name
+        self._effects = dict(_effects(view, names))
+
+    def opening(self) -> list[str]:
+        if self._view.arranged:
+            return []
+        effect = [self._effects[_STARTER]] if _STARTER in self._effects else []
+        return [f"The pile began with {self._card(self._view.starter)}", *effect]
+
+    def recent(self, moves: int = RECENT_MOVES) -> list[str]:
+        """The latest moves, after the opening if they are all that there are."""
+        history = self._view.history
+        since = max(0, len(history) - moves)
+        while since and _deed(history[since - 1]) == _deed(history[since]):
+            since -= 1  # half a run of draws would give a wrong count
+        return [*([] if since else self.opening()), *self.moves(since)]
+
+    def moves(self, since: int, until: int | None = None) -> list[str]:
+        history, lines = self._view.history, []
+        for _, run in groupby(range(len(history))[since:until], lambda at: _deed(history[at])):
+            numbers = list(run)
+            if any(history[at].reshuffled for at in numbers):
+                lines.append("The pile was reshuffled")
+            lines.append(f"{self._names[history[numbers[0]].seat]} {self._did(numbers)}")
+            lines += [self._effects[at] for at in numbers if at in self._effects]
+        return lines
+
+    def _did(self, numbers: list[int]) -> str:
+        move = self._view.history[numbers[0]]
+        on_suit = "" if move.suit is None else f" on {self._suits[move.suit]}"
+        if move.action < CARDS:
+            return f"played {self._card(move.action)}"
+        if move.action >= NAME_SUIT:
+            return f"named {self._suits[move.action - NAME_SUIT]}"
+        if move.action == PASS:
+            return f"passed{on_suit}"
+        count = sum(self._view.history[at].cards_drawn for at in numbers)
+        known = listed([self._card(c) for at in numbers for c in self._drawn.get(at, ())], "and")
+        if not move.penalty:
+            return f"drew {known or count_of(count, 'card') + on_suit}"
+        short = f"{count} of the " if count < move.penalty else ""
+        return f"took {short}{move.penalty} penalty cards{f': {known}' if known else ''}"
+
+
+def _deed(move: Move) -> tuple[int, ...]:
+    """Alike for consecutive moves only in a run of draws."""
+    return move.seat, move.action, move.penalty
 
 
 def _effects(view: View, names: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """What each card with an effect did, newest first, by its move's number; the starter is -1."""
+    """What each card with an effect did, newest first, by its move's number."""
     players, direction = view.rules.players, view.direction
     plays = [(at, move.seat, move.action, move.penalty) for at, move in enumerate(view.history)]
     if view.winners:
         del plays[-1:]  # the game ended before it could act
     if not view.arranged:
-        plays.insert(0, (-1, players - 1, view.starter, 0))
+        plays.insert(0, (_STARTER, players - 1, view.starter, 0))
     for at, seat, action, penalty in reversed(plays):
         role, following = view.rules.role(action), names[(seat + direction) % players]
         if role == "draw_two":
-            yield at, f"{_with_verb(following, 'owe', 'owes')} {penalty + 2} cards"
+            yield at, f"{with_verb(following, 'owe', 'owes')} {penalty + 2} cards"
         elif role == "skip":
-            yield at, f"{_with_verb(following, 'are', 'is')} skipped"
+            yield at, f"{with_verb(following, 'are', 'is')} skipped"
         elif role == "again":
-            yield at, f"{_with_verb(names[seat], 'go', 'goes')} {'first' if at < 0 else 'again'}"
+            when = "first" if at == _STARTER else "again"
+            yield at, f"{with_verb(names[seat], 'go', 'goes')} {when}"
         elif role == "reverse":
             direction = -direction
             if players > 2:
                 yield at, "The direction of play turns"
-
-
-def _with_verb(name: str, for_you: str, for_others: str) -> str:
-    return f"{name} {for_you if name == 'You' else for_others}"
 
 
 def situation(view: View, names: Sequence[str]) -> list[str]:
@@ -156,13 +202,15 @@ def situation(view: View, names: Sequence[str]) -> list[str]:
     players = view.rules.players
     rivals = [(view.seat + view.direction * step) % players for step in range(1, players)]
     sizes = [f"{names[seat]} has {count_of(view.hand_sizes[seat], 'card')}" for seat in rivals]
-    if view.suit is not None:
-        suit = f"the suit is {SUIT_NAMES[view.suit]}"
+    if view.suit is None:
+        suit = "its suit is to be named" if view.naming_suit else "any card may follow"
     else:
-        suit = "its suit is to be named" if view.naming_suit else "any suit goes"
+        is_named = view.rules.role(view.top) == "wild" and view.suit != view.top % SUITS
+        suit = f"the {'named ' * is_named}suit is {SUIT_NAMES[view.suit]}"
+    order = "In playing order after you, " * (players > 2)
     return [
         f"On the pile is {spoken_card(view.top)}; {suit}.",
-        f"{'After you, ' * (players > 2)}{', then '.join(sizes)}; the stock has {view.stock_size}.",
+        f"{order}{', '.join(sizes)}; the stock has {view.stock_size}.",
         f"Your hand: {codes(view.hand, view.rules) or 'empty'}",
     ]
 
@@ -172,7 +220,8 @@ def choices(view: View, names: Sequence[str]) -> list[str]:
     if view.winners:
         return [f"The game is over. Won by: {listed([names[s] for s in view.winners], 'and')}."]
     if not view.legal_actions:
-        return [f"{names[view.mover]} is to move."]
+        owing = f", and owes {view.penalty} cards" if view.penalty else ""
+        return [f"{names[view.mover]} is to move{owing}."]
     return [prompt(view), f"Legal moves: {', '.join(map(action_code, view.legal_actions))}"]
 
 
@@ -191,13 +240,25 @@ def what_fits(view: View) -> str:
     return listed([SUIT_NAMES[view.suit], *(any_of([rank]) for rank in ranks)])
 
 
+def next_draw(view: View) -> str:
+    """Such as "2 of 3". Empty unless a turn has several draws, but not any number."""
+    limit = view.rules.max_draws or 0
+    return f"{view.draws_this_turn + 1} of {limit}" if limit > 1 and not view.penalty else ""
+
+
 def prompt(view: View) -> str:
-    """What the mover can do now."""
-    legal = view.legal_actions
+    """What the mover can do now, and if no card fits, why."""
+    legal, fits = view.legal_actions, what_fits(view)
     if view.naming_suit:
         return "Name a suit."
-    other = "draw" if DRAW in legal else "pass" if PASS in legal else ""
-    other = f"draw the {view.penalty} penalty cards" if view.penalty else other
+    if view.penalty:
+        other = f"draw the {view.penalty} penalty cards"
+    elif DRAW in legal:
+        other = f"take draw {next_draw(view)}" if next_draw(view) else "draw"
+    else:
+        other = "pass" if PASS in legal else ""
     if legal[0] >= CARDS:
-        return f"Nothing fits, so {other}."
-    return f"Play {what_fits(view)}{f', or {other}' if other else ''}."
+        return f"Nothing fits (you need {fits}), so {other}."
+    if PASS in legal and view.rules.must_play:
+        return f"Play {spoken_card(legal[0])}, which you drew, or pass to keep it."
+    return f"Play {fits}{f', or {other}' if other else ''}."

@@ -1,19 +1,23 @@
-"""The Textual application."""
+"""The Textual applications."""
 
 from typing import ClassVar
 
+from textual import work
 from textual.app import App
 from textual.binding import Binding, BindingType
 
 from ..game import InputError
-from ..game.plumbing.compiled import on_compilation
-from ..game.plumbing.text import printable
+from . import background
+from .dialogs import Offer
 from .menu import Menu
+from .replay import ReplayScreen
+from .review import Review
 from .sitting import Sitting
-from .store import Preferences, Store
+from .store import Store
 from .table import TableScreen
 
 _PAUSE_SECONDS = {"slow": 1.4, "normal": 0.8, "fast": 0.3}
+_REHEARSED = ("expert", "master:64")  # the menu's other opponents share code with easy or hints
 
 
 class CardApp(App[InputError]):
@@ -26,33 +30,44 @@ class CardApp(App[InputError]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
 
     def run_to_end(self) -> None:
-        message = "Compiling for this machine. This happens once, and takes a few seconds."
-        with on_compilation(lambda: self.notify(message, timeout=8)):
-            if error := self.run():
-                raise error
+        if error := self.run():
+            raise error
 
 
 class PlayApp(CardApp):
-    """Opens the table for `sitting`, or without one the menu."""
+    """Opens the table for `sitting`, or without one the menu. `offer` asks about a kept game."""
 
-    def __init__(self, store: Store, sitting: Sitting | None, pause: float | None = None) -> None:
+    def __init__(
+        self, store: Store, sitting: Sitting | None, pause: float | None = None, offer: bool = True
+    ) -> None:
         super().__init__()
-        self._store, self._sitting, self._pause = store, sitting, pause
+        self._store, self.sitting, self._pause, self._offer = store, sitting, pause, offer
+
+    def run_to_end(self) -> None:
+        background.start(background.rehearse, () if self.sitting else _REHEARSED)
+        super().run_to_end()
 
     def on_mount(self) -> None:
-        saved = self._store.read()
-        if self._sitting:
-            self._open_table(self._sitting, saved.preferences)
-        else:
-            self.push_screen(Menu(saved), self._start)
+        self._go_round()
 
-    def _start(self, chosen: Preferences | None) -> None:
-        assert chosen
-        self._store.update(lambda saved: setattr(saved, "preferences", chosen))
-        for notice in self._store.take_notices():
-            self.notify(printable(notice), severity="warning", markup=False, timeout=15)
-        self._open_table(Sitting([chosen.opponent], chosen.rules, None, self._store), chosen)
+    @work
+    async def _go_round(self) -> None:
+        store = self._store
+        if self._offer and (unfinished := store.last_unfinished()):
+            self.sitting = await self.push_screen_wait(Offer(store, *unfinished)) or self.sitting
+        while True:
+            self.sitting = self.sitting or await self.push_screen_wait(Menu(store))
+            usual = _PAUSE_SECONDS[store.read().preferences.pace]
+            pause = usual if self._pause is None else self._pause
+            await self.push_screen_wait(TableScreen(self.sitting, pause))
+            self.sitting.leave()
+            self.sitting = None
 
-    def _open_table(self, sitting: Sitting, preferences: Preferences) -> None:
-        pause = _PAUSE_SECONDS[preferences.pace] if self._pause is None else self._pause
-        self.push_screen(TableScreen(sitting, pause))
+
+class ReplayApp(CardApp):
+    def __init__(self, review: Review) -> None:
+        super().__init__()
+        self._review = review
+
+    def on_mount(self) -> None:
+        self.push_screen(ReplayScreen(self._review), lambda _: self.exit())

@@ -6,16 +6,17 @@ from typing import Literal
 
 from rich.text import Text
 
-from ..game.cards import RANK_NAMES, SUIT_SYMBOLS, SUITS
+from ..game.cards import RANK_NAMES, SUIT_SYMBOLS, SUITS, card_name
 
 Look = Literal["plain", "dimmed", "playable", "selected"]
 
 FACE, DIMMED_FACE, YELLOW = "#ffffff", "#c3c8cd", "#ffd60a"
 INKS = ("#00591f", "#0b3fb0", "#a30d18", "#111111")  # by suit; readable on both faces
+_GREY = "#6b7280"
 _THIN, _THICK = "╭─╮││╰─╯", "▛▀▜▌▐▙▄▟"
 _EDGES: dict[Look, tuple[str, str]] = {
-    "plain": (_THIN, "#6b7280"),
-    "dimmed": (_THIN, "#6b7280"),
+    "plain": (_THIN, _GREY),
+    "dimmed": (_THIN, _GREY),
     "playable": (_THICK, YELLOW),
     "selected": (_THICK, "#ff9500"),
 }
@@ -45,6 +46,14 @@ class Canvas:
         if height > 4:
             self.write(x + width - 1 - len(rank), y + height - 2, rank, ink)
             self.write(x + width - 2, y + height - 3, SUIT_SYMBOLS[suit], ink)
+
+    def wild_card(self, card: int, suit: int, x: int, width: int, height: int) -> None:
+        """Its own suit no longer counts, so the named one takes over its face."""
+        self._box(x, 0, width, height, _THIN, f"{_GREY} on {FACE}", " ", f"on {FACE}")
+        self.write(x + 1, 1, card_name(card), f"{_GREY} on {FACE}")
+        pips = " ".join(SUIT_SYMBOLS[suit] * (width // 2))
+        for row in range(2, height - 1):
+            self.write(x + 1, row, pips, f"bold {FACE} on {INKS[suit]}")
 
     def back(self, width: int, height: int, glowing: bool, empty: bool) -> None:
         letters, colour = _EDGES["playable"] if glowing else (_THIN, "#c7d2fe")

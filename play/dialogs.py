@@ -1,156 +1,222 @@
-"""What opens over the table: the suit picker, the cover, the help and the result."""
+"""What opens over the table and the menu."""
 
-from typing import ClassVar
+from collections.abc import Callable
+from functools import partial
+from typing import Literal
 
 from rich.table import Column, Table
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.screen import ModalScreen, Screen
-from textual.widgets import Button, Static
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
 
-from ..game import Rules, card_name
+from ..game import InputError, Rules, card_name
 from ..game.cards import SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS
 from ..game.plumbing.text import printable
-from ..game.words import by_suit, rules_in_words
+from ..game.words import by_suit, count_of, rules_in_words
 from . import words
 from .art import coloured
+from .background import in_background
+from .screens import CompileNotice, Dialog, Key, KeyButton, KeyedScreen
+from .seating import opponents_name
 from .sitting import Sitting
+from .statistics import Statistics
+from .store import Store
+from .unfinished import Slot, Unfinished
 
-_QUIT = Binding("q,Q", "app.quit")
-_ARROWS = [Binding("left,up", "app.focus_previous"), Binding("right,down", "app.focus_next")]
+AfterGame = Literal["new", "review", "menu"]
+
 _KEYS = (
-    "← → Tab  choose a card    Enter  play it    D  draw    P  pass\n"
-    "H  hint    N  new game    Q  quit    Or click a card, the stock or a suit."
+    "← → Tab  choose a card    Enter  play it    D  draw    P  pass    H  hint",
+    "N  new game    M  menu    Q  quit. The last two keep the game for later.",
+    "Or click a card, the stock, a button or a key in the bottom line.",
 )
 
 
-class SuitPicker(ModalScreen[int | None]):
-    """Gives the suit, or None if the 8 goes back into the hand."""
+def _title(text: str) -> Static:
+    return Static(coloured(text), classes="title")
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        _QUIT,
-        *_ARROWS,
-        Binding("escape,backspace,b,B", "dismiss"),
-        *(
-            Binding(f"{key},{key.upper()}", f"dismiss({suit})")
-            for suit, key in enumerate(SUIT_LETTERS)
-        ),
-    ]
+
+class SuitPicker(Dialog[int]):
+    """Gives the suit, or None if the wild card goes back into the hand."""
 
     AUTO_FOCUS = ""  # a second Enter must not name a suit
 
-    def __init__(self, eight: int) -> None:
+    def __init__(self, card: int) -> None:
         super().__init__()
-        self._eight = eight
+        self._card = card
 
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog"):
-            yield Static(
-                coloured(f"Name the suit for your {card_name(self._eight)}: C, D, H, S or ← →"),
-                classes="title",
-            )
-            with Horizontal(classes="buttons"):
-                for symbol, name in zip(SUIT_SYMBOLS, SUIT_NAMES, strict=True):
-                    yield Button(f"{symbol} {name.capitalize()}", id=name, classes="suit")
-                yield Button("Back", id="back")
+    def body(self) -> ComposeResult:
+        yield _title(f"Name the suit for your {card_name(self._card)}")
 
-    def on_button_pressed(self, event: Button.Pressed) -> None:
-        chosen = event.button.id
-        self.dismiss(SUIT_NAMES.index(chosen) if chosen in SUIT_NAMES else None)
+    def choices(self) -> list[Key]:
+        suits = [
+            Key(letter, partial(self.dismiss, suit), f"{SUIT_SYMBOLS[suit]} {name.capitalize()}")
+            for suit, (letter, name) in enumerate(zip(SUIT_LETTERS, SUIT_NAMES, strict=True))
+        ]
+        return [*suits, Key("escape b backspace", self.dismiss, "Back", "Esc")]
 
 
-class Cover(Screen[None]):
+class Cover(KeyedScreen[None]):
     """Hides the whole table while the keyboard changes hands."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [_QUIT]
-    AUTO_FOCUS = ""  # a second Enter from the last player must not lift the cover
 
     def __init__(self, name: str) -> None:
         super().__init__()
         self._next = name
 
-    def compose(self) -> ComposeResult:
+    def content(self) -> ComposeResult:
         with Vertical(classes="dialog"):
-            yield Static(Text(f"Pass the keyboard to {self._next}"), classes="title")
-            with Horizontal(classes="buttons"):
-                yield Button("Show my cards (Space)", id="reveal", variant="primary")
+            yield _title(f"Pass the keyboard to {self._next}")
+            # Not Enter: the last player's second one must not lift the cover.
+            yield Horizontal(KeyButton(self.keys()[0], can_focus=False), classes="buttons")
 
-    def key_space(self) -> None:
-        self.dismiss()
-
-    def on_button_pressed(self) -> None:
-        self.dismiss()
+    def keys(self) -> list[Key]:
+        return [Key("space", self.dismiss, "Show my cards"), self.quit_key]
 
 
-class Help(ModalScreen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        _QUIT,
-        Binding("escape,enter,question_mark", "dismiss"),
-    ]
-
+class Help(Dialog[None]):
     def __init__(self, rules: Rules) -> None:
         super().__init__()
         self._rules = rules
 
-    def compose(self) -> ComposeResult:
+    def body(self) -> ComposeResult:
         sections = {
+            f"Rules: {self._rules.name}": rules_in_words(self._rules),
+            "Tips": words.tips(self._rules),
             "Keys": _KEYS,
-            f"Rules: {self._rules.name}": "\n".join(rules_in_words(self._rules)),
-            "Tips": "\n".join(words.tips(self._rules)),
         }
-        with VerticalScroll(classes="dialog wide") as dialog:
-            dialog.border_subtitle = "Esc or a click closes"
-            for title, body in sections.items():
-                yield Static(
-                    Text.assemble((title, "bold underline"), "\n", body), classes="section"
-                )
+        for title, lines in sections.items():
+            text = Text.assemble((title, "bold underline"), "\n", "\n".join(lines))
+            yield Static(text, classes="section")
 
-    def on_click(self) -> None:
-        self.dismiss()
+    def keys(self) -> list[Key]:
+        return [*super().keys(), Key("enter question_mark", self.dismiss)]
 
 
-class Result(ModalScreen[None]):
-    """The end of a game. It closes when a new one is wanted."""
+class GiveUp(Dialog[bool]):
+    def body(self) -> ComposeResult:
+        yield _title("Give up this game, and deal a new one?")
+        yield Static("It will not count. The score so far stays.", classes="section centred")
 
-    BINDINGS: ClassVar[list[BindingType]] = [_QUIT, *_ARROWS, Binding("n,N", "dismiss")]
-    AUTO_FOCUS = ""  # nor may a second Enter sweep the result away
+    def choices(self) -> list[Key]:
+        return [
+            Key("escape n", self.dismiss, "Play on", "Esc"),
+            Key("y", partial(self.dismiss, True), "New game"),
+        ]
 
+
+class Result(Dialog[AfterGame]):
     def __init__(self, sitting: Sitting) -> None:
         super().__init__()
         self._sitting = sitting
 
-    def compose(self) -> ComposeResult:
-        sitting, game = self._sitting, self._sitting.game
-        who, why = words.verdict(game, sitting.names)
-        numbers = (
-            Column(title, justify="right", no_wrap=True) for title in ("worth", "score", "wins")
-        )
+    def body(self) -> ComposeResult:
+        sitting, game, rules = self._sitting, self._sitting.game, self._sitting.rules
+        who, why = sitting.outcome()
+        score = f"score of {sitting.target}" if sitting.target else "score"
+        numbers = (Column(name, justify="right", no_wrap=True) for name in ("worth", score, "wins"))
         hands = Table(
             Column("", no_wrap=True), Column("hand", ratio=1), *numbers, box=None, expand=True
         )
-        for seat, hand in enumerate(game.hands):
-            cards = coloured(" ".join(map(card_name, by_suit(hand, game.rules))))
-            score = f"{round(sitting.points[seat], 1):g}"
-            name = Text(sitting.names[seat], "bold" if seat in game.winners else "")
+        for chair in sitting.chairs:
+            seat = sitting.seated.index(chair)
+            hand = game.hands[seat]
             hands.add_row(
-                name, cards, words.hand_value(hand, game.rules), score, str(sitting.wins[seat])
+                Text(chair.name, "bold" if seat in game.winners else ""),
+                coloured(" ".join(map(card_name, by_suit(hand, rules)))),
+                words.hand_value(hand, rules),
+                words.score(chair.points),
+                str(chair.wins),
             )
-        notes = (
-            [words.standing_line(sitting.standing, sitting.opponents)] if sitting.standing else []
-        )
-        notes.append(
-            f"Seed {game.seed}." + (f" Saved as {sitting.record_path}" * bool(sitting.record_path))
-        )
-        with VerticalScroll(classes="dialog wide", can_focus=False):
-            yield Static(Text(who), classes="title")
-            yield Static(Text(why), classes="section centred")
-            yield Static(hands, classes="section")
-            yield Static(Text("\n".join(map(printable, notes))), classes="note")
-            with Horizontal(classes="buttons"):
-                yield Button("New game (N)", id="again", variant="primary")
-                yield Button("Quit (Q)", id="quit", action="app.quit")
+        standing, path = sitting.standing, sitting.record_path
+        notes = [words.standing_line(standing, sitting.opponents)] if standing else []
+        notes.append(f"Seed {game.seed}." + (f" Saved as {path}" if path else ""))
+        yield _title(who)
+        yield Static(Text(why), classes="section centred")
+        yield Static(hands, classes="section")
+        yield Static(Text("\n".join(map(printable, notes))), classes="note")
 
-    def on_button_pressed(self) -> None:
+    def choices(self) -> list[Key]:
+        return after_game_keys(self._sitting, self.dismiss)
+
+
+def after_game_keys(sitting: Sitting, choose: Callable[[AfterGame], object]) -> list[Key]:
+    return [
+        Key("n", lambda: choose("new"), "New match" if sitting.match_winners else "New game"),
+        Key("r", lambda: choose("review"), "Review"),
+        Key("m", lambda: choose("menu"), "Menu"),
+    ]
+
+
+class Offer(Dialog[Sitting]):
+    """Gives the unfinished game, ready to go on, or None."""
+
+    def __init__(self, store: Store, slot: Slot, kept: Unfinished) -> None:
+        super().__init__()
+        self._store, self._slot, self._kept = store, slot, kept
+        self._is_opening = False
+
+    def body(self) -> ComposeResult:
+        kept = self._kept
+        lines = [
+            printable(f"{kept.rules.name} against {opponents_name(kept.rivals)}"),
+            f"Game {kept.games_played + 1}{f' of a match to {kept.target}' if kept.target else ''}"
+            f", after {count_of(len(kept.moves), 'move')}",
+            *["Score " + " : ".join(map(words.score, kept.points))] * bool(kept.games_played),
+        ]
+        yield _title("Continue your unfinished game?")
+        yield Static(Text("\n".join(lines)), classes="section centred")
+        yield Static(id="progress", classes="note centred")
+        yield CompileNotice()
+
+    def choices(self) -> list[Key]:
+        return [
+            Key("c", self._open, "Continue"),
+            Key("escape", self.dismiss, "Not now", "Esc"),
+            Key("x", self._discard, "Throw it away"),
+        ]
+
+    def keys(self) -> list[Key]:
+        return [self.quit_key] if self._is_opening else super().keys()
+
+    @work
+    async def _open(self) -> None:
+        if self._is_opening:
+            return
+        self._show_progress("Opening…", True)
+        try:
+            self.dismiss(await in_background(Sitting.continued, self._slot, self._store))
+        except (InputError, OSError) as error:
+            self._show_progress(printable(str(error)), False)
+
+    def _show_progress(self, text: str, is_opening: bool) -> None:
+        self._is_opening = is_opening
+        self.query_one("#progress", Static).update(Text(text))
+        self.refresh_keys()
+
+    def _discard(self) -> None:
+        self._store.discard(self._slot)
         self.dismiss()
+
+
+class Standings(Dialog[None]):
+    def __init__(self, statistics: Statistics) -> None:
+        super().__init__()
+        self._statistics = statistics
+
+    def body(self) -> ComposeResult:
+        names = (Column(name, overflow="fold", ratio=1) for name in ("rules", "against"))
+        titles = ("won", "lost", "rate", "streak", "best")
+        numbers = (Column(name, justify="right", no_wrap=True) for name in titles)
+        table = Table(*names, *numbers, box=None, expand=True)
+        for rules, by_opponents in sorted(self._statistics.standings.items()):
+            for opponents, standing in sorted(by_opponents.items()):
+                if games := standing.wins + standing.losses:
+                    cells = (rules, opponents, standing.wins, standing.losses)
+                    cells += (f"{standing.wins / games:.0%}", words.streak(standing))
+                    table.add_row(
+                        *(Text(printable(str(c))) for c in (*cells, standing.best_streak))
+                    )
+        yield _title("Statistics")
+        yield Static(table if table.rows else "No game against an agent is finished yet.")

@@ -1,74 +1,136 @@
 """The opening menu, which remembers the last choice."""
 
-from typing import ClassVar
+from typing import Any
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
-from textual.screen import Screen
-from textual.widgets import Button, OptionList, Static
+from textual.widgets import OptionList, Static
 
+from ..game import InputError
+from ..game.cards import MAX_PLAYERS
+from ..game.rules import PRESETS, preset_summary
 from . import words
 from .art import coloured
-from .store import Preferences, Saved
+from .background import in_background
+from .dialogs import Offer, Standings
+from .screens import CompileNotice, Key, KeyButton, KeyedScreen
+from .seating import HUMAN
+from .sitting import Sitting
+from .statistics import Preferences
+from .store import Store
 
-_CHOICES = {
-    "rules": {"classic": "Classic: 2 players", "olsen": "Olsen: 4 players"},
-    "opponent": {
-        **{name: name.capitalize() for name in ("easy", "medium", "hard", "expert")},
-        "champion": "Champion",
-        "master": "Master",
-        "human": "Other people",
-    },
-    "pace": {"slow": "Slow", "normal": "Normal", "fast": "Fast"},
+OPPONENTS = {
+    "easy": "Plays any card that fits.",
+    "medium": "Saves its wild cards and names its longest suit, most of the time.",
+    "hard": "Steers to its long suits, and to the suit that you drew on.",
+    "expert": "Works out what you may hold, and plays each move out 40 times.",
+    "champion": "A network that learned by playing itself. It gives the hints.",
+    "master": "The champion, with a search on top.",
+    HUMAN: "Pass the keyboard round. A cover hides the cards in between.",
+}
+# By the key of Preferences: the column's title, and the label of each value.
+_COLUMNS: dict[str, tuple[str, dict[Any, str]]] = {
+    "rules": ("Rules", {name: name.title() for name in PRESETS}),
+    "opponent": ("Opponent", {name: name.title() for name in OPPONENTS} | {HUMAN: "People"}),
+    "players": ("Players", {None: "Usual"} | {n: str(n) for n in range(2, MAX_PLAYERS + 1)}),
+    "target": ("Match", {None: "None"} | {points: f"To {points}" for points in (100, 250, 500)}),
+    "pace": ("Pace", {name: name.title() for name in ("slow", "normal", "fast")}),
 }
 
 
-class Menu(Screen[Preferences]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "start", priority=True),
-        Binding("left", "app.focus_previous", priority=True),
-        Binding("right", "app.focus_next", priority=True),
-        Binding("q,Q", "app.quit"),
-    ]
+class Menu(KeyedScreen[Sitting]):
     AUTO_FOCUS = "#opponent"
 
-    def __init__(self, saved: Saved) -> None:
+    def __init__(self, store: Store) -> None:
         super().__init__()
-        self._saved = saved
-        self._chosen = {
-            key: value if value in _CHOICES[key] else getattr(Preferences(), key)
-            for key, value in saved.preferences
-        }
+        self._store, self._statistics = store, store.read()
+        self._unfinished = store.last_unfinished()
+        self._is_dealing = False
+        self._chosen = Preferences(
+            **{
+                key: value
+                for key, value in self._statistics.preferences
+                if value in _COLUMNS[key][1]
+            }
+        )
 
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog wide"):
-            yield Static(coloured("8♣ 8♦  Crazy Eights  8♥ 8♠"), classes="title")
+    def content(self) -> ComposeResult:
+        with Vertical(classes="dialog"):
+            yield Static(coloured("♣ ♦  Crazy Eights  ♥ ♠"), classes="title")
             with Horizontal(id="columns"):
-                for key, labels in _CHOICES.items():
+                for key, (title, labels) in _COLUMNS.items():
                     column = OptionList(*labels.values(), id=key)
-                    column.highlighted = list(labels).index(self._chosen[key])
-                    column.border_title = key.capitalize()
+                    column.highlighted = list(labels).index(getattr(self._chosen, key))
+                    column.border_title = title
                     yield column
-            yield Static(id="standing", classes="note")
-            with Horizontal(classes="buttons"):
-                yield Button("Play (Enter)", id="start", variant="primary", action="screen.start")
+            yield Static(id="about")
+            yield CompileNotice()
+            buttons = [KeyButton(key, can_focus=False) for key in self._choices()]
+            yield Horizontal(*buttons, classes="buttons")
+
+    def _choices(self) -> list[Key]:
+        return [
+            Key("enter", self._play, "Play"),
+            *[Key("c", self._offer, "Continue")] * bool(self._unfinished),
+            Key("s", lambda: self.app.push_screen(Standings(self._statistics)), "Statistics"),
+        ]
+
+    def keys(self) -> list[Key]:
+        if self._is_dealing:
+            return [self.quit_key]
+        return [
+            Key("right", self.focus_next, "Choose", "←→↑↓"),
+            Key("left", self.focus_previous),
+            *self._choices(),
+            self.quit_key,
+        ]
 
     def on_mount(self) -> None:
-        self._show_standing()
+        self._describe()
+        self.show_notices(self._store)
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
         key = str(event.option_list.id)
-        self._chosen[key] = list(_CHOICES[key])[event.option_index]
-        self._show_standing()
+        setattr(self._chosen, key, list(_COLUMNS[key][1])[event.option_index])
+        self._describe()
 
-    def _show_standing(self) -> None:
-        opponent = self._chosen["opponent"]
-        standing = self._saved.standing(self._chosen["rules"], opponent)
-        played = standing.wins + standing.losses
-        line = words.standing_line(standing, opponent) if played else "Arrows choose; Q quits."
-        self.query_one("#standing", Static).update(Text(line))
+    def _describe(self, status: str = "") -> None:
+        chosen = self._chosen
+        try:
+            standing = self._statistics.standing(chosen.chosen_rules().name, chosen.opponent)
+            if standing.wins + standing.losses:
+                status = status or words.standing_line(standing, chosen.opponent)
+        except InputError:
+            status = f"This pack has too few cards for {chosen.players} players."
+        lines = [preset_summary(chosen.rules), OPPONENTS[chosen.opponent]]
+        self.query_one("#about", Static).update(
+            Text.assemble("\n".join(lines), "\n", (status, "bold"))
+        )
+        self.refresh_keys()
 
-    def action_start(self) -> None:
-        self.dismiss(Preferences(**self._chosen))
+    @work
+    async def _play(self) -> None:
+        if self._is_dealing:
+            return
+        self._is_dealing, chosen = True, self._chosen.model_copy()
+        self._describe("Dealing…")
+        try:
+            sitting = await in_background(Sitting.preferred, chosen, self._store)
+        except InputError as error:
+            self._is_dealing = False
+            return self._describe(str(error))
+        self._store.update(lambda saved: setattr(saved, "preferences", chosen))
+        self.dismiss(sitting)
+
+    @work
+    async def _offer(self) -> None:
+        if not self._unfinished or not self.is_active:
+            return
+        if sitting := await self.app.push_screen_wait(Offer(self._store, *self._unfinished)):
+            self.dismiss(sitting)
+        else:
+            self._unfinished = self._store.last_unfinished()
+            self.query_one("#key-c").display = bool(self._unfinished)
+            self.refresh_keys()

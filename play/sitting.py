@@ -1,145 +1,224 @@
-"""A series of games at one table: who sits where, the running score, and what gets saved."""
+"""A series of games at one table, or a match: the deals, the score, and what gets saved."""
 
+import os
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from ..agents import Champion
-from ..agents.faults import blamed
-from ..agents.names import make_player, rules_for
-from ..agents.players import OneSeat, Player
-from ..game import Game, InputError, Record, View
+from ..agents.names import rules_for
+from ..game import DRAW, PASS, Game, InputError, Record, View, parse_action
+from ..game.cards import action_code
+from ..game.plumbing.errors import whole_number
 from ..game.plumbing.streams import MAX_SEED, check_seed, seat_seeds
-from ..game.plumbing.text import printable
 from ..game.rules import RulesLike
-from .store import Standing, Store
+from ..game.words import Account
+from . import words
+from .seating import Chair, Rival, never_a_path, opponents_name, person_or_agent, take_chairs
+from .statistics import Preferences, Standing
+from .store import Store
+from .unfinished import Slot, Unfinished
 
-HUMAN = "human"
-_COMPASS = ("South", "West", "North", "East")
 _SHORT_SEEDS = 10**9  # easy to read out and to type
-
-
-class Hint(NamedTuple):
-    adviser: str
-    actions: list[int]  # two for an 8 and its suit
-    estimates: dict[int, float]  # the chance of winning after each legal action
-
-
-def checked_action(name: str, seat: OneSeat, view: View) -> int:
-    with blamed(f"{name} failed at move {len(view.history) + 1}"):
-        return seat.act(view)
-
-
-def fresh_agent(player: Player, seed: int) -> OneSeat:
-    seat = OneSeat(player, seed)
-    with blamed(f"{player.name} failed in reset(seed)"):
-        seat.reset()
-    return seat
+_MAX_TARGET = 100_000
 
 
 class Sitting:
-    """A person has seat 0. `rivals` names the other seats, or holds one name for all of them."""
+    """`rivals` names the other chairs, or holds one name for all. `target` makes it a match.
+
+    It is saved after every move, so that no way of stopping loses it.
+    """
 
     def __init__(
-        self, rivals: Sequence[str], rules: RulesLike | None, seed: int | None, store: Store
+        self,
+        rivals: Sequence[str],
+        rules: RulesLike | None,
+        seed: int | None,
+        store: Store,
+        target: int | None = None,
     ) -> None:
-        players = [
-            Player(HUMAN, None) if name.strip().lower() == HUMAN else make_player(name, None)
-            for name in rivals
-        ]
+        players = list(map(person_or_agent, rivals))
         self.rules = rules_for(rules, players)
-        others = self.rules.players - 1
-        if len(players) not in (1, others):
-            raise InputError(
-                f"{self.rules.name} has {self.rules.players} seats, and the first is yours: "
-                f"name one rival{f' or {others}' if others > 1 else ''}, not {len(players)}"
-            )
-        players = [p if p.agent is None else make_player(p, self.rules) for p in players] * (
-            others // len(players)
-        )
-        self.players = [Player(HUMAN, None), *players]
-        self.people = [seat for seat, player in enumerate(self.players) if player.agent is None]
-        self.names = self._name_seats()
-        self.store = store
-        self.points = [0.0] * self.rules.players
-        self.wins = [0] * self.rules.players
-        self._next_seed = None if seed is None else check_seed(seed)
-        self.deal()
+        self.chairs = take_chairs(players, self.rules)
+        self.target = None if target is None else whole_number("--to", target, 1, _MAX_TARGET)
+        if target and not self.rules.hand_points(self.rules.pack):
+            raise InputError("no card is worth a point under these rules, so no match could end")
+        self.store, self.games_played = store, 0
+        self._slot, self._folder = store.new_slot(), str(Path.cwd())
+        self._seeds_follow = seed is not None
+        self._next_seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else check_seed(seed)
+        self._deal()
+        # The engine compiles now, rather than under the first key press.
+        self.game.copy().step(self.game.view().legal_actions[0])
 
-    def _name_seats(self) -> list[str]:
-        if self.rules.players == len(_COMPASS):
-            return list(_COMPASS)
-        if self.rules.players == 2 and len(self.people) == 1:
-            name = self.players[1].name
-            return ["You", name.capitalize() if self.players[1].built_in else "Rival"]
-        return [f"Player {seat + 1}" for seat in range(self.rules.players)]
+    @classmethod
+    def preferred(cls, chosen: Preferences, store: Store) -> "Sitting":
+        """The menu's choices mean the built-ins, whatever the working folder holds."""
+        rules = chosen.chosen_rules()
+        return cls([never_a_path(chosen.opponent)], rules, None, store, chosen.target)
 
-    def label(self, seat: int) -> str:
-        """Who is in a seat, where its name does not say."""
-        name = printable(self.players[seat].name)
-        if self.names[seat].lower() in (name, "you"):
-            return ""
-        if seat in self.people:
-            return "you" if len(self.people) == 1 else ""
-        user_class = self.players[seat].user_class
-        return user_class.class_name if user_class else name
+    @classmethod
+    def continued(cls, slot: Slot, store: Store) -> "Sitting":
+        """The rivals' paths were given in some folder, so that becomes the working folder."""
+        slot.hold()
+        here = Path.cwd()
+        try:
+            kept = slot.read()
+            kept.check_moves(slot.path)
+            with suppress(OSError, ValueError):  # built-in agents need no folder
+                os.chdir(kept.folder)
+            sitting = cls(kept.rivals, kept.rules, kept.seed, store, kept.target)
+            sitting._restore(slot, kept)
+        except InputError as error:
+            os.chdir(here)
+            slot.release()
+            raise InputError(f"cannot continue the unfinished game: {error}") from None
+        return sitting
+
+    def _restore(self, slot: Slot, kept: Unfinished) -> None:
+        self._slot, self._folder, self.games_played = slot, kept.folder, kept.games_played
+        self._next_seed, self._seeds_follow = kept.seed, kept.seeds_follow
+        for chair, points, wins in zip(self.chairs, kept.points, kept.wins, strict=True):
+            chair.points, chair.wins = points, wins
+        self._deal()
+        for move in kept.moves:
+            if rival := self._rivals.get(self.game.mover):
+                rival.missed.append(self.game.view())
+            self._apply(parse_action(move))
 
     def deal(self) -> None:
-        seed = secrets.randbelow(_SHORT_SEEDS) if self._next_seed is None else self._next_seed
-        self._next_seed = None if self._next_seed is None else (seed + 1) % (MAX_SEED + 1)
+        """The next game, and after a match the next match. An unfinished game does not count."""
+        if self.match_winners:
+            self.games_played = 0
+            self.chairs = [Chair(chair.player, chair.name) for chair in self.chairs]
+        self._deal()
+        self._keep()
+
+    def _deal(self) -> None:
+        seed, lead = self._next_seed, self.games_played % len(self.chairs) if self.target else 0
+        following = (seed + 1) % (MAX_SEED + 1)
+        self._next_seed = following if self._seeds_follow else secrets.randbelow(_SHORT_SEEDS)
         self.game = Game(self.rules, seed)
+        self.seated = self.chairs[lead:] + self.chairs[:lead]  # by seat
+        self.names = [chair.name for chair in self.seated]
+        self.people = [seat for seat, chair in enumerate(self.seated) if chair.is_person]
         self.standing: Standing | None = None
         self.record_path: Path | None = None
+        self._drawn: list[dict[int, list[int]]] = [{} for _ in self.seated]  # by seat and move
         seeds = seat_seeds(np.array([seed], np.uint64), self.rules.players)[0].tolist()
         # Fresh agents, since one may still be thinking about the game before.
-        self._agents = list(map(fresh_agent, self.players, seeds))
+        self._rivals = {
+            seat: Rival(chair.player, seeds[seat])
+            for seat, chair in enumerate(self.seated)
+            if not chair.is_person
+        }
 
     @property
     def persons_turn(self) -> bool:
         return not self.game.over and self.game.mover in self.people
 
-    def think(self, view: View) -> int:
-        """The action of the agent in the view's seat. It may be called on any thread."""
-        who = f"with seed {self.game.seed}, {self.players[view.seat].name}"
-        return checked_action(who, self._agents[view.seat], view)
-
-    def hint(self, game: Game) -> Hint:
-        """Advice for the mover, from the mover's view alone. It uses up `game`, so give a copy."""
-        adviser = Champion()
-        estimates = adviser.estimates(game.view())
-        actions = [next(iter(estimates))]
-        game.step(actions[0])
-        if game.view().naming_suit:
-            actions.append(adviser.act(game.view()))
-        return Hint(type(adviser).__name__, actions, estimates)
-
-    def needs_suit(self, card: int) -> bool:
-        """Whether a suit would have to be named after this card."""
-        trial = self.game.copy()
-        trial.step(card)
-        return trial.view().naming_suit
-
-    def step(self, action: int) -> None:
-        self.game.step(action)
-        if self.game.over:
-            self._settle()
-
     @property
     def opponents(self) -> str:
-        names = [player.name for player in self.players[1:]]
-        return names[0] if len(set(names)) == 1 else ", ".join(names)
+        return opponents_name([chair.player.name for chair in self.chairs[1:]])
+
+    @property
+    def match_winners(self) -> list[str]:
+        best = max(round(chair.points, 6) for chair in self.chairs)  # shares need not add exactly
+        if not self.target or best < self.target:
+            return []
+        return [chair.name for chair in self.chairs if round(chair.points, 6) == best]
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether there is something to continue."""
+        return self._slot.is_held and self._slot.path.exists()
+
+    def outcome(self) -> tuple[str, str]:
+        """The headline of a finished game, and the reason."""
+        who, why = words.verdict(self.game, self.names)
+        if winners := self.match_winners:
+            return words.victory(winners, f"the match to {self.target}"), f"{who} {why}"
+        return who, why
+
+    def account(self, seat: int | None, spoken: bool = False) -> Account:
+        """What has happened, with the cards that `seat` drew."""
+        drawn = None if seat is None else self._drawn[seat]
+        return Account(self.game.view(seat), self.names, spoken, drawn)
+
+    def newly_drawn(self, seat: int) -> list[int]:
+        """The cards of the seat's latest run of draws, until it plays a card."""
+        history = self.game.history
+        own = (at for at, move in enumerate(history) if move.seat == seat and move.action != PASS)
+        at, cards = max(own, default=-1), []
+        while at in self._drawn[seat]:
+            cards += self._drawn[seat][at]
+            at -= 1
+        return cards
+
+    def think(self, view: View) -> int:
+        """The action of the agent in the view's seat. It may be called on any thread."""
+        try:
+            return self._rivals[view.seat].act(view)
+        except InputError as error:
+            raise InputError(f"with seed {self.game.seed}, {error}") from error
+
+    def step(self, *actions: int) -> None:
+        """A person's wild card comes with its suit, so that no saved game waits for that."""
+        for action in actions:
+            self._apply(action)
+        if self.game.over:
+            self._settle()
+        else:
+            self._keep()
+
+    def leave(self) -> None:
+        """Let another table continue it."""
+        self._slot.release()
+
+    def record(self) -> Record:
+        return Record.from_game(self.game, [chair.player.name for chair in self.seated])
+
+    def _apply(self, action: int) -> None:
+        game, seat = self.game, self.game.mover
+        before = game.hands[seat]
+        game.step(action)
+        if action == DRAW:
+            self._drawn[seat][len(game.history) - 1] = sorted({*game.hands[seat]} - {*before})
 
     def _settle(self) -> None:
         game = self.game
+        self.games_played += 1
         for seat in game.winners:
-            self.points[seat] += game.scores[seat]
-            self.wins[seat] += 1
-        record = Record.from_game(game, [player.name for player in self.players])
-        self.record_path = self.store.save_record(record)
+            self.seated[seat].points += game.scores[seat]
+            self.seated[seat].wins += 1
+        self.record_path = self.store.save_record(self.record())
+        self._keep()  # before the statistics, so that a kill cannot make a game count twice
         if len(self.people) == 1:
-            key = self.rules.name, self.opponents
-            saved = self.store.update(lambda saved: saved.standing(*key).add(0 in game.winners))
+            key, won = (self.rules.name, self.opponents), self.people[0] in game.winners
+            saved = self.store.update(lambda saved: saved.standing(*key).add(won))
             self.standing = saved.standing(*key) if saved else None
+
+    def _keep(self) -> None:
+        game, history = self.game, self.game.history
+        if game.over:
+            is_open = self.target and not self.match_winners
+        else:
+            is_open = self.games_played or any(move.seat in self.people for move in history)
+        if not is_open:
+            return self.store.discard(self._slot)
+        rivals = [chair.player for chair in self.chairs[1:]]
+        unfinished = Unfinished(
+            rules=self.rules,
+            rivals=[never_a_path(one.name) if one.built_in else one.name for one in rivals],
+            folder=self._folder,
+            target=self.target,
+            games_played=self.games_played,
+            points=[chair.points for chair in self.chairs],
+            wins=[chair.wins for chair in self.chairs],
+            seed=self._next_seed if game.over else game.seed,
+            seeds_follow=self._seeds_follow,
+            moves=[] if game.over else [action_code(move.action) for move in history],
+        )
+        self.store.keep(self._slot, unfinished)

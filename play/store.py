@@ -1,59 +1,23 @@
-"""What is kept between games: statistics, preferences and game records."""
+"""The user's data folder: statistics, unfinished games and the records of finished ones."""
 
 import os
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 import platformdirs
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from ..game import InputError, Record
-from ..game.plumbing.errors import validate
-from ..game.plumbing.files import read_json, write_atomically
+from ..game.plumbing.files import write_atomically
+from ..game.plumbing.formats import NewerVersionError
+from ..game.plumbing.text import printable
+from .statistics import Statistics
+from .unfinished import Slot, Unfinished
 
-Pace = Literal["slow", "normal", "fast"]
-_MAX_BYTES = 16 * 1024 * 1024
 _LOCK_SECONDS = 10
-
-
-class Standing(BaseModel):
-    """A person's results against one table of opponents. A shared win is a win."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    wins: NonNegativeInt = 0
-    losses: NonNegativeInt = 0
-    streak: int = 0  # of wins, or below zero of losses
-    best_streak: NonNegativeInt = 0
-
-    def add(self, won: bool) -> None:
-        self.wins += won
-        self.losses += not won
-        self.streak = max(self.streak, 0) + 1 if won else min(self.streak, 0) - 1
-        self.best_streak = max(self.best_streak, self.streak)
-
-
-class Preferences(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    rules: str = "classic"
-    opponent: str = "medium"
-    pace: Pace = "normal"
-
-
-class Saved(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    version: Literal[1]
-    preferences: Preferences
-    standings: dict[str, dict[str, Standing]]  # by rules, then by opponents
-
-    def standing(self, rules: str, opponents: str) -> Standing:
-        return self.standings.setdefault(rules, {}).setdefault(opponents, Standing())
 
 
 class Store:
@@ -61,63 +25,98 @@ class Store:
 
     def __init__(self) -> None:
         chosen = os.environ.get("CRAZY_EIGHTS_HOME")
-        self.folder = Path(chosen) if chosen else platformdirs.user_data_path("crazy-eights")
+        usual = platformdirs.user_data_path("crazy-eights")
+        self.folder = Path(chosen).absolute() if chosen else usual
         self._path = self.folder / "statistics.json"
-        self._notices: list[str] = []
+        self._notices: dict[str, str] = {}  # by their beginning, so that each is told once
+        self._told = 0
 
     def take_notices(self) -> list[str]:
-        notices, self._notices = self._notices, []
+        notices, self._told = list(self._notices.values())[self._told :], len(self._notices)
         return notices
 
-    def read(self) -> Saved:
+    def read(self) -> Statistics:
         try:
             return self._read()
         except (InputError, OSError):  # the next update tells what is wrong
-            return _nothing_saved()
+            return Statistics.empty()
 
-    def update(self, change: Callable[[Saved], object]) -> Saved | None:
+    def update(self, change: Callable[[Statistics], object]) -> Statistics | None:
         """Read, change and write under a lock, so that two open games lose nothing."""
-        try:
+        with self._noticing("Statistics and preferences are not saved"):
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / "statistics.lock", timeout=_LOCK_SECONDS):
-                saved = self._read_or_set_aside()
+                saved = Statistics.empty()
+                with self._set_aside_if_damaged(self._path):
+                    saved = self._read()
                 change(saved)
                 write_atomically(self._path, saved.model_dump_json(indent=1).encode())
-        except OSError as error:
-            self._notices.append(f"Statistics and preferences are not saved: {error}")
-            return None
-        return saved
+            return saved
 
     def save_record(self, record: Record) -> Path | None:
         path = self.folder / "records" / f"{_unique_stamp()}.json"
-        try:
+        with self._noticing("The game's record is not saved"):
             path.parent.mkdir(parents=True, exist_ok=True)
             record.save(path)
-        except OSError as error:
-            self._notices.append(f"The game's record is not saved: {error}")
-            return None
-        return path
+            return path
 
-    def _read(self) -> Saved:
-        if not self._path.exists():
-            return _nothing_saved()
-        fields = read_json(self._path, _MAX_BYTES)
-        version = fields.get("version") if isinstance(fields, dict) else None
-        if isinstance(version, int) and version > 1:
-            raise OSError(f"{self._path} belongs to a newer release")
-        return validate(Saved, fields, self._path)
+    def last_record(self) -> Path:
+        if not (paths := _newest_first(self.folder / "records")):
+            raise InputError(f"no finished game is in {self.folder}: play one, or name a record")
+        return paths[0]
 
-    def _read_or_set_aside(self) -> Saved:
+    def new_slot(self) -> Slot:
+        return Slot(self.folder / "unfinished" / f"{_unique_stamp()}.json")
+
+    def keep(self, slot: Slot, unfinished: Unfinished) -> None:
+        with self._noticing("The game cannot be kept for later"):
+            slot.write(unfinished)
+
+    def discard(self, slot: Slot) -> None:
+        with self._noticing("The unfinished game cannot be removed"):
+            if slot.is_held or slot.path.exists():
+                slot.clear()
+
+    def last_unfinished(self) -> tuple[Slot, Unfinished] | None:
+        """The latest that is not open in another window."""
+        for slot in map(Slot, _newest_first(self.folder / "unfinished")):
+            with self._noticing(f"{slot.path.name} cannot be continued"):
+                if slot.is_free():
+                    with self._set_aside_if_damaged(slot.path):
+                        return slot, slot.read()
+        return None
+
+    def _read(self) -> Statistics:
+        return Statistics.load(self._path) if self._path.exists() else Statistics.empty()
+
+    def _notice(self, what: str, why: object) -> None:
+        self._notices.setdefault(what, printable(f"{what}: {why}"))
+
+    @contextmanager
+    def _noticing(self, what: str) -> Iterator[None]:
         try:
-            return self._read()
-        except InputError:
-            aside = self._path.rename(self.folder / f"statistics-damaged-{_unique_stamp()}.json")
-            self._notices.append(f"The statistics file was damaged. It is set aside as {aside}")
-            return _nothing_saved()
+            yield
+        except NewerVersionError as error:
+            self._notice(what, f"the file belongs to a newer release ({error})")
+        except (InputError, OSError) as error:
+            self._notice(what, error)
+
+    @contextmanager
+    def _set_aside_if_damaged(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except NewerVersionError:
+            raise
+        except InputError as error:
+            aside = path.rename(self.folder / f"{path.stem}-damaged-{_unique_stamp()}.json")
+            self._notice(f"A damaged file is set aside as {aside}", error)
 
 
-def _nothing_saved() -> Saved:
-    return Saved(version=1, preferences=Preferences(), standings={})
+def _newest_first(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
+    except OSError:
+        return []
 
 
 def _unique_stamp() -> str:

@@ -13,12 +13,14 @@ from textual.widgets import Static
 
 from ..game import DRAW, PASS, View
 from ..game.cards import SUIT_NAMES, SUIT_SYMBOLS
-from ..game.words import count_of
+from ..game.words import count_of, next_draw
 from .art import FACE, INKS, YELLOW, Canvas, Look
 
 _LARGE_CARD, _SMALL_CARD = (7, 5), (5, 4)
 _NARROWEST_PITCH = 4  # of a large card: its edge, "10" and a space
 _MOST_BACKS = 11
+_NEW = "bold #ffffff on #7b2cbf"
+_STANDS_OUT = f"bold #111111 on {YELLOW}"
 
 
 @dataclass
@@ -28,29 +30,36 @@ class Chosen(Message):
     action: int
 
 
-@dataclass
-class Pointed(Message):
-    card: int
-
-
 class Hand(Widget):
     """A fan of cards, in two rows of smaller ones when one row is too narrow."""
 
     cards: Sequence[int] = ()
-    playable: Collection[int] | None = None  # None when it is not this hand's turn
+    playable: Sequence[int] | None = None  # None when it is not this hand's turn
     selected: int | None = None
+    new: Collection[int] = ()
 
     def show(
-        self, cards: Sequence[int], playable: Collection[int] | None, selected: int | None
+        self, cards: Sequence[int], playable: Sequence[int] | None, new: Collection[int]
     ) -> None:
-        self.cards, self.playable, self.selected = cards, playable, selected
+        self.cards, self.playable, self.new = cards, playable, new
+        self.selected = playable[0] if playable else None
         self.refresh(layout=True)
+
+    def select(self, card: int) -> None:
+        if card in (self.playable or ()):
+            self.selected = card
+            self.refresh()
+
+    def select_next(self, step: int) -> None:
+        if self.playable and self.selected is not None:
+            at = self.playable.index(self.selected) + step
+            self.select(self.playable[at % len(self.playable)])
 
     def _fits_one_row(self, room: int) -> bool:
         return _LARGE_CARD[0] + _NARROWEST_PITCH * (len(self.cards) - 1) <= room
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return _LARGE_CARD[1] + 3 if self._fits_one_row(width) else 2 * (_SMALL_CARD[1] + 1)
+        return _LARGE_CARD[1] + 2 if self._fits_one_row(width) else 2 * (_SMALL_CARD[1] + 1)
 
     def places(self) -> dict[int, Region]:
         """Where each card lies, in the order of drawing."""
@@ -60,11 +69,10 @@ class Hand(Widget):
         in_row = total if one_row else math.ceil(total / 2)
         pitch = max(1, min(width + 1, (room - width) // max(1, in_row - 1)))
         left = max(0, (room - width - pitch * (in_row - 1)) // 2)
-        top = 1 if one_row else 0
         return {
             card: Region(
                 left + pitch * (at % in_row),
-                top + (height + 1) * (at // in_row) + (card not in (self.playable or ())),
+                (height + 1) * (at // in_row) + (card not in (self.playable or ())),
                 width,
                 height,
             )
@@ -75,6 +83,8 @@ class Hand(Widget):
         canvas = Canvas(*self.size)
         for card, place in self.places().items():
             canvas.card(card, *place, self._look(card))
+            if card in self.new:
+                canvas.write(place.x + (place.size == _LARGE_CARD), place.y, "new", _NEW)
             if card == self.selected:
                 canvas.write(place.x + 1, place.bottom, "▲", f"bold {YELLOW}")
         return canvas.text()
@@ -95,9 +105,8 @@ class Hand(Widget):
             self.post_message(Chosen(card))
 
     def on_mouse_move(self, event: MouseMove) -> None:
-        card = self._card_at(event.x, event.y)
-        if card is not None and card != self.selected and card in (self.playable or ()):
-            self.post_message(Pointed(card))
+        if (card := self._card_at(event.x, event.y)) is not None and card != self.selected:
+            self.select(card)
 
 
 class Stock(Static):
@@ -110,8 +119,11 @@ class Stock(Static):
         must = list(legal) == [self._action]
         canvas.back(width, height, glowing=must, empty=not view.stock_size)
         if self._action in legal:
-            label = "PASS" if self._action == PASS else "DRAW"
-            canvas.write(1, height // 2, f"{label:^5}", f"bold #111111 on {YELLOW}")
+            canvas.write(1, 2, "PASS " if self._action == PASS else "DRAW ", _STANDS_OUT)
+        if view.penalty and not view.winners:
+            canvas.write(1, 3, f"{view.penalty:^+5}", _STANDS_OUT)
+        elif DRAW in legal and next_draw(view):
+            canvas.write(1, 3, f"{next_draw(view).replace(' of ', '/'):^5}", _STANDS_OUT)
         canvas.write(0, height, f"stock {view.stock_size}", "")
         self.update(canvas.text())
 
@@ -120,12 +132,15 @@ class Stock(Static):
 
 
 class Pile(Static):
-    """The top card, and the active suit under it."""
+    """The top card, and the suit in force."""
 
     def show(self, view: View) -> None:
         width, height = _LARGE_CARD
         canvas = Canvas(12, height + 1)
-        canvas.card(view.top, 2, 0, width, height, "plain")
+        if view.rules.role(view.top) == "wild" and view.suit is not None and not view.winners:
+            canvas.wild_card(view.top, view.suit, 2, width, height)
+        else:
+            canvas.card(view.top, 2, 0, width, height, "plain")
         if view.suit is None:
             canvas.write(1, height, "naming…" if view.naming_suit else "any card", "bold")
         else:
@@ -135,18 +150,18 @@ class Pile(Static):
 
 
 class Seat(Static):
-    def __init__(self, seat: int, one_line: bool = False, classes: str = "") -> None:
-        super().__init__(classes=classes)
-        self.seat, self._one_line = seat, one_line
+    """A player, `place` seats to the left of whoever holds the keyboard."""
 
-    def show(self, name: str, label: str, cards: int, moving: bool) -> None:
-        title = Text(
-            f"▸ {name} " if moving else name, f"bold #111111 on {YELLOW}" if moving else "bold"
-        )
+    def __init__(self, place: int, classes: str = "") -> None:
+        super().__init__(classes=classes)
+        self.place = place
+
+    def show(self, name: str, note: str, cards: int, moving: bool) -> None:
+        title = Text(f"▸ {name} ", _STANDS_OUT) if moving else Text(name, "bold")
         held = Text(count_of(cards, "card"), f"bold {YELLOW}" if cards == 1 else "")
         backs = Text("▮" * min(cards, _MOST_BACKS) + "+" * (cards > _MOST_BACKS), "#93a8f4")
-        lines = [title, *([Text(label, "#cfe8d5")] if label else []), held]
-        if self._one_line:
-            self.update(Text(" · ").join(lines))
+        notes = [Text(note, "#cfe8d5")] if note else []
+        if self.place:
+            self.update(Text("\n").join([title, *notes, held, backs]))
         else:
-            self.update(Text("\n").join([*lines, backs]))
+            self.update(Text(" · ").join([title, held, *notes]))

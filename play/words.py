@@ -1,11 +1,13 @@
-"""The game in words, for the table and for line mode. All of it is public knowledge."""
+"""What the table and line mode say beyond game/words.py: refusals, results and tips."""
 
 from collections.abc import Callable, Sequence
 
 from ..game import NAME_SUIT, PASS, Game, Rules, View, card_name
 from ..game.cards import CARDS
-from ..game.words import any_of, count_of, what_fits
-from .store import Standing
+from ..game.words import any_of, count_of, listed, what_fits, with_verb
+from .statistics import Standing
+
+HOW_TO_CONTINUE = "The unfinished game is kept. To go on with it: crazy-eights play --continue"
 
 
 def why_not(view: View, action: int, card: Callable[[int], str] = card_name) -> str:
@@ -27,33 +29,60 @@ def why_not(view: View, action: int, card: Callable[[int], str] = card_name) -> 
     return "There is nothing left to draw."
 
 
+def score(points: float) -> str:
+    """A shared win can leave a fraction."""
+    return f"{points:.1f}".removesuffix(".0")
+
+
+def victory(winners: Sequence[str], what: str = "") -> str:
+    if len(winners) > 1:
+        return f"{listed(winners, 'and')} share {what or 'the win'}!"
+    return f"{with_verb(winners[0], 'win', 'wins')} {what}".rstrip() + "!"
+
+
 def verdict(game: Game, names: Sequence[str]) -> tuple[str, str]:
     """Who won, and why."""
-    winners = " and ".join(names[seat] for seat in game.winners)
-    verb = "share the win" if len(game.winners) > 1 else "win" if winners == "You" else "wins"
     gained = count_of(round(max(game.scores), 1), "point")
     if game.ending == "out":
         why = "First to play every card"
     else:
         stop = "Nobody could move" if game.ending == "blocked" else "The limit of plays was reached"
         why = f"{stop}, so the fewest {game.rules.blocked_winner} win"
-    return f"{winners} {verb}!", f"{why}: {gained}."
+    return victory([names[seat] for seat in game.winners]), f"{why}: {gained}."
 
 
 def hand_value(hand: Sequence[int], rules: Rules) -> str:
     return count_of(rules.hand_points(hand), "point") if hand else "out"
 
 
+def streak(standing: Standing) -> str:
+    return f"{abs(standing.streak)} {'won' if standing.streak > 0 else 'lost'}"
+
+
 def standing_line(standing: Standing, opponents: str) -> str:
-    streak = f"{abs(standing.streak)} {'won' if standing.streak > 0 else 'lost'} in a row"
-    results = f"{standing.wins} won, {standing.losses} lost"
-    return f"Against {opponents}: {results}; {streak}, best streak {standing.best_streak}."
+    results = f"{standing.wins} won, {standing.losses} lost; {streak(standing)} in a row"
+    return f"Against {opponents}: {results}, best streak {standing.best_streak}."
 
 
 def tips(rules: Rules) -> list[str]:
-    certainty = "had none of it" if rules.must_play else "probably had none of it"
-    return [
-        f"Keep {any_of([rules.wild])} for when nothing else fits.",
-        f"A rival who draws on a suit {certainty}, but may draw some.",
-        "Match the rank to steer the game into a suit that you hold.",
-    ]
+    """Those that hold under these rules."""
+    wild, attackers = any_of([rules.wild]), any_of([*rules.draw_two, *rules.skip])
+    holds = {
+        f"Save {wild} for when nothing else fits.": True,
+        "A wild card fits anywhere, so it makes a safe last card.": (
+            rules.wild_on_wild and not rules.draw_two
+        ),
+        "Match the rank, or name a suit, to steer into a suit that you hold.": True,
+        "A rival who draws on a suit had none of it, but may draw some.": rules.must_play,
+        "Watch a rival's last cards: leave the suit that they chose.": True,
+        f"Save {attackers} for when the next player is nearly out.": bool(attackers),
+        f"Play {any_of(rules.again)} with another card of its suit, to shed both.": bool(
+            rules.again
+        ),
+        "When a rival is nearly out, shed the cards that are worth most.": (
+            len({rules.rank_points[rank] for rank in rules.pack_ranks}) > 1
+        ),
+        "Count the suits: played cards never come back.": not rules.reshuffle,
+        "Count the suits: a reshuffled stock holds only cards that were played.": rules.reshuffle,
+    }
+    return [tip for tip, is_true in holds.items() if is_true]

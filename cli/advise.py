@@ -1,0 +1,84 @@
+import json
+import re
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+from typer import Option
+
+from . import options
+
+
+def advise(
+    hand: Annotated[str, Option(help='Your cards, such as "8s 5h Kd".', metavar="CARDS")],
+    top: Annotated[str, Option(help="The card on the pile.", metavar="CARD")],
+    rivals: Annotated[
+        str,
+        Option(
+            help="Each rival's number of cards, in playing order: 4 or 4,2,6.", metavar="COUNTS"
+        ),
+    ],
+    pile: Annotated[str, Option(help="The cards under the top one.", metavar="CARDS")] = "",
+    suit: Annotated[
+        str | None, Option(help="The suit named for a wild top card.", metavar="S")
+    ] = None,
+    penalty: Annotated[int, Option(help="The cards that you owe.", metavar="N")] = 0,
+    agent: Annotated[
+        str | None,
+        Option(
+            help="expert, champion, master, a self-play run, or a class with estimates(view).",
+            metavar="A",
+            show_default="champion",
+        ),
+    ] = None,
+    rules: options.Rules = None,
+    players: options.Players = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Give each legal move in a position its chance of winning."""
+    from ..agents.names import make_player, rules_for
+    from ..game import Game, InputError
+    from ..game.cards import MAX_PLAYERS, SUIT_NAMES, action_code
+    from ..game.plumbing.errors import brief
+    from ..game.plumbing.text import printable
+    from ..game.words import count_of, prompt
+    from ..play import advice
+    from ..play.console import say
+    from .progress import announce_compilation
+
+    counts = re.split(r"[\s,]+", rivals.strip(", "))
+    if len(counts) >= MAX_PLAYERS or not all(re.fullmatch("[1-9][0-9]?", n) for n in counts):
+        raise InputError(
+            f"--rivals is the number of cards of each of 1 to {MAX_PLAYERS - 1} rivals, "
+            f"such as 4 or 4,2,6, not {brief(rivals)}"
+        )
+    if rules is None and players is None:
+        players = len(counts) + 1
+    with announce_compilation(), redirect_stdout(sys.stderr):
+        adviser = advice.usual_adviser() if agent is None else make_player(agent, None)
+        chosen = rules_for(options.chosen_rules(rules, players), [adviser])
+        adviser.traits(chosen)
+        if chosen.players != len(counts) + 1:
+            raise InputError(
+                f"{chosen.name} has {chosen.players} players: give --rivals "
+                f"{count_of(chosen.players - 1, 'number')}, or give --players {len(counts) + 1}"
+            )
+        hands = [hand, *map(int, counts)]
+        game = Game.from_position(chosen, hands, top, pile, seed, suit=suit, penalty=penalty)
+        moves = advice.advise(adviser, game, seed)
+    rows = [
+        (
+            action_code(move.action),
+            None if move.suit is None else SUIT_NAMES[move.suit],
+            move.chance,
+        )
+        for move in moves
+    ]
+    if as_json:
+        listed = [dict(zip(("move", "suit", "chance"), row, strict=True)) for row in rows]
+        result = {"rules": chosen.name, "agent": adviser.name, "seed": seed, "moves": listed}
+        return print(json.dumps(result, indent=2))
+    say(prompt(game.view()))
+    say(printable(f"Chances of winning under {chosen.name}, with {adviser.name}'s choice first:"))
+    say(*(f"{move:>5} {chance:6.1%}{f'  name {to}' if to else ''}" for move, to, chance in rows))

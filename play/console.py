@@ -1,0 +1,27 @@
+"""Plain lines in and out, in whatever encoding the streams have."""
+
+import io
+import sys
+from contextlib import suppress
+
+from ..game.plumbing.text import for_stream
+
+
+def say(*lines: str) -> None:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    text = for_stream("\n".join(lines), sys.stdout)
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def ask(question: str) -> str:
+    if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.errors == "strict":
+        with suppress(io.UnsupportedOperation):  # once something has been read
+            sys.stdin.reconfigure(errors="replace")
+    answer = input(f"{question}> ").strip(" \t\r\ufeff\ufe0e\ufe0f").lower()
+    if not sys.stdin.isatty():
+        print()  # a terminal would have echoed the line's end
+    return answer
+
+
+def can_draw_cards() -> bool:
+    return for_stream("♣", sys.stdout) == "♣"

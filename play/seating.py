@@ -1,0 +1,98 @@
+"""Who sits at the table: people and agents, their names and their scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..agents.faults import blamed
+from ..agents.names import BUILT_IN_PREFIX, as_built_in, holds_agent, make_player
+from ..agents.players import OneSeat, Player
+from ..game import InputError, Rules, View
+from ..game.plumbing.text import printable
+from ..game.words import YOU
+
+HUMAN = "human"
+_PERSON = Player(HUMAN, None, built_in=True)
+_COMPASS = ("South", "West", "North", "East")
+
+
+@dataclass
+class Chair:
+    """A place at the table. It stays while the lead, and with it the seats' numbers, move round."""
+
+    player: Player
+    name: str
+    points: float = 0.0
+    wins: int = 0
+
+    @property
+    def is_person(self) -> bool:
+        return self.player is _PERSON
+
+    @property
+    def note(self) -> str:
+        """Which agent it is, where the name does not say."""
+        if self.is_person or self.name.lower() == self.player.name:
+            return ""
+        user_class = self.player.user_class
+        return printable(user_class.class_name if user_class else self.player.name)
+
+
+class Rival:
+    """An agent in one seat of one game. Its faults become errors that name it."""
+
+    def __init__(self, player: Player, seed: int) -> None:
+        self._name, self._seat = player.name, OneSeat(player, seed)
+        self.missed: list[View] = []  # its turns before the game was continued
+        with blamed(f"{player.name} failed in reset(seed)"):
+            self._seat.reset()
+
+    def act(self, view: View) -> int:
+        while self.missed:  # so that it has the memory and the random numbers that it had
+            self._act(self.missed.pop(0))
+        return self._act(view)
+
+    def _act(self, view: View) -> int:
+        with blamed(f"{self._name} failed at move {len(view.history) + 1}"):
+            return self._seat.act(view)
+
+
+def never_a_path(name: str) -> str:
+    """For a name that is known to mean a person or a built-in agent, if it spells one."""
+    return BUILT_IN_PREFIX + HUMAN if name == HUMAN else as_built_in(name)
+
+
+def person_or_agent(name: str) -> Player:
+    spelling = name.strip().lower()
+    if spelling == HUMAN and holds_agent(Path(name)):
+        raise InputError(
+            f"{name} is a person and also a path here: "
+            f"write {never_a_path(HUMAN)} for the first, or ./{name} for the second"
+        )
+    return _PERSON if spelling in (HUMAN, never_a_path(HUMAN)) else make_player(name, None)
+
+
+def take_chairs(rivals: Sequence[Player], rules: Rules) -> list[Chair]:
+    """A person has the first. `rivals` has a player for each other chair, or one for all."""
+    others = rules.players - 1
+    if len(rivals) not in (1, others):
+        raise InputError(
+            f"{rules.name} has {rules.players} seats, and the first is yours: name one rival"
+            f"{f' or {others}' if others > 1 else ''}, not {len(rivals)}, or give --players"
+        )
+    for rival in rivals:
+        if rival is not _PERSON:
+            rival.traits(rules)
+    players = [_PERSON, *list(rivals) * (others // len(rivals))]
+    numbered = [f"Player {number + 1}" for number in range(rules.players)]
+    names: list[str] = list(_COMPASS) if rules.players == len(_COMPASS) else numbered
+    if _PERSON not in rivals:
+        names[0] = YOU
+        if others == 1:
+            names[1] = rivals[0].name.capitalize() if rivals[0].built_in else "Rival"
+    return [Chair(player, name) for player, name in zip(players, names, strict=True)]
+
+
+def opponents_name(names: Sequence[str]) -> str:
+    names = [name.removeprefix(BUILT_IN_PREFIX) for name in names]
+    return names[0] if len(set(names)) == 1 else ", ".join(names)

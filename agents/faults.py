@@ -1,35 +1,66 @@
 """Says what went wrong in a user's agent, and where in the user's own code."""
 
+import re
+import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from ..game import Game, IllegalActionError, InputError, Record
 
 AGENT_FAULTS = (Exception, SystemExit)
+# Files that came from another machine lie under this folder, at the path that they had there.
+RECEIVED_FILES = "crazy-eights-received"
+_UP_TO_RECEIVED = re.compile(rf"[^\s'\"(]*{RECEIVED_FILES}[/\\]\w+")
 _OUR_FOLDERS = [
-    Path(__file__).parent.with_name(name) for name in ("agents", "arena", "game", "play", "train")
+    Path(__file__).parent.with_name(name)
+    for name in ("agents", "arena", "cli", "envs", "game", "play", "train")
 ]
+_MOST_SHOWN_CHARACTERS = 2000
+
+Place = tuple[str, int]  # a file and a line
+
+
+class Fault(NamedTuple):
+    cause: str
+    place: Place | None = None
+
+    def __str__(self) -> str:
+        return self.cause + (" ({}, line {})".format(*self.place) if self.place else "")
+
+
+class FaultError(InputError):
+    """A user's code failed, and there is no game to show. `agent` is the name, where known."""
+
+    def __init__(self, fault: Fault, agent: str = "") -> None:
+        super().__init__(fault, agent)
+        self.fault, self.agent = fault, agent
+
+    def __str__(self) -> str:
+        return str(self.fault)
 
 
 class AgentError(Exception):
-    """An agent raised or played illegally. `record` is the game up to that moment."""
+    """An agent raised, played illegally or overran. `record` is the game up to that moment."""
 
-    def __init__(self, message: str, record: Record) -> None:
-        super().__init__(message, record)
-        self.record = record
+    def __init__(
+        self, fault: Fault, record: Record, seat: int, run_seed: int | None = None
+    ) -> None:
+        super().__init__(fault, record, seat, run_seed)
+        self.fault, self.record, self.seat, self.run_seed = fault, record, seat, run_seed
+        self.agent = record.players[seat]
 
     def __str__(self) -> str:
-        return self.args[0]
+        return (
+            f"{self.agent} failed in seat {self.seat} at move {len(self.record.moves) + 1} "
+            f"of the game with seed {self.record.seed}: {self.fault}"
+        ) + ("" if self.run_seed is None else f" [run with seed {self.run_seed}]")
 
     @classmethod
     def of(cls, error: BaseException, game: Game, names: list[str], seat: int) -> "AgentError":
-        record = Record.from_game(game, names)
-        where = f"in seat {seat} at move {len(record.moves) + 1} of the game with seed {game.seed}"
-        is_illegal = isinstance(error, IllegalActionError)
-        cause = f"illegal action: {error}" if is_illegal else describe_fault(error)
-        return cls(f"{names[seat]} failed {where}: {cause}", record)
+        return cls(fault_of(error), Record.from_game(game, names), seat)
 
 
 class FaultInRow(Exception):
@@ -40,19 +71,44 @@ class FaultInRow(Exception):
         self.row = row
 
 
+def fault_of(error: BaseException) -> Fault:
+    if isinstance(error, FaultError):
+        return error.fault
+    frames = [(f.filename, f.lineno or 0) for f in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        frames.append((error.filename, error.lineno))
+    kind = "illegal action" if isinstance(error, IllegalActionError) else type(error).__name__
+    try:
+        text = str(error.msg if isinstance(error, SyntaxError) else error)
+    except Exception:  # the error's class may be the user's too
+        text = ""
+    cause = _as_sent(f"{kind}: {text}" if text else kind)
+    return Fault(cause[:_MOST_SHOWN_CHARACTERS], own_place(frames))
+
+
 def describe_fault(error: BaseException) -> str:
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not any(map(Path(frame.filename).is_relative_to, _OUR_FOLDERS))
-        and not frame.filename.startswith("<frozen")
-        and Path(frame.filename).name != "contextlib.py"
+    return str(fault_of(error))
+
+
+def own_place(frames: Iterable[Place]) -> Place | None:
+    """The innermost of these frames, outermost first, that is in the user's own code."""
+    python = Path(sysconfig.get_path("stdlib"))
+    foreign = [
+        (Path(file), line)
+        for file, line in frames
+        if not any(map(Path(file).is_relative_to, _OUR_FOLDERS))
+        and not file.startswith("<frozen")
+        and ("site-packages" in file or not Path(file).is_relative_to(python))
     ]
     # Torch calls a module's forward, so the first frame may be a library's, as may the last.
-    theirs = [frame for frame in frames if "site-packages" not in frame.filename] or frames
-    own = [frame for frame in theirs if frame.filename == theirs[0].filename]
-    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{place}"
+    theirs = [frame for frame in foreign if "site-packages" not in frame[0].parts] or foreign
+    theirs = [frame for frame in theirs if not frame[0].name.startswith("<")] or theirs
+    own = [frame for frame in theirs if frame[0].is_relative_to(theirs[0][0].parent)]
+    return (_as_sent(str(own[-1][0])), own[-1][1]) if own else None
+
+
+def _as_sent(text: str) -> str:
+    return _UP_TO_RECEIVED.sub("", text) if RECEIVED_FILES in text else text
 
 
 @contextmanager
@@ -61,4 +117,5 @@ def blamed(what: str) -> Iterator[None]:
     try:
         yield
     except AGENT_FAULTS as error:
-        raise InputError(f"{what}: {describe_fault(error)}") from error
+        cause, place = fault_of(error)
+        raise FaultError(Fault(f"{what}: {cause}", place)) from error

@@ -14,7 +14,7 @@ from .levels.agents import LEVELS, Expert
 from .loading.sb3_zip import load_sb3_zip
 from .loading.user_classes import UserClass
 from .neural.champion import Champion
-from .neural.checkpoint import LATEST, ModuleWeights, load_network
+from .neural.checkpoint import LATEST, ModuleWeights, class_at, load_network
 from .players import Player, built_from
 from .protocols import Agent, BatchAgent, is_agent, reset_agent
 from .search.master import Master
@@ -101,6 +101,21 @@ def refuse_two_meanings(name: str, folder: Path) -> None:
         )
 
 
+def names_weights(name: str) -> bool:
+    """Whether it is the path of a folder, or of a file that is not Python code."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for unknown users)
+    exists = bool(name) and os.path.exists(path)  # noqa: PTH110 (Path's raises on over-long names)
+    return exists and (path.suffix.lower() != ".py" or path.is_dir())
+
+
+def user_class_named(name: AgentLike | Player) -> UserClass | None:
+    """The class that a name stands for, if any, without running its code."""
+    if not isinstance(name, str | os.PathLike):
+        return None
+    text = os.fspath(name)
+    return None if is_built_in(text) or names_weights(text) else UserClass.named(text)
+
+
 def _plain(name: str) -> str:
     return name.strip().lower().removeprefix(BUILT_IN_PREFIX)
 
@@ -113,8 +128,7 @@ def _resolve(given: str | os.PathLike[str]) -> Player:
         agent = _WITH_BUDGET[kind](int(budget)) if budget else BUILT_IN[kind]()
         return Player(_plain(name), agent, built_in=True)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for unknown users)
-    exists = name and os.path.exists(path)  # noqa: PTH110 (Path's raises on over-long names)
-    if exists and (path.suffix.lower() != ".py" or path.is_dir()):
+    if names_weights(name):
         return Player(f"./{name}" if is_built_in(name) else name, _load(path))
     if user_class := UserClass.named(name):
         return built_from(name, user_class)
@@ -123,7 +137,7 @@ def _resolve(given: str | os.PathLike[str]) -> Player:
     raise InputError(
         f"unknown agent {brief(name)}, and no such file: "
         f"give one of {', '.join(BUILT_IN)}, a run folder, "
-        "a checkpoint (.safetensors or .zip), file.py:Class or module:Class"
+        "a checkpoint (.safetensors or .zip), file.py, file.py:Class or module:Class"
     )
 
 
@@ -134,6 +148,6 @@ def _load(path: Path) -> Any:
     if isinstance(network, ModuleWeights):
         raise InputError(
             f"{path} holds weights for a class of yours, and loading weights runs no code. "
-            f"Name the class too: {network.class_name}@{path}"
+            f"Name the class too: {class_at(network.class_name, path)}"
         )
     return network

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
 from ..game import IllegalActionError, Rules, View, Views
@@ -72,7 +72,7 @@ class Player:
 
 
 def built_from(name: str, user_class: UserClass) -> Player:
-    return Player(name, user_class.build(), user_class)
+    return Player(name, user_class.build(), user_class.with_class_name())
 
 
 def _reset_for_batch(agent: Any, views: Views) -> None:
@@ -82,7 +82,7 @@ def _reset_for_batch(agent: Any, views: Views) -> None:
 class _Loan:
     """Hands out the agent itself, then copies. One with a `reset` is lent to one env at a time."""
 
-    _holders: "WeakValueDictionary[int, _Loan]" = WeakValueDictionary()
+    _holders: ClassVar["WeakValueDictionary[int, _Loan]"] = WeakValueDictionary()
 
     def __init__(self, player: Player) -> None:
         self._player, self._is_lent = player, False

@@ -1,10 +1,11 @@
 """Matches between agents, their statistics, tournaments and reports."""
 
 from ..agents.faults import AgentError
-from .evaluation import Evaluation, evaluate
+from .evaluation import evaluate
 from .games import play_game
+from .results import Evaluation, Tournament, Withdrawal
 from .statistics import Comparison, Result
-from .tournaments import Tournament, tournament
+from .tournaments import tournament
 
 __all__ = [
     "AgentError",
@@ -12,6 +13,7 @@ __all__ = [
     "Evaluation",
     "Result",
     "Tournament",
+    "Withdrawal",
     "evaluate",
     "play_game",
     "tournament",

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 from ..agents.levels.agents import LEVELS
-from ..agents.names import THE_LEVELS, AgentLike, make_player, rules_for
+from ..agents.names import THE_LEVELS, AgentLike
 from ..agents.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import brief, whole_number
-from ..game.plumbing.formats import versions
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
-from .match import Match
+from .entrants import Entrant
+from .field import admitted, chosen_rules
+from .jobs import Chunk
+from .match import Match, Outcome
+from .results import Evaluation
 from .statistics import Comparison, Result
-from .workers import Workers
+from .thinking import seconds_per_move
+from .workers import DEFAULT_MOVE_SECONDS, Failure, Workers
 
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**9
@@ -25,33 +28,6 @@ _PILOT_GAMES = 1000
 
 # Called with what is being played, the games finished and the games planned.
 Progress = Callable[[str, int, int], object]
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    agent: str
-    rules: Rules
-    seed: int
-    results: list[Result]
-    baseline: str | None
-    comparisons: list[Comparison]
-
-    def as_dict(self) -> dict[str, Any]:
-        report = {"agent": self.agent, **provenance(self.rules, self.seed)}
-        report["results"] = [asdict(result) for result in self.results]
-        if self.baseline:
-            report["baseline"] = self.baseline
-            report["comparisons"] = [asdict(comparison) for comparison in self.comparisons]
-        return report
-
-
-def provenance(rules: Rules, seed: int) -> dict[str, Any]:
-    return {
-        "rules": rules.name,
-        "rule_options": rules.as_options(),
-        "seed": seed,
-        "versions": versions(),
-    }
 
 
 def deals_for(games: int, rules: Rules) -> int:
@@ -70,32 +46,50 @@ def evaluate(
     compare: AgentLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    move_seconds: float = DEFAULT_MOVE_SECONDS,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Play `games` games against each opponent, or as many as give a margin of `precision`.
 
     `compare` names a baseline that plays the same deals. `rules` defaults to those that the agent
-    was trained for, or else to classic.
+    was trained for, or else to classic. `move_seconds` limits one call of a Python agent.
     """
-    player = make_player(agent, None)
-    rules = rules_for(rules, [player])
-    seed = check_seed(seed)
-    agents = tuple(make_player(name, rules) for name in (player, compare) if name is not None)
     names: Any = against if isinstance(against, list | tuple) else [against]
-    opponents = [make_player(name, rules) for name in names]
-    if not opponents:
+    if not names:
         raise InputError(f"name at least one opponent, such as {', '.join(LEVELS)}")
-    deals = _first_deals(games, precision, rules)
+    seed = check_seed(seed)
+    _first_deals(games, precision, Rules())
+    sides = [agent] if compare is None else [agent, compare]
+    entrants = [Entrant.named(name) for name in (*sides, *names)]
 
-    results, comparisons = [], []
-    with Workers(workers, scheduler) as pool:
-        for number, opponent in enumerate(opponents):
-            match = Match(rules, agents, opponent, seed, number=number)
-            result, comparison = _play(pool, match, deals, precision, progress)
-            results.append(result)
-            comparisons += [comparison] if comparison else []
-    baseline = agents[1].name if len(agents) > 1 else None
-    return Evaluation(player.name, rules, seed, results, baseline, comparisons)
+    with Workers(workers, scheduler, move_seconds) as pool:
+        rules = chosen_rules(pool, rules, entrants[:1], _stop)
+        entrants = admitted(pool, rules, entrants, _stop)
+        agents, deals = tuple(entrants[: len(sides)]), _first_deals(games, precision, rules)
+        matches = [
+            Match(rules, agents, opponent, seed, number=number)
+            for number, opponent in enumerate(entrants[len(sides) :])
+        ]
+        played = [(match, _play(pool, match, deals, precision, progress)) for match in matches]
+    measured = [_measured(match, outcome) for match, outcome in played]
+    return Evaluation(
+        agents[0].name,
+        rules,
+        seed,
+        [result for result, _ in measured],
+        agents[1].name if len(agents) > 1 else None,
+        [comparison for _, comparison in measured if comparison],
+        weights_of(entrants),
+        seconds_per_move(played),
+    )
+
+
+def weights_of(entrants: Sequence[Entrant]) -> dict[str, str]:
+    return {each.name: weights for each in entrants if (weights := each.profile.traits.weights)}
+
+
+def _stop(failure: Failure) -> NoReturn:
+    raise failure
 
 
 def _first_deals(games: int | None, precision: float | None, rules: Rules) -> int:
@@ -113,26 +107,31 @@ def _first_deals(games: int | None, precision: float | None, rules: Rules) -> in
 
 def _play(
     pool: Workers, match: Match, deals: int, precision: float | None, progress: Progress | None
-) -> tuple[Result, Comparison | None]:
-    name = match.opponent.name
-    games_a_deal = match.rules.players * len(match.agents)
-    played = 0
-
-    def on_games(games: int) -> None:
-        nonlocal played
-        played += games
-        if progress:
-            progress(f"against {name}", played, deals * games_a_deal)
-
-    outcome = pool.play(match, range(deals), on_games)
+) -> Outcome:
+    games_a_deal, done = match.rules.players * len(match.agents), 0
+    outcome: Any = None
     while True:
-        tallies = outcome.tallies
-        result = Result.of(name, tallies[0])
-        comparison = Comparison.of(name, *tallies, outcome.lead) if len(tallies) > 1 else None
+        chunks = (
+            Chunk(match, part, pool.move_seconds) for part in match.chunks(range(done, deals))
+        )
+        for chunk, found in pool.results(chunks):
+            if isinstance(found, Failure):
+                raise found
+            outcome, done = outcome + found if done else found, chunk.deals.stop
+            if progress:
+                progress(
+                    f"against {match.opponent.name}", done * games_a_deal, deals * games_a_deal
+                )
+        result, comparison = _measured(match, outcome)
         margin = (comparison or result).margin
         if precision is None or margin <= precision:
-            return result, comparison
+            return outcome
         # Stopping looks at the margin alone, never at who leads. At most tenfold, as few deals
         # can overstate the margin.
-        done, deals = deals, math.ceil(deals * min(10, 1.01 * (margin / precision) ** 2))
-        outcome += pool.play(match, range(done, deals), on_games)
+        deals = math.ceil(deals * min(10, 1.01 * (margin / precision) ** 2))
+
+
+def _measured(match: Match, outcome: Outcome) -> tuple[Result, Comparison | None]:
+    name, tallies = match.opponent.name, outcome.tallies
+    comparison = Comparison.of(name, *tallies, outcome.lead) if len(tallies) > 1 else None
+    return Result.of(name, tallies[0]), comparison

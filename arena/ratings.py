@@ -1,18 +1,16 @@
-"""Bradley-Terry ratings on the Elo scale, with intervals from resampling the deals."""
+"""Bradley-Terry ratings on the Elo scale, with intervals from the spread between deals."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit
 
 from ..game.engine import WHOLE_WIN
-from .statistics import Interval
+from .statistics import Interval, critical_value
 from .tally import Tally
 
 _ELO_PER_LOG_ODDS = 400 / np.log(10)
-_RESAMPLES = 999
 
 
 @dataclass(frozen=True)
@@ -29,42 +27,52 @@ def rate(
 
     An agent of strength a, among n - 1 opponents of strength b, wins a / (a + (n - 1) b).
     """
-    from scipy.stats import bootstrap  # takes a second to import
-
-    any_tally = next(iter(tallies.values()))
-    seats = any_tally.seats
-    games = any_tally.deals_by_group * seats
-    wins = np.array([tally.wins_by_group for tally in tallies.values()]) / WHOLE_WIN
-    design = np.zeros((len(tallies), len(names)))
+    any_tally, count = next(iter(tallies.values())), len(names)
+    seats, groups = any_tally.seats, np.flatnonzero(any_tally.deals_by_group)
+    games = any_tally.deals_by_group[groups] * seats
+    wins = np.array([tally.wins_by_group for tally in tallies.values()])[:, groups] / WHOLE_WIN
+    design = np.zeros((len(tallies), count))
     for row, pair in enumerate(tallies):
         design[row, pair] = 1, -1
 
-    def elo(groups: Any) -> Any:
-        # One imaginary game at par keeps a perfect score's rating finite.
-        rates = (wins[:, groups].sum(axis=1) + 1 / seats) / (games[groups].sum() + 1)
-        strengths = _fit(design, rates, np.log(seats - 1))
-        return _ELO_PER_LOG_ODDS * (strengths - (0 if anchor is None else strengths[anchor]))
+    # Each agent's one imaginary game at par keeps a perfect score's rating finite. It is spread
+    # over its pairings, as one in each would pull a large field together.
+    imaginary = 1 / (count - 1)
+    all_games = games.sum() + imaginary
+    rates = (wins.sum(axis=1) + imaginary / seats) / all_games
+    strengths, curvature = _fit(design, rates, np.log(seats - 1))
+    zero = np.full(count, 1 / count) if anchor is None else np.eye(count)[anchor]
+    to_elo = _ELO_PER_LOG_ODDS * (np.eye(count) - zero)
+    elos = to_elo @ strengths
 
-    # All pairings share their deals, so a group of deals is resampled for all of them at once.
-    groups = np.flatnonzero(games)
-    rng = np.random.default_rng(0)
-    lows, highs = bootstrap(
-        (groups,), elo, vectorized=False, n_resamples=_RESAMPLES, method="percentile", rng=rng
-    ).confidence_interval
+    # How far one more win in each pairing would move each rating. All pairings share their deals,
+    # so a group of deals moves all of them at once.
+    per_win = to_elo @ np.linalg.solve(curvature, design.T) / all_games
+    by_group = per_win @ (wins - np.outer(wins.sum(axis=1), games / games.sum()))
+    variances = (by_group**2).sum(axis=1) * len(groups) / (len(groups) - 1)
+    # A few deals that happen to come out alike must not pass for certainty.
+    one_game = (per_win**2).sum(axis=1) * imaginary
+    margins = np.sqrt(critical_value(len(groups)) ** 2 * variances + 1.96**2 * one_game)
     return [
-        Rating(name, float(value), (float(low), float(high)))
-        for name, value, low, high in zip(names, elo(groups), lows, highs, strict=True)
+        Rating(name, elo, (elo - margin, elo + margin))
+        for name, elo, margin in zip(names, (elos + 0).tolist(), margins.tolist(), strict=True)
     ]
 
 
-def _fit(design: Any, rates: Any, log_opponents: float) -> Any:
-    """The log strengths of greatest likelihood, with mean 0."""
+def _fit(design: Any, rates: Any, log_opponents: float) -> tuple[Any, Any]:
+    """The log strengths of greatest likelihood, with mean 0, and the loss's curvature there."""
     from scipy.optimize import minimize
+    from scipy.special import expit, log_expit
 
     def loss(strengths: Any) -> tuple[float, Any]:
-        log_odds = design @ strengths - log_opponents
+        log_odds, drift = design @ strengths - log_opponents, strengths.sum()
         likelihood = rates @ log_expit(log_odds) + (1 - rates) @ log_expit(-log_odds)
-        return -likelihood, design.T @ (expit(log_odds) - rates)
+        return drift**2 / 2 - likelihood, drift + design.T @ (expit(log_odds) - rates)
 
-    strengths = minimize(loss, np.zeros(design.shape[1]), jac=True, options={"gtol": 1e-7}).x
-    return strengths - strengths.mean()
+    def curvature(strengths: Any) -> Any:
+        chances = expit(design @ strengths - log_opponents)
+        return 1 + (design.T * chances * (1 - chances)) @ design
+
+    start, options = np.zeros(design.shape[1]), {"gtol": 1e-10}
+    strengths = minimize(loss, start, (), "trust-exact", True, curvature, options=options).x
+    return strengths, curvature(strengths)

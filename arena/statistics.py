@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from scipy.special import stdtrit
-
 from ..game.engine import WHOLE_WIN
 from .tally import Moments, Tally
 
 Interval = tuple[float, float]
 
 
-def _critical_value(deals: int) -> float:
+def critical_value(deals: int) -> float:
+    from scipy.special import stdtrit  # slow to import, and of no use in a worker
+
     return float(stdtrit(deals - 1, 0.975))
 
 
@@ -46,7 +46,7 @@ def _wilson(rate: float, variance: float, deals: int) -> Interval:
     SciPy's takes whole counts only. Where all deals came out alike, a deal counts as one game.
     """
     games = rate * (1 - rate) / variance if variance else deals
-    pull = _critical_value(deals) ** 2 / games
+    pull = critical_value(deals) ** 2 / games
     centre = (rate + pull / 2) / (1 + pull)
     half = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
     return max(0.0, min(rate, centre - half)), min(1.0, max(rate, centre + half))
@@ -70,7 +70,7 @@ class Comparison:
         difference = lead.mean / whole
         # A few deals that happen to come out alike must not pass for certainty.
         variance = lead.variance_of_mean / whole**2 + 1 / (agent.seats * lead.deals) ** 2
-        half = _critical_value(lead.deals) * math.sqrt(variance)
+        half = critical_value(lead.deals) * math.sqrt(variance)
         low, high = max(-1.0, difference - half), min(1.0, difference + half)
         verdict = "better" if low > 0 else "worse" if high < 0 else "cannot tell yet"
         unpaired = agent.wins.variance_of_mean + baseline.wins.variance_of_mean

@@ -60,7 +60,7 @@ class Habits(Sums):
     game_actions: int  # everybody's
     cards_drawn: int
     wild_choices: int
-    wilds_kept: int
+    wilds_held_back: int
 
 
 class Tally(Sums):

@@ -5,11 +5,18 @@ from typer import Argument, Option
 
 from . import options
 
+MoveSeconds = Annotated[
+    float, Option(help="CPU seconds for one call of a Python agent.", metavar="S")
+]
+
 
 def evaluate(
     agent: Annotated[str, Argument(help=options.AGENT_HELP)],
-    against: Annotated[str, Option(help="Opponents, with commas.", metavar="A,B")] = options.LEVELS,
+    against: Annotated[
+        str | None, Option(help="Opponents, with commas.", metavar="A,B", show_default="the levels")
+    ] = None,
     rules: options.Rules = None,
+    players: options.Players = None,
     games: Annotated[
         int | None, Option(help="Games for each opponent.", metavar="N", show_default="10000")
     ] = None,
@@ -22,25 +29,28 @@ def evaluate(
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    move_seconds: MoveSeconds = 60,
     as_json: options.Json = False,
 ) -> None:
     """Measure an agent's win rates, playing every deal from every seat."""
     from .. import arena
+    from ..agents.names import THE_LEVELS
     from .progress import reporting
     from .tables import show_evaluation
 
-    opponents = [name.strip() for name in against.split(",") if name.strip()]
+    named = [name.strip() for name in (against or "").split(",") if name.strip()]
     with reporting() as reporter:
         evaluation = arena.evaluate(
             agent,
-            opponents,
-            rules,
+            THE_LEVELS if against is None else named,
+            options.chosen_rules(rules, players),
             games,
             seed,
             precision=precision,
             compare=compare,
             workers=workers,
             scheduler=scheduler,
+            move_seconds=move_seconds,
             progress=reporter.games,
         )
     if as_json:

@@ -1,5 +1,6 @@
 """The messages for failures that are no fault of the program."""
 
+import shlex
 import tempfile
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from ..train.running.status import DivergedError
 
 def describe(error: Exception) -> str | None:
     if isinstance(error, AgentError):
-        return f"{printable(str(error))}\n{_keep_record(error)}"
+        return f"{printable(str(error))}\n{_save_record(error)}"
     if isinstance(error, InputError | DivergedError):
         return printable(str(error))
     if isinstance(error, OSError):
@@ -19,10 +20,10 @@ def describe(error: Exception) -> str | None:
     return None
 
 
-def _keep_record(error: AgentError) -> str:
+def _save_record(error: AgentError) -> str:
     try:
         path = Path(tempfile.mkdtemp(prefix="crazy-eights-"), "failed-game.json")
         error.record.save(path)
     except OSError as cause:
         return f"The game's record could not be saved: {cause}"
-    return f"To see the game: crazy-eights replay {path}"
+    return f"To see the game: crazy-eights replay {shlex.quote(str(path))}"

@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from .advise import advise
 from .evaluate import evaluate
 from .exploit import exploit
+from .interrupts import prompt_ctrl_c
 from .play import play
 from .replay import replay
 from .tournament import tournament
@@ -18,13 +20,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (train, evaluate, tournament, exploit, play, replay):
+for command in (train, evaluate, tournament, exploit, play, advise, replay):
     app.command()(command)
 
 
 def main() -> None:
     try:
-        app()
+        with prompt_ctrl_c():
+            app()
     except Exception as error:
         from .failures import describe
 

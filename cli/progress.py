@@ -1,10 +1,12 @@
 """Progress on standard error, which leaves standard output to the results."""
 
+import ctypes
+import os
 import shlex
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -13,9 +15,9 @@ from typer import Exit
 from ..game.plumbing.compiled import on_compilation
 from ..game.plumbing.text import printable
 from ..train.running.status import Interrupted, Status
+from .interrupts import INTERRUPTED
 
 _SECONDS_BETWEEN_LINES = 30
-_INTERRUPTED = 130
 
 
 def announce_compilation() -> AbstractContextManager[None]:
@@ -31,6 +33,9 @@ class Reporter:
         self._task = progress.add_task("", total=None, detail="")
         self._last_line = time.monotonic()
         self.has_trained = False
+
+    def say(self, sentence: str) -> None:
+        print(printable(sentence), file=sys.stderr, flush=True)
 
     def games(self, what: str, played: int, planned: int) -> None:
         self._show(what, played / planned, f"{played:,} of {planned:,} games")
@@ -69,8 +74,35 @@ def reporting() -> Iterator[Reporter]:
         refresh_per_second=4,
         disable=not console.is_terminal,
     )
-    with redirect_stdout(sys.stderr), progress, announce_compilation():
-        yield Reporter(progress)
+    try:
+        with output_to_stderr(), progress, announce_compilation():
+            yield Reporter(progress)
+    except KeyboardInterrupt as stop:
+        for note in getattr(stop, "__notes__", []):
+            print(printable(note), file=sys.stderr)
+        raise
+
+
+@contextmanager
+def output_to_stderr() -> Iterator[None]:
+    """Also what native code and child processes write to descriptor 1."""
+
+    def flush() -> None:
+        for stream in filter(None, (sys.stdout, sys.__stdout__)):
+            stream.flush()
+        with suppress(OSError, TypeError):  # Windows has no one C library
+            ctypes.CDLL(None).fflush(None)
+
+    flush()
+    usual = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        flush()
+        os.dup2(usual, 1)
+        os.close(usual)
 
 
 @contextmanager
@@ -80,4 +112,4 @@ def resumable() -> Iterator[None]:
     except Interrupted as stop:
         folder = shlex.quote(str(stop.folder))
         print(f"Stopped and saved. To go on: crazy-eights train --resume {folder}", file=sys.stderr)
-        raise Exit(_INTERRUPTED) from None
+        raise Exit(INTERRUPTED) from None

@@ -1,7 +1,7 @@
 """Results as terminal tables."""
 
-import statistics
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.console import Console
@@ -9,11 +9,13 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..arena import Evaluation, Result, Tournament
+from ..arena.thinking import as_duration
 from ..game import Rules
 from ..game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION
 from ..game.plumbing.text import printable
 
 _MATRIX_COLUMNS = 6  # as many as fit in 80 characters
+_LARGEST_MATRIX = 12
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
@@ -34,32 +36,45 @@ def show_evaluation(evaluation: Evaluation) -> None:
             for paired in evaluation.comparisons
         ]
         title = f"{evaluation.agent} minus {evaluation.baseline}, on the same deals"
-        show_table(title, ("opponent", "% points", "95% interval", "verdict", "pairing saves"), rows)
-    show_footer(evaluation.rules, evaluation.seed)
-
-
-def show_seeds(evaluations: Sequence[Evaluation]) -> None:
-    first = evaluations[0]
-    rates = [[result.win_rate for result in evaluation.results] for evaluation in evaluations]
-    rows = [
-        (evaluation.agent, *(f"{rate:.1%}" for rate in row))
-        for evaluation, row in zip(evaluations, rates, strict=True)
-    ]
-    columns = list(zip(*rates, strict=True))
-    rows.append(("mean", *(f"{statistics.mean(column):.1%}" for column in columns)))
-    rows.append(("standard deviation", *(f"{statistics.stdev(column):.1%}" for column in columns)))
-    margin = max(result.margin for evaluation in evaluations for result in evaluation.results)
-    title = f"Win rates in {first.results[0].games:,} games each, ±{100 * margin:.1f} points (95%)"
-    show_table(title, ("run", *(result.opponent for result in first.results)), rows)
-    show_footer(first.rules, first.seed)
+        headers = ("opponent", "% points", "95% interval", "verdict", "games unpaired")
+        show_table(title, headers, rows)
+    times = evaluation.seconds_per_move
+    _show_each("CPU time for a move", {name: as_duration(times[name]) for name in times})
+    show_footer(evaluation.rules, evaluation.seed, evaluation.weights)
 
 
 def show_tournament(tournament: Tournament) -> None:
-    ratings = [
-        (f"{place} {rating.agent}", f"{rating.elo:.0f}", "{:.0f} to {:.0f}".format(*rating.ci95))
-        for place, rating in enumerate(tournament.ratings, start=1)
+    if tournament.ratings:
+        _show_ratings(tournament)
+        _show_matrix(tournament)
+    else:
+        print("Fewer than two entrants are left, so there are no ratings.\n")
+    _show_withdrawn(tournament)
+    print(f"{tournament.pairings_reused:,} of {tournament.pairings:,} pairings were reused")
+    weights = {tournament.short_names[name]: each for name, each in tournament.weights.items()}
+    show_footer(tournament.rules, tournament.seed, weights)
+
+
+def _show_ratings(tournament: Tournament) -> None:
+    times, width = tournament.seconds_per_move, len(str(len(tournament.ratings)))
+    rows = [
+        (
+            f"{at + 1:>{width}} {tournament.short_names[rating.agent]}",
+            str(round(rating.elo)),
+            "{} to {}".format(*map(round, rating.ci95)),
+            f"{tournament.styles[at].win_rate:.1%}",
+            *([as_duration(times.get(rating.agent))] if times else []),
+        )
+        for at, rating in enumerate(tournament.ratings)
     ]
-    show_table("Ratings", ("agent", "Elo", "95% interval"), ratings)
+    headers = ("agent", "Elo", "95% interval", "win rate", *(["a move"] if times else []))
+    show_table("Ratings", headers, rows)
+
+
+def _show_matrix(tournament: Tournament) -> None:
+    if len(tournament.matrix) > _LARGEST_MATRIX:
+        print(f"Each pairing's {tournament.games:,} games are in --out and --json.\n")
+        return
     places = {name: str(place) for place, name in enumerate(tournament.matrix, start=1)}
     title = f"Win % of the row against the column, with 95% intervals, {tournament.games:,} games"
     for first in range(0, len(places), _MATRIX_COLUMNS):
@@ -69,7 +84,19 @@ def show_tournament(tournament: Tournament) -> None:
             cells = [_matrix_cell(results.get(name)) for name in columns]
             rows += zip((places[agent], ""), *cells, strict=True)
         show_table(title, ("", *(places[name] for name in columns)), rows)
-    show_footer(tournament.rules, tournament.seed)
+
+
+def _show_withdrawn(tournament: Tournament) -> None:
+    if not tournament.withdrawn:
+        return
+    Console().print("Withdrawn", style="bold")
+    for each in tournament.withdrawn:
+        lines = [f"{tournament.short_names[each.agent]}: {each.cause}"]
+        lines += [f"  {each.file}, line {each.line}"] if each.file else []
+        if each.record_path:
+            lines.append(f"  crazy-eights replay {shlex.quote(each.record_path)}")
+        print(*(f"  {printable(line)}" for line in lines), sep="\n")
+    print()
 
 
 def _interval(result: Result) -> str:
@@ -95,9 +122,15 @@ def show_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]
     console.print(table)
 
 
-def show_footer(rules: Rules, seed: int) -> None:
+def show_footer(rules: Rules, seed: int, weights: Mapping[str, str] | None = None) -> None:
+    _show_each("weights", weights or {})
     print(f"rules {rules.name}, par {1 / rules.players:.1%}, seed {seed},", end=" ")
     print(f"{ENVIRONMENT}, levels version {LEVELS_VERSION}")
+
+
+def _show_each(what: str, by_agent: Mapping[str, str]) -> None:
+    if by_agent:
+        print(printable(f"{what}: " + ", ".join(map(" ".join, by_agent.items()))))
 
 
 def _text(text: str) -> Text:

@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from . import options
+from .evaluate import MoveSeconds
+
+_SOME_WITHDRAWN = 3
 
 
 @contextmanager
@@ -15,13 +18,18 @@ def _goes_on_later() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        print("Stopped. Run the same command to go on from the last pairing.", file=sys.stderr)
+        print(
+            "Stopped. Run the same command to go on from the last pairing. Add --resume to reuse "
+            "those of Python agents too, if nothing that they load has changed.",
+            file=sys.stderr,
+        )
         raise
 
 
 def tournament(
     agents: Annotated[list[str], Argument(help=f"Two or more of: {options.AGENT_HELP}")],
     rules: options.Rules = None,
+    players: options.Players = None,
     games: Annotated[int, Option(help="Games for each pairing.", metavar="N")] = 10_000,
     seed: options.Seed = 0,
     workers: options.Workers = None,
@@ -29,9 +37,13 @@ def tournament(
     out: Annotated[
         Path | None, Option(help="Write JSON, CSV and an HTML report here.", metavar="DIR")
     ] = None,
+    move_seconds: MoveSeconds = 60,
+    resume: Annotated[
+        bool, Option("--resume", help="Reuse an interrupted run's pairings of Python agents too.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Play agents against each other and rate them. If interrupted, run it again to go on."""
+    """Play agents against each other and rate them. One that fails is withdrawn (exit status 3)."""
     from .. import arena
     from .progress import reporting
     from .tables import show_tournament
@@ -39,13 +51,16 @@ def tournament(
     with _goes_on_later(), reporting() as reporter:
         result = arena.tournament(
             agents,
-            rules,
+            options.chosen_rules(rules, players),
             games,
             seed,
             out=out,
             workers=workers,
             scheduler=scheduler,
+            move_seconds=move_seconds,
+            resume=resume,
             progress=reporter.games,
+            announce=reporter.say,
         )
     if as_json:
         print(json.dumps(result.as_dict()))
@@ -53,3 +68,5 @@ def tournament(
         show_tournament(result)
     if out:
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
+    if result.withdrawn:
+        raise Exit(_SOME_WITHDRAWN)

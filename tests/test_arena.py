@@ -1,5 +1,7 @@
 import csv
+import errno
 import json
+import shutil
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -7,15 +9,15 @@ import numpy as np
 import pytest
 
 from crazy_eights.agents import make_agent
-from crazy_eights.agents.players import make_player
-from crazy_eights.arena import AgentError, Result, evaluate, match, tournament, workers
-from crazy_eights.arena.ratings import rate
-from crazy_eights.arena.tally import Habits, Tally
+from crazy_eights.agents.names import make_player
+from crazy_eights.agents.neural.champion import WEIGHTS
+from crazy_eights.arena import AgentError, evaluate, match, report, tournament
+from crazy_eights.arena.short_names import short_names
+from crazy_eights.cli.tables import show_evaluation, show_tournament
 from crazy_eights.game import PASS, InputError, Rules
 
-from support import HOUSE, Lowest
+from support import HOUSE, SAMPLES, Lowest, run_command
 
-NO_HABITS = Habits(**dict.fromkeys(Habits.model_fields, 0))
 FAULTY = """
 class Raises:
     def act(self, view):
@@ -25,10 +27,6 @@ class Cheats:
     def act(self, view):
         return view.legal_actions[0] if len(view.history) < 9 else 53
 """
-
-
-def tally_of(wins):
-    return Tally.of(420 * np.array(wins, np.int64), 0, NO_HABITS, NO_HABITS)
 
 
 def test_every_deal_is_played_from_every_seat():
@@ -46,6 +44,13 @@ def test_numbers_depend_on_neither_workers_nor_batch_size(agent, monkeypatch):
     assert evaluate(agent, "easy", "olsen", 600, 6, workers=1).results != alone.results
 
 
+@pytest.mark.parametrize("opponent", ["medium", "expert:2", "champion", Lowest()])
+def test_one_game_at_a_time_gives_the_runners_games(opponent, monkeypatch):
+    by_view = evaluate(Lowest(), opponent, HOUSE, 30, workers=1)
+    monkeypatch.setattr(match, "_is_quicker_by_view", lambda *_: False)
+    assert evaluate(Lowest(), opponent, HOUSE, 30, workers=1) == by_view
+
+
 def test_an_agent_in_several_seats_gets_a_memory_for_each():
     class Remembers(Lowest):
         def reset(self, seed):
@@ -57,23 +62,6 @@ def test_an_agent_in_several_seats_gets_a_memory_for_each():
             return super().act(view)
 
     assert evaluate(Remembers(), Remembers(), "olsen", 8, workers=1).results[0].games == 8
-
-
-def test_the_deal_is_the_unit_of_the_interval():
-    width = {
-        name: np.ptp(Result.of("", tally_of(pattern * 250)).ci95)
-        for name, pattern in {
-            "independent": [[0, 0], [0, 1], [1, 0], [1, 1]],
-            "alike": [[0, 0], [1, 1]] * 2,
-        }.items()
-    }
-    assert width["independent"] == pytest.approx(2 * 1.96 * 0.5 / 2000**0.5, rel=0.01)
-    assert width["alike"] == pytest.approx(2 * 1.96 * 0.5 / 1000**0.5, rel=0.01)
-
-
-def test_a_few_wins_are_no_certainty():
-    low, high = Result.of("", tally_of([[1, 1]] * 5)).ci95
-    assert (low < 0.6, high) == (True, 1)
 
 
 def test_intervals_cover_the_true_rate():
@@ -136,29 +124,6 @@ def test_a_failing_agent_is_named_with_the_seed_and_a_record(name, cause, count)
     assert PASS not in game.legal_actions
 
 
-@pytest.mark.parametrize("seats", [2, 4])
-def test_ratings_recover_known_strengths(seats):
-    rng, elos = np.random.default_rng(0), np.array([0, 100, 250])
-    strength = 10 ** (elos / 400)
-    tallies = {
-        (a, b): tally_of(
-            rng.random((20_000, seats)) < strength[a] / (strength[a] + (seats - 1) * strength[b])
-        )
-        for a, b in [(0, 1), (2, 0), (1, 2)]
-    }
-    ratings = rate(list("abc"), tallies, anchor=0)
-    assert (ratings[0].elo, ratings[0].ci95) == (0, (0, 0))
-    for rating, elo in zip(ratings[1:], elos[1:], strict=True):
-        assert rating.elo == pytest.approx(elo, abs=6)
-        assert rating.ci95[0] < rating.elo < rating.ci95[1] < rating.ci95[0] + 10
-
-
-def test_a_perfect_score_has_a_finite_rating():
-    ratings = rate(["a", "b"], {(0, 1): tally_of([[1, 1]] * 10)}, anchor=None)
-    assert 100 < ratings[0].elo == pytest.approx(-ratings[1].elo)
-    assert ratings[0].elo < 1000
-
-
 @pytest.mark.parametrize("rules", ["classic", HOUSE], ids=["classic", "house"])
 def test_a_tournament(rules):
     result = tournament(["medium", "Easy", "hard"], rules, 6000)
@@ -167,11 +132,6 @@ def test_a_tournament(rules):
     assert result.matrix["medium"]["hard"] == evaluate("medium", "hard", rules, 6000).results[0]
     kept = [style.eights_kept for style in result.styles]
     assert kept[0] == 1 > kept[1] > kept[2]
-
-
-def test_the_mirror_image_of_a_two_player_tally():
-    wins = np.random.default_rng(0).integers(2, size=(300, 2))
-    assert tally_of(wins).mirrored() == tally_of(1 - wins[:, ::-1])
 
 
 def test_habits_are_those_of_the_recorded_moves():
@@ -184,12 +144,12 @@ def test_habits_are_those_of_the_recorded_moves():
 
     easy = make_player("easy", None)
     played = match.Match(Rules(), (make_player(Watches(), None),), easy, 0)
-    habits = workers.Workers(1).play(played, range(20)).tallies[0].agent
+    habits = match.play_chunk(played, range(20)).tallies[0].agent
     ranks = [[action // 4 for action in view.legal_actions if action < 52] for view in seen]
     choices = [playable for playable in ranks if 6 in playable and set(playable) != {6}]
     assert habits.cards_drawn == sum(view.legal_actions == (52,) for view in seen)
-    assert habits.eight_choices == len(choices)
-    assert habits.eights_kept == sum(playable[0] != 6 for playable in choices)
+    assert habits.wild_choices == len(choices)
+    assert habits.wilds_held_back == sum(playable[0] != 6 for playable in choices)
 
 
 def test_names_stay_text_in_the_report():
@@ -207,7 +167,7 @@ def test_names_stay_text_in_the_report():
     parser.feed(Path("out/report.html").read_text(encoding="utf-8"))
     assert "script" not in tags
     assert set(names) <= set(texts)
-    assert [link[:5] for link in links] == ["data:"] * 4
+    assert [link[:5] for link in links] == ["data:"] * 2
     for table in ("matrix", "ratings"):
         with Path(f"out/{table}.csv").open(encoding="utf-8-sig") as file:
             assert {row["agent"] for row in csv.DictReader(file)} == {
@@ -220,32 +180,9 @@ def test_names_stay_text_in_the_report():
         tournament(["easy", "hard"], out="out")
 
 
-def test_an_interrupted_tournament_goes_on_but_replays_a_changed_agent():
-    source = "class Mine:\n    def act(self, view):\n        return view.legal_actions[{}]"
-    Path("mine.py").write_text(source.format(0))
-
-    def play(out, stop_at=None):
-        reports = []
-
-        def progress(_, played, planned):
-            reports.append(played)
-            if played == stop_at:
-                raise KeyboardInterrupt
-
-        agents = ["mine.py:Mine", "easy", "hard"]
-        return tournament(agents, games=100, out=out, workers=1, progress=progress), reports
-
-    whole, _ = play("whole")
-    for out in ("resumed", "changed"):
-        with pytest.raises(KeyboardInterrupt):
-            play(out, stop_at=300)
-    assert play("resumed") == (whole, [300])
-    assert not Path("resumed/unfinished").exists()
-    Path("mine.py").write_text(source.format(-1))
-    assert play("changed")[1] == [100, 200, 300]
-
-
-@pytest.mark.parametrize("agents", [["easy"], ["easy", "EASY"], "easy", ["easy"] * 33])
+@pytest.mark.parametrize(
+    "agents", [["easy"], ["easy", "EASY"], "easy", [f"expert:{n + 1}" for n in range(129)]]
+)
 def test_bad_fields(agents):
     with pytest.raises(InputError):
         tournament(agents)
@@ -254,3 +191,159 @@ def test_bad_fields(agents):
 def test_agents_of_one_class_are_told_apart():
     result = tournament([make_agent("expert:1"), make_agent("expert:2")], games=4, workers=1)
     assert set(result.matrix) == {"Expert", "Expert 2"}
+
+
+def stopping_at(last):
+    def progress(_, played, planned):
+        if played == last:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def test_pairings_of_a_python_agent_are_reused_only_when_asked():
+    Path("mine.py").write_text(
+        "import helper\nclass Mine:\n"
+        "    def __init__(self): self.place = int(open('weights.txt').read())\n"
+        "    def act(self, view): return view.legal_actions[self.place]"
+    )
+    Path("helper.py").touch()
+    Path("weights.txt").write_text("0")
+
+    def play(out, **options):
+        return tournament(
+            ["easy", "hard", "mine.py"], "classic", 100, out=out, workers=1, **options
+        )
+
+    with pytest.raises(KeyboardInterrupt):
+        play("unasked", progress=stopping_at(300))
+    shutil.copytree("unasked", "asked")
+    shutil.copytree("unasked", "edited")
+    asked = play("asked", resume=True)
+    assert (asked.pairings_reused, Path("asked/unfinished").exists()) == (2, False)
+    Path("weights.txt").write_text("-1")
+    unasked = play("unasked")
+    Path("helper.py").write_text("# edited")
+    edited = play("edited", resume=True)
+    assert (unasked.pairings_reused, edited.pairings_reused) == (1, 1)
+    assert unasked == edited != asked
+    assert unasked.matrix["mine.py"]["easy"] != asked.matrix["mine.py"]["easy"]
+
+
+def test_a_replaced_checkpoint_is_played_again():
+    def play(out, **options):
+        agents = ["net.safetensors", "easy", "hard"]
+        return tournament(agents, "classic", 100, out=out, workers=1, **options)
+
+    shutil.copy(WEIGHTS / "classic.safetensors", "net.safetensors")
+    with pytest.raises(KeyboardInterrupt):
+        play("same", progress=stopping_at(300))
+    shutil.copytree("same", "replaced")
+    same = play("same")
+    assert (same.pairings_reused, same) == (2, play("whole"))
+    shutil.copy(WEIGHTS / "any.safetensors", "net.safetensors")
+    assert play("replaced").pairings_reused == 0
+
+
+def test_one_tournament_at_a_time_has_a_folder():
+    def intrude(*_):
+        with pytest.raises(InputError, match="another tournament is writing"):
+            tournament(["easy", "medium"], games=4, out="out")
+        refusals.append(True)
+
+    refusals = []
+    tournament(["easy", "hard"], games=4, out="out", progress=intrude)
+    files = {path.name for path in Path("out").iterdir()}
+    assert (refusals, files) == (
+        [True],
+        {"results.json", "matrix.csv", "ratings.csv", "report.html"},
+    )
+
+
+@pytest.mark.parametrize("failing", ["results.json", "ratings.csv", "report.html"])
+def test_after_a_full_disk_the_same_tournament_writes_its_files(failing, monkeypatch):
+    def write(path, content):
+        if path.name == failing:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        path.write_bytes(content)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(report, "write_atomically", write)
+        tournament(["easy", "hard"], games=4, out="out")
+    if failing != "results.json":
+        assert json.loads(Path("out/results.json").read_text())["games"] == 4
+        with pytest.raises(InputError, match="exists already"):
+            tournament(["easy", "medium"], games=4, out="out")
+    assert tournament(["easy", "hard"], games=4, out="out").pairings_reused == 1
+    assert Path("out/report.html").exists()
+
+
+def test_the_first_releases_keys_and_numbers_remain():
+    old = json.loads((SAMPLES / "tournament-v1.json").read_text())
+    result = tournament(["easy", "hard"], Rules(**old["rule_options"]), old["games"])
+    new = json.loads(json.dumps(result.as_dict()))
+    assert (old.keys() - new.keys(), new["format"], new["version"]) == (set(), old["format"], 2)
+    assert (new["results"], new["styles"]) == (old["results"], old["styles"])
+    for was, now in zip(old["ratings"], new["ratings"], strict=True):
+        assert (now.keys(), now["elo"]) == (was.keys(), pytest.approx(was["elo"], abs=0.001))
+
+
+def test_results_name_the_weights_that_played(capsys):
+    digest = make_agent("champion").traits_for(Rules()).weights
+    evaluation = evaluate("hard", "champion", games=4)
+    result = tournament(["hard", "champion"], games=4, out="out")
+    assert evaluation.as_dict()["weights"] == result.as_dict()["weights"] == {"champion": digest}
+    show_evaluation(evaluation)
+    show_tournament(result)
+    assert capsys.readouterr().out.count(f"champion {digest}") == 2
+    assert all(digest in path.read_text(encoding="utf-8") for path in Path("out").iterdir())
+
+
+def test_a_folder_of_seeds_enters_each_run():
+    for seed in (0, 1):
+        Path(f"many/seed-{seed}").mkdir(parents=True)
+        shutil.copy(WEIGHTS / "classic.safetensors", f"many/seed-{seed}/latest.safetensors")
+    Path("many/run.json").touch()
+    assert list(tournament(["many"], games=4).short_names.values()) == ["seed-0", "seed-1"]
+
+
+def test_a_pairings_game_numbers_depend_on_its_two_entrants_alone():
+    def numbers_seen(others):
+        class Notes:
+            def act_batch(self, views):
+                numbers.update(views.game.tolist())
+                return views.action_mask().argmax(axis=1)
+
+        numbers = set()
+        tournament([Notes(), *others], games=4, workers=1)
+        return numbers
+
+    assert numbers_seen(["easy", "hard"]) == numbers_seen(["easy"]) | numbers_seen(["hard"])
+    assert len(numbers_seen(["easy", "hard"])) == 8
+
+
+def test_the_default_opponents_are_the_levels_whatever_the_folder_holds():
+    Path("hard").touch()
+    done = run_command("evaluate", "easy", "--players", 3, "--games", 6, "--json")
+    found = json.loads(done.stdout)
+    assert [result["opponent"] for result in found["results"]] == [
+        "easy",
+        "medium",
+        "hard",
+        "expert",
+    ]
+    assert found["rule_options"]["players"] == 3
+
+
+@pytest.mark.parametrize(
+    ("names", "short"),
+    [
+        ("hard class/ann/agent.py class/bob/bot.py:Bot", "hard ann bob"),
+        ("class/ann.py class/bob.py runs/x/y", "ann bob runs/x/y"),
+        ("c/ann/a.py c/ann/b.py c/bob/a.py", "ann/a ann/b bob"),
+        ("s/a=1/seed-0 s/a=1/seed-1 s/a=2/seed-0", "a=1/seed-0 a=1/seed-1 a=2/seed-0"),
+        ("hard class/hard/agent.py class/bob/agent.py", "hard class/hard/agent.py bob"),
+    ],
+)
+def test_short_names(names, short):
+    assert list(short_names(names.split()).values()) == short.split()

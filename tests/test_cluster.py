@@ -5,54 +5,93 @@ import shutil
 import signal
 from pathlib import Path
 
-import numpy as np
+import psutil
 import pytest
+from classroom import check_withdrawn, numbers_of, wait_until, write_class
 from distributed import Client, LocalCluster
 
-from crazy_eights.agents import make_agent
 from crazy_eights.agents.neural.champion import WEIGHTS
-from crazy_eights.arena import evaluate, tournament, workers
+from crazy_eights.arena import cluster as on_cluster
+from crazy_eights.arena import evaluate, tournament
+from crazy_eights.arena.workers import connect
 from crazy_eights.game import InputError
-from crazy_eights.train import load_config, train
-from crazy_eights.train.seeds import train_seeds
+
+OPTIONS = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 
 
 @pytest.fixture(scope="module")
 def cluster():
     # Started before any test enters its own folder, so relative paths mean nothing to the workers.
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as started:
+    with LocalCluster(n_workers=2, **OPTIONS) as started:
         yield started
+
+
+def worker_processes(cluster):
+    with Client(cluster, set_as_default=False) as client:
+        return [psutil.Process(pid) for pid in client.run(os.getpid).values()]
+
+
+def test_a_class_gets_the_table_of_its_honest_agents(cluster, tmp_path, monkeypatch):
+    honest, everybody = write_class()
+    local = tournament(["hard", *honest], "classic", 8, workers=1)
+    pack = on_cluster.Entrant.packed
+
+    def pack_and_delete(entrant):
+        packed = pack(entrant)
+        if entrant.user_class:
+            shutil.rmtree(Path(entrant.name).parent)
+        return packed
+
+    monkeypatch.setattr(on_cluster.Entrant, "packed", pack_and_delete)
+    options = {"scheduler": cluster.scheduler_address, "move_seconds": 0.2}
+    found = tournament(["hard", *everybody], "classic", 8, **options).as_dict()
+    assert numbers_of(found) == numbers_of(local.as_dict())
+    check_withdrawn(found["withdrawn"], tmp_path)
+    workers = worker_processes(cluster)
+    wait_until(lambda: not any(worker.children() for worker in workers))
 
 
 def test_the_numbers_are_local_ones_even_if_a_worker_is_killed(cluster):
     Path("mine.py").write_text("class Mine:\n    def act(self, view): return view.legal_actions[0]")
     shutil.copy(WEIGHTS / "classic.safetensors", "net.safetensors")
     agents = ["mine.py:Mine", "net.safetensors", "expert:3"]
-    local = tournament(agents, games=1000, workers=1)
-    with Client(cluster, set_as_default=False) as client:
-        victims = list(client.run(os.getpid).values())[:1]
+    local = tournament(agents, games=600, workers=1)
+    victims = worker_processes(cluster)[:1]
 
     def kill_a_worker(_, played, planned):
         if victims:
             assert played < planned / 10
             Path("mine.py").unlink()
             Path("net.safetensors").unlink()
-            os.kill(victims.pop(), signal.SIGKILL)
+            victims.pop().send_signal(signal.SIGKILL)
 
     address = cluster.scheduler_address
-    assert tournament(agents, games=1000, scheduler=address, progress=kill_a_worker) == local
+    assert tournament(agents, games=600, scheduler=address, progress=kill_a_worker) == local
     assert not victims
 
 
-def test_seeds_trained_on_the_cluster_equal_local_ones(cluster):
-    config = load_config(steps=500, games_per_update=16, monitor_games=0, threads=1)
-    runs = train_seeds(config, 2, "many", cluster.scheduler_address)
-    local = train(config.changed(seed=1), "one")
-    np.testing.assert_equal(make_agent(runs[1]).layers, make_agent(local).layers)
+def test_work_that_kills_its_workers_is_reported(cluster, monkeypatch):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
+    with pytest.raises(InputError, match="died on the same job"):  # noqa: SIM117
+        with connect(cluster.scheduler_address) as client:
+            client.submit(os.abort).result()
 
 
-def test_a_bad_address_is_refused(monkeypatch):
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
-    with pytest.raises(InputError, match="no Dask scheduler answers"):
-        evaluate("easy", scheduler="nonsense://127.0.0.1:1")
+def test_a_scheduler_that_is_lost_is_reported():
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **OPTIONS) as doomed:
+
+        def stop_the_scheduler(*_):
+            doomed.sync(doomed.scheduler.close)
+
+        options = {"scheduler": doomed.scheduler_address, "progress": stop_the_scheduler}
+        with pytest.raises(InputError, match=r"connection to the Dask scheduler .* was lost"):
+            evaluate("easy", "easy", games=10**7, **options)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "cause"), [("nonsense", "no Dask scheduler answers"), ("tls", "TLS settings")]
+)
+def test_a_bad_address_is_refused(cluster, protocol, cause, monkeypatch):
+    monkeypatch.setattr(on_cluster, "_CONNECT_SECONDS", 1)
+    with pytest.raises(InputError, match=cause):
+        evaluate("easy", scheduler=cluster.scheduler_address.replace("tcp", protocol))

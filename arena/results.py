@@ -1,0 +1,123 @@
+"""What an evaluation and a tournament find. Times are left out when results are compared."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..game import Record, Rules
+from ..game.engine import WHOLE_WIN
+from ..game.plumbing.formats import Format, versions
+from .ratings import Rating
+from .statistics import Comparison, Result
+from .tally import Tally
+
+TOURNAMENT_FORMAT = Format("tournament", 2, "crazy-eights-tournament")
+
+
+def provenance(rules: Rules, seed: int) -> dict[str, Any]:
+    return {
+        "rules": rules.name,
+        "rule_options": rules.as_options(),
+        "seed": seed,
+        "versions": versions(),
+    }
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    agent: str
+    rules: Rules
+    seed: int
+    results: list[Result]
+    baseline: str | None
+    comparisons: list[Comparison]
+    weights: dict[str, str] = field(default_factory=dict)  # a digest, for each agent with any
+    seconds_per_move: dict[str, float] = field(default_factory=dict, compare=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        report = {"agent": self.agent, **provenance(self.rules, self.seed)}
+        report["results"] = [asdict(result) for result in self.results]
+        if self.baseline:
+            report["baseline"] = self.baseline
+            report["comparisons"] = [asdict(comparison) for comparison in self.comparisons]
+        return report | {"weights": self.weights, "seconds_per_move": self.seconds_per_move}
+
+
+@dataclass(frozen=True)
+class WayOfPlaying:
+    """How an agent played, over the games of its row in the matrix."""
+
+    agent: str
+    eights_kept: float | None  # of the turns with a wild card and another to play, whatever is wild
+    cards_drawn: float
+    game_length: float  # everybody's actions
+    win_rate_by_seat: tuple[float, ...]
+
+    @classmethod
+    def of(cls, agent: str, tally: Tally) -> "WayOfPlaying":
+        habits = tally.agent
+        return cls(
+            agent,
+            habits.wilds_held_back / habits.wild_choices if habits.wild_choices else None,
+            habits.cards_drawn / habits.seats,
+            habits.game_actions / habits.seats,
+            tuple(wins / (tally.wins.deals * WHOLE_WIN) for wins in tally.wins_by_seat),
+        )
+
+    @property
+    def win_rate(self) -> float:
+        return sum(self.win_rate_by_seat) / len(self.win_rate_by_seat)
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    agent: str
+    cause: str
+    file: str | None
+    line: int | None
+    record: Record | None  # the game up to the fault; None if it failed before any
+    record_path: str | None = field(default=None, compare=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        where = {"file": self.file, "line": self.line, "record": self.record_path}
+        return {"agent": self.agent, "cause": self.cause, **where}
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """With fewer than two entrants left, it has no ratings, matrix or styles."""
+
+    rules: Rules
+    seed: int
+    games: int  # in each cell of the matrix
+    ratings: list[Rating]  # the best first, and the rest in this order
+    matrix: dict[str, dict[str, Result]]  # by agent, then by opponent
+    styles: list[WayOfPlaying]
+    withdrawn: list[Withdrawal]
+    short_names: dict[str, str]
+    weights: dict[str, str]  # a digest, for each agent with any
+    seconds_per_move: dict[str, float] = field(compare=False)
+    pairings_reused: int = field(compare=False)
+
+    @property
+    def pairings(self) -> int:
+        cells = sum(map(len, self.matrix.values()))
+        return cells // 2 if self.rules.players == 2 else cells
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            **TOURNAMENT_FORMAT.header(),
+            **provenance(self.rules, self.seed),
+            "games": self.games,
+            "ratings": [asdict(rating) for rating in self.ratings],
+            "results": [
+                {"agent": agent, **asdict(result)}
+                for agent, row in self.matrix.items()
+                for result in row.values()
+            ],
+            "styles": [asdict(style) for style in self.styles],
+            "withdrawn": [withdrawal.as_dict() for withdrawal in self.withdrawn],
+            "short_names": self.short_names,
+            "weights": self.weights,
+            "seconds_per_move": self.seconds_per_move,
+            "pairings_reused": self.pairings_reused,
+        }

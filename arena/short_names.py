@@ -1,0 +1,34 @@
+"""Short names that tell a tournament's entrants apart."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Paths of one depth lose what they share: class/ann/agent.py becomes ann."""
+    by_depth = defaultdict(dict)
+    for name in names:
+        if len(parts := re.split(r"[/\\]", name.rstrip("/\\"))) > 1 or name.endswith(".py"):
+            by_depth[len(parts)][name] = parts
+    short = {name: name for name in names}
+    for paths in by_depth.values():
+        if len(paths) > 1:
+            short |= zip(paths, _what_differs(list(paths.values())), strict=True)
+    while taken := {name for name, count in Counter(short.values()).items() if count > 1}:
+        clashing = [name for name in names if short[name] in taken and short[name] != name]
+        if not clashing:
+            break
+        short |= {name: name for name in clashing}
+    return short
+
+
+def _what_differs(paths: list[list[str]]) -> list[str]:
+    differing = [at for at in range(len(paths[0])) if len({path[at] for path in paths}) > 1]
+    shortened = [[path[at] for at in differing] or path for path in paths]
+    folders = Counter(tuple(parts[:-1]) for parts in shortened)
+    names = []
+    for parts in shortened:
+        folder_tells = len(parts) > 1 and ".py" in parts[-1] and folders[tuple(parts[:-1])] == 1
+        names.append("/".join(parts[:-1] if folder_tells else parts).removesuffix(".py"))
+    return names

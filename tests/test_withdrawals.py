@@ -1,0 +1,155 @@
+"""Tournaments and evaluations with agents that fail, and the processes that they run in."""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from classroom import (
+    FAULTY,
+    HEAD,
+    agent,
+    check_withdrawn,
+    failing_late,
+    numbers_of,
+    processes_in,
+    wait_until,
+    write,
+    write_class,
+)
+
+from crazy_eights.arena import AgentError, evaluate, tournament
+from crazy_eights.cli.progress import reporting
+from crazy_eights.game import InputError
+
+from support import COMMAND, Lowest, run_command
+
+
+def test_a_class_gets_the_table_of_its_honest_agents(tmp_path):
+    honest, everybody = write_class()
+    options = ["--games", 8, "--move-seconds", 0.2, "--workers", 2, "--out", "results", "--json"]
+    done = run_command("tournament", "hard", *everybody, *options)
+    assert (done.returncode, processes_in(tmp_path)) == (3, []), done.stderr
+    report = json.loads(done.stdout)
+    assert report == json.loads(Path("results/results.json").read_text())
+    check_withdrawn(report["withdrawn"], tmp_path)
+    page = Path("results/report.html").read_text(encoding="utf-8")
+    assert all(f">{name}<" in page for name in FAULTY)
+
+    alone = tournament(["hard", *everybody], games=8, workers=1, move_seconds=0.2)
+    check_withdrawn(alone.as_dict()["withdrawn"], tmp_path)
+    without = tournament(["hard", *honest], games=8, workers=1)
+    assert (without.withdrawn, processes_in(tmp_path)) == ([], [])
+    assert numbers_of(alone.as_dict()) == numbers_of(without.as_dict())
+    assert numbers_of(report) == numbers_of(json.loads(json.dumps(without.as_dict())))
+
+    def against_hard(name):
+        return without.matrix["hard"][f"class/{name}/agent.py"].win_rate_by_seat
+
+    lowest = evaluate("hard", Lowest(), games=8, workers=1).results[0]
+    assert against_hard("first") == lowest.win_rate_by_seat
+    assert against_hard("first") == against_hard("batched") != against_hard("last")
+    assert against_hard("last") == against_hard("weighted")
+    assert without.seconds_per_move["class/slow/agent.py"] >= 0.0005
+
+
+def test_rarer_faults_and_a_field_that_ends_with_one_entrant():
+    late = "if views.history(9)[0].all(0).any(): os._exit(7)\n"
+    late += "        return views.action_mask().argmax(1)"
+    causes = {
+        "batch": (agent(late, "act_batch(self, views)"), "exit status 7", 4),
+        "killed": (failing_late("os.kill(os.getpid(), 9)"), "Killed", 5),
+        "interrupts": (failing_late("raise KeyboardInterrupt"), "KeyboardInterrupt", 5),
+        "asks": (failing_late("input()"), "EOFError", 5),
+        "dies-loading": (HEAD + "os.abort()", "could not be loaded", 2),
+        "unbuilt": (agent("1 / 0", "__init__(self)", "    act = print\n"), "could not be built", 5),
+        "resets": (agent("1 / 0", "reset(self, seed)", "    act = print\n"), "ZeroDivision", 5),
+        "empty": ("", "defines no class", None),
+    }
+    names = [write(name, {"agent.py": source}) for name, (source, *_) in causes.items()]
+    Path("cut.safetensors").write_text("cut short")
+    result = tournament(["easy", *names, "cut.safetensors"], games=8, workers=1, out="out")
+    *found, damaged = result.withdrawn
+    for withdrawal, (_, cause, line) in zip(found, causes.values(), strict=True):
+        assert (cause in withdrawal.cause, withdrawal.line) == (True, line), withdrawal
+    assert found[0].record.players[found[0].record.game().mover] == "batch/agent.py"
+    assert (damaged.agent, result.ratings) == ("cut.safetensors", [])
+    assert "no ratings" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_an_object_stays_here_while_a_file_beside_it_is_timed():
+    seen = []
+
+    class Here:
+        def act_batch(self, views):
+            seen.append(os.getpid())
+            return views.action_mask().argmax(axis=1)
+
+    lowest = write("low", {"agent.py": agent("return view.legal_actions[0]")})
+    stuck = write("stuck", {"agent.py": failing_late("while True: pass")})
+    result = tournament([Here(), lowest, stuck], games=4, workers=1, move_seconds=0.2)
+    assert set(seen) == {os.getpid()}
+    assert (result.matrix["Here"][lowest].win_rate, set(result.seconds_per_move)) == (0.5, {lowest})
+    assert [(each.agent, each.line) for each in result.withdrawn] == [(stuck, 5)]
+
+
+def test_evaluate_stops_with_the_cause_the_line_the_seed_and_a_record():
+    name = write("é", {"agent.py": failing_late("while True: pass")})
+    message = rf"{name} failed .*0.2 s of CPU.*é.agent.py, line 5.*seed 77"
+    with pytest.raises(AgentError, match=message) as failure:
+        evaluate("hard", name, "olsen", seed=77, workers=1, move_seconds=0.2)
+    record = failure.value.record
+    assert (record.players[record.game().mover], len(record.moves) > 5) == (name, True)
+
+
+def test_loading_and_building_are_not_moves():
+    busy = "end = time.process_time() + 0.15\nwhile time.process_time() < end: pass"
+    init = f"    def __init__(self): exec({busy!r})\n"
+    source = agent("view.observation(); return view.legal_actions[0]", more=init) + busy
+    result = evaluate(write("a", {"agent.py": source}), "easy", "classic", 4, move_seconds=0.1)
+    assert result.results[0].games == 4
+
+
+@pytest.mark.parametrize("seconds", [0, -1, float("nan"), "1", None])
+def test_bad_limits(seconds):
+    with pytest.raises(InputError, match="move_seconds"):
+        evaluate("easy", move_seconds=seconds)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda stop: stop.name)
+def test_no_process_outlives_the_command(stop, tmp_path):
+    body = "os.system('sleep 999 &'); open('stuck', 'w'); sum(range(10**15))"
+    name = write(".", {"agent.py": agent(body)})
+    with subprocess.Popen(
+        [COMMAND, "evaluate", name, "--workers", "1"], stderr=subprocess.PIPE, text=True
+    ) as command:
+        wait_until(Path("stuck").exists)
+        time.sleep(2 if stop == signal.SIGINT else 0)  # for it to count as a long call
+        command.send_signal(stop)
+        errors = command.communicate(timeout=60)[1]
+    wait_until(lambda: not processes_in(tmp_path))
+    if stop == signal.SIGINT:
+        assert command.returncode == 130
+        assert f"{name} was still in a long call ({tmp_path}/agent.py, line 4)" in errors
+
+
+def test_ctrl_c_stops_a_first_compilation(tmp_path):
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    line = [COMMAND, "evaluate", "expert", "--against", "expert", "--workers", "2"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=settings) as command:
+        assert "Compiling" in command.stderr.readline()
+        command.send_signal(signal.SIGINT)
+        assert command.wait(60) == 130
+    assert not list(tmp_path.glob("cache/**/*expert_actions*"))
+
+
+def test_native_output_within_a_command_goes_to_standard_error(capfd):
+    with reporting():
+        os.write(1, b"raw ")
+        ctypes.CDLL(None).printf(b"buffered")
+    os.write(1, b"{}")
+    assert capfd.readouterr() == ("{}", "raw buffered")

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..game import Views
 from ..game.game import check_action
-from ..game.plumbing.structs import Flags, Integers
-from ..game.views import GAME, PLACE, SEAT_SEED, Origin
+from ..game.plumbing.structs import Integers
+from ..game.views import GAME, PLACE, SEAT, SEAT_SEED, Origin
 from .faults import AGENT_FAULTS, FaultInRow
 from .protocols import reset_agent
 
@@ -19,17 +19,13 @@ class SeatMemory:
 
     def __init__(self, dtype: Any) -> None:
         self._dtype = dtype
-        self._by_origin: WeakKeyDictionary[Origin, tuple[Any, Integers]] = WeakKeyDictionary()
+        self._by_origin: WeakKeyDictionary[Origin, Any] = WeakKeyDictionary()
 
-    def recall(self, views: Views) -> tuple[Any, Integers, Flags]:
-        """The array, each view's place in it, and whether that place has a new game."""
-        if (memory := self._by_origin.get(views._origin)) is None:
-            size = views._origin.places
-            memory = self._by_origin[views._origin] = np.zeros(size, self._dtype), np.full(size, -1)
-        (items, latest_games), places, games = memory, views._labels[PLACE], views._labels[GAME]
-        is_new = latest_games[places] != games
-        latest_games[places] = games
-        return items, places, is_new
+    def items_for(self, views: Views) -> Any:
+        """Zeros at first. A view's item is at its PLACE, which the next game there has too."""
+        if (items := self._by_origin.get(views._origin)) is None:
+            items = self._by_origin[views._origin] = np.zeros(views._origin.places, self._dtype)
+        return items
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._dtype, list(self._by_origin.items())
@@ -43,24 +39,36 @@ def seat_seeds_of(views: Views) -> Integers:
     return views._labels[SEAT_SEED]
 
 
+class _CopiesAtTable:
+    def __init__(self) -> None:
+        self.game, self.made, self.by_seat = -1, [], {}
+
+
 class CopyForEachSeat:
     """Gives `act_batch` to an agent with `act`, so that no copy remembers two hands or games."""
 
     def __init__(self, make_copy: Callable[[], Any]) -> None:
         self._make_copy = make_copy
-        self._copies = SeatMemory(object)
+        self._tables = SeatMemory(object)
 
     def seat(self, views: Views) -> list[Any]:
         """The copy for each view. It is made once, and reset for each new game."""
-        copies, places, is_new = self._copies.recall(views)
-        for row in is_new.nonzero()[0].tolist():
-            try:
-                if type(copies[places[row]]) is int:  # still as np.zeros left it
-                    copies[places[row]] = self._make_copy()
-                reset_agent(copies[places[row]], int(seat_seeds_of(views)[row]))
-            except AGENT_FAULTS as error:
-                raise FaultInRow(row) from error
-        return copies[places].tolist()
+        tables, seated = self._tables.items_for(views), []
+        for labels in views._labels.T.tolist():
+            seat, first_place = labels[SEAT], labels[PLACE] - labels[SEAT]
+            table = tables[first_place] = tables[first_place] or _CopiesAtTable()
+            if table.game != labels[GAME]:
+                table.game, table.by_seat = labels[GAME], {}
+            if seat not in table.by_seat:
+                try:
+                    if len(table.made) == len(table.by_seat):
+                        table.made.append(self._make_copy())
+                    table.by_seat[seat] = table.made[len(table.by_seat)]
+                    reset_agent(table.by_seat[seat], labels[SEAT_SEED])
+                except AGENT_FAULTS as error:
+                    raise FaultInRow(len(seated)) from error
+            seated.append(table.by_seat[seat])
+        return seated
 
     def act_batch(self, views: Views) -> Integers:
         actions: list[int] = []

@@ -52,21 +52,23 @@ class Views:
         return views
 
     @classmethod
-    def of(cls, views: Sequence[View], seed: int = 0, first_game: int = 0) -> "Views":
-        """Single views as a batch, each counted as a game of its own. `seed` is for `random`."""
+    def of(cls, views: Sequence[View], seed: int = 0, origin: Origin | None = None) -> "Views":
+        """Single views as a batch. They count as the games `seed`, `seed + 1` and so on."""
         if not isinstance(views, Sequence) or not views or {*map(type, views)} != {View}:
             raise InputError(f"Views.of takes a list of one or more View, not {brief(views)}")
         if any(view.rules != views[0].rules for view in views):
             raise InputError("Views.of takes views under one set of rules")
         seen = np.frombuffer(bytearray().join(view._seen for view in views), SEEN)
         labels = np.empty((LABELS, len(views)), np.int64)
-        labels[SEAT], labels[LEGAL], labels[PLACE] = seen["seat"], seen["legal"], range(len(views))
-        labels[GAME] = labels[PLACE] + whole_number("first_game", first_game, 0, 2**62)
-        labels[SEAT_SEED] = labels[PLACE] + whole_number("seed", seed, 0, 2**62)
+        rules, rows = views[0].rules, np.arange(len(views))
+        labels[SEAT], labels[LEGAL] = seen["seat"], seen["legal"]
+        labels[PLACE] = rows * rules.players + labels[SEAT]
+        labels[GAME] = labels[SEAT_SEED] = rows + whole_number("seed", seed, 0, 2**62)
         labels[EVENTS] = [len(view._events) // 4 for view in views]
         labels[FIRST_EVENT] = labels[EVENTS].cumsum() - labels[EVENTS]
         events = np.frombuffer(bytearray().join(view._events for view in views), np.uint32)
-        return cls._from_parts(views[0].rules, Origin(len(views)), seen, labels, events)
+        origin = origin or Origin(len(views) * rules.players)
+        return cls._from_parts(rules, origin, seen, labels, events)
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"Views cannot be changed, so neither can their {name}")

@@ -212,7 +212,7 @@ def test_an_opponent_with_act_gets_one_copy_for_each_game_and_seat(make):
             return super().act(view)
 
     run_for(make(Remembers()), 100)
-    assert len(Remembers.everybody) == 4 * 4
+    assert len(Remembers.everybody) == 4 * 3
 
 
 def test_act_and_act_batch_give_the_same_results_everywhere():

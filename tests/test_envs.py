@@ -267,9 +267,8 @@ def test_points_as_the_reward():
 
 def test_a_copy_in_mid_game_keeps_experts_memory():
     env = gym_env(opponent="expert:2")
-    _, info = env.reset(seed=3)
-    for _ in range(3):
-        *_, info = env.step(info["action_mask"].argmax())
+    _, info = env.reset(seed=4)
+    assert not env.step(info["action_mask"].argmax())[2]
     histories = []
     for each in (copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env):
         while not each.step(each.unwrapped.action_masks().argmax())[2]:

@@ -36,7 +36,7 @@ def decisions_of(**fields):
 def test_the_loss_on_a_worked_example():
     """Three decisions, whose chosen moves went from 1/2 to 3/4, to 1/4, and from 1/6 to 1/3."""
     chances = [3 / 4, 1 / 4, 1 / 4, 3 / 4, 1 / 3, 1 / 3, 1 / 3]
-    preferences = np.log(chances) + [5, 5, -900, -900, 0, 0, 0]
+    preferences = np.log(chances) + np.array([5, 5, -900, -900, 0, 0, 0])
     outputs = torch.tensor(np.stack([preferences, [0.5, 9, 0, 9, 9, 9, -1]], axis=1))
     batch = Minibatch(
         [],

@@ -121,7 +121,7 @@ def test_a_bad_file_is_refused_by_name_and_cause(content, cause):
 
 @pytest.mark.parametrize("name", ["uno", 3, None, "x" * 5000, "a\0b"], ids=lambda _: "")
 def test_unknown_rules_get_the_choices(name):
-    with pytest.raises(InputError, match="classic, mau-mau, .* or a TOML"):
+    with pytest.raises(InputError, match=r"classic, mau-mau, .* or a TOML"):
         Rules.load(name)
 
 

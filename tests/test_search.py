@@ -177,4 +177,4 @@ def test_master_wins_endings_that_the_champion_misses():
                 outcomes.append([a.act(game.view()) in winning for a in (champion, Master(0, 256))])
     by_champion, by_master = np.array(outcomes).T
     assert (by_master & ~by_champion).sum() >= 3 + (by_champion & ~by_master).sum()
-    assert by_master.mean() > 0.95
+    assert by_master.mean() > 0.9

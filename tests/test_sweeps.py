@@ -20,7 +20,8 @@ from crazy_eights.train.running import results, run, side_by_side
 from support import COMMAND, ROOT
 
 QUICK = "--threads 1 --set steps_per_update=200 --set monitor_games=0"
-GRID = f"train {QUICK} --steps 600 --set learning_rate=0.001,0.004 --set players=2,3 --seeds 2 --games 6"
+GRID = f"train {QUICK} --set learning_rate=0.001,0.004 --set players=2,3 --seeds 2"
+GRID += " --steps 600 --games 6"
 
 
 @pytest.fixture(autouse=True)
@@ -97,7 +98,7 @@ def test_a_grid_survives_a_kill_and_gives_one_table_anywhere(command, cluster):
     assert not [w for w in workers if w.is_running() and w.status() != psutil.STATUS_ZOMBIE]
     assert table(command("train --resume killed --json")[1]) == table(here)
     assert digests("killed") == digests("there") == digests("here")
-    assert "learning_rate=0.004 players=3" in " ".join(command("train --resume here")[1].split())
+    assert command("train --resume here")[1].count("learning_rate=0.004") == 2
 
 
 def test_seeds_resume_with_other_threads_and_enter_a_tournament(command):
@@ -118,7 +119,8 @@ def test_seeds_resume_with_other_threads_and_enter_a_tournament(command):
 def test_a_run_that_diverges_holds_up_no_other(command, cluster, on_cluster):
     """The class is in a file, which has to travel with the work."""
     source = (ROOT / "tests" / "networks.py").read_text()
-    source += "\nclass Sinks(Small):\n  def forward(self, *inputs):\n    logits, value = super().forward(*inputs)\n"
+    source += "\nclass Sinks(Small):\n  def forward(self, *inputs):\n"
+    source += "    logits, value = super().forward(*inputs)\n"
     Path("nets.py").write_text(source + "    return logits, value / (not self.training)")
     line = f"train {QUICK} --steps 100 --set network=nets.py:Sinks,nets.py:Small --games 2 --out s"
     code, out, error = command(f"{line} --json" + f" --scheduler {cluster}" * on_cluster)
@@ -144,10 +146,10 @@ def test_sigterm_saves_runs_in_other_processes():
 def test_an_interrupted_exploit_ends_with_its_strongest_response(command, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(run.Run, "after_update", lambda *_: signal.raise_signal(signal.SIGINT))
-        line = f"exploit easy {QUICK} --steps 1 --games 400 --search-games 2 --out x"
+        line = f"exploit easy {QUICK} --steps 1 --games 400 --search-games 4 --out x"
         assert command(line)[0] == 130
     code, out, _ = command("train --resume x --json")
     saved = json.loads(out)
     assert (code, saved["response"], saved["results"][0]["games"]) == (0, "trained", 400)
     assert saved["results"][0]["win_rate"] > 0.6
-    assert saved["responses"]["searching"]["results"][0]["games"] == 2
+    assert saved["responses"]["searching"]["results"][0]["games"] == 4

@@ -15,6 +15,7 @@ from .random_rules import random_rules
 from .rivals import Rivals
 
 _TRIAL_GAMES = 8  # where the length of a game is not yet known
+_STEPS_FOR_AN_ESTIMATE = 64
 _MOST_GAMES_AT_ONCE = 16_384
 _MOST_GAMES_WITHOUT_CHOICE = 1000
 _ENOUGH = 0.75  # of the steps that are wanted
@@ -45,7 +46,8 @@ class Collector:
             if not steps and played > _MOST_GAMES_WITHOUT_CHOICE:
                 raise InputError(f"under {rules.name} the learner had no choice in {played} games")
             games = math.ceil((wanted - steps) / steps_a_game) if steps_a_game else _TRIAL_GAMES
-            games = min(games, _MOST_GAMES_AT_ONCE)
+            is_rough = 0 < steps < _STEPS_FOR_AN_ESTIMATE
+            games = min(games, _TRIAL_GAMES * played if is_rough else _MOST_GAMES_AT_ONCE)
             parts += self._play(actor, rules, games, rng)
             played += games
             steps = sum(len(part.decisions) for part in parts)

@@ -13,6 +13,7 @@ from ...game.plumbing.errors import whole_number
 from ...game.plumbing.streams import STREAM, check_seed
 from ...game.plumbing.structs import Integers, Structs, struct
 from ...game.plumbing.threads import stop_if_asked
+from ...game.views import PLACE
 from ..candidates import PLAN, by_action
 from ..memory import SeatMemory, seat_seeds_of
 from ..protocols import Reads, Traits, check_turn, check_turns
@@ -20,7 +21,7 @@ from .expert import SEARCH, expert_actions
 from .heuristics import AGENT_STREAM, EASY, HARD, MEDIUM, heuristic_action, worth_choosing
 
 # All that a level keeps for one seat in one game.
-MEMORY = struct(stream=STREAM, plan=PLAN)
+MEMORY = struct(stream=STREAM, plan=PLAN, game=np.int64)
 _DEALS_BETWEEN_INTERRUPTS = 4000  # compiled code cannot be interrupted, so calls are kept short
 
 
@@ -40,11 +41,13 @@ class Level(ABC):
 
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)
-        kept, places, is_new = self._seats.recall(views)
-        kept[places[is_new]] = _fresh_memories(seat_seeds_of(views)[is_new].astype(np.uint64))
-        memories = kept.take(places)
+        stored, places = self._seats.items_for(views), views._labels[PLACE]
+        memories = stored.take(places)
+        is_new = memories["game"] != (games := views.game + 1)  # 0 is for none yet
+        memories[is_new] = _fresh_memories(seat_seeds_of(views)[is_new].astype(np.uint64))
+        memories["game"] = games
         actions = self._decide(views.as_seen(), memories)
-        kept[places] = memories
+        stored[places] = memories
         return actions
 
     @abstractmethod

@@ -8,6 +8,7 @@ import io
 import json
 import pickle
 import pickletools
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -102,7 +103,8 @@ def _difference(settings: dict[str, Any], weights: Mapping[str, Any]) -> str | N
     actions, space = settings["action_space"], settings["observation_space"]
     if not actions[":type:"].endswith(".Discrete'>") or str(actions["start"]) != "0":
         return f"its actions are not our {ACTIONS}"
-    if [space.get(key) for key in ("low_repr", "high_repr", "dtype")] != ["0.0", "1.0", "float32"]:
+    bounds = [set(re.findall(r"[^\s\[\]]+", space.get(end, ""))) for end in ("low", "high")]
+    if bounds != [{"0."}, {"1."}] or space["dtype"] != "float32":
         return "a wrapper changed its observations"
     # The file names no wrapper, but it keeps the last observations that the model was shown.
     last, normalised = settings.get("_last_obs"), settings.get("_last_original_obs")

@@ -6,23 +6,43 @@ import re
 import tempfile
 from pathlib import Path
 
+from crazy_eights.game import DRAW
 from crazy_eights.play.app import PlayApp
 from crazy_eights.play.sitting import Sitting
 from crazy_eights.play.store import Store
 
 
+def shows_much(sitting: Sitting) -> bool:
+    """A score, a named suit, a card just drawn and a choice."""
+    view = sitting.game.view()
+    return (
+        sitting.games_played > 0
+        and sitting.persons_turn
+        and view.rules.role(view.top) == "wild"
+        and len(view.history) > 12
+        and 4 < len(view.hand) < 8
+        and min(view.hand_sizes) > 2
+        and 1 < len(view.legal_actions) < len(view.hand)
+        and view.legal_actions[-1] < DRAW
+        and 0 < len(sitting.newly_drawn(view.seat)) < 3
+    )
+
+
 async def screenshot() -> str:
     store = Store()
-    sitting = Sitting(["hard", "champion", "expert"], "olsen", 3, store)
-    while len((game := sitting.game).history) < 8 or game.mover or len(game.legal_actions) < 2:
-        sitting.step(sitting.think(game.view()) if game.mover else game.legal_actions[0])
+    sitting = Sitting(["hard", "champion", "expert"], "olsen", 3, store, target=250)
+    while not shows_much(sitting):
+        game = sitting.game
+        sitting.step(game.legal_actions[0] if sitting.persons_turn else sitting.think(game.view()))
         if game.over:
             sitting.deal()
     app = PlayApp(store, sitting)
     async with app.run_test(size=(80, 24)) as pilot:
+        await pilot.pause(1)
         await pilot.press("h")
-        await app.workers.wait_for_complete()
-        await pilot.pause()
+        while "Chance" not in app.export_screenshot():
+            await pilot.pause(0.5)
+        await pilot.pause(1)
         return app.export_screenshot()
 
 

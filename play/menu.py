@@ -118,9 +118,9 @@ class Menu(KeyedScreen[Sitting]):
         self._describe("Dealing…")
         try:
             sitting = await in_background(Sitting.preferred, chosen, self._store)
-        except InputError as error:
+        except InputError:  # too many players, as the description says
             self._is_dealing = False
-            return self._describe(str(error))
+            return self._describe()
         self._store.update(lambda saved: setattr(saved, "preferences", chosen))
         self.dismiss(sitting)
 

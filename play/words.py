@@ -21,6 +21,8 @@ def why_not(view: View, action: int, card: Callable[[int], str] = card_name) -> 
     if view.penalty:
         return f"You cannot pass: add {what_fits(view)} or take the penalty."
     if view.rules.must_play and view.legal_actions[0] < CARDS:
+        if PASS in view.legal_actions:
+            return "The card that you drew fits, so play it or pass."
         return "You hold a card that fits, so you must play."
     if action == PASS:
         return "You cannot pass while you may still draw."

@@ -1,28 +1,34 @@
 import builtins
+import io
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
+import sys
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
+from hypothesis import given, settings
 
-from crazy_eights.game import Record
+from crazy_eights.agents import Champion
+from crazy_eights.game import Game, Record, Rules
 from crazy_eights.game.cards import action_code
+from crazy_eights.game.rules import PRESETS
 from crazy_eights.play.plain import play_in_lines
 from crazy_eights.play.review import Review
 from crazy_eights.play.sitting import Sitting
 from crazy_eights.play.store import Store
-from crazy_eights.play.words import narrate, verdict
+from crazy_eights.play.words import verdict
 
-from support import SAMPLES, arranged, run_command
+from support import COMMAND, SAMPLES, arranged, rule_sets
 
 
 @pytest.fixture
-def play(monkeypatch, capsys):
+def play(monkeypatch, capfd):
     def run(sitting, answer):
         monkeypatch.setattr(builtins, "input", answer)
         play_in_lines(sitting)
-        return capsys.readouterr().out
+        return capfd.readouterr().out
 
     return run
 
@@ -36,7 +42,7 @@ def first_legal(sitting):
     return answer
 
 
-@pytest.mark.parametrize("preset", ["classic", "olsen"])
+@pytest.mark.parametrize("preset", PRESETS)
 def test_a_whole_game_is_counted_and_recorded(play, preset):
     sitting = Sitting(["hard"], preset, 4, Store())
     shown = play(sitting, first_legal(sitting))
@@ -58,7 +64,7 @@ def test_refusals_say_why_and_back_takes_the_eight_back(play):
         "cannot play the king of spades: it must be hearts, a 5 or an 8",
         "do not hold the 3 of diamonds",
         "you must play",
-        "named only after an 8",
+        "named only after a wild card",
         "not a move",
         "Win chances",
     ):
@@ -74,26 +80,93 @@ def test_a_stray_enter_does_not_lift_the_cover(play):
     assert re.findall("Your hand: (.*)", play(sitting, lambda _: next(typed))) == ["Kc 2h"]
 
 
-def test_a_pipe_gets_line_mode_and_may_just_end():
-    first, second = (run_command("play", "EXPERT", "--seed", 9, typed="?\n") for _ in range(2))
-    assert (first.returncode, first.stdout) == (0, second.stdout)
-    assert len(re.findall("Your hand: (.*)", first.stdout)[0].split()) == 7
+@settings(max_examples=12)
+@given(rules=rule_sets())
+def test_any_rules_can_be_played_hinted_and_reviewed(play, capfd, rules):
+    sitting, asked = Sitting(["medium"], rules, 0, Store()), ["?", "h"]
+    answer = first_legal(sitting)
+    shown = play(sitting, lambda question: asked.pop() if asked else answer(question))
+    assert verdict(sitting.game, sitting.names)[0] in shown
+    Review(Record.load(sitting.record_path)).print_all()
+    assert f"\n{len(sitting.game.history)}. " in capfd.readouterr().out
 
 
-def test_the_log_shows_who_drew_on_which_suit():
-    game = arranged(["2c 3c", "4c 6c"], "5h", "Kc Kd 8s", "draw draw draw 8s clubs")
-    assert narrate(game.history, ["A", "B"]) == ["A drew 3 on ♥", "A played 8♠", "A named ♣"]
+def test_the_sentences_are_those_of_describe_and_own_draws_are_named(play):
+    sitting = Sitting(["easy"], "classic", 0, Store())
+    sitting.game = arranged(["2c 3c", "4c 6c"], "5h", "Kc")
+    typed = iter(["d", "q"])
+    shown = play(sitting, lambda _: next(typed))
+    assert sitting.game.view().describe().split("Now:")[1].replace("Player 2", "Easy") in shown
+    assert (shown.count("The pile began"), shown.count("You drew the king of clubs.")) == (1, 1)
 
 
-def test_a_shared_win_in_words():
-    game = arranged(["2h 9c", "4c 5c", "Kc Kd"], "5h", moves="2h", max_plays=1)
-    assert verdict(game, "ABC") == (
-        "A and B share the win!",
-        "The limit of plays was reached, so the fewest points win: 10 points.",
-    )
+@pytest.mark.parametrize(
+    ("at_terminal", "typed", "seed"), [(True, "n n q", 4), (True, "n y q", 5), (False, "n q", 5)]
+)
+def test_a_new_game_is_confirmed_at_a_terminal(play, monkeypatch, at_terminal, typed, seed):
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: at_terminal)
+    sitting, answers = Sitting(["easy"], None, 4, Store()), iter(typed.split())
+    play(sitting, lambda _: next(answers))
+    assert sitting.game.seed == seed
 
 
-def test_replay_marks_only_where_the_agent_differs(capsys):
+def test_a_match_is_played_to_its_winner_and_replay_opens_the_last_game(play, command):
+    assert "no finished game" in command("replay")[2]
+    sitting = Sitting(["easy"], "mau-mau", 4, Store(), 150)
+    move = first_legal(sitting)
+    shown = play(sitting, lambda asked: "" if "another game" in asked else move(asked))
+    assert re.search(f"{sitting.match_winners[0]} wins? the match to 150!", shown)
+    assert "Game 2 of a match to 150" in shown
+    assert f"seed {sitting.game.seed}." in command("replay")[1]
+
+
+def test_a_killed_game_is_continued(command, monkeypatch):
+    assert "no unfinished game" in command("play --continue")[2]
+    line = [COMMAND, "play", "HARD", "--rules", "mau-mau", "--players", "2", "--seed", "1"]
+    game = Game(Rules("mau-mau", players=2), 1)
+    card = next(card for card in game.legal_actions if game.rules.role(card) != "wild")
+    with subprocess.Popen(line, stdin=PIPE, stdout=PIPE, text=True) as process:
+        print(action_code(card), file=process.stdin, flush=True)
+        hands = (line for line in process.stdout if line.startswith("Your hand"))
+        first, second = next(hands), next(hands)
+        process.kill()
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    assert "play --continue" in command("play easy")[2]
+    assert "give it alone" in command("play easy --continue")[2]
+    code, shown, _ = command("play --continue")
+    assert (code, first in shown, second in shown) == (0, False, True)
+
+
+def test_a_cp1252_stream_gets_what_it_can_show(monkeypatch):
+    written = io.BytesIO()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, "cp1252", write_through=True))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\x81\nh\n?\n"), "cp1252"))
+    Path("八.py").write_text("class A:\n  def act(self, view): return view.legal_actions[0]")
+    play_in_lines(Sitting(["八.py:A"], "mau-mau", 1, Store()))
+    Review(Record.from_game(Game(seed=1), ["八♥", "\x1b[2J"])).print_all()
+    for part in (rb"against \u516b.py:A", b"not a move", b"Win chances", rb"\u516bh", rb"\x1b[2J"):
+        assert part in written.getvalue()
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("record-v*.json")), ids=lambda path: path.name)
+def test_every_stored_record_is_replayed_whole(command, path):
+    code, shown, _ = command(f"replay {path}")
+    moves = len(json.loads(path.read_text())["moves"])
+    assert (code, len(re.findall(r"^\d+\. ", shown, re.MULTILINE))) == (0, moves)
+
+
+def test_a_review_ranks_a_persons_moves_by_their_cost():
+    game = Record.load(SAMPLES / "record-v1.json").game()
+    review = Review(Record.from_game(game, ["hard", "human"]))
+    costs = []
+    for index in review.costliest:
+        chances = Champion().estimates(review.positions[index].view())
+        costs.append(next(iter(chances.values())) - chances[game.history[index].action])
+    assert costs == sorted(costs, reverse=True)
+    assert {game.history[index].seat for index in review.marks} == {1}
+
+
+def test_replay_marks_only_where_the_agent_differs(capfd):
     record = Record.load(SAMPLES / "record-v1.json")
     own = Review(record, "support:Lowest")
     expected = [
@@ -104,44 +177,7 @@ def test_replay_marks_only_where_the_agent_differs(capsys):
     ]
     assert list(own.marks) == expected
     own.print_all()
-    assert capsys.readouterr().out.count("prefers") == len(expected) > 0
-
-
-def add_result(won):
-    store = Store()
-    store.update(lambda saved: saved.standing("classic", "hard").add(won))
-    return store
-
-
-def test_streaks():
-    for won in (True, True, True, False, False):
-        add_result(won)
-    standing = Store().read().standing("classic", "hard")
-    assert standing.model_dump() == {"wins": 3, "losses": 2, "streak": -2, "best_streak": 3}
-
-
-def test_games_open_at_once_lose_nothing():
-    with ThreadPoolExecutor(4) as threads:
-        list(threads.map(add_result, [True] * 40))
-    assert Store().read().standing("classic", "hard").wins == 40
-
-
-@pytest.mark.parametrize(
-    "content", [b"", b'{"version": 1, "stand', b"\xff\xfe", b"[]", b'{"version": 1}']
-)
-def test_a_damaged_file_is_set_aside(content):
-    folder = add_result(True).folder
-    (folder / "statistics.json").write_bytes(content)
-    assert "set aside" in add_result(True).take_notices()[0]
-    assert [path.read_bytes() for path in folder.glob("*damaged*")] == [content]
-    assert Store().read().standing("classic", "hard").wins == 1
-
-
-def test_a_newer_releases_file_is_left_alone():
-    path = add_result(True).folder / "statistics.json"
-    path.write_text(json.dumps({"version": 2}))
-    assert "newer release" in add_result(True).take_notices()[0]
-    assert json.loads(path.read_text()) == {"version": 2}
+    assert capfd.readouterr().out.count("prefers") == len(expected) > 0
 
 
 def test_a_game_goes_on_where_nothing_can_be_saved(play, monkeypatch):

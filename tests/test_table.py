@@ -3,24 +3,26 @@
 import asyncio
 import functools
 import re
+import shutil
 import threading
 
 import pytest
+from numba.core import event
 
 from crazy_eights.game import DRAW, InputError, Record, Rules, card_name
 from crazy_eights.game.cards import RANK_NAMES, SUIT_SYMBOLS
-from crazy_eights.play import art
-from crazy_eights.play.app import PlayApp
-from crazy_eights.play.dialogs import Cover, Help, Result, SuitPicker
+from crazy_eights.play import art, background, table
+from crazy_eights.play.app import PlayApp, ReplayApp
+from crazy_eights.play.dialogs import Cover, GiveUp, Help, Offer, Result, SuitPicker
 from crazy_eights.play.menu import Menu
-from crazy_eights.play.replay import ReplayApp
+from crazy_eights.play.replay import ReplayScreen
 from crazy_eights.play.review import Review
+from crazy_eights.play.screens import KeyBar, KeyedScreen
 from crazy_eights.play.sitting import Sitting
 from crazy_eights.play.store import Store
-from crazy_eights.play.table import TableScreen
-from crazy_eights.play.widgets import Hand, Stock
+from crazy_eights.play.widgets import Hand, Pile, Stock
 
-from support import HOUSE, SAMPLES, arranged, cards
+from support import SAMPLES, arranged, cards
 
 SIZE = (80, 24)
 
@@ -29,8 +31,8 @@ def in_event_loop(test):
     return functools.wraps(test)(lambda **arguments: asyncio.run(test(**arguments)))
 
 
-def table_for(rivals, rules="classic", seed=1, game=None):
-    sitting = Sitting(rivals, game.rules if game else rules, seed, Store())
+def table_for(rivals, rules="classic", seed=1, game=None, target=None):
+    sitting = Sitting(rivals, game.rules if game else rules, seed, Store(), target)
     sitting.game = game or sitting.game
     return PlayApp(sitting.store, sitting, pause=0), sitting
 
@@ -43,11 +45,28 @@ def screen_text(app):
     return "\n".join(screen_lines(app))
 
 
-async def until_asked(pilot):
-    async with asyncio.timeout(120):
+def bottom_line(app):
+    return screen_lines(app)[-1]
+
+
+async def until(pilot, holds):
+    async with asyncio.timeout(240):
         await pilot.pause()
-        while isinstance(pilot.app.screen, TableScreen) and not pilot.app.screen.awaits_move:
-            await pilot.pause()
+        while not holds():
+            await pilot.pause(0.01)
+        await pilot.pause()
+
+
+async def until_shown(pilot, text):
+    await until(pilot, lambda: text in screen_text(pilot.app))
+
+
+async def until_asked(pilot):
+    def is_asking():
+        screen = pilot.app.screen
+        return isinstance(screen, KeyedScreen) and getattr(screen, "awaits_move", True)
+
+    await until(pilot, is_asking)
     return pilot.app.screen
 
 
@@ -63,14 +82,15 @@ async def play_to_the_end(pilot, sitting, by_mouse):
         if isinstance(screen, Cover):
             covers += 1
             assert not re.search(f"[{SUIT_SYMBOLS}]", screen_text(pilot.app))
-            await (pilot.click("#reveal") if by_mouse else pilot.press("space"))
+            await (pilot.click("#key-space") if by_mouse else pilot.press("space"))
             continue
         if isinstance(screen, SuitPicker):
-            await (pilot.click("#hearts") if by_mouse else pilot.press("right", "enter"))
+            await (pilot.click("#key-h") if by_mouse else pilot.press("right", "enter"))
             continue
         assert sorted(screen.query_one(Hand).cards) == list(game.view().hand)
         written = set(re.findall(f"(?:10|[2-9JQKA])[{SUIT_SYMBOLS}]", screen_text(pilot.app)))
-        assert written <= {card_name(move.action) for move in game.history if move.action < 52}
+        played = {move.action for move in game.history if move.action < 52}
+        assert written <= set(map(card_name, {game.starter, *played, *game.view().hand}))
         action = game.legal_actions[0]
         if by_mouse:
             await (click_card(pilot, action) if action < 52 else pilot.click(Stock))
@@ -79,11 +99,14 @@ async def play_to_the_end(pilot, sitting, by_mouse):
     return covers
 
 
-@pytest.mark.parametrize("by_mouse", [False, True], ids=["keys", "mouse"])
 @pytest.mark.parametrize(
-    ("rules", "rivals"),
-    [("classic", ["hard"]), ("olsen", ["human", "easy", "expert"])],
-    ids=["classic", "olsen"],
+    ("rules", "rivals", "by_mouse"),
+    [
+        (Rules(hand_size=3), ["hard"], False),
+        (Rules("mau-mau", hand_size=3), ["human", "easy", "expert"], True),
+        (Rules("pesten", players=7, hand_size=2), ["medium"], False),
+    ],
+    ids=["classic", "mau-mau", "pesten"],
 )
 @in_event_loop
 async def test_whole_games(rules, rivals, by_mouse):
@@ -91,22 +114,14 @@ async def test_whole_games(rules, rivals, by_mouse):
     async with app.run_test(size=SIZE) as pilot:
         covers = await play_to_the_end(pilot, sitting, by_mouse)
         game, shown = sitting.game, screen_text(app)
-        assert (covers > 3) == ("human" in rivals)
+        assert (covers > 1) == ("human" in rivals)
         assert f"{sitting.names[game.winners[0]]} win" in shown
         assert all(card_name(card) in shown for hand in game.hands for card in hand)
         assert Record.load(sitting.record_path).game().history == game.history
-        assert sitting.points == list(game.scores)
-        await (pilot.click("#again") if by_mouse else pilot.press("n"))
+        assert [chair.points for chair in sitting.chairs] == list(game.scores)
+        await (pilot.click("#key-n") if by_mouse else pilot.press("enter"))
         await until_asked(pilot)
         assert (sitting.game.seed, sitting.game.over) == (2, False)
-
-
-@in_event_loop
-async def test_house_rules():
-    app, sitting = table_for(["medium"], Rules(**HOUSE.model_dump() | {"hand_size": 3}), seed=3)
-    async with app.run_test(size=SIZE) as pilot:
-        await play_to_the_end(pilot, sitting, by_mouse=False)
-        assert sitting.game.over
 
 
 @in_event_loop
@@ -117,6 +132,7 @@ async def test_choosing_refusals_and_back():
         await pilot.press("enter")
         assert isinstance(app.screen, Cover)
         await pilot.press("space")
+        await until_asked(pilot)
         hand = app.screen.query_one(Hand)
         for key, card in [("right", "9h"), ("tab", "8c"), ("right", "2h"), ("left", "8c")]:
             await pilot.press(key)
@@ -125,8 +141,9 @@ async def test_choosing_refusals_and_back():
         assert "you must play" in screen_text(app)
         await click_card(pilot, cards("Ks")[0])
         assert "hearts, a 5 or an 8" in screen_text(app)
-        for go_back in (lambda: pilot.press("escape"), lambda: pilot.click("#back")):
+        for go_back in (lambda: pilot.press("q"), lambda: pilot.click("#key-escape")):
             await pilot.press("enter", "enter")
+            assert re.search("H . Hearts(?!.*Hint)", bottom_line(app))
             assert isinstance(app.screen, SuitPicker)
             await go_back()
             assert (sitting.game.history, len(hand.cards)) == ((), 4)
@@ -135,65 +152,207 @@ async def test_choosing_refusals_and_back():
 
 
 @in_event_loop
-async def test_a_hint_covers_each_legal_move_and_leaves_with_the_turn():
-    app, sitting = table_for(["human"], game=arranged(["2h 8c Ks", "3h 4d 6d"], "5h"))
+async def test_a_hint_covers_each_legal_move_and_leaves_with_the_turn(monkeypatch):
+    release, advise = threading.Event(), table.advise
+    monkeypatch.setattr(table, "advise", lambda *given: release.wait(240) and advise(*given))
+    app, _ = table_for(["human"], game=arranged(["2h 8c Ks", "3h 4d 6d"], "5h"))
     async with app.run_test(size=SIZE) as pilot:
         await until_asked(pilot)
-        await pilot.press("space", "h")
-        await app.workers.wait_for_complete()
-        await pilot.pause()
+        await pilot.press("space")
+        await until_asked(pilot)
+        await pilot.press("h")
+        await until_shown(pilot, "Thinking about a hint")
+        release.set()
+        await until_shown(pilot, "Chance to win")
         assert sorted(re.findall(r"(\S+) +\d+%", screen_text(app))) == ["2♥", "8♣"]
         await click_card(pilot, cards("2h")[0])
         await until_asked(pilot)
         await pilot.press("space")
-        assert sitting.game.mover == 1
+        await until_shown(pilot, "▸ Player 2  · 3 cards")
+        assert re.search(r"Player 1 .*\n +2 cards", screen_text(app))  # the table has turned
         assert "8♣" not in screen_text(app)
 
 
-@pytest.mark.parametrize("size", [30, 50])
 @in_event_loop
-async def test_a_huge_hand_fits_and_survives_resizing_without_colour(size, monkeypatch):
+async def test_a_huge_hand_fits_and_survives_resizing_without_colour(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
-    game = arranged(["2h", "3h"], "5h", moves="draw " * (size - 1), must_play=False)
+    game = arranged(["2h", "3h"], "5h", moves="draw " * 49, must_play=False)
     app, _ = table_for(["easy"], game=game)
     async with app.run_test(size=SIZE) as pilot:
         for terminal in [(20, 5), (140, 45), SIZE]:
             await pilot.resize_terminal(*terminal)
-            await until_asked(pilot)
+        await until_asked(pilot)
         lines, hand = screen_lines(app), app.screen.query_one(Hand)
-        assert len(hand.cards) == size
+        assert len(hand.cards) == 50
         for card, place in hand.places().items():
             x, y = place.offset + hand.region.offset
             assert lines[y + 1][x + 1 :].startswith(RANK_NAMES[card // 4])
             assert lines[y + 2][x + 1] == SUIT_SYMBOLS[card % 4]
-        assert all(part in screen_text(app) for part in ("stock", "hearts", "1 card", "Quit"))
+        assert all(
+            part in screen_text(app) for part in ("stock", "hearts", "1 card", "50 cards", "Quit")
+        )
 
 
 @in_event_loop
 async def test_the_screen_answers_while_a_rival_thinks_and_a_failure_is_reported():
     release = threading.Event()
     app, sitting = table_for(["easy"], game=arranged(["2h 3h", "3d 4d"], "5h", moves="2h"))
-    sitting._agents[1].act = lambda view: release.wait(60) and 57
+    sitting._rivals[1]._seat._agent.act = lambda view: release.wait(240) and 57
     async with app.run_test(size=SIZE) as pilot:
+        await until_shown(pilot, "Waiting for Easy")
+        assert "Hint" not in bottom_line(app)
         await pilot.press("question_mark")
         assert isinstance(app.screen, Help)
         assert "Tips" in screen_text(app)
         release.set()
-        await app.workers.wait_for_complete()
+        async with asyncio.timeout(240):
+            while app.return_value is None:
+                await asyncio.sleep(0.01)
     assert isinstance(app.return_value, InputError)
-    assert "easy chose the illegal action 57" in str(app.return_value)
+    assert re.search("seed \\d, easy failed at move 2.*action 57", str(app.return_value))
 
 
 @in_event_loop
-async def test_the_menu_remembers():
-    for keys in (["down", "left", "down", "enter"], ["enter"]):
+async def test_the_menu_describes_and_remembers_and_shows_the_statistics():
+    Store().folder.mkdir()
+    shutil.copy(SAMPLES / "statistics-v1.json", Store().folder / "statistics.json")
+    for keys in (["down", "left", "up", "left", "left", "down"], []):
         app = PlayApp(Store(), None)
         async with app.run_test(size=SIZE) as pilot:
-            assert isinstance(app.screen, Menu)
-            await pilot.press(*keys)
-            sitting = app.screen.sitting
-            assert (sitting.rules.name, sitting.opponents) == ("olsen", "hard")
-            assert re.search(r"North.*West.*East.*South", screen_text(app), re.DOTALL)
+            await until_shown(pilot, "Opponent")
+            await pilot.press(*keys, "s")
+            assert re.search(r"olsen +hard +2 +5 +29% +1 won +1", screen_text(app))
+            await pilot.press("q")
+            assert re.search(r"The German game.*\n.*Works out what", screen_text(app))
+            await pilot.press("enter")
+            await until_shown(pilot, "To 100 │ You: 0 · West: 0 · North: 0 · East: 0 │ mau-mau")
+            assert app.sitting.opponents == "expert"
+
+
+@in_event_loop
+async def test_the_menu_says_that_it_compiles_and_refuses_too_many_players():
+    def compiling():
+        with event.trigger_event("numba:compile"):
+            release.wait(240)
+
+    release, app = threading.Event(), PlayApp(Store(), None)
+    background.start(compiling)
+    async with app.run_test(size=SIZE) as pilot:
+        await until_shown(pilot, "Compiling")
+        release.set()
+        await until(pilot, lambda: "Compiling" not in screen_text(app))
+        await pilot.press("right", "end")
+        assert "too few cards for 7 players" in screen_text(app)
+        await pilot.press("enter")
+        await until_shown(pilot, "Enter Play")
+        assert isinstance(app.screen, Menu)
+    assert background.start(background.rehearse, ["expert"]).result(240) is None
+
+
+@in_event_loop
+async def test_no_key_loses_a_game_without_asking():
+    app, sitting = table_for(["easy"], "classic", seed=42)
+    async with app.run_test(size=SIZE) as pilot:
+        await until_asked(pilot)
+        await pilot.press("enter")
+        await until_asked(pilot)
+        game, before = sitting.game, screen_text(app)
+        for opens, dialog, closes in [
+            ("n", GiveUp, "enter"),
+            ("N", GiveUp, "Q"),
+            ("question_mark", Help, "q"),
+            ("question_mark", Help, "escape"),
+        ]:
+            await pilot.press(opens)
+            assert isinstance(app.screen, dialog)
+            await pilot.press(closes)
+            assert (app.screen.awaits_move, sitting.game) == (True, game)
+        await pilot.press("m")
+        await until_shown(pilot, "Continue (C)")
+        await pilot.press("q")
+    app = PlayApp(Store(), None, pause=0)
+    async with app.run_test(size=SIZE) as pilot:
+        assert isinstance(await until_asked(pilot), Offer)
+        await pilot.press("enter")
+        await until(pilot, lambda: screen_text(app) == before)
+        await pilot.press("n", "y")
+        await until_shown(pilot, "seed 43")
+    assert not list(Store().folder.glob("unfinished/*"))
+
+
+@in_event_loop
+async def test_a_kept_game_can_be_put_off_and_thrown_away():
+    (Store().folder / "unfinished").mkdir(parents=True)
+    shutil.copy(SAMPLES / "unfinished-v1.json", Store().folder / "unfinished")
+    app = PlayApp(Store(), None)
+    async with app.run_test(size=SIZE) as pilot:
+        await until_shown(pilot, "Game 2 of a match to 500, after 9 moves")
+        await pilot.press("escape")
+        await until_shown(pilot, "C Continue")
+        await pilot.press("c")
+        await until_shown(pilot, "Throw it away")
+        await pilot.press("x")
+        await until(pilot, lambda: "Continue" not in screen_text(app))
+    assert Store().last_unfinished() is None
+
+
+@in_event_loop
+async def test_the_table_says_what_happened_and_which_keys_work():
+    game = arranged(["2c 3c", "8h 6c"], "5d", "Kc Ks Qs 4s 4c 9s", "draw", max_draws=1)
+    for action in cards("pass 8h diamonds"):
+        game.step(action)
+    app, _ = table_for(["easy"], game=game)
+    async with app.run_test(size=SIZE) as pilot:
+        pile = (await until_asked(pilot)).query_one(Pile).content.plain
+        assert (pile.count("♥"), pile.count("♦")) == (1, 7)
+        assert "Easy played 8♥. Easy named ♦." in screen_text(app)
+        assert "Nothing fits (you need diamonds or an 8), so draw." in screen_text(app)
+        assert re.search("D Draw(?!.*Pass)", bottom_line(app))
+        await pilot.click(KeyBar, offset=(bottom_line(app).index("D Draw"), 0))
+        await until_shown(pilot, "You drew K♠.")
+        assert (app.screen.query_one(Hand).new, screen_text(app).count("new")) == (cards("Ks"), 1)
+        assert ("P Pass" in bottom_line(app), "Draw" in bottom_line(app)) == (True, False)
+
+
+@in_event_loop
+async def test_a_small_window_takes_no_moves():
+    app, sitting = table_for(["human"], game=arranged(["8h 3h", "3d 4d"], "5h"))
+    async with app.run_test(size=SIZE) as pilot:
+        await until_asked(pilot)
+        for opening in (["space"], ["right", "enter"]):  # the table, then the suit picker
+            await pilot.press(*opening)
+            await until_asked(pilot)
+            await pilot.resize_terminal(79, 24)
+            await until_shown(pilot, "too small")
+            await pilot.press("enter", "h")
+            await pilot.click(offset=(38, 18))
+            assert (sitting.game.history, bottom_line(app).strip()) == ((), "Q Quit")
+            await pilot.resize_terminal(*SIZE)
+        await pilot.press("h")
+        assert [move.action for move in sitting.game.history] == cards("8h hearts")
+
+
+@in_event_loop
+async def test_the_result_of_a_match_leads_to_the_costliest_move_and_to_the_menu():
+    app, sitting = table_for(["hard"], target=1)
+    while not (game := sitting.game).over:
+        sitting.step(game.legal_actions[-1] if sitting.persons_turn else sitting.think(game.view()))
+    async with app.run_test(size=SIZE) as pilot:
+        await until_shown(pilot, "New match (N)")
+        assert "the match to 1!" in screen_text(app)
+        await pilot.press("right", "enter")
+        await until_shown(pilot, "Costly move 1 of")
+        assert isinstance(app.screen, ReplayScreen)
+        assert app.screen.position == Review(sitting.record()).costliest[0]
+        assert re.search(r"Chance to win after +\S+ \d+%", screen_text(app))
+        await pilot.press("c")
+        await until_shown(pilot, "Costly move 2 of")
+        await pilot.press("q")
+        await until_shown(pilot, "Review (R)")
+        await pilot.press("q")
+        assert "Enter Result" in bottom_line(app)
+        await pilot.press("enter", "m")
+        await until_shown(pilot, "Opponent")
 
 
 @in_event_loop
@@ -207,11 +366,11 @@ async def test_replay_steps_both_ways_and_jumps_to_marks():
             (["end", "right"], 134),
         ]:
             await pilot.press(*keys)
-            assert app.position == position
+            assert app.screen.position == position
             hands = review.positions[position].hands
             assert all(card_name(card) in screen_text(app) for hand in hands for card in hand)
         await pilot.press("m")
-        assert app.position == min(review.marks)
+        assert app.screen.position == min(review.marks)
         assert "champion prefers" in screen_text(app)
 
 

@@ -21,10 +21,9 @@ def shows_much(sitting: Sitting) -> bool:
         and view.rules.role(view.top) == "wild"
         and len(view.history) > 12
         and 4 < len(view.hand) < 8
-        and min(view.hand_sizes) > 2
         and 1 < len(view.legal_actions) < len(view.hand)
         and view.legal_actions[-1] < DRAW
-        and 0 < len(sitting.newly_drawn(view.seat)) < 3
+        and bool(sitting.newly_drawn(view.seat))
     )
 
 

@@ -205,7 +205,7 @@ class Sitting:
         if game.over:
             is_open = self.target and not self.match_winners
         else:
-            is_open = self.games_played or any(move.seat in self.people for move in history)
+            is_open = self.games_played or history
         if not is_open:
             return self.store.discard(self._slot)
         rivals = [chair.player for chair in self.chairs[1:]]

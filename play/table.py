@@ -251,6 +251,7 @@ class TableScreen(KeyedScreen[None]):
 
     def _show_result(self) -> None:
         self.workers.cancel_node(self)
+        self._show()
         self.app.push_screen(Result(self.sitting), self._after_game)
 
     def _after_game(self, choice: AfterGame | None) -> None:

@@ -6,7 +6,9 @@ from ..game.events import Events, copy_runs
 from ..game.plumbing.structs import Integers
 
 START, LENGTH, ROOM = range(3)  # the rows of `spans`
-_FIRST_ROOM = 128
+# Few games outgrow the larger room, which saves a tenth of a step at 1,024 games. It is no power
+# of two, or all games' events would compete for the same places in the CPU's cache.
+_SMALLEST_ROOM, _AMPLE_ROOM, _AMPLE_EVENTS = 144, 656, 2**22
 
 
 class EventLog:
@@ -16,6 +18,7 @@ class EventLog:
         self.events: Events = np.zeros(0, np.uint32)
         self.spans = np.zeros((3, games), np.int64)
         self._used = 0
+        self._least_room = min(_AMPLE_ROOM, max(_SMALLEST_ROOM, _AMPLE_EVENTS // games))
 
     def widen(self, rows: Integers) -> None:
         """Move these games to wider spans. Once the array is used up, all move to a new one."""
@@ -30,7 +33,7 @@ class EventLog:
         self._used += int(rooms.sum())
 
     def _rooms_for(self, rows: Integers) -> Integers:
-        return np.maximum(_FIRST_ROOM, 2 * self.spans[LENGTH, rows])
+        return np.maximum(self._least_room, 2 * self.spans[LENGTH, rows])
 
     def of_game(self, row: int) -> bytes:
         start, length, _ = self.spans[:, row]

@@ -17,7 +17,7 @@ from timing import COMMAND
 # Tiny updates that are each saved, so that many kills fall within a save.
 _OFTEN = "steps = 1e9\nsave_seconds = 0\nmonitor_games = 0\nthreads = 1\nminibatch_size = 4096\n"
 CONFIGS = {
-    "selfplay": _OFTEN + "games_per_update = 4",
+    "selfplay": _OFTEN + "steps_per_update = 80",
     "sb3": _OFTEN + 'trainer = "sb3"\nn_envs = 8\nn_steps = 2',
 }
 

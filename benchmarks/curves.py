@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
-from crazy_eights.train.folder import SNAPSHOTS, read_config
+from crazy_eights.train.running.folder import read_config, snapshots
 
 GAMES = 20_000
 
@@ -19,7 +19,7 @@ def main(runs: list[Path], out: Annotated[Path, typer.Option()]) -> None:
     figure = Figure((7, 3.6), layout="constrained")
     axes = figure.subplots()
     for run in runs:
-        saved = [Checkpoint.load(path) for path in sorted((run / SNAPSHOTS).glob("*.safetensors"))]
+        saved = [Checkpoint.load(path) for path in snapshots(run).values()]
         results = [evaluate(each.network, "hard", games=GAMES).results[0] for each in saved]
         minutes = [each.counters.seconds / 60 for each in saved]
         label = f"{read_config(run).trainer} ({saved[-1].counters.steps / 1e6:.0f}M steps)"

@@ -1,6 +1,5 @@
 """Other card-game environments, each driven as quickly as its Python API allows."""
 
-import itertools
 import random
 from typing import Any
 
@@ -31,17 +30,13 @@ def open_spiel_games(observe: bool) -> Work:
     return play
 
 
-def open_spiel_native_actions() -> Work:
-    """Its own random bots, in a loop that stays in C++. Chance's actions count too."""
-    game, seeds = pyspiel.load_game("crazy_eights", _LIKE_CLASSIC), itertools.count()
-    bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in range(2)]
-
-    def play() -> int:
-        state = game.new_initial_state()
-        pyspiel.evaluate_bots(state, bots, next(seeds))
-        return state.move_number()
-
-    return play
+def open_spiel_state(moves: int) -> Any:
+    """A game in which the players have made so many moves."""
+    state = pyspiel.load_game("crazy_eights", _LIKE_CLASSIC).new_initial_state()
+    while moves:
+        moves -= not state.is_chance_node()
+        state.apply_action(state.legal_actions()[0])
+    return state
 
 
 def rlcard_uno_steps() -> Work:

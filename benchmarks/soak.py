@@ -12,86 +12,107 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from crazy_eights.agents import Easy, Expert, Hard, Medium
-from crazy_eights.agents.batch import Batch
-from crazy_eights.agents.expert import expert_actions
-from crazy_eights.agents.heuristics import heuristic_action, worth_choosing
-from crazy_eights.agents.minds import EXPERT
+from crazy_eights.agents.levels.agents import MEMORY
+from crazy_eights.agents.levels.expert import SEARCH, expert_actions
+from crazy_eights.agents.levels.heuristics import EASY, HARD, heuristic_action, worth_choosing
 from crazy_eights.game import Rules
+from crazy_eights.game.cards import CARDS, RANK_NAMES, SUITS
+from crazy_eights.game.knowledge.observation import observations
 from crazy_eights.game.plumbing.bits import count
-from crazy_eights.game.cards import ALL_CARDS, CARDS
 from crazy_eights.game.plumbing.compiled import entry, inlined
-from crazy_eights.game.observation import Observer, observation_size
-from crazy_eights.game.referee import open_actions, step
-from crazy_eights.game.state import Integers, Records, State
-from crazy_eights.game.plumbing.streams import child_seeds, seat_seeds
+from crazy_eights.game.plumbing.streams import child_seeds
+from crazy_eights.game.plumbing.structs import Integers, Seeds, Structs
+from crazy_eights.game.referee import NO_DECK, movers_actions, see, start, step
+from crazy_eights.game.rules import EFFECTS
+from crazy_eights.game.state import SEEN, STATE, State, pack_rules
 
 _GAMES_A_RULE_SET = 1000
-_EXPERT_SHARE = 0.002  # of the seats; its play-outs are games too, but are not counted
+_EXPERT, _EXPERT_SHARE = 0, 0.002  # of the seats; its play-outs are games too, but are not counted
 FAULTS = ("", "an illegal move", "a lost or doubled card", "a game that does not end")
 
 
-def random_rules(rng: np.random.Generator) -> Rules:
-    players = int(rng.integers(2, 8))
-    switches = ("must_play", "reshuffle", "draw_two", "skip_queen", "reverse_ace")
+def any_rules(rng: np.random.Generator) -> Rules:
+    """From the whole table, extremes and all."""
+    players, ranks = int(rng.integers(2, 8)), RANK_NAMES[rng.choice([0, 0, 0, *range(11)]) :]
+    wild, *others = rng.permutation(ranks).tolist()
+    role_of = dict(zip(others, rng.integers(rng.integers(4, 16), size=len(others)), strict=True))
+    switches = ("must_play", "may_keep_drawn", "reshuffle", "wild_on_wild")
     return Rules(
         players=players,
-        hand_size=int(rng.integers(1, 47 // players + 1)),
+        hand_size=int(rng.integers(1, (SUITS * len(ranks) - 5) // players + 1)),
         max_draws=[None, 1, 2, 3, 10][rng.integers(5)],
         starter_eight=str(rng.choice(["return", "wild"])),
         blocked_winner=str(rng.choice(["points", "cards"])),
         max_plays=int(rng.choice([1, 30, 1000, 1000, 1000, 10_000])),
+        lowest_rank=ranks[0],
+        wild=wild,
+        points={rank: int(rng.integers(1001)) for rank in ranks if rng.random() < 0.2},
+        **{role: [r for r in others if role_of[r] == at] for at, role in enumerate(EFFECTS)},
         **{switch: bool(rng.integers(2)) for switch in switches},
     )
 
 
 def soak_one_rule_set(number: int) -> int:
     rng = np.random.default_rng(number)
-    rules, rows = random_rules(rng), np.arange(_GAMES_A_RULE_SET)
-    batch = Batch(rules, len(rows), [Easy(), Medium(), Hard(), Expert(deals=2)])
-    seating = rng.integers(3, size=(len(rows), rules.players))
-    seating[rng.random(seating.shape) < _EXPERT_SHARE] = 3
-    seeds = child_seeds(number, rows)
-    batch.deal(seating, seeds, seat_seeds(seeds, rules.players))
-    fault, row = _play_checked(
-        batch.states, batch.minds.ravel(), batch.searches, np.zeros((3, 1), np.int64)
+    rules, rows = any_rules(rng), np.arange(_GAMES_A_RULE_SET)
+    levels = rng.integers(EASY, HARD + 1, size=(len(rows), rules.players))
+    levels[rng.random(levels.shape) < _EXPERT_SHARE] = _EXPERT
+    states, seen, memory = (
+        np.zeros(len(rows), STATE),
+        np.zeros(len(rows), SEEN),
+        np.zeros(1, MEMORY),
     )
+    memory["stream"]["position"] = number
+    scratch = memory, np.zeros(1, SEARCH), np.zeros(1, np.int64), NO_DECK
+    seeds = child_seeds(number, rows)
+    fault, row = _play_checked(states, seen, pack_rules(rules), seeds, levels, *scratch)
     if fault:
         sys.exit(f"{FAULTS[fault]} in game {row} of rule set {number}: {rules}")
-    observations, _ = Observer(observation_size(rules)).observe_rows(batch.states, rows, rows % 2)
-    assert ((observations >= 0) & (observations <= 1)).all(), number
-    return int(batch.states["habits"]["actions"].sum())
+    numbers = observations(seen, rules)
+    assert ((numbers >= 0) & (numbers <= 1)).all(), number
+    return int(states["habits"]["actions"].sum())
 
 
 @entry
 def _play_checked(
-    states: Records, minds: Records, searches: Records, one: Integers
+    states: Structs,
+    seen: Structs,
+    rules: Structs,
+    seeds: Seeds,
+    levels: Integers,
+    memory: Structs,
+    searches: Structs,
+    chosen: Integers,
+    no_deck: Structs,
 ) -> tuple[int, int]:
     for row in range(len(states)):
         state, table = states[row], states[row].table
+        start(state, rules[0], seeds[row], no_deck, True)
         actions_left = CARDS * (table.rules.max_plays + CARDS)
         while not table.winners:
-            legal, mind_row = open_actions(state), row * table.rules.players + table.mover
-            if minds[mind_row].level == EXPERT:
-                one[1, 0], one[2, 0] = row, mind_row
-                expert_actions(one[0], states, one[1], minds, one[2], searches, False)
-                action = one[0, 0]
+            legal, level = movers_actions(state), levels[row, table.mover]
+            if level == _EXPERT:
+                see(seen[row], state, table.mover)
+                expert_actions(chosen, seen[row : row + 1], memory, 2, searches, False)
             else:
+                # Now and then Easy may also draw or keep a card, as a learner would.
+                choices = worth_choosing(legal) if level != EASY or row % 8 else legal
                 hand = state.hands[table.mover]
-                action = heuristic_action(minds[mind_row], table, hand, worth_choosing(legal))
-            if not legal >> action & 1:
+                chosen[0] = heuristic_action(level, table, hand, choices, memory[0].stream)
+            if not legal >> chosen[0] & 1:
                 return 1, row
-            step(state, action)
+            step(state, chosen[0])
             if not _cards_add_up(state):
                 return 2, row
             if (actions_left := actions_left - 1) < 0:
                 return 3, row
+        see(seen[row], state, row % 2)
     return 0, 0
 
 
 @inlined
 def _cards_add_up(state: State) -> bool:
-    table = state.table
+    table, pack = state.table, state.table.rules.pack
     cards, held, sizes_agree = table.pile, 0, True
     for seat in range(table.rules.players):
         cards |= state.hands[seat]
@@ -100,16 +121,16 @@ def _cards_add_up(state: State) -> bool:
     for place in range(table.stock_size):
         cards |= 1 << state.stock[place]
     total = held + count(table.pile) + table.stock_size
-    return sizes_agree and cards == ALL_CARDS and total == CARDS and held == state.clues.slots
+    return sizes_agree and cards == pack and total == count(pack) and held == state.clues.slots
 
 
 def main(
-    games: Annotated[int, typer.Option()] = 100_000_000,
+    games: Annotated[int, typer.Option()] = 10_000_000,
     first_rule_set: Annotated[int, typer.Option()] = 0,
     workers: Annotated[int, typer.Option()] = 2,
 ) -> None:
     numbers = np.arange(max(1, games // _GAMES_A_RULE_SET)) + first_rule_set
-    played, actions, start = 0, 0, time.monotonic()
+    played, actions, began = 0, 0, time.monotonic()
     with ThreadPoolExecutor(workers) as threads:
         for tenth in np.array_split(numbers, 10):
             actions += sum(threads.map(soak_one_rule_set, tenth.tolist()))
@@ -117,7 +138,7 @@ def main(
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             print(
                 f"{played:,} games, {actions:,} actions, no fault; "
-                f"peak {peak:.0f} MB, {time.monotonic() - start:.0f} s",
+                f"peak {peak:.0f} MB, {time.monotonic() - began:.0f} s",
                 flush=True,
             )
 

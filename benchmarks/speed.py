@@ -1,19 +1,21 @@
-"""Our speed beside the peers', in one run. Run it on an idle machine; it takes two minutes."""
+"""Our speed beside the peers', in one run. Run it on an idle machine; it takes three minutes."""
 
 import itertools
-import tracemalloc
+import subprocess
+import sys
 from collections.abc import Iterator
+from typing import Any
 
+import gymnasium
 import numpy as np
 import pettingzoo
+import torch
+from sb3_contrib.common.maskable.utils import get_action_masks
 
-from crazy_eights.agents import Easy, Expert, Hard
-from crazy_eights.agents.batch import Batch
+from crazy_eights.agents import play_out
 from crazy_eights.arena import evaluate
-from crazy_eights.envs import crazy_eights_v0, make_vec_env
-from crazy_eights.game import Rules
-from crazy_eights.game.state import STATE
-from crazy_eights.game.plumbing.streams import child_seeds, seat_seeds
+from crazy_eights.envs import BatchEnv, crazy_eights_v0, make_vec_env
+from crazy_eights.game import Game, Rules, View, Views, observation_size
 
 import peers
 from timing import Work, hardware, print_table, rates
@@ -22,70 +24,121 @@ from training_speed import training_rows
 _seeds = itertools.count()
 
 
-def evaluated_games(level: str, games: int, workers: int = 1) -> Work:
-    return lambda: (
-        evaluate(level, "easy", games=games, seed=next(_seeds), workers=workers).results[0].games
-    )
+def evaluated_games(agent: Any, games: int, workers: int = 1, against: str = "easy") -> Work:
+    def play() -> int:
+        evaluation = evaluate(agent, against, games=games, seed=next(_seeds), workers=workers)
+        return evaluation.results[0].games
+
+    return play
 
 
-def batched(n_envs: int, count_games: bool) -> Work:
-    env = make_vec_env(n_envs, opponent="hard", seed=0)
-    env.reset()
-
-    def step() -> int:
-        _, _, dones, _ = env.step(env.action_masks().argmax(axis=1))
-        return int(dones.sum()) if count_games else n_envs
-
+def warmed_up(step: Work) -> Work:
     for _ in range(30):  # until the games are spread over their stages
         step()
     return step
 
 
-def level_actions(level: type, games: int, in_play_outs: bool = False) -> Work:
-    batch, rows = Batch(Rules(), games, [level()]), np.arange(games)
+def batch_env(size: int) -> Work:
+    env = BatchEnv(size, opponent="hard", seed=0)
+    views = env.reset()
 
-    def play() -> int:
-        seeds = child_seeds(next(_seeds), rows)
-        batch.searches["actions_played"] = 0
-        batch.play(np.zeros((games, 2), np.int64), seeds, seat_seeds(seeds, 2))
-        real = batch.states["habits"]["actions"]
-        return int((batch.searches["actions_played"] if in_play_outs else real).sum())
+    def step() -> int:
+        nonlocal views
+        views.observation()
+        views, _, done = env.step(views.action_mask().argmax(axis=1))
+        return int(done.sum())
 
-    return play
+    return warmed_up(step)
+
+
+def gymnasium_vector_env(size: int) -> Work:
+    env = gymnasium.make_vec("crazy_eights/CrazyEights-v0", size)
+    _, info = env.reset(seed=0)
+
+    def step() -> int:
+        nonlocal info
+        _, _, done, _, info = env.step(info["action_mask"].argmax(axis=1))
+        return int(done.sum())
+
+    return warmed_up(step)
+
+
+def sb3_vec_env(size: int) -> Work:
+    env = make_vec_env(size, seed=0)
+    env.reset()
+    return warmed_up(lambda: int(env.step(get_action_masks(env).argmax(axis=1))[2].sum()))
+
+
+class MlpByView:
+    def __init__(self) -> None:
+        torch.manual_seed(0)
+        first, last = torch.nn.Linear(observation_size(Rules()), 64), torch.nn.Linear(64, 58)
+        self.layers = torch.nn.Sequential(first, torch.nn.ReLU(), last)
+
+    @torch.no_grad()
+    def best(self, seen: View | Views) -> Any:
+        scores = self.layers(torch.from_numpy(seen.observation())).numpy()
+        return np.where(seen.action_mask(), scores, -np.inf).argmax(axis=-1)
+
+    def act(self, view: View) -> int:
+        return self.best(view)
+
+
+class MlpByBatch(MlpByView):
+    def act_batch(self, views: Views) -> Any:
+        return self.best(views)
+
+
+def repeated(call: Any, times: int = 1000) -> Work:
+    return lambda: len([call() for _ in range(times)])
 
 
 def peer_rows() -> Iterator[tuple[str, str, str, float, float]]:
-    yield (
-        "Easy against Easy, through `evaluate`",
-        "OpenSpiel from Python",
-        "games",
-        *rates(evaluated_games("easy", 200_000), peers.open_spiel_games(observe=False)),
+    torch.set_num_threads(1)
+    easy, played_out, spiel = rates(
+        evaluated_games("easy", 200_000),
+        lambda: 1000 * bool(play_out(Game(seed=next(_seeds)), "easy", 1000)),
+        peers.open_spiel_games(observe=False),
     )
-    yield (
-        "`make_vec_env(1024)` against Hard",
-        "the same, with `observation_tensor`",
-        "games",
-        *rates(batched(1024, count_games=True), peers.open_spiel_games(observe=True)),
+    yield "Easy against Easy, through `evaluate`", "OpenSpiel from Python", "games", easy, spiel
+    yield 'the same, through `play_out(game, "easy", 1000)`', "the same", "games", played_out, spiel
+    batch, vector, sb3, large, spiel = rates(
+        batch_env(1024),
+        gymnasium_vector_env(1024),
+        sb3_vec_env(1024),
+        batch_env(65_536),
+        peers.open_spiel_games(observe=True),
     )
-    tic_tac_toe = pettingzoo.make("aec", "classic/tictactoe-v3")
+    yield "`BatchEnv(1024)` against Hard", "OpenSpiel, with observations", "games", batch, spiel
+    yield "`make_vec_env(1024)`", "the same", "games", sb3, spiel
+    yield "`gymnasium.make_vec(id, 1024)`", "`BatchEnv(1024)`", "games", vector, batch
+    yield "`BatchEnv(65536)`", "the same", "games", large, batch
     ours, theirs, uno = rates(
         peers.aec_steps(crazy_eights_v0.env()),
-        peers.aec_steps(tic_tac_toe),
+        peers.aec_steps(pettingzoo.make("aec", "classic/tictactoe-v3")),
         peers.rlcard_uno_steps(),
     )
     yield "the wrapped AEC env, with `last()`", "PettingZoo's tic-tac-toe", "steps", ours, theirs
     yield "the same", "RLCard's UNO", "steps", ours, uno
+    by_batch, by_view = MlpByBatch(), MlpByView()
+    same = [evaluate(mlp, "hard", games=500, workers=1).results for mlp in (by_batch, by_view)]
+    assert same[0] == same[1]
     yield (
-        "Easy against Easy",
-        "OpenSpiel's random bots, all in C++",
-        "actions",
-        *rates(level_actions(Easy, 2048), peers.open_spiel_native_actions()),
+        "a torch MLP against Hard, through `act_batch`",
+        "the same games through `act`",
+        "games",
+        *rates(
+            evaluated_games(by_batch, 10_000, 1, "hard"), evaluated_games(by_view, 200, 1, "hard")
+        ),
     )
+    game, state = Game(seed=0), peers.open_spiel_state(moves=30)
+    for _ in range(30):
+        game.step(game.legal_actions[0])
     yield (
-        "Expert's play-outs",
-        "our Hard against Hard",
-        "actions",
-        *rates(level_actions(Expert, 64, in_play_outs=True), level_actions(Hard, 2048)),
+        "`Game.copy()`",
+        "OpenSpiel's `clone()`",
+        "calls",
+        *rates(repeated(game.copy), repeated(state.clone)),
     )
     yield from training_rows()
     for level, games in (("easy", 1_000_000), ("expert", 2048)):
@@ -95,22 +148,21 @@ def peer_rows() -> Iterator[tuple[str, str, str, float, float]]:
             "games",
             *rates(*(evaluated_games(level, games, workers) for workers in (2, 1)), rounds=3),
         )
-    yield (
-        "`make_vec_env(65536)`",
-        "`make_vec_env(1024)`",
-        "steps",
-        *rates(batched(65_536, count_games=False), batched(1024, count_games=False)),
-    )
 
 
-def bytes_per_batched_game() -> float:
-    tracemalloc.start()
-    step = batched(8192, count_games=False)
-    tracemalloc.reset_peak()
-    step()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 8192
+# In a process of its own, whose peak is then this env's and Python's alone.
+LARGE_BATCH = """
+import re
+from crazy_eights.envs import BatchEnv
+env = BatchEnv(65_536, seed=0)
+views = env.reset()
+for _ in range(300):
+    inputs = views.observation(), views.history(32)
+    actions = views.action_mask().argmax(axis=1)
+    del inputs
+    views, _, _ = env.step(actions)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
 
 
 if __name__ == "__main__":
@@ -122,5 +174,5 @@ if __name__ == "__main__":
             for path, peer, unit, ours, theirs in peer_rows()
         ),
     )
-    print(f"\nA game's state: {STATE.itemsize:,} bytes.", end=" ")
-    print(f"In the batched env, with a step's outputs: {bytes_per_batched_game():,.0f} bytes.")
+    peak = int(subprocess.check_output([sys.executable, "-c", LARGE_BATCH])) * 1024 / 1e6
+    print(f"\nBatchEnv(65536), with observations and history(32), peaks at {peak:.0f} MB.")

@@ -6,20 +6,19 @@ from collections.abc import Callable
 import numpy as np
 
 from crazy_eights.agents import Champion
-from crazy_eights.agents.base import BatchAgent
 from crazy_eights.agents.neural.champion import champion_network
 from crazy_eights.agents.neural.features import Moves
 from crazy_eights.agents.neural.networks import PREFERENCE
 from crazy_eights.arena import evaluate
-from crazy_eights.game import NAME_SUIT, Rules, View
-from crazy_eights.game.cards import CLUBS, EIGHTS
-from crazy_eights.game.state import Integers, Records
+from crazy_eights.game import NAME_SUIT, Rules, Views
+from crazy_eights.game.cards import CLUBS
+from crazy_eights.game.plumbing.structs import Flags, Integers, Structs
 
 from timing import print_table
 
 GAMES = 100_000
-# Given each candidate's state and the moves: which candidates the tip is about, and which obey it.
-Tip = Callable[[Records, Moves], tuple[Records, Records]]
+# Given each candidate's SEEN and the moves: which candidates the tip is about, and which obey it.
+Tip = Callable[[Structs, Moves], tuple[Flags, Flags]]
 
 
 def suits(moves: Moves) -> Integers:
@@ -28,44 +27,41 @@ def suits(moves: Moves) -> Integers:
     )
 
 
-def save_eights(states: Records, moves: Moves) -> tuple[Records, Records]:
-    return np.ones(len(states), bool), moves.candidates < NAME_SUIT
+def save_eights(seen: Structs, moves: Moves) -> tuple[Flags, Flags]:
+    return np.ones(len(seen), bool), moves.candidates < NAME_SUIT
 
 
-def long_suit(states: Records, moves: Moves) -> tuple[Records, Records]:
+def long_suit(seen: Structs, moves: Moves) -> tuple[Flags, Flags]:
     plain = moves.candidates < NAME_SUIT
-    hands = states["hands"][np.arange(len(states)), states["table"]["mover"]]
-    lengths = np.bitwise_count(hands & CLUBS << suits(moves) & ~EIGHTS) * plain
+    hands = seen["hand"] & ~seen["table"]["rules"]["wild"]
+    lengths = np.bitwise_count(hands & CLUBS << suits(moves)) * plain
     longest = np.maximum.reduceat(lengths, moves.starts[:-1]).repeat(np.diff(moves.starts))
     return plain, lengths == longest
 
 
-def suit_drawn_on(states: Records, moves: Moves) -> tuple[Records, Records]:
-    table = states["table"]
-    stuck = table["stuck_suit"][np.arange(len(states)), 1 - table["mover"]]
+def suit_drawn_on(seen: Structs, moves: Moves) -> tuple[Flags, Flags]:
+    table = seen["table"]
+    stuck = table["stuck_suit"][np.arange(len(seen)), 1 - table["mover"]]
     return moves.candidates < NAME_SUIT, suits(moves) == stuck
 
 
-class Obedient(BatchAgent):
+class Obedient:
     """The champion, but where it would break the tip, it makes its best move that obeys."""
 
     def __init__(self, tip: Tip) -> None:
         self._tip, self._network = tip, champion_network(Rules())
         self.counts: dict[str, int] = defaultdict(int)
 
-    def act(self, view: View) -> int:
-        return int(self.choose(view.as_states(), np.zeros(1, np.int64))[0])
-
-    def choose(self, states: Records, rows: Integers) -> Integers:
-        moves, outputs, best = self._network.score(states, rows)
+    def act_batch(self, views: Views) -> Integers:
+        moves, outputs, best = self._network.score(views.as_seen(), views.traces())
         starts, sizes = moves.starts[:-1], np.diff(moves.starts)
-        about, obeys = self._tip(states[["table", "hands"]][rows.repeat(sizes)], moves)
+        about, obeys = self._tip(views.as_seen().repeat(sizes), moves)
         applies = about[best] & np.logical_or.reduceat(about & obeys, starts)
         applies &= np.logical_or.reduceat(about & ~obeys, starts)
         self.counts["applies"] += applies.sum()
         self.counts["obeys"] += (applies & obeys[best]).sum()
         preferences = np.where(about & obeys, outputs[:, PREFERENCE], -np.inf)
-        best_obeying = np.lexsort((-preferences, np.arange(len(rows)).repeat(sizes)))[starts]
+        best_obeying = np.lexsort((-preferences, np.arange(len(views)).repeat(sizes)))[starts]
         return moves.actions[np.where(applies, best_obeying, best)]
 
 

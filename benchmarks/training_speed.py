@@ -12,14 +12,12 @@ import numpy as np
 import torch
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from crazy_eights.agents.neural.champion import champion_network
-from crazy_eights.envs import make_vec_env
-from crazy_eights.game.plumbing.streams import child_seeds
+from crazy_eights.agents import Champion, move_features
+from crazy_eights.envs import BatchEnv, make_vec_env
 from crazy_eights.train import load_config, train
-from crazy_eights.train.experience import gather_experience, minibatches
+from crazy_eights.train.policies import build_policy
+from crazy_eights.train.running.status import Status
 from crazy_eights.train.sb3 import build_model as build_sb3_model
-from crazy_eights.train.selfplay import build_model
-from crazy_eights.train.status import Status
 
 from timing import rates
 
@@ -43,20 +41,25 @@ def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
 def selfplay_rows() -> Iterator[tuple[str, str, str, float, float]]:
     """A real training, which pauses after each update while torch alone takes its turn."""
     config: Any = load_config("selfplay", steps=600_000, threads=1, monitor_games=0)
-    model, games = build_model(config, 0), np.arange(config.games_per_update)
-    seating, network = np.zeros((len(games), 2), np.int64), champion_network(config.rules)
-    experience = gather_experience(network, config.rules, [], seating, child_seeds(0, games), 0.5)
-    parts = minibatches(experience, config.minibatch_size, np.random.default_rng(0))
-    batches = [torch.from_numpy(part.features) for part in parts]
+    model, batches = build_policy(config, config.load_parts(None), 0).model, []
+    env = BatchEnv(config.minibatch_size, seed=0)
+    views = env.reset()
+    for step in range(100):
+        views = env.step(Champion().act_batch(views))[0]
+        if step % 20 == 19:
+            # The learner names a suit together with its wild card.
+            deciding = views[~views.action_mask()[:, -1]]
+            features, actions = move_features(deciding)
+            batches.append((torch.from_numpy(features[actions >= 0]), len(deciding)))
 
     def torch_alone(acting: bool) -> float:
         start = time.perf_counter()
-        for features in batches:
+        for features, _ in batches:
             if acting:
                 with torch.no_grad():
                     model(features)
             model(features).sum().backward()
-        return len(experience.decisions) / (time.perf_counter() - start)
+        return sum(decisions for _, decisions in batches) / (time.perf_counter() - start)
 
     measured, steps, resumed_at = [], 0, time.perf_counter()
 
@@ -68,7 +71,7 @@ def selfplay_rows() -> Iterator[tuple[str, str, str, float, float]]:
 
     with tempfile.TemporaryDirectory() as scratch:
         train(config, Path(scratch, "run"), on_status=take_turns)
-    ours, learning, both = np.median(measured, axis=0)
+    ours, learning, both = np.median(measured[1:], axis=0)
     yield "`train selfplay`", "torch's forward and backward pass alone", "samples", ours, learning
     yield "the same", "those, and the forward pass that acts", "samples", ours, both
 

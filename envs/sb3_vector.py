@@ -88,7 +88,7 @@ class CrazyEightsVecEnv(VecEnv):
         infos: Any = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
         for row, observation in zip(ended.tolist(), last_observations, strict=True):
             infos[row]["terminal_observation"] = observation
-            self.reset_infos[row] = {"action_mask": masks[row].copy()}
+            self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
         for row in forfeits.nonzero()[0].tolist():
             infos[row]["illegal_action"] = True
         return self._observe(), rewards.astype(np.float32), done, infos

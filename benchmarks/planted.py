@@ -1,0 +1,84 @@
+# ruff: noqa: E501
+"""Plants small errors in a copy of the package, one by one, and sees whether the tests notice."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from timing import print_table
+
+ROOT = Path(__file__).parent.parent
+FOLDERS = ("agents", "arena", "cli", "configs", "envs", "game", "play", "train")
+
+# The file, its right text, the wrong one, and the test files of that part.
+ERRORS = [
+    ("agents/search/master.py", "differences = results - results[0]", "differences = results[0] - results", "search"),
+    ("train/selfplay.py", "torch.min(ratio * advantage, clipped * advantage)", "(ratio * advantage)", "ppo_maths"),
+    ("train/selfplay.py", "- entropy_weight * entropy", "+ entropy_weight * entropy", "ppo_maths"),
+    ("train/experience.py", "+ gae_lambda * surprise", "+ (1 - gae_lambda) * surprise", "ppo_maths"),
+    ("arena/statistics.py", "half = critical_value(lead.deals) *", "half = 1.0 *", "statistics"),
+    ("game/engine.py", "and table.draws_this_turn > 0", "and table.draws_this_turn >= 0", "engine"),
+    ("game/engine.py", "(count(table.winners) * POINTS_PER_REWARD)", "POINTS_PER_REWARD", "engine"),
+    ("game/knowledge/clues.py", "elif action != PASS or not", "elif action == PASS or not", "clues"),
+    ("game/knowledge/sampler.py", "_SWAPS_PER_SLOT = 4", "_SWAPS_PER_SLOT = 0", "clues"),
+    ("game/events.py", "players * (seat < 0)", "players * (seat <= 0)", "batch_env"),
+    ("game/rules.py", "WILD_POINTS if rank == wild", 'WILD_POINTS if rank == "8"', "rules"),
+    ("agents/levels/heuristics.py", "stuck_suit[seat_after(table, table.mover)]", "stuck_suit[(table.mover + 1) % table.rules.players]", "levels"),
+    ("agents/levels/expert.py", "            search.stream.position = tie_breaks\n", "", "stored"),
+    ("agents/neural/networks.py", "(rewards * (players - 1) + 1) / players", "(rewards + 1) / 2", "agents search"),
+    ("agents/neural/roles.py", "scratch.me - after.direction", "scratch.me + after.direction", "features stored"),
+    ("agents/search/play_outs.py", "score = -np.log(-np.log(", "score = np.log(-np.log(", "search"),
+    ("agents/search/past_choices.py", "chances *= policy", "chances += policy", "search"),
+    ("agents/search/master.py", "_REWARD_PER_VALUE * value", "-_REWARD_PER_VALUE * value", "search"),
+    ("train/experience.py", 'decisions["target"] - decisions["value"]', 'decisions["target"] - decisions["chosen_value"]', "ppo_maths"),
+    ("train/muon.py", 'matrix.grad.lerp(state["momentum"], _MOMENTUM)', 'state["momentum"]', "ppo_maths"),
+    ("train/selfplay.py", "            model.zero_grad()\n", "", "ppo_maths"),
+    ("train/running/run.py", "Purpose.TRAINING, self.counters.updates", "Purpose.TRAINING, 0", "ppo_maths"),
+    ("arena/tally.py", "(self.deals - 1))", "self.deals)", "statistics"),
+    ("arena/statistics.py", "centre = (rate + pull / 2)", "centre = (rate + pull)", "statistics"),
+    ("arena/match.py", "seat_seeds(seeds, seats, seat)", "seat_seeds(seeds, seats, 0)", "stored"),
+]  # fmt: skip
+
+
+def is_caught(package: Path, file: str, right: str, wrong: str, tests: str) -> bool:
+    path, source = package / file, (ROOT / file).read_text(encoding="utf-8")
+    assert source.count(right) == 1, (file, right)
+    path.write_text(source.replace(right, wrong), encoding="utf-8")
+    files = [ROOT / "tests" / f"test_{name}.py" for name in tests.split()]
+    settings = {"PYTHONPATH": str(package.parent), "NUMBA_CACHE_DIR": str(package.parent / "cache")}
+    command = [
+        sys.executable,
+        "-B",
+        "-m",
+        "pytest",
+        "-xq",
+        "--hypothesis-profile=first_fault",
+        *files,
+    ]
+    status = subprocess.run(command, env=os.environ | settings, capture_output=True).returncode
+    shutil.copy2(ROOT / file, path)
+    assert status in (0, 1), f"pytest could not run {tests}"
+    return status == 1
+
+
+def main(numbers: Annotated[list[int] | None, typer.Argument(help="Only these.")] = None) -> None:
+    """The tests must pass without the errors."""
+    with tempfile.TemporaryDirectory() as scratch:
+        package = Path(scratch, "crazy_eights")
+        for folder in FOLDERS:
+            shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("*.pyc"))
+        rows = (
+            (number, ERRORS[number][0], "yes" if is_caught(package, *ERRORS[number]) else "NO")
+            for number in numbers or range(len(ERRORS))
+        )
+        print_table(("error", "in", "caught"), rows)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test play benchmark
+.PHONY: train test play benchmark rllib
 
 train: .venv/with-train
 	$(BIN)/crazy-eights train $(ARGS)
@@ -26,4 +26,13 @@ $(BIN)/python:
 # One stamp for each installed extra.
 .venv/with-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".$(if $(filter core,$*),,[$*])"
+	@touch $@
+
+# Ray is large, so it gets a venv of its own. The example fails if it does not learn.
+rllib: .venv-rllib/installed
+	.venv-rllib/bin/python examples/with_rllib.py $(ARGS)
+
+.venv-rllib/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-rllib
+	.venv-rllib/bin/python -m pip install --quiet -c constraints.txt -e ".[rllib]"
 	@touch $@

@@ -86,7 +86,7 @@ def train(steps: int) -> Agent:
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    agent = train(int(sys.argv[1]) if sys.argv[1:] else 5_000_000)
+    agent = train(int(sys.argv[1]) if sys.argv[1:] else 4_000_000)
     for result in evaluate(agent, ["easy", "hard"], seed=1000, workers=1).results:
         rate, (low, high), games = result.win_rate, result.ci95, result.games
         print(f"against {result.opponent}: {rate:.1%} ({low:.1%} to {high:.1%}) of {games:,} games")

@@ -112,7 +112,7 @@ def learn(network: QNetwork, target: QNetwork, optimizer: torch.optim.Adam, repl
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    network = train(int(sys.argv[1]) if sys.argv[1:] else 3_000_000)
+    network = train(int(sys.argv[1]) if sys.argv[1:] else 2_000_000)
     for result in evaluate(network, ["easy", "hard"], seed=1000, workers=1).results:
         rate, (low, high), games = result.win_rate, result.ci95, result.games
         print(f"against {result.opponent}: {rate:.1%} ({low:.1%} to {high:.1%}) of {games:,} games")

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
 from ..game import IllegalActionError, Rules, View, Views
-from ..game.cards import as_set
+from ..game.cards import MAX_PLAYERS, as_set
 from ..game.game import check_action, refusal
+from ..game.views import Origin
 from .faults import blamed
 from .loading.user_classes import UserClass
 from .memory import CopyForEachSeat, seat_seeds_of
@@ -99,7 +100,7 @@ class OneSeat:
     def __init__(self, player: Player, seed: int) -> None:
         self._by_view = has_method(player.agent, "act")
         self._agent = player.fresh_agent() if self._by_view else player.agent
-        self._seed = seed
+        self._seed, self._origin = seed, Origin(MAX_PLAYERS)
 
     def reset(self) -> None:
         reset_agent(self._agent, self._seed)
@@ -111,7 +112,7 @@ class OneSeat:
         elif len(view.legal_actions) == 1:
             action = view.legal_actions[0]
         else:
-            views = Views.of([view], self._seed, first_game=self._seed)
+            views = Views.of([view], self._seed, self._origin)
             action = as_actions(self._agent.act_batch(views), 1)[0]
         if (action := check_action(action)) not in view.legal_actions:
             raise IllegalActionError(refusal(view.seat, action, as_set(view.legal_actions)))

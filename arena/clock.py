@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from time import process_time
+from time import perf_counter, process_time
 from typing import Any, NamedTuple
 
 from numba.core import event
@@ -20,10 +20,13 @@ from ..game.views import EVENTS, FIRST_EVENT
 LOADING_SECONDS = 20  # for importing a file or building its class, on top of the limit for a move
 WAITING_FACTOR = 10  # a call that uses no CPU is ended after so many times its limit
 _COMPILING_SECONDS = 120
+# Asking for the CPU time costs as much as a simple move. Over spans shorter than this, the process
+# is taken to have been running, and the time is read off the wall clock.
+_SHORT_SPAN = 0.0003
 
 _CALL = struct.Struct("<BBIIdd")  # the player from 1, seat, decisions, history bytes, start, limit
 _GAME = struct.Struct("<q")
-_GAME_AT, _HISTORY_AT, _HISTORY_BYTES = 32, 40, 2**20
+_HAS_COMPILED_AT, _GAME_AT, _HISTORY_AT, _HISTORY_BYTES = 31, 32, 40, 2**20
 _LOADING = 255  # in place of a seat
 
 
@@ -76,6 +79,7 @@ class Clock(Untimed):
         """Begin a piece of work, with each player's CPU seconds for a call."""
         self._limits = limits
         self._excused = 0.0  # the CPU time of the current call that does not count
+        self._read_cpu_time()
         self.seconds, self.decisions = [0.0] * len(limits), [0] * len(limits)
 
     def stop(self) -> None:
@@ -123,19 +127,29 @@ class Clock(Untimed):
         self._end(player, 0, started)
 
     def _begin(self, player: int, seat: int, decisions: int, history: bytes) -> float:
-        history = history[:_HISTORY_BYTES]
-        self._memory[_HISTORY_AT : _HISTORY_AT + len(history)] = history
-        self._excused, started, limit = 0.0, process_time(), self._limits[player]
-        _CALL.pack_into(self._memory, 0, player + 1, seat, decisions, len(history), started, limit)
+        if (length := len(history)) > _HISTORY_BYTES:
+            history, length = history[:_HISTORY_BYTES], _HISTORY_BYTES
+        self._memory[_HISTORY_AT : _HISTORY_AT + length] = history
+        if (since := perf_counter() - self._read_at) > _SHORT_SPAN:
+            since = self._read_cpu_time()
+        self._excused, started, limit = 0.0, self._cpu_time + since, self._limits[player]
+        _CALL.pack_into(self._memory, 0, player + 1, seat, decisions, length, started, limit)
         return started
 
     def _end(self, player: int, decisions: int, started: float) -> None:
-        spent = process_time() - started - self._excused
+        if (since := perf_counter() - self._read_at) > _SHORT_SPAN:
+            since = self._read_cpu_time()
+        spent = self._cpu_time + since - started - self._excused
         self._memory[0] = 0
         if spent > self._limits[player]:
             raise FaultError(Fault(overrun(self._limits[player], decisions)))
         self.seconds[player] += spent
         self.decisions[player] += decisions
+
+    def _read_cpu_time(self) -> float:
+        """Returns the time since the reading."""
+        self._cpu_time, self._read_at = process_time(), perf_counter()
+        return 0.0
 
     @contextmanager
     def loading(self, allowance: float = LOADING_SECONDS) -> Iterator[None]:
@@ -156,6 +170,16 @@ class Clock(Untimed):
     def excuse_compilation(self) -> None:
         """An agent that is the first to ask for an observation must not pay for compiling it."""
         event.register("numba:compiler_lock", _Compilations(self))
+
+    def note_compilation(self) -> None:
+        self._memory[_HAS_COMPILED_AT] = True
+
+    def relay_compilation(self) -> None:
+        """Tell this process's listeners that the worker has begun to compile."""
+        if self._memory[_HAS_COMPILED_AT]:
+            self._memory[_HAS_COMPILED_AT] = False
+            with event.trigger_event("numba:compile"):
+                pass
 
 
 class _Compilations(event.Listener):

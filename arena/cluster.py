@@ -29,40 +29,64 @@ _IDLE_SECONDS = 15  # then a Dask worker ends its processes, in case the client 
 def connect(scheduler: str) -> Iterator[Any]:
     """A client for a cluster with a worker. A cluster that fails in the block is an InputError."""
     require_extra("cluster", "--scheduler")
-    from distributed import Client, KilledWorker
+    from distributed import KilledWorker
     from distributed.comm import CommClosedError
 
-    try:
-        client: Any = Client(scheduler, timeout=f"{_CONNECT_SECONDS}s", set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        if scheduler.startswith(("tls:", "wss:")) and not isinstance(error, OSError):
+    with _client_of(scheduler) as client:
+        try:
+            wait_for_a_worker(client)
+            yield client
+        except KilledWorker as error:
             raise InputError(
-                f"{scheduler} needs Dask's TLS settings: set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, "
-                "and the same for CLIENT__CERT and CLIENT__KEY in place of CA_FILE"
+                f"{error.allowed_failures + 1} Dask workers died on the same job, the last at "
+                f"{error.last_worker.address}. Their logs say why; often it is their memory limit"
             ) from None
-        raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+        except Exception as error:
+            was_cut_off = isinstance(error, CancelledError | CommClosedError)
+            if was_cut_off or (client.status != "running" and not isinstance(error, InputError)):
+                raise InputError(
+                    f"the connection to the Dask scheduler at {scheduler} was lost"
+                ) from None
+            if "during deserialization of the task graph" in str(error):
+                raise InputError(
+                    f"the Dask scheduler at {scheduler} cannot read the work: "
+                    "install the same version of crazy-eights there and on its workers"
+                ) from None
+            raise
+
+
+@contextmanager
+def _client_of(scheduler: str) -> Iterator[Any]:
+    from distributed import Client
+
+    class ClosedByUs(Client):
+        def __del__(self) -> None:
+            """Dask's waits 20 s at exit for a client that never connected."""
+
+    client: Any = ClosedByUs.__new__(ClosedByUs)
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(_has_no_traceback)
     try:
-        wait_for_a_worker(client)
+        try:
+            client.__init__(scheduler, timeout=f"{_CONNECT_SECONDS}s", set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            if scheduler.startswith(("tls:", "wss:")) and not isinstance(error, OSError):
+                raise InputError(
+                    f"{scheduler} needs Dask's TLS settings: set the variables "
+                    "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ...__CLIENT__CERT and ...__CLIENT__KEY"
+                ) from None
+            raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
         yield client
-    except KilledWorker as error:
-        raise InputError(
-            f"{error.allowed_failures + 1} Dask workers died on the same job, the last at "
-            f"{error.last_worker.address}. Their logs say why; often it is their memory limit"
-        ) from None
-    except Exception as error:
-        was_cut_off = isinstance(error, CancelledError | CommClosedError)
-        if was_cut_off or (client.status != "running" and not isinstance(error, InputError)):
-            raise InputError(
-                f"the connection to the Dask scheduler at {scheduler} was lost"
-            ) from None
-        if "during deserialization of the task graph" in str(error):
-            raise InputError(
-                f"the Dask scheduler at {scheduler} cannot read the work: "
-                "install the same version of crazy-eights there and on its workers"
-            ) from None
-        raise
     finally:
-        _close(client)
+        with suppress(Exception):
+            client.close(timeout=1)
+        if getattr(client, "status", "closed") == "closed":
+            logger.removeFilter(_has_no_traceback)
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    """Dask logs one about a scheduler that is gone, which the InputError says in a line."""
+    return not record.exc_info
 
 
 def wait_for_a_worker(client: Any) -> None:
@@ -71,16 +95,6 @@ def wait_for_a_worker(client: Any) -> None:
         if time.monotonic() > deadline:
             raise InputError(f"the Dask scheduler at {client.scheduler.address} has no workers")
         time.sleep(0.2)
-
-
-def _close(client: Any) -> None:
-    """Without the tracebacks that Dask logs about a scheduler that is gone."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    with suppress(Exception):
-        client.close(timeout=1)
-    logger.setLevel(level)
 
 
 class Cluster:

@@ -5,17 +5,19 @@ import math
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import cloudpickle
 
 from ..agents.faults import Fault, FaultError, Place, blamed, fault_of, own_place
-from ..agents.loading.agent_files import on_this_machine
+from ..agents.loading.agent_files import AgentFile, on_this_machine
+from ..agents.loading.homes import home_of
 from ..agents.loading.user_classes import UserClass
 from ..agents.names import AgentLike, make_player, user_class_named
 from ..agents.players import Player, built_from
-from ..agents.protocols import Traits, has_method
+from ..agents.protocols import Traits, has_method, reset_agent
 from ..game import InputError, Rules
 from .clock import Untimed
 
@@ -26,6 +28,7 @@ class Profile(NamedTuple):
     own_rules: Rules | None = None
     traits: Traits = Traits()
     methods: tuple[str, ...] = ()
+    is_file: bool = False
     place: Place | None = None  # of the method that acts, for a fault that has no line
 
     @classmethod
@@ -38,6 +41,7 @@ class Profile(NamedTuple):
             own_rules if isinstance(own_rules, Rules) else None,
             Traits() if rules is None else player.traits(rules),
             (*methods, *(name for name in ["reset"] if hasattr(agent, name))),
+            isinstance(player.user_class and player.user_class.where, AgentFile),
             code and own_place([(code.co_filename, code.co_firstlineno)]),
         )
 
@@ -89,13 +93,20 @@ class Entrant(Player):
 @dataclass(frozen=True, eq=False)
 class _InWorker(Player):
     clock: Untimed = field(default_factory=Untimed)
+    may_stay: bool = False  # no agent in the match needs the process's own modules back
 
     def fresh_agent(self) -> Any:
         with self.clock.loading():
-            return super().fresh_agent()
+            agent = super().fresh_agent()
+        file = self.user_class and self.user_class.where
+        if not self.may_stay or self.in_batches or not isinstance(file, AgentFile):
+            return agent
+        return SimpleNamespace(
+            act=home_of(file).staying(agent.act), reset=partial(reset_agent, agent)
+        )
 
 
-def unpacked(clock: Untimed, index: int, name: str, packed: bytes) -> Callable[[], Player]:
+def unpacked(clock: Untimed, index: int, name: str, packed: bytes) -> Callable[..., Player]:
     """Runs the agent's imports, and returns what builds it. Both are timed as loading."""
 
     def timed(step: Callable[[], Any]) -> Any:
@@ -113,10 +124,10 @@ def unpacked(clock: Untimed, index: int, name: str, packed: bytes) -> Callable[[
     if isinstance(source, UserClass):
         timed(source.load)
 
-    def build() -> Player:
+    def build(may_stay: bool = False) -> Player:
         player = (
             timed(lambda: built_from(name, source)) if isinstance(source, UserClass) else source
         )
-        return _InWorker(name, player.agent, player.user_class, player.built_in, clock)
+        return _InWorker(name, player.agent, player.user_class, player.built_in, clock, may_stay)
 
     return build

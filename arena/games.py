@@ -46,9 +46,9 @@ def play_to_end(game: Game, chairs: Sequence[Chair]) -> None:
         for seat, chair in enumerate(chairs):
             chair.begin(game, seat)
         while not game.over:
-            chair = chairs[seat := game.mover]
-            if chair.every_turn or len(legal := game.legal_actions) > 1:
-                game.step(chair.act(game.view()))
+            _, _, act, every_turn = chairs[seat := game.mover]
+            if every_turn or len(legal := game.legal_actions) > 1:
+                game.step(act(game.view()))
             else:
                 game.step(legal[0])
     except AGENT_FAULTS as error:

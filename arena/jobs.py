@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..agents.faults import AgentError, Fault, FaultError, fault_of
+from ..agents.loading import homes
 from ..game import InputError, Record, Rules
 from ..game.events import as_move
 from ..game.plumbing.streams import Purpose, derive_seed
@@ -115,9 +116,12 @@ class Chunk(Job):
         # A file runs once in a worker, so what it does to the process must not reach the games.
         os.chdir(folder)
         self.seed_global_generators()
-        outcome = play_chunk(
-            self.match_of([build() for build in builders]), self.deals, None, clock
-        )
+        may_stay = all(each.profile.is_file or not each.is_users for each in self.entrants)
+        match = self.match_of([build(may_stay) for build in builders])
+        try:
+            outcome = play_chunk(match, self.deals, clock=clock)
+        finally:
+            homes.leave()
         return self.with_times(outcome, clock.seconds, clock.decisions)
 
     def with_times(self, outcome: Outcome, seconds: list[float], decisions: list[int]) -> Outcome:

@@ -105,7 +105,7 @@ class WorkerProcess:
             **options,
         )
         guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(worker.pid), self._folder]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self._guard, self._worker = subprocess.Popen(guard, **options, **quiet), worker
 
     @staticmethod
@@ -125,6 +125,7 @@ class WorkerProcess:
                 raise self._death()
             if is_abandoned():
                 raise Abandoned
+            self._clock.relay_compilation()
             # Read first, so that the CPU time cannot include anything after the call.
             cpu, call = self._cpu_seconds(), self._clock.current_call()
             # Time for which the machine slept, or the command was suspended, does not count.

@@ -28,7 +28,8 @@ def _what_differs(paths: list[list[str]]) -> list[str]:
     shortened = [[path[at] for at in differing] or path for path in paths]
     folders = Counter(tuple(parts[:-1]) for parts in shortened)
     names = []
-    for parts in shortened:
-        folder_tells = len(parts) > 1 and ".py" in parts[-1] and folders[tuple(parts[:-1])] == 1
-        names.append("/".join(parts[:-1] if folder_tells else parts).removesuffix(".py"))
-    return names
+    for *folder, file in shortened:
+        # Side by side under one root, each folder is one entrant's, whatever its file is called.
+        folder_tells = differing[:1] != [0] and ".py" in file and folders[tuple(folder)] == 1
+        names.append("/".join(folder if folder and folder_tells else [*folder, file]))
+    return [name.removesuffix(".py") for name in names]

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import combinations, permutations
@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from ..agents.faults import AgentError
-from ..agents.names import AgentLike, each_run
+from ..agents.names import AgentLike, each_run, rules_for
 from ..game import InputError, Rules
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
@@ -58,14 +58,15 @@ def tournament(
     if not 2 <= len(names) <= MAX_AGENTS:
         raise InputError(f"a tournament needs a list of 2 to {MAX_AGENTS} agents")
     seed, withdrawn = check_seed(seed), _Withdrawn(announce)
-    deals_for(games, Rules())
+    deals_for(games, Rules() if isinstance(rules, Mapping) else rules_for(rules, []))
+    pool = Workers(workers, scheduler, move_seconds)  # bad settings are refused before any writing
     entrants = _numbered(entered(names, withdrawn.add))
     all_names = [entrant.name for entrant in entrants] + list(withdrawn)
     if repeated := [name for name in all_names if all_names.count(name) > 1]:
         raise InputError(f"{repeated[0]} is in the tournament twice; each agent needs its own name")
 
     with nullcontext() if out is None else ReportFolder(Path(out)) as folder:
-        with Workers(workers, scheduler, move_seconds) as pool:
+        with pool:
             rules = chosen_rules(pool, rules, entrants, withdrawn.add)
             deals = deals_for(games, rules)
             if folder:

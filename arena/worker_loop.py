@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from ..agents.faults import AgentError, fault_of
 from ..game import InputError
+from ..game.plumbing.compiled import on_compilation
 from .clock import Clock
 from .processes import CLOCK_FILE, TRACE_FILE, TRACE_SIGNAL, ProcessEnded
 
@@ -21,6 +22,7 @@ def work(folder: str, requests_descriptor: int, replies_descriptor: int) -> None
     clock, process, working_folder = Clock(Path(folder, CLOCK_FILE)), os.getpid(), Path.cwd()
     clock.excuse_compilation()
     with (
+        on_compilation(clock.note_compilation),
         open(requests_descriptor, "rb") as requests,
         open(replies_descriptor, "wb") as replies,
         Path(folder, TRACE_FILE).open("w") as trace,
@@ -62,9 +64,9 @@ def _trace_sudden_ends(trace: IO[str]) -> None:
             faulthandler.dump_traceback(trace)
         leave(status)
 
-    def traced_kill(pid: int, number: int) -> None:
+    def traced_kill(pid: int, number: int, /) -> None:
         if pid == process and number:
             faulthandler.dump_traceback(trace)
         kill(pid, number)
 
-    vars(os).update(_exit=traced_exit, kill=traced_kill)
+    os._exit, os.kill = traced_exit, traced_kill

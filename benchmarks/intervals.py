@@ -1,14 +1,18 @@
 """Checks the error bars by simulation, and measures what shared deals save."""
 
+import sys
+
 import numpy as np
 
 from crazy_eights.agents import Hard
-from crazy_eights.arena import evaluate
+from crazy_eights.arena import Result, evaluate, tournament
+from crazy_eights.arena.ratings import Rating
 from crazy_eights.game import View
 
 from timing import print_table
 
-EVALUATIONS = 1000
+REPEATS = int(sys.argv[1]) if sys.argv[1:] else 1000
+TRUE_GAMES, TRUE_SEED = 4_000_000, 10**9
 
 
 class OtherHard:
@@ -21,11 +25,25 @@ class OtherHard:
         return self._hard.act(view) if len(view.legal_actions) > 1 else view.legal_actions[0]
 
 
-def coverage(rules: str, games: int) -> str:
-    truth = evaluate("hard", "medium", rules, 4_000_000, seed=10**9).results[0].win_rate
-    results = (evaluate("hard", "medium", rules, games, seed) for seed in range(EVALUATIONS))
-    intervals = [evaluation.results[0].ci95 for evaluation in results]
+def share_covering(intervals: list[tuple[float, float]], truth: float) -> str:
     return f"{np.mean([low <= truth <= high for low, high in intervals]):.1%}"
+
+
+def win_rate_coverage(rules: str, sizes: tuple[int, ...]) -> list[str]:
+    def result(games: int, seed: int) -> Result:
+        return evaluate("hard", "medium", rules, games, seed, workers=1).results[0]
+
+    truth = result(TRUE_GAMES, TRUE_SEED).win_rate
+    return [share_covering([result(n, seed).ci95 for seed in range(REPEATS)], truth) for n in sizes]
+
+
+def rating_coverage(agents: list[str], rules: str, sizes: tuple[int, ...]) -> list[str]:
+    def hard(games: int, seed: int) -> Rating:
+        ratings = tournament(agents, rules, games, seed, workers=1).ratings
+        return next(rating for rating in ratings if rating.agent == "hard")
+
+    truth = hard(TRUE_GAMES // len(agents), TRUE_SEED).elo
+    return [share_covering([hard(n, seed).ci95 for seed in range(REPEATS)], truth) for n in sizes]
 
 
 def false_differences(games: int) -> str:
@@ -33,7 +51,7 @@ def false_differences(games: int) -> str:
         evaluate("hard", "medium", "classic", games, seed, compare=OtherHard(), workers=1)
         .comparisons[0]
         .verdict
-        for seed in range(EVALUATIONS)
+        for seed in range(REPEATS)
     ]
     return f"{np.mean([verdict != 'cannot tell yet' for verdict in verdicts]):.1%}"
 
@@ -47,14 +65,22 @@ def savings(agent: str, baseline: str, opponent: str, rules: str) -> tuple[str, 
 
 
 if __name__ == "__main__":
-    presets = ("classic", "olsen")
+    presets, sizes = ("classic", "olsen"), (4, 10, 100, 2000)
+    fields = (["easy", "hard"], ["easy", "medium", "hard"])
     print_table(
-        ("rules", "games", f"intervals that cover, of {EVALUATIONS:,}"),
-        ((rules, games, coverage(rules, games)) for rules in presets for games in (100, 2000)),
+        (f"intervals that cover, of {REPEATS:,}", "rules", *(f"{n:,} games" for n in sizes)),
+        [
+            *(("hard's win rate", rules, *win_rate_coverage(rules, sizes)) for rules in presets),
+            *(
+                (f"hard's Elo among {len(agents)}", rules, *rating_coverage(agents, rules, sizes))
+                for agents in fields
+                for rules in presets
+            ),
+        ],
     )
     print(f"\nDifferences found between equals, at 100 games: {false_differences(100)}")
     print_table(
-        ("rules", "agent", "baseline", "opponent", "every seat saves", "pairing saves"),
+        ("rules", "agent", "baseline", "opponent", "games from one seat", "games unpaired"),
         (
             savings(agent, baseline, "hard", rules)
             for rules in presets

@@ -340,6 +340,7 @@ def test_the_default_opponents_are_the_levels_whatever_the_folder_holds():
     [
         ("hard class/ann/agent.py class/bob/bot.py:Bot", "hard ann bob"),
         ("class/ann.py class/bob.py runs/x/y", "ann bob runs/x/y"),
+        ("../mine.py nets/gru.py@run", "../mine nets/gru.py@run"),
         ("c/ann/a.py c/ann/b.py c/bob/a.py", "ann/a ann/b bob"),
         ("s/a=1/seed-0 s/a=1/seed-1 s/a=2/seed-0", "a=1/seed-0 a=1/seed-1 a=2/seed-0"),
         ("hard class/hard/agent.py class/bob/agent.py", "hard class/hard/agent.py bob"),

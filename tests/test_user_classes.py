@@ -125,6 +125,13 @@ def test_a_module_that_the_program_can_import_too_is_shared(monkeypatch):
     assert sys.modules.pop("tallies").CALLS == 1
 
 
+def test_an_installation_under_the_agents_folder_is_not_its_own(monkeypatch):
+    name = write("home", {"agent.py": agent("import installed"), "python/installed.py": ""})
+    monkeypatch.syspath_prepend("home/python")
+    make_agent(name).act(None)
+    assert sys.modules.pop("installed").__name__ == "installed"
+
+
 def test_a_file_may_have_the_name_of_a_standard_module():
     write("a", {"random.py": agent("return random.choice([4])")})
     assert make_agent("a/random.py").act(None) == 4

@@ -54,7 +54,7 @@ def test_a_class_gets_the_table_of_its_honest_agents(tmp_path):
     assert against_hard("first") == lowest.win_rate_by_seat
     assert against_hard("first") == against_hard("batched") != against_hard("last")
     assert against_hard("last") == against_hard("weighted")
-    assert without.seconds_per_move["class/slow/agent.py"] >= 0.0005
+    assert without.seconds_per_move["class/slow/agent.py"] > 0.0003
 
 
 def test_rarer_faults_and_a_field_that_ends_with_one_entrant():

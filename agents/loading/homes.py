@@ -12,7 +12,7 @@ import sys
 import threading
 import types
 from collections.abc import Callable
-from contextlib import chdir, suppress
+from contextlib import chdir
 from functools import wraps
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -51,6 +51,12 @@ def home_of(file: AgentFile) -> "Home":
         return _homes[key]
 
 
+def leave() -> None:
+    """End the stay of a home that `staying` has left in force."""
+    while _entered:
+        _entered[-1].__exit__()
+
+
 class Home:
     """Within `with home:`, imports and relative paths find what lies beside the file."""
 
@@ -67,7 +73,7 @@ class Home:
         self._search_path: list[str] = []
         self._programs_path: list[str] = []
         self._programs_path_seen: list[str] | None = None
-        self._is_programs_too = False
+        self._programs_folders: set[Path] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return home_of, (self._file,)
@@ -105,6 +111,8 @@ class Home:
     def _at_home(self, method: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(method)
         def at_home(*args: Any, **kwargs: Any) -> Any:
+            if _entered and _entered[-1] is self:
+                return method(*args, **kwargs)
             with self:
                 return method(*args, **kwargs)
 
@@ -127,6 +135,22 @@ class Home:
         exec(compile(self._file.source, self._path, "exec", dont_inherit=True), vars(module))
         cloudpickle.register_pickle_by_value(module)  # no other process can import that name
         return module
+
+    def staying(self, method: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """For a process that only plays: the home stays in force until `leave`, or the next one's.
+
+        That saves most of the switching, which costs as much as a simple move.
+        """
+
+        def stay(argument: Any) -> Any:
+            if not _entered or _entered[-1] is not self:
+                if _entered:
+                    _entered.pop()._move_out()
+                self._move_in()
+                _entered.append(self)
+            return method(argument)
+
+        return stay
 
     def __enter__(self) -> None:
         with _switching:
@@ -164,8 +188,11 @@ class Home:
         if self._data:
             relative_paths.look_as_usual()
         self._search_path, sys.path = sys.path, self._programs_path
-        take = sys.modules.pop
-        self._modules = {name: found for name in self._modules if (found := take(name, None))}
+        for name in tuple(self._modules):
+            if module := sys.modules.pop(name, None):
+                self._modules[name] = module
+            else:  # its import failed
+                del self._modules[name]
         if self._hidden:
             sys.modules.update(self._hidden)
             self._hidden = {}
@@ -176,7 +203,7 @@ class Home:
         added = [entry for entry in self._search_path if entry not in earlier]
         self._search_path = list(dict.fromkeys([str(self._folder), *added, *sys.path]))
         self._programs_path_seen = list(sys.path)
-        self._is_programs_too = any(Path(entry).resolve() == self._folder for entry in sys.path)
+        self._programs_folders = {Path(entry).resolve() for entry in sys.path}
 
     def _hide(self, name: str) -> None:
         module = sys.modules[name]
@@ -198,11 +225,9 @@ class Home:
         if name in _RESERVED or not (spec := PathFinder.find_spec(name)):
             return False
         path = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""])))
-        if self._is_programs_too and path.parent == self._folder and name not in self._hidden:
-            return False  # the program would import the same file, so the two share it
-        with suppress(ValueError):
-            return "site-packages" not in path.resolve().relative_to(self._folder).parts
-        return path.is_relative_to(self._folder)  # a link to a file elsewhere
+        # What the program would import from the same place, the two share.
+        is_shared = path.parent.resolve() in self._programs_folders and name not in self._hidden
+        return not is_shared and path.parent.resolve().is_relative_to(self._folder)
 
 
 class _NotesOwnModules:

@@ -1,6 +1,6 @@
 """The rules of Crazy Eights, what one seat sees of a game, and game records."""
 
-from .cards import DRAW, NAME_SUIT, PASS, action_name, card_name, parse_action
+from .cards import ACTIONS, DRAW, NAME_SUIT, PASS, action_name, card_name, parse_action
 from .events import Move
 from .game import Game
 from .imagine import imagine_deals
@@ -12,6 +12,7 @@ from .view import View
 from .views import Views
 
 __all__ = [
+    "ACTIONS",
     "DRAW",
     "NAME_SUIT",
     "PASS",

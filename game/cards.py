@@ -84,6 +84,7 @@ _ACTIONS_BY_SPELLING = {action_name(action): action for action in range(DRAW, AC
     for rank_spelling, rank in RANKS_BY_SPELLING.items()
     for joint in ("", "of")
     for suit_spelling, suit in _SUITS_BY_SPELLING.items()
+    if joint or len(suit_spelling) == 1 or rank_spelling != "a"  # "a spade" is no ace
 }
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from .plumbing.errors import InputError, brief
 
-_SWITCHES = {
+SWITCHES = {
     "draw_two": ("draw_two", "2"),
     "skip_queen": ("skip", "Q"),
     "reverse_ace": ("reverse", "A"),
@@ -14,7 +14,7 @@ _SWITCHES = {
 def with_roles(options: dict[str, Any]) -> dict[str, Any]:
     """Turn each switch into the role that it gave to one rank."""
     options = dict(options)
-    for switch, (role, rank) in _SWITCHES.items():
+    for switch, (role, rank) in SWITCHES.items():
         if isinstance(options.get(switch), bool):
             ranks = [rank] * options.pop(switch)
             if role in options:

@@ -27,7 +27,7 @@ from .cards import (
     USUAL_POINTS,
     WILD_POINTS,
 )
-from .migration import with_roles
+from .migration import SWITCHES, with_roles
 from .plumbing.errors import InputError, brief, explain, whole_number
 from .plumbing.files import CONFIGS, read_toml
 
@@ -215,6 +215,7 @@ class Rules(BaseModel, frozen=True):
         return cls(base, **{key: _from_text(key, text) for key, _, text in pairs})
 
 
+RULE_KEYS = frozenset({*Rules.model_fields, *SWITCHES})  # all that can be set
 RulesLike = Rules | str | os.PathLike[str] | Mapping[str, Any]
 
 

@@ -71,10 +71,23 @@ def test_an_imagined_game_cannot_be_recorded():
 
 @pytest.mark.parametrize(
     ("typed", "card"),
-    [("qh", 42), ("QH", 42), ("Q♥", 42), ("q♥\ufe0f", 42), ("10s", 35), (" Ts", 35)],
+    [
+        ("qh", 42),
+        ("QH", 42),
+        ("Q♥", 42),
+        ("q♥\ufe0f", 42),
+        ("10s", 35),
+        (" Ts", 35),
+        ("the Ace of Spades", 51),
+    ],
 )
 def test_cards_as_people_type_them(typed, card):
     assert parse_action(typed) == card
+
+
+def test_a_spade_is_no_ace():
+    with pytest.raises(InputError, match="not a card"):
+        parse_action("a spade")
 
 
 words = st.sampled_from(["players", "base", "draw", "8h", "hearts"]) | st.text(max_size=4)

@@ -15,6 +15,7 @@ from ..agents.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import brief, unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED
+from ..game.rules import RULE_KEYS
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
@@ -66,7 +67,7 @@ class Config(BaseModel):
     def trainer_function(self) -> Callable[[Any, Self], None]:
         return pkgutil.resolve_name(self.function)
 
-    def changed(self, **changes: Any) -> Self:
+    def changed(self, /, **changes: Any) -> Self:
         """A checked copy. Changes of None are left out."""
         return validate(type(self), self.merged(dict(self), changes), "the options")
 
@@ -77,10 +78,10 @@ class Config(BaseModel):
         options = options | {"rules": changes.pop("rules", options["rules"])}
         if "minutes" in changes or "steps" in changes:
             options |= {"minutes": None, "steps": None}
-        rule_keys, rule_changes = ("skip_queen", "reverse_ace", *Rules.model_fields), {}
+        rule_changes = {}
         for key, value in changes.items():
             table, dot, inner = key.partition(".")
-            if key in rule_keys or (table == "rules" and dot):
+            if key in RULE_KEYS or (table == "rules" and dot):
                 rule_changes[inner or key] = value
             elif table not in cls.model_fields:
                 raise InputError(unknown_key(key, [*cls.model_fields, *Rules.model_fields]))

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.names import is_built_in, refuse_two_meanings
-from ..game import InputError, Rules
+from ..game import InputError
 from ..game.plumbing.errors import brief, validate
 from ..game.plumbing.files import CONFIGS, read_toml
-from ..game.rules import preset_named
+from ..game.rules import RULE_KEYS, preset_named
 from .config import TRAINERS, Config
 
 MAX_RUNS = 1000
@@ -24,7 +24,7 @@ def load_config(config: str | os.PathLike[str] = "selfplay", /, **changes: Any) 
     """A shipped config by name, or a TOML file, with `changes` on top."""
     path = _find(config)
     options = read_toml(path)
-    if options and options.keys() <= {"base", "skip_queen", "reverse_ace", *Rules.model_fields}:
+    if options and options.keys() <= {"base", *RULE_KEYS}:
         raise InputError(f"{path} holds rules, not a training config: give it as --rules {path}")
     in_file = str(options.pop("trainer", "selfplay")).lower()
     trainer = str(changes.pop("trainer", None) or in_file).lower()

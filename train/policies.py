@@ -30,9 +30,9 @@ from ..agents.neural.checkpoint import (
     layers_from_tensors,
 )
 from ..agents.neural.columns import ANY_TABLE, Columns
-from ..agents.neural.networks import MOVE_OUTPUTS, MoveNetwork
+from ..agents.neural.networks import MOVE_OUTPUTS, PREFERENCE, VALUE, MoveNetwork
 from ..envs import BatchEnv
-from ..game import InputError, Views
+from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.structs import Floats, Integers
 from .config import Parts, SelfPlayConfig
 from .running.torch_state import seeded
@@ -123,10 +123,16 @@ class ModulePolicy:
     def _options(self, views: Views) -> Options:
         mask = views.action_mask()
         # Copies, since a module may hand out the same buffer again.
-        inputs = [*(array.copy() for array in inputs_for(self.model, views, self._name)), mask]
-        outputs = self.outputs([as_tensor(array, self._config.device) for array in inputs])
-        starts = np.concatenate([[0], mask.sum(axis=1).cumsum()])
-        return Options(starts, mask.nonzero()[1].copy(), outputs.numpy(force=True), inputs)
+        inputs = [array.copy() for array in inputs_for(self.model, views, self._name)]
+        tensors = [as_tensor(array, self._config.device) for array in inputs]
+        logits, values = run_module(self.model, tensors, len(views), self._name)
+        # As `outputs`, but NumPy is quicker for the many small batches at the end of an update.
+        decisions, actions = np.divmod(np.flatnonzero(mask), ACTIONS)
+        outputs = np.empty((len(actions), MOVE_OUTPUTS), np.float32)
+        outputs[:, PREFERENCE] = logits.numpy(force=True)[mask]
+        outputs[:, VALUE] = values.numpy(force=True)[decisions]
+        starts = decisions.searchsorted(np.arange(len(views) + 1))
+        return Options(starts, actions, outputs, [*inputs, mask])
 
     def outputs(self, inputs: Sequence[Tensor]) -> Tensor:
         *given, mask = inputs

@@ -30,7 +30,7 @@ def connect(scheduler: str) -> Iterator[Any]:
     """A client for a cluster with a worker. A cluster that fails in the block is an InputError."""
     require_extra("cluster", "--scheduler")
     from distributed import KilledWorker
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     with _client_of(scheduler) as client:
         try:

@@ -132,6 +132,6 @@ def _play(
 
 
 def _measured(match: Match, outcome: Outcome) -> tuple[Result, Comparison | None]:
-    name, tallies = match.opponent.name, outcome.tallies
-    comparison = Comparison.of(name, *tallies, outcome.lead) if len(tallies) > 1 else None
-    return Result.of(name, tallies[0]), comparison
+    name, (agent, *others) = match.opponent.name, outcome.tallies
+    comparison = Comparison.of(name, agent, others[0], outcome.lead) if others else None
+    return Result.of(name, agent), comparison

@@ -50,6 +50,6 @@ def play_to_end(game: Game, chairs: Sequence[Chair]) -> None:
             if every_turn or len(legal := game.legal_actions) > 1:
                 game.step(act(game.view()))
             else:
-                game.step(legal[0])
+                game.step(*legal)
     except AGENT_FAULTS as error:
         raise AgentError.of(error, game, [chair.name for chair in chairs], seat) from error

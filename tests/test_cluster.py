@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -17,6 +19,12 @@ from crazy_eights.arena.workers import connect
 from crazy_eights.game import InputError
 
 OPTIONS = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+DOOMED = f"""
+import distributed, time
+cluster = distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **{OPTIONS})
+print(cluster.scheduler_address, flush=True)
+time.sleep(600)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -77,17 +85,6 @@ def test_work_that_kills_its_workers_is_reported(cluster, monkeypatch):
             client.submit(os.abort).result()
 
 
-def test_a_scheduler_that_is_lost_is_reported():
-    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **OPTIONS) as doomed:
-
-        def stop_the_scheduler(*_):
-            doomed.sync(doomed.scheduler.close)
-
-        options = {"scheduler": doomed.scheduler_address, "progress": stop_the_scheduler}
-        with pytest.raises(InputError, match=r"connection to the Dask scheduler .* was lost"):
-            evaluate("easy", "easy", games=10**7, **options)
-
-
 @pytest.mark.parametrize(
     ("protocol", "cause"), [("nonsense", "no Dask scheduler answers"), ("tls", "TLS settings")]
 )
@@ -95,3 +92,15 @@ def test_a_bad_address_is_refused(cluster, protocol, cause, monkeypatch):
     monkeypatch.setattr(on_cluster, "_CONNECT_SECONDS", 1)
     with pytest.raises(InputError, match=cause):
         evaluate("easy", scheduler=cluster.scheduler_address.replace("tcp", protocol))
+
+
+def test_a_scheduler_that_is_lost_is_reported():
+    with subprocess.Popen(
+        [sys.executable, "-c", DOOMED], stdout=subprocess.PIPE, text=True
+    ) as doomed:
+        try:
+            address = doomed.stdout.readline().strip()
+            with pytest.raises(InputError, match=r"connection to the Dask scheduler .* was lost"):
+                evaluate("easy", games=10**7, scheduler=address, progress=lambda *_: doomed.kill())
+        finally:
+            doomed.kill()

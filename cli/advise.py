@@ -1,7 +1,5 @@
 import json
 import re
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated
 
 from typer import Option
@@ -45,7 +43,7 @@ def advise(
     from ..game.words import count_of, prompt
     from ..play import advice
     from ..play.console import say
-    from .progress import announce_compilation
+    from .progress import announce_compilation, output_to_stderr
 
     counts = re.split(r"[\s,]+", rivals.strip(", "))
     if len(counts) >= MAX_PLAYERS or not all(re.fullmatch("[1-9][0-9]?", n) for n in counts):
@@ -55,7 +53,7 @@ def advise(
         )
     if rules is None and players is None:
         players = len(counts) + 1
-    with announce_compilation(), redirect_stdout(sys.stderr):
+    with announce_compilation(), output_to_stderr():
         adviser = advice.usual_adviser() if agent is None else make_player(agent, None)
         chosen = rules_for(options.chosen_rules(rules, players), [adviser])
         adviser.traits(chosen)

@@ -6,7 +6,6 @@ import socket
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,6 +46,6 @@ def _watch(listener: socket.socket, is_over: threading.Event) -> None:
 
 
 def _is_compiling() -> bool:
-    stacks = map(traceback.walk_stack, sys._current_frames().values())
-    modules = {frame.f_globals.get("__name__") for stack in stacks for frame, _ in stack}
-    return "numba.core.compiler" in modules
+    # Not imported here, since --help loads this file and must not wait for Numba.
+    compiled = sys.modules.get("crazy_eights.game.plumbing.compiled")
+    return getattr(compiled, "is_compiling", bool)()

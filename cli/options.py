@@ -9,10 +9,9 @@ from typer import Option
 
 AGENT_HELP = (
     "easy, medium, hard, expert, champion, master, a run folder, a checkpoint, "
-    "file.py:Class or module:Class."
+    "file.py, file.py:Class or module:Class."
 )
 RULES_HELP = "A preset, such as classic, olsen or mau-mau, or a TOML file."
-LEVELS = "easy,medium,hard,expert"
 
 Rules = Annotated[
     str | None,

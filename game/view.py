@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .cards import ACTIONS, NO_SUIT, members
 from .events import Move, as_move
 from .knowledge.observation import observations
+from .knowledge.traces import traces_of
 from .plumbing.structs import Floats, Structs
 from .rules import Rules
 from .state import SEEN
@@ -57,6 +58,11 @@ class View:
     def as_seen(self) -> Structs:
         """A fresh array of one SEEN, for this package's compiled code."""
         return np.frombuffer(bytearray(self._seen), SEEN)
+
+    def traces(self) -> Structs:
+        """A fresh array of one TRACES, likewise."""
+        events = np.frombuffer(bytearray(self._events), np.uint32)
+        return traces_of(self.as_seen(), events, np.zeros(1, np.int64), np.array([len(events)]))
 
     @property
     def _table(self) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .cards import ACTIONS
 from .events import Events, Move, write_history
 from .knowledge.observation import observations
-from .knowledge.traces import TRACES, trace_games
+from .knowledge.traces import traces_of
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
 from .plumbing.streams import as_fraction, child_seed
@@ -141,9 +141,7 @@ class Views:
         return self._seen
 
     def traces(self) -> Structs:
-        traces = np.zeros(len(self), TRACES)
-        trace_games(traces, self._seen, *self._histories())
-        return traces
+        return traces_of(self._seen, *self._histories())
 
 
 def masks_of(action_sets: Integers) -> Flags:

@@ -153,6 +153,21 @@ def test_deals_are_about_uniform_with_several_rivals():
     assert chisquare(list(seen.values()), expected).pvalue > 0.001
 
 
+def test_a_rival_whose_cards_are_drawn_first_is_evened_out():
+    """Seat 0 holds Jc, Qd or Qs, and seat 1 Jc, Qd or Qh. Of the 7 deals, 3 give seat 0 the Qs.
+
+    Filling the seats in turn would give a third. With so few cards the swaps go only part way.
+    """
+    rules, stock = Rules(players=3, hand_size=1, lowest_rank=10, wild="A"), cards("Qh Qs Js 10s")
+    pile = set(rules.pack).difference(stock, cards("Jc Qd Kc 10h"))
+    game = Game.from_position(rules, ["Jc", "Qd", "Kc"], "10h", sorted(pile))
+    game.states["stock"][0, :4] = stock
+    for action in cards("draw 10s draw Js"):
+        game.step(action)
+    share = np.mean([deal.hands[0] == (43,) for deal in imagine_deals(game.view(2), 8000, 0)])
+    assert 1 / 3 + 0.02 < share < 3 / 7 + 0.02
+
+
 def test_the_observation_has_the_samplers_odds():
     layout = observation_layout(Rules())
     for game in itertools.islice(random_positions(Rules(), 5), 10, 60, 12):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-from classroom import check_withdrawn, numbers_of, wait_until, write_class
 from distributed import Client, LocalCluster
 
 from crazy_eights.agents.neural.champion import WEIGHTS
@@ -17,6 +16,8 @@ from crazy_eights.arena import cluster as on_cluster
 from crazy_eights.arena import evaluate, tournament
 from crazy_eights.arena.workers import connect
 from crazy_eights.game import InputError
+
+from classroom import check_withdrawn, numbers_of, wait_until, write_class
 
 OPTIONS = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 DOOMED = f"""

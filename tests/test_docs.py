@@ -25,7 +25,9 @@ SMALL_BUDGETS = {
 
 def run_small(line, monkeypatch):
     """The command, with a tiny budget and no cluster."""
-    line = re.sub(r"--(minutes|steps|games|precision|scheduler) \S+", "", line).replace("--seeds 3", "--seeds 1")
+    line = re.sub(r"--(minutes|steps|games|precision|scheduler) \S+", "", line).replace(
+        "--seeds 3", "--seeds 1"
+    )
     words = shlex.split(line, comments=True)
     words += SMALL_BUDGETS.get(words[1], "").split()
     if "--resume" in words or "sb3" in words:

@@ -46,6 +46,12 @@ def test_hards_memory_is_worth_more_than_one_card_and_less_than_two(hand, card):
     assert shares("hard", game, 50) == {card: 1}
 
 
+def test_hard_remembers_the_player_who_is_next_in_the_direction_of_play():
+    hands = ["3d 7d 9d Jd", "2h 9h 6s Ks", "6h 3c 4c 5c"]
+    game = arranged(hands, "Ah", "4h", "2h draw 4h 6h", reverse="A")
+    assert shares("hard", game, 50) == {"9h": 1}
+
+
 def test_the_levels_treat_the_wild_rank_as_wild_and_know_no_other_role():
     game = arranged(["Jc 8h 7h Ks 9s 10s", "7d 8d 9d 10d Qd Kd"], "Kh", base="mau-mau")
     assert shares("hard", game, 50) == {"Ks": 1}

@@ -8,11 +8,12 @@ import pytest
 
 from crazy_eights.agents import Master, make_agent
 from crazy_eights.agents.neural.champion import champion_network
-from crazy_eights.agents.search import master
+from crazy_eights.agents.neural.networks import win_chances
+from crazy_eights.agents.search import master, play_outs
 from crazy_eights.agents.search.past_choices import likelihoods, recent_choices
 from crazy_eights.agents.search.play_outs import Deals, play_candidates
 from crazy_eights.arena import evaluate, play_game
-from crazy_eights.game import Game, Rules, Views
+from crazy_eights.game import Game, Rules
 from crazy_eights.game.imagine import imagine_states
 
 from support import InBatches, Slowly, cards
@@ -91,7 +92,7 @@ def test_a_play_out_does_not_depend_on_the_others(preset):
         together, *alone = (
             play_candidates(
                 network,
-                Deals(states, rows[part], rows[part] % 2, seeds[part], Views.of([view]).traces()),
+                Deals(states, rows[part], rows[part] % 2, seeds[part], view.traces()),
                 moves.candidates,
                 depth=2,
             )
@@ -121,6 +122,28 @@ def test_leads_on_a_worked_example():
     assert error == pytest.approx([precision**-0.5, precision**-0.5, 0])
 
 
+def test_the_prior_on_a_worked_example():
+    behind = np.float32([[0, 0], [-6, 0.1], [-3, -0.2]])
+    prior = master._prior(Game("olsen", 0).view(), behind)
+    assert prior.reward == pytest.approx([0, -0.018 + 0.05, -0.009 - 0.1])
+    assert prior.spread == pytest.approx(np.array([1, 2, 1.5]) * 0.012 / 3)
+
+
+def test_rivals_in_play_outs_choose_by_their_models_softmax():
+    plays = np.zeros(6000, play_outs._PLAY_OUT)
+    plays["seed"] = rows = np.arange(len(plays))
+    plays["state"]["table"]["mover"] = 1
+    # Twice the preference and once the value make the log of 0.1, 0.3 and 0.6.
+    outputs = np.float32([np.log([0.1, 0.3, 0.6]) / 2 - [0, 1, 2], [0, 2, 4]]).T.copy()
+    options = np.array([0, 3]), np.arange(3), outputs, np.array([0])
+    play_outs._choose(plays, rows, 0, 0 * rows, *options, np.float32([[2, 1]]))
+    assert np.bincount(plays["candidate"]) / 6000 == pytest.approx([0.1, 0.3, 0.6], abs=0.015)
+
+
+def test_a_reward_as_a_chance_of_winning():
+    assert win_chances(np.array([1, 0, -1 / 3, -1]), 4) == pytest.approx([1, 0.25, 0, 0])
+
+
 def last_play(hand, rival, top, **rules):
     """One more card ends the game, and the stock is empty, so everything is known."""
     pile = set(range(52)).difference(cards(f"{hand} {rival} {top}"))
@@ -141,7 +164,7 @@ def test_a_play_out_names_the_suit_of_its_candidate():
         game.states,
         *np.zeros((2, 1), np.int64),
         np.zeros(1, np.uint64),
-        Views.of([game.view()]).traces(),
+        game.view().traces(),
     )
     rewards = play_candidates(
         champion_network(Rules()), deals, np.array(cards("diamonds spades")), 2

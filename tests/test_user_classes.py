@@ -9,7 +9,6 @@ from pathlib import Path
 import cloudpickle
 import numpy as np
 import pytest
-from classroom import agent, pickled_instance, write
 from safetensors.numpy import save_file
 
 from crazy_eights.agents import Hard, make_agent
@@ -17,6 +16,8 @@ from crazy_eights.agents.loading import agent_files
 from crazy_eights.agents.loading.user_classes import UserClass
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, InputError
+
+from classroom import agent, pickled_instance, write
 
 SOURCE = """
 from dataclasses import dataclass

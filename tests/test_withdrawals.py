@@ -9,6 +9,11 @@ import time
 from pathlib import Path
 
 import pytest
+
+from crazy_eights.arena import AgentError, evaluate, tournament
+from crazy_eights.cli.progress import reporting
+from crazy_eights.game import InputError
+
 from classroom import (
     FAULTY,
     HEAD,
@@ -21,11 +26,6 @@ from classroom import (
     write,
     write_class,
 )
-
-from crazy_eights.arena import AgentError, evaluate, tournament
-from crazy_eights.cli.progress import reporting
-from crazy_eights.game import InputError
-
 from support import COMMAND, Lowest, run_command
 
 

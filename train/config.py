@@ -239,7 +239,7 @@ class Sb3Config(PpoConfig):
             _refuse_change(
                 "trainer", "sb3" if isinstance(network, FlatNetwork) else "selfplay", "sb3"
             )
-            _refuse_change("rules", network.rules.name, self.rules.name)
+            _refuse_change("rules", getattr(network.rules, "name", None), self.rules.name)
             self._check_layers(network)
         if not (opponents := self._opponents()):
             raise InputError("sb3 needs opponents, such as opponents = { hard = 1.0 }")

@@ -170,7 +170,7 @@ def check_module(config: SelfPlayConfig, parts: Parts) -> None:
     first = env.reset()
     later = env.step(first.action_mask().argmax(axis=1))[0]
     tried = [policy.actor()(views) for views in (first[:1], later)]
-    check_alike(*(options.inputs for options in tried), name)
+    check_alike(tried[0].inputs, tried[1].inputs, name)
     for options in tried:
         if not all(np.isfinite(array).all() for array in options.inputs):
             raise InputError(f"{name}: inputs(views) gave a NaN or an infinity")

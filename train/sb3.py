@@ -47,7 +47,7 @@ def train_sb3(run: Run, config: Sb3Config) -> None:
 
     run.begin(snapshot)
     try:
-        model.learn(sys.maxsize, _Bookkeeping(run, model), log_interval=sys.maxsize)
+        model.learn(sys.maxsize, _Bookkeeping(run, config, model), log_interval=sys.maxsize)
     except ValueError as error:
         # Torch's distributions notice NaN scores before any loss is reported.
         if "satisfy the constraint" not in str(error):
@@ -85,9 +85,9 @@ def build_model(config: Sb3Config, env: VecEnv, seed: int) -> MaskablePPO:
 class _Bookkeeping(BaseCallback):
     """A rollout's start is the first moment after an update at which SB3 calls back."""
 
-    def __init__(self, run: Run, model: MaskablePPO) -> None:
+    def __init__(self, run: Run, config: Sb3Config, model: MaskablePPO) -> None:
         super().__init__()
-        self._run, self._ppo = run, model
+        self._run, self._config, self._ppo = run, config, model
         self._steps_reported = 0
 
     def _on_rollout_start(self) -> None:
@@ -96,7 +96,7 @@ class _Bookkeeping(BaseCallback):
             logged = self.logger.name_to_value
             metrics = {ours: sign * float(logged[name]) for ours, (name, sign) in _METRICS.items()}
             self._run.after_update(steps, metrics)
-        self._ppo.ent_coef = self._run.config.entropy_weight(self._run.progress)
+        self._ppo.ent_coef = self._config.entropy_weight(self._run.progress)
 
     def _on_step(self) -> bool:
         masks, actions = self.locals["action_masks"], self.locals["actions"]

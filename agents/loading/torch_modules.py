@@ -42,7 +42,7 @@ def inputs_for(module: Any, views: Views, name: str) -> list[NDArray[Any]]:
 def as_tensor(array: NDArray[Any], device: Any) -> torch.Tensor:
     """Whole numbers become what embeddings take, and fractions what layers take."""
     kinds = {"b": torch.bool, "f": torch.float32}
-    tensor = torch.from_numpy(np.require(array, requirements="CW"))
+    tensor = torch.from_numpy(np.require(array, requirements=["C", "W"]))
     return tensor.to(device, kinds.get(array.dtype.kind, torch.int64))
 
 

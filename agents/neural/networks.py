@@ -72,18 +72,16 @@ class Network(ABC):
 
     def act(self, view: View) -> int:
         check_turn(view)
-        return int(self._best_actions(self._checked(Views.of([view])))[0])
+        self._check_rules(view.rules)
+        return self._best_actions(view).item()
 
     def act_batch(self, views: Views) -> Integers:
-        return self._best_actions(self._checked(views))
-
-    def _checked(self, views: Views) -> Views:
         check_turns(views)
         self._check_rules(views.rules)
-        return views
+        return self._best_actions(views)
 
     @abstractmethod
-    def _best_actions(self, views: Views) -> Integers: ...
+    def _best_actions(self, views: View | Views) -> Integers: ...
 
 
 class Scores(NamedTuple):
@@ -106,14 +104,14 @@ class MoveNetwork(Network):
         _find_best(best, outputs, moves.starts)
         return Scores(moves, outputs, best)
 
-    def _best_actions(self, views: Views) -> Integers:
+    def _best_actions(self, views: View | Views) -> Integers:
         moves, _, best = self.score(views.as_seen(), views.traces())
         return moves.actions[best]
 
     def score_view(self, view: View) -> Scores:
         check_turn(view)
-        views = self._checked(Views.of([view]))
-        return self.score(views.as_seen(), views.traces())
+        self._check_rules(view.rules)
+        return self.score(view.as_seen(), view.traces())
 
     def estimates(self, view: View) -> dict[int, float]:
         """The expected share of the win after each legal action, the network's choice first."""
@@ -143,7 +141,7 @@ class FlatNetwork(Network):
                 f"{observation_size(rules)}: it was trained for other rules or another observation"
             )
 
-    def _best_actions(self, views: Views) -> Integers:
+    def _best_actions(self, views: View | Views) -> Integers:
         # Finite scores, so that even an overflowing network picks a legal action.
-        scores = np.nan_to_num(self.mlp(views.observation()))
+        scores = np.nan_to_num(self.mlp(np.atleast_2d(views.observation())))
         return np.where(views.action_mask(), scores, -np.inf).argmax(axis=1)

@@ -96,7 +96,7 @@ class Master:
         rewards = np.array([results[0].mean()])
         if len(order) > 1:
             rewards = rewards + _leads(results, _prior(view, outputs[order] - outputs[order[0]]))[0]
-        chances, best = np.zeros(ACTIONS), candidates[rewards.argmax(keepdims=True)]
+        chances, best = np.zeros(ACTIONS), candidates[[rewards.argmax()]]
         chances[candidates] = win_chances(rewards, view.rules.players)
         begin_moves(self._plan, view.as_seen(), best)  # so that `act` names the suit that was meant
         return by_action(view, int(best[0]), chances)
@@ -145,7 +145,7 @@ class Master:
         picked = cumulative.searchsorted(marks).clip(max=chances.size - 1)
         rows, models = np.divmod(picked, chances.shape[1])
         seeds = self._rng.integers(2**64, size=count, dtype=np.uint64)
-        return Deals(states, rows, models, seeds, Views.of([view]).traces())
+        return Deals(states, rows, models, seeds, view.traces())
 
 
 def _unseen_stock(view: View) -> float:

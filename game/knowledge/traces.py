@@ -50,11 +50,17 @@ def trace_event(traces: Traces, table: Table, event: Any) -> None:
         choices[faced, _SWITCHED_FROM] = 1
 
 
+def traces_of(seen: Structs, events: Events, starts: Integers, lengths: Integers) -> Structs:
+    """For each SEEN, from its whole history."""
+    traces = np.zeros(len(seen), TRACES)
+    _trace_games(traces, seen, events, starts, lengths)
+    return traces
+
+
 @entry
-def trace_games(
+def _trace_games(
     traces: Structs, seen: Structs, events: Events, starts: Integers, lengths: Integers
 ) -> None:
-    """Take each game's whole history into its zeroed traces."""
     for row in range(len(seen)):
         for at in range(starts[row], starts[row] + lengths[row]):
             trace_event(traces[row], seen[row].table, events[at])

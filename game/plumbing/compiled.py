@@ -9,6 +9,7 @@ import os
 import shutil
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -20,7 +21,7 @@ import numpy as np
 import platformdirs
 from numba.core import caching, cgutils, config, event
 
-__all__ = ["cgutils", "entry", "inlined", "kernel", "on_compilation"]
+__all__ = ["cgutils", "entry", "inlined", "is_compiling", "kernel", "on_compilation"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -114,6 +115,13 @@ class _OptionalCache(caching.FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
             super().save_overload(sig, data)
+
+
+def is_compiling() -> bool:
+    """On any thread."""
+    stacks = map(traceback.walk_stack, sys._current_frames().values())
+    modules = {frame.f_globals.get("__name__") for stack in stacks for frame, _ in stack}
+    return "numba.core.compiler" in modules
 
 
 class _FirstCompilation(event.Listener):

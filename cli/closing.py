@@ -74,7 +74,7 @@ def _show_settings(results: dict[str, Any]) -> None:
             str(len(setting["scores"])),
             _percent(setting["mean"]),
             _percent(setting["standard_deviation"]),
-            " to ".join(map(_percent, setting["ci95"] or [None])),
+            "–".join(f"{100 * end:.1f}" for end in setting["ci95"] or []) or "-",
             setting["verdict"],
         )
         for setting in results["settings"]

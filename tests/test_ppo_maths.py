@@ -9,6 +9,7 @@ from gymnasium import spaces
 from stable_baselines3.common.buffers import RolloutBuffer
 
 from crazy_eights.agents.loading.torch_modules import as_tensor
+from crazy_eights.agents.runner import Runner
 from crazy_eights.game import Game
 from crazy_eights.train import load_config, train
 from crazy_eights.train.experience import (
@@ -23,7 +24,7 @@ from crazy_eights.train.experience import (
 from crazy_eights.train.muon import Muon
 from crazy_eights.train.policies import build_policy
 from crazy_eights.train.running.run import Run
-from crazy_eights.train.selfplay import METRICS, ppo_loss
+from crazy_eights.train.selfplay import METRICS, learn, ppo_loss
 
 
 def decisions_of(**fields):
@@ -101,7 +102,7 @@ def test_minibatches_hold_each_decision_once_with_its_own_rows(by_candidate):
         candidates=sizes,
         chosen=numbers % 2,
         target=numbers,
-        value=-numbers,
+        value=numbers % 7,
         log_probability=-numbers,
     )
     rows = np.array([(n, k) for n in numbers for k in range(sizes[n] if by_candidate else 1)])
@@ -114,7 +115,9 @@ def test_minibatches_hold_each_decision_once_with_its_own_rows(by_candidate):
             assert len(own) in (12, 13)
             assert batch.decision_of_row.tolist() == np.arange(len(own)).repeat(sizes[own]).tolist()
             assert batch.log_probability.tolist() == (-own).tolist()
-            assert batch.advantage == pytest.approx(2 * own / (2 * numbers.std()), rel=1e-3)
+            assert batch.advantage == pytest.approx(
+                (own - own % 7) / np.std(numbers - numbers % 7), rel=1e-3
+            )
             picked = batch.inputs[0][batch.chosen_row] if by_candidate else batch.inputs[0]
             assert picked.tolist() == [[n, n % 2 * by_candidate] for n in own]
             seen += own.tolist()
@@ -152,6 +155,32 @@ def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(ne
     outputs = policy.outputs([as_tensor(array, "cpu") for array in batch.inputs])
     measured = dict(zip(METRICS, ppo_loss(outputs, batch, config, 0)[1].tolist(), strict=True))
     assert measured["policy/approx_kl"] == pytest.approx(0, abs=1e-6)
+
+
+def test_each_gradient_step_has_its_own_minibatchs_gradient():
+    config = load_config(hidden_sizes=[4], minibatch_size=10**5, max_grad_norm=1e6)
+    policy, seeds = (
+        build_policy(config, config.load_parts(None), 0),
+        2 * np.arange(8, dtype=np.uint64),
+    )
+    experience = play_games(policy.actor(), config.rules, [], np.zeros((8, 2), np.int64), seeds, 1)
+    gradients, run = [], SimpleNamespace(next_seed=lambda: 0, progress=0)
+    watcher = SimpleNamespace(step=lambda: gradients.append(policy.model[0].weight.grad.clone()))
+    learn(policy, watcher, Shuffler(True), experience, config.changed(epochs=2), run)
+    assert gradients[0].any()
+    torch.testing.assert_close(*gradients)
+
+
+def test_no_two_updates_play_the_same_deals(monkeypatch):
+    seeds, deal = [], Runner.deal
+
+    def noted(runner, rows, game_seeds, *rest):
+        seeds.extend(game_seeds.tolist())
+        deal(runner, rows, game_seeds, *rest)
+
+    monkeypatch.setattr(Runner, "deal", noted)
+    train(load_config(steps=1500, steps_per_update=300, monitor_games=0, threads=1))
+    assert len(set(seeds)) == len(seeds) > 30
 
 
 def test_muon_is_torchs_for_matrices_and_adam_for_the_rest():

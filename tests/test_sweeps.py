@@ -98,7 +98,7 @@ def test_a_grid_survives_a_kill_and_gives_one_table_anywhere(command, cluster):
     assert not [w for w in workers if w.is_running() and w.status() != psutil.STATUS_ZOMBIE]
     assert table(command("train --resume killed --json")[1]) == table(here)
     assert digests("killed") == digests("there") == digests("here")
-    assert command("train --resume here")[1].count("learning_rate=0.004") == 2
+    assert command("train --resume here")[1].count("cannot tell") == 3
 
 
 def test_seeds_resume_with_other_threads_and_enter_a_tournament(command):

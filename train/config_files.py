@@ -17,7 +17,7 @@ from ..game.rules import RULE_KEYS, preset_named
 from .config import TRAINERS, Config
 
 MAX_RUNS = 1000
-_FILE_AND_CLASS = re.compile(r"(.+?)(:[^\W\d]\w*)(?:@(.+))?")
+_FILE_AND_CLASS = re.compile(r"(.+?)(:[^\W\d]\w*|(?<=\.py))(?:@(.+))?")
 
 
 def load_config(config: str | os.PathLike[str] = "selfplay", /, **changes: Any) -> Config:

@@ -35,7 +35,10 @@ from ..envs import BatchEnv
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.structs import Floats, Integers
 from .config import Parts, SelfPlayConfig
-from .running.torch_state import seeded
+from .running.torch_state import seeded, torch_threads
+
+# On fewer decisions, torch's threads mostly wait for each other, and on a busy machine for long.
+_WORTH_THREADS = 256
 
 
 class Options(NamedTuple):
@@ -125,7 +128,8 @@ class ModulePolicy:
         # Copies, since a module may hand out the same buffer again.
         inputs = [array.copy() for array in inputs_for(self.model, views, self._name)]
         tensors = [as_tensor(array, self._config.device) for array in inputs]
-        logits, values = run_module(self.model, tensors, len(views), self._name)
+        with torch_threads(self._config.threads if len(views) >= _WORTH_THREADS else 1):
+            logits, values = run_module(self.model, tensors, len(views), self._name)
         # As `outputs`, but NumPy is quicker for the many small batches at the end of an update.
         decisions, actions = np.divmod(np.flatnonzero(mask), ACTIONS)
         outputs = np.empty((len(actions), MOVE_OUTPUTS), np.float32)

@@ -26,6 +26,7 @@ from ...game.plumbing.threads import Threads
 from ..config import Config, Parts
 from .folder import SNAPSHOTS, TENSORBOARD, snapshots
 from .status import DivergedError, OnStatus, Status
+from .torch_state import torch_threads
 
 _EXPERT_SLOWER_BY = 10
 
@@ -137,7 +138,7 @@ class Run:
         if not config.monitor_games:
             return
         learner = (Player("learner", snapshot.agent()),)
-        with Threads(config.threads) as threads:
+        with Threads(config.threads) as threads, torch_threads(1):  # the batches are small
             for name, level in LEVELS.items():
                 games = math.ceil(
                     config.monitor_games / (_EXPERT_SLOWER_BY if name == "expert" else 1)

@@ -45,6 +45,7 @@ class Runner:
         self._origin = Origin(size * rules.players)
         self._agents = agents
         self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
+        self._with_habits = None not in agents  # for reports, which an env does not make
         self._chairs = np.zeros(len(agents), kernels.CHAIR)
         for index, (chair, agent) in enumerate(zip(self._chairs, agents, strict=True)):
             chair["agent"], chair["is_caller"] = index, agent is None
@@ -96,6 +97,7 @@ class Runner:
                 log.events,
                 log.spans,
                 self._reads,
+                self._with_habits,
                 asked,
             )
             if refused >= 0:
@@ -148,7 +150,7 @@ class Runner:
         return bool(self.games["state"]["table"]["pile"][rows].all())
 
     def are_over(self, rows: Integers) -> Flags:
-        return self._waiting_for[rows] == kernels.NOBODY
+        return self._waiting_for.take(rows) == kernels.NOBODY
 
     def views(self, rows: Integers, seats: Integers = _NO_NUMBERS) -> Views:
         """What `seats` see of the games in `rows`; by default, the movers."""

@@ -24,7 +24,7 @@ from .protocols import NOT_FUSED, Reads
 NOBODY, CALLER = -1, -2
 MORE_ROOM = 2**15  # in the event log
 
-_CLUES, _HISTORY = int(Reads.CLUES), int(Reads.HISTORY)
+_NOTHING, _CLUES, _HISTORY = map(int, Reads)
 _SEAT, _LEGAL, _GAME, _PLACE = views.SEAT, views.LEGAL, views.GAME, views.PLACE
 _SEAT_SEED, _FIRST_EVENT, _EVENTS = views.SEAT_SEED, views.FIRST_EVENT, views.EVENTS
 
@@ -83,6 +83,7 @@ def advance(
     events: Events,
     spans: Integers,
     reads: int,
+    with_habits: bool,
     last_asked: int,
 ) -> tuple[int, int, int]:
     """Play on in `rows`, and put the rows of the next agent to ask into `queue`.
@@ -94,7 +95,13 @@ def advance(
             return at, NOBODY, 0
     for at in range(len(rows)):
         row, action = rows[at], actions[at] if len(actions) else NO_ACTION
-        waiting_for[row], legal[row] = _play_on(games[row], action, events, spans[:, row], reads)
+        game, span = games[row], spans[:, row]
+        # Easy to Hard get code of their own, without clues and events, which gains them a tenth.
+        if reads == _NOTHING:
+            result = _play_on(game, action, events, span, np.int64(_NOTHING), np.bool_(True))
+        else:
+            result = _play_on(game, action, events, span, reads, with_habits)
+        waiting_for[row], legal[row] = result
 
     # Agents are asked in turn, so that each gets as many games at a time as it can.
     first = following = MORE_ROOM + 1
@@ -110,12 +117,14 @@ def advance(
 
 
 @inlined
-def _play_on(game: Any, action: int, events: Events, span: Integers, reads: int) -> tuple[int, int]:
+def _play_on(
+    game: Any, action: int, events: Events, span: Integers, reads: Any, with_habits: Any
+) -> tuple[int, int]:
     """Returns whom the game then waits for, and their legal actions."""
     state, table = game.state, game.state.table
     while True:
         if action != NO_ACTION:
-            event = inlined_step(state, action, reads >= _CLUES)
+            event = inlined_step(state, action, reads >= _CLUES, with_habits)
             if reads >= _HISTORY:
                 events[span[START] + span[LENGTH]] = event
                 span[LENGTH] += 1

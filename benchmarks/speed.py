@@ -131,8 +131,8 @@ def peer_rows() -> Iterator[tuple[str, str, str, float, float]]:
             evaluated_games(by_batch, 10_000, 1, "hard"), evaluated_games(by_view, 200, 1, "hard")
         ),
     )
-    game, state = Game(seed=0), peers.open_spiel_state(moves=30)
-    for _ in range(30):
+    game, state = Game(seed=0), peers.open_spiel_state(moves=16)
+    for _ in range(16):
         game.step(game.legal_actions[0])
     yield (
         "`Game.copy()`",

@@ -98,9 +98,9 @@ class Tables:
         return array
 
     def are_illegal(self, rows: Integers, actions: Integers) -> Flags:
-        if not self.in_play[rows].all():
+        if not self.in_play.take(rows).all():
             raise IllegalActionError("no game is in progress: call reset()")
-        return self.runner.legal[rows] >> actions & 1 == 0
+        return self.runner.legal.take(rows) >> actions & 1 == 0
 
     def play(self, rows: Integers, actions: Integers) -> Flags:
         """Make legal actions, and say which games are then over."""
@@ -129,12 +129,12 @@ class Tables:
 
     def views(self, rows: Integers) -> Views:
         if len(self._shares):
-            return self.runner.views(rows, self.seats[rows])
+            return self.runner.views(rows, self.seats.take(rows))
         return self.runner.views(rows)
 
     def masks(self, rows: Integers) -> Flags:
         """Vector envs ask a policy to act on a finished game too, so there it may pass."""
-        return masks_of(np.where(self.in_play[rows], self.runner.legal[rows], 1 << PASS))
+        return masks_of(np.where(self.in_play.take(rows), self.runner.legal.take(rows), 1 << PASS))
 
 
 def single_learner_tables(

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from .cards import ACTIONS, CARDS, action_name, card_name, members
 from .events import Move, as_move
-from .knowledge.belief import BELIEF
-from .knowledge.observation import observation_size, observe
+from .knowledge.observation import observation_size, observe, scratch
 from .plumbing.compiled import entry
 from .plumbing.errors import IllegalActionError, InputError, brief, whole_number
 from .plumbing.streams import check_seed
@@ -97,7 +96,7 @@ class Game:
     def view(self, seat: int | None = None) -> View:
         """What `seat` knows; by default, the mover."""
         seat = self._mover if seat is None else self._check_seat(seat)
-        seen = np.empty(1, SEEN)
+        seen = np.frombuffer(bytearray(SEEN.itemsize), SEEN)  # quicker than np.empty
         legal = _see(seen, self._states, seat)
         return View._from_parts(self.rules, seat, legal, seen.tobytes(), self._events.tobytes())
 
@@ -105,10 +104,12 @@ class Game:
         """The observation and the mask of `view(seat)`, without the time for making the view."""
         observation = np.empty(observation_size(self.rules), np.float32)
         mask = np.empty(ACTIONS, np.int8)
-        _observe(observation, mask, self._states, self._check_seat(seat), np.empty(1, BELIEF))
+        _observe(observation, mask, self._states, self._check_seat(seat), scratch.beliefs)
         return observation, mask
 
     def _check_seat(self, seat: Any) -> int:
+        if type(seat) is int and 0 <= seat < self.rules.players:
+            return seat
         return whole_number("seat", seat, 0, self.rules.players - 1)
 
     def __repr__(self) -> str:

@@ -58,24 +58,26 @@ def final_reward(state: State, seat: int, by_points: bool) -> float:
 
 @kernel
 def step(state: State, action: int) -> Any:
-    return inlined_step(state, action, True)
+    return inlined_step(state, action, True, True)
 
 
 @inlined
-def inlined_step(state: State, action: int, with_clues: bool) -> Any:
-    """Make a legal action, and return its event. Clues cost time, so they are optional."""
+def inlined_step(state: State, action: int, with_clues: bool, with_habits: bool) -> Any:
+    """Make a legal action, and return its event. Clues and habits cost time, so may be left out."""
     table, clues = state.table, state.clues
     seat, event = table.mover, event_for(table, action)
     held, stock_size = table.hand_sizes[seat], table.stock_size
     under_top = table.pile & ~(1 << table.top)
-    _count_habits(state, action)
+    if with_habits:
+        _count_habits(state, action)
     if with_clues:
         note_action(clues, table, action)
     apply_action(state, action)
     if action != DRAW:
         return event
     drawn = table.hand_sizes[seat] - held
-    state.habits[seat].cards_drawn += drawn
+    if with_habits:
+        state.habits[seat].cards_drawn += drawn
     if with_clues:
         for earlier in range(drawn):
             if earlier == stock_size:

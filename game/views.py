@@ -145,8 +145,17 @@ class Views:
 
 
 def masks_of(action_sets: Integers) -> Flags:
-    as_bytes = action_sets.astype("<i8", copy=False).view(np.uint8).reshape(-1, 8)
-    return np.unpackbits(as_bytes, axis=1, count=ACTIONS, bitorder="little").view(bool)
+    masks = np.empty((len(action_sets), ACTIONS), bool)
+    _fill_masks(masks, action_sets)
+    return masks
+
+
+@entry
+def _fill_masks(masks: Flags, action_sets: Integers) -> None:
+    for row in range(len(masks)):
+        mask, actions = masks[row], action_sets[row]
+        for action in range(ACTIONS):
+            mask[action] = actions >> action & 1
 
 
 def _as_index(which: Any) -> NDArray[Any]:

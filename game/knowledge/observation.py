@@ -1,5 +1,7 @@
 """One seat's knowledge as a flat array of numbers from 0 to 1. docs/environments.md lists them."""
 
+import threading
+
 import numpy as np
 
 from ..card_sets import plain_cards, unseen_cards
@@ -47,6 +49,16 @@ _HALF_SUIT = 2
 _HALF_HAND = 4
 
 
+class _Scratch(threading.local):
+    """Kept for each thread, since making it takes longer than an observation."""
+
+    def __init__(self) -> None:
+        self.beliefs = np.empty(1, BELIEF)
+
+
+scratch = _Scratch()
+
+
 def observation_size(rules: Rules) -> int:
     return _OWN_SIZE + _RIVAL_SIZE * (rules.players - 1)
 
@@ -79,7 +91,7 @@ def could_be_observations(numbers: Floats, size: int) -> bool:
 def observations(seen: Structs, rules: Rules) -> Floats:
     """A fresh row for each SEEN."""
     rows = np.empty((len(seen), observation_size(rules)), np.float32)
-    _observe_all(rows, seen, np.empty(1, BELIEF))
+    _observe_all(rows, seen, scratch.beliefs)
     return rows
 
 

@@ -26,7 +26,7 @@ class EventLog:
         if self._used + rooms.sum() > len(source):
             rows = np.arange(self.spans.shape[1])
             rooms = self._rooms_for(rows)
-            self.events, self._used = np.empty(2 * rooms.sum(), np.uint32), 0
+            self.events, self._used = np.empty(rooms.sum() * 3 // 2, np.uint32), 0
         starts = self._used + rooms.cumsum() - rooms
         copy_runs(self.events, starts, source, self.spans[START, rows], self.spans[LENGTH, rows])
         self.spans[START, rows], self.spans[ROOM, rows] = starts, rooms

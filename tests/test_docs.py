@@ -46,6 +46,7 @@ def test_a_page(page, monkeypatch):
         assert (page.parent / target).exists(), target
     shutil.copy(SAMPLES / "record-v1.json", "game.json")
     shutil.copy(ROOT / "examples" / "my_agent.py", ".")
+    shutil.copytree(ROOT / "examples", "examples")
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python" and (name := re.match(r"# (\w+\.py)\n", code)):
             Path(name[1]).write_text(code)

@@ -21,7 +21,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 def announce_compilation() -> AbstractContextManager[None]:
-    message = "Compiling for this machine. This happens once for each part, in 30 s at most."
+    message = "Compiling for this machine. This happens once for each part, in under a minute."
     return on_compilation(lambda: print(message, file=sys.stderr, flush=True))
 
 

@@ -119,7 +119,7 @@ class Game:
         twin = object.__new__(type(self))
         twin.__dict__ = self.__dict__.copy()
         # Through bytes, since NumPy copies a struct field by field.
-        twin._states = np.frombuffer(bytearray(self._states.tobytes()), STATE)
+        twin._states = np.ndarray(1, STATE, bytearray(self._states.tobytes()))
         twin._events = self._events[:]
         return twin
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .cards import ACTIONS, NO_SUIT, members
 from .events import Move, as_move
 from .knowledge.observation import observations
-from .knowledge.traces import traces_of
+from .knowledge.traces import Tracer
 from .plumbing.structs import Floats, Structs
 from .rules import Rules
 from .state import SEEN
@@ -62,7 +62,8 @@ class View:
     def traces(self) -> Structs:
         """A fresh array of one TRACES, likewise."""
         events = np.frombuffer(bytearray(self._events), np.uint32)
-        return traces_of(self.as_seen(), events, np.zeros(1, np.int64), np.array([len(events)]))
+        first, length = np.zeros(1, np.int64), np.array([len(events)])
+        return Tracer(1).traces(self.as_seen(), first, first, events, first, length)
 
     @property
     def _table(self) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .cards import ACTIONS
 from .events import Events, Move, write_history
 from .knowledge.observation import observations
-from .knowledge.traces import traces_of
+from .knowledge.traces import Tracer
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
 from .plumbing.streams import as_fraction, child_seed
@@ -29,6 +29,10 @@ class Origin:
 
     def __init__(self, places: int) -> None:
         self.places = places
+        self.tracer: Tracer | None = None  # only saves time, so a copy starts without
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Origin, (self.places,)
 
 
 class Views:
@@ -141,7 +145,10 @@ class Views:
         return self._seen
 
     def traces(self) -> Structs:
-        return traces_of(self._seen, *self._histories())
+        origin, players = self._origin, self.rules.players
+        origin.tracer = origin.tracer or Tracer(-(-origin.places // players))
+        tables, games = self._labels[PLACE] // players, self._labels[GAME]
+        return origin.tracer.traces(self._seen, tables, games, *self._histories())
 
 
 def masks_of(action_sets: Integers) -> Flags:

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from crazy_eights.agents import feature_names, move_features
 from crazy_eights.agents.neural.columns import ANY_TABLE, Columns
 from crazy_eights.agents.neural.features import describe_moves
+from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, Views
 
 from support import arranged, cards, random_positions, rule_sets, seeds
@@ -31,6 +32,16 @@ def test_features_are_small_and_a_name_means_the_same_in_every_width(rules, seed
         for name, column in zip(columns.names, wide.T, strict=True):
             if name in own or not name.startswith("roles"):
                 assert np.array_equal(column, own.get(name, 0 * column)), name
+
+
+def test_traces_are_the_same_in_whatever_order_views_are_asked():
+    env, kept = BatchEnv(4, "pesten", seed=0), []
+    views = env.reset()
+    for _ in range(40):
+        kept.append(views)
+        views = env.step(views.action_mask().argmax(axis=1))[0]
+    for views in kept + kept[::-3]:
+        assert views.traces().tobytes() == b"".join(view.traces().tobytes() for view in views)
 
 
 def features_after(game, card):

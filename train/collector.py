@@ -18,6 +18,7 @@ _TRIAL_GAMES = 8  # where the length of a game is not yet known
 _STEPS_FOR_AN_ESTIMATE = 64
 _MOST_GAMES_AT_ONCE = 16_384
 _MOST_GAMES_WITHOUT_CHOICE = 1000
+_CANDIDATES_A_STEP = 4  # the presets have about three
 _ENOUGH = 0.75  # of the steps that are wanted
 
 
@@ -50,9 +51,14 @@ class Collector:
             games = min(games, _TRIAL_GAMES * played if is_rough else _MOST_GAMES_AT_ONCE)
             parts += self._play(actor, rules, games, rng)
             played += games
-            steps = sum(len(part.decisions) for part in parts)
+            steps = sum(map(self._size_in_steps, parts))
             steps_a_game = steps / played
         return join(parts), steps_a_game
+
+    def _size_in_steps(self, part: Experience) -> int:
+        """Large hands make a step take more memory, so then it counts as several."""
+        rows = part.decisions["candidates"].sum() if self._policy.inputs_by_candidate else 0
+        return max(len(part.decisions), int(rows) // _CANDIDATES_A_STEP)
 
     def _play(
         self, actor: Actor, rules: Rules, games: int, rng: np.random.Generator

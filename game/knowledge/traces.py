@@ -3,6 +3,7 @@
 A trace is a number that a choice sets, and that later plays and draws shrink.
 """
 
+import threading
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ CHOICE_KINDS = len(CHOICE_NAMES)
 _FOLLOWED, _SWITCHED_TO, _SWITCHED_FROM, _NAMED, _ESCAPED_BY_WILD = range(CHOICE_KINDS)
 
 TRACES = struct(choices=(np.float32, (MAX_PLAYERS, SUITS, CHOICE_KINDS)))
+_KEPT = struct(game=np.int64, events=np.int64, traces=TRACES)
 
 
 @inlined
@@ -50,17 +52,48 @@ def trace_event(traces: Traces, table: Table, event: Any) -> None:
         choices[faced, _SWITCHED_FROM] = 1
 
 
-def traces_of(seen: Structs, events: Events, starts: Integers, lengths: Integers) -> Structs:
-    """For each SEEN, from its whole history."""
-    traces = np.zeros(len(seen), TRACES)
-    _trace_games(traces, seen, events, starts, lengths)
-    return traces
+class Tracer:
+    """Keeps each table's traces up to the last event asked for, so a long game is read once."""
+
+    def __init__(self, tables: int) -> None:
+        self._kept, self._lock = np.zeros(tables, _KEPT), threading.Lock()
+
+    def traces(
+        self,
+        seen: Structs,
+        tables: Integers,
+        games: Integers,
+        events: Events,
+        starts: Integers,
+        lengths: Integers,
+    ) -> Structs:
+        """A TRACES for each SEEN, from its whole history."""
+        traces = np.empty(len(seen), TRACES)
+        with self._lock:
+            _trace_games(traces, self._kept, seen, tables, games, events, starts, lengths)
+        return traces
 
 
 @entry
 def _trace_games(
-    traces: Structs, seen: Structs, events: Events, starts: Integers, lengths: Integers
+    traces: Structs,
+    all_kept: Structs,
+    seen: Structs,
+    tables: Integers,
+    games: Integers,
+    events: Events,
+    starts: Integers,
+    lengths: Integers,
 ) -> None:
     for row in range(len(seen)):
-        for at in range(starts[row], starts[row] + lengths[row]):
-            trace_event(traces[row], seen[row].table, events[at])
+        kept = all_kept[tables[row]]
+        if kept.game != games[row] or kept.events > lengths[row]:
+            kept.game, kept.events = games[row], 0
+            for seat in range(MAX_PLAYERS):
+                for suit in range(SUITS):
+                    for kind in range(CHOICE_KINDS):
+                        kept.traces.choices[seat, suit, kind] = 0
+        for at in range(starts[row] + kept.events, starts[row] + lengths[row]):
+            trace_event(kept.traces, seen[row].table, events[at])
+        kept.events = lengths[row]
+        traces[row] = kept.traces

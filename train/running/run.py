@@ -29,6 +29,7 @@ from .status import DivergedError, OnStatus, Status
 from .torch_state import torch_threads
 
 _EXPERT_SLOWER_BY = 10
+_FIRST_DEALS, _SECONDS_A_LEVEL = 16, 0.5
 
 
 class Snapshot(NamedTuple):
@@ -43,6 +44,17 @@ def spent_share(config: Config, counters: Counters) -> float:
     if config.minutes:
         return min(1.0, counters.seconds / (60 * config.minutes))
     return min(1.0, counters.steps / (config.steps or 1))
+
+
+def _win_rate(match: Match, deals: int, threads: Threads) -> float:
+    """In fewer deals where games are so long that measuring would hold up the training."""
+    outcomes, done, began = [], 0, time.monotonic()
+    while done < deals and time.monotonic() - began < _SECONDS_A_LEVEL:
+        part = range(done, min(deals, max(_FIRST_DEALS, 4 * done)))
+        play = partial(play_chunk, match, expected_versions=versions())
+        outcomes += (threads.map if match.on_threads else map)(play, match.chunks(part))
+        done = part.stop
+    return Result.of("", total(outcomes).tallies[0]).win_rate
 
 
 class Run:
@@ -145,10 +157,7 @@ class Run:
                 )
                 opponent = Player(name, level())
                 match = Match(config.rules, learner, opponent, config.seed, Purpose.MONITORING)
-                play = partial(play_chunk, match, expected_versions=versions())
-                chunks = match.chunks(range(deals_for(games, config.rules)))
-                outcome = total((threads.map if match.on_threads else map)(play, chunks))
-                self._win_rates[name] = Result.of(name, outcome.tallies[0]).win_rate
+                self._win_rates[name] = _win_rate(match, deals_for(games, config.rules), threads)
         self._log({f"win_rate/{name}": rate for name, rate in self._win_rates.items()})
         self._writer.flush()
 

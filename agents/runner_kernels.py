@@ -96,7 +96,7 @@ def advance(
     for at in range(len(rows)):
         row, action = rows[at], actions[at] if len(actions) else NO_ACTION
         game, span = games[row], spans[:, row]
-        # Easy to Hard get code of their own, without clues and events, which gains them a tenth.
+        # Easy to Hard gain a tenth by code of their own, without clues and events.
         if reads == _NOTHING:
             result = _play_on(game, action, events, span, np.int64(_NOTHING), np.bool_(True))
         else:

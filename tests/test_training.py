@@ -174,7 +174,10 @@ def test_an_update_has_about_its_steps_however_long_a_game_is(rules):
         on_status=reports.append,
     )
     assert reports[0].steps == 0
-    assert all((6000 if rules.must_play else 2000) <= size <= 16_000 for size in np.diff([status.steps for status in reports]))
+    assert all(
+        (6000 if rules.must_play else 2000) <= size <= 16_000
+        for size in np.diff([status.steps for status in reports])
+    )
 
 
 def test_gradients_are_clipped_on_a_device_without_foreach_kernels(monkeypatch):

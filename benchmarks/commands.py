@@ -29,6 +29,8 @@ def run(line: str, **settings: str) -> tuple[float, float]:
 def until_prompt(line: str, **settings: str) -> float:
     """Seconds until the table asks for a move, in a pseudo-terminal."""
     screen, terminal = pty.openpty()
+    home = tempfile.TemporaryDirectory()  # or the game before would be offered
+    settings["CRAZY_EIGHTS_HOME"] = home.name
     start = time.perf_counter()
     process = subprocess.Popen(
         [COMMAND, *line.split()],
@@ -39,12 +41,13 @@ def until_prompt(line: str, **settings: str) -> float:
     )
     os.close(terminal)
     shown = b""
-    while b"Your turn" not in shown:
+    while b"Nothing fits" not in shown and b"Play " not in shown:
         shown += os.read(screen, 65536)
     elapsed = time.perf_counter() - start
     process.kill()
     process.wait()
     os.close(screen)
+    home.cleanup()
     return elapsed
 
 

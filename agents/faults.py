@@ -86,10 +86,6 @@ def fault_of(error: BaseException) -> Fault:
     return Fault(cause[:_MOST_SHOWN_CHARACTERS], own_place(frames))
 
 
-def describe_fault(error: BaseException) -> str:
-    return str(fault_of(error))
-
-
 def own_place(frames: Iterable[Place]) -> Place | None:
     """The innermost of these frames, outermost first, that is in the user's own code."""
     python = Path(sysconfig.get_path("stdlib"))

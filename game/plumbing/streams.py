@@ -103,11 +103,6 @@ def random_below(stream: Stream, limit: int) -> Any:
 
 
 @inlined
-def random_fraction(stream: Stream) -> Any:
-    return as_fraction(random_bits(stream))
-
-
-@inlined
 def as_fraction(bits: Any) -> Any:
     return np.int64(bits >> np.uint64(11)) / 2.0**53
 

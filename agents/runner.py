@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..game import Game, IllegalActionError, Rules, Views
 from ..game.game import check_action, refusal
+from ..game.plumbing.parts import in_parts
 from ..game.plumbing.structs import Flags, Integers, Seeds
 from ..game.plumbing.threads import stop_if_asked
 from ..game.referee import NO_DECK
@@ -33,7 +34,7 @@ np.empty(30 * 2**20, np.uint8)
 class Runner:
     """`size` games. A seating holds indices into `agents`, in which None is the caller."""
 
-    def __init__(self, rules: Rules, size: int, agents: Sequence[Seated | None]) -> None:
+    def __init__(self, rules: Rules, size: int, agents: Sequence[Seated | None], threads: int = 1) -> None:
         self._packed_rules = pack_rules(rules)
         self.rules, self.rows = rules, np.arange(size)
         self.games = np.zeros(size, kernels.GAME)
@@ -42,7 +43,7 @@ class Runner:
         self._queue = np.empty(size, np.int64)
         self._log = EventLog(size)
         self._decks: dict[int, tuple[int, ...]] = {}
-        self._origin = Origin(size * rules.players)
+        self._origin = Origin(size * rules.players, threads)
         self._agents = agents
         self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
         self._with_habits = None not in agents  # for reports, which an env does not make
@@ -85,31 +86,33 @@ class Runner:
 
     def advance(self, rows: Integers, actions: Integers = _NO_NUMBERS) -> None:
         """Make the caller's actions in `rows`, if any, and play on until it has a choice again."""
-        asked, log = kernels.NOBODY, self._log
+        asked = kernels.NOBODY
         while True:
-            refused, next_asked, count = kernels.advance(
-                self.games,
-                rows,
-                actions,
-                self.legal,
-                self._waiting_for,
-                self._queue,
-                log.events,
-                log.spans,
-                self._reads,
-                self._with_habits,
-                asked,
-            )
-            if refused >= 0:
-                self._refuse(int(rows[refused]), int(actions[refused]))
+            if len(actions) and (at := self.first_illegal(rows, actions)) >= 0:
+                self._refuse(int(rows[at]), int(actions[at]))
+            self._play_on(rows, actions)
+            asked, count = kernels.fill_queue(self._queue, self._waiting_for, asked)
             if not count:
                 return
-            rows, asked = self._queue[:count], next_asked
+            rows = self._queue[:count]
             if asked == kernels.MORE_ROOM:
-                log.widen(rows)
+                self._log.widen(rows)
                 actions = _NO_NUMBERS
             else:
                 actions = self._ask(self._actions_of(asked), rows, _NO_NUMBERS)
+
+    def first_illegal(self, rows: Integers, actions: Integers) -> int:
+        """Its place in `actions`, or -1."""
+        return kernels.first_illegal(self.legal, rows, actions)
+
+    def _play_on(self, rows: Integers, actions: Integers) -> None:
+        log = self._log
+        rest = self.legal, self._waiting_for, log.events, log.spans, self._reads, self._with_habits
+        in_parts(
+            lambda part: kernels.advance(self.games, rows[part], actions[part], *rest),
+            len(rows),
+            self._origin.threads,
+        )
 
     def _actions_of(self, index: int) -> Callable[[Views], Integers]:
         agent: Any = self._agents[index]
@@ -141,7 +144,7 @@ class Runner:
         return AgentError.of(error, self.game(row), names, seat)
 
     def play(self, seeds: Seeds, seating: Integers, seat_seeds: Seeds, numbers: Integers) -> None:
-        """Play a whole game in each of the first rows, with no seat for the caller."""
+        """Deal a game in each of the first rows, and play it as far as the caller lets it."""
         rows = self.rows[: len(seeds)]
         self.deal(rows, seeds, seating, seat_seeds, numbers)
         self.advance(rows)
@@ -156,8 +159,10 @@ class Runner:
         """What `seats` see of the games in `rows`; by default, the movers."""
         log = self._log
         seen, labels = np.empty(len(rows), SEEN), np.empty((LABELS, len(rows)), np.int64)
-        events = np.empty(kernels.count_events(log.spans, rows), np.uint32)
-        kernels.look(seen, labels, events, self.games, rows, seats, log.events, log.spans)
+        events = np.empty(kernels.place_events(labels, log.spans, rows), np.uint32)
+        arrays = seen, labels, events, self.games, rows, seats, log.events, log.spans
+        threads = self._origin.threads
+        in_parts(lambda part: kernels.look(*arrays, part.start, part.stop), len(rows), threads)
         return Views._from_parts(self.rules, self._origin, seen, labels, events)
 
     def rewards(self, rows: Integers, by_points: bool = False) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from ..game.events import Events, copy_run
 from ..game.plumbing.bits import lowest
 from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.streams import STREAM
-from ..game.plumbing.structs import Integers, Seeds, Structs, struct
+from ..game.plumbing.structs import Integers, Seeds, Structs, copy_struct, struct
 from ..game.referee import final_reward, inlined_step, see, start
 from ..game.state import STATE
 from .candidates import NO_ACTION
@@ -59,7 +59,7 @@ def deal(
 @entry
 def copy_into_all(games: Structs, states: Structs) -> None:
     for row in range(len(games)):
-        games[row].state = states[0]
+        copy_struct(games[row].state, states[0])
 
 
 @entry
@@ -67,9 +67,18 @@ def seat(games: Structs, rows: Integers, chairs: Structs, seating: Integers, see
     for at in range(len(rows)):
         table_chairs = games[rows[at]].chairs
         for place in range(seating.shape[1]):
-            table_chairs[place] = chairs[seating[at, place]]
+            copy_struct(table_chairs[place], chairs[seating[at, place]])
             table_chairs[place].seed = seeds[at, place]
             table_chairs[place].stream.position = seeds[at, place] ^ AGENT_STREAM
+
+
+@entry
+def first_illegal(legal: Integers, rows: Integers, actions: Integers) -> int:
+    """Its place in `actions`, or -1."""
+    for at in range(len(actions)):
+        if not (0 <= actions[at] < ACTIONS and legal[rows[at]] >> actions[at] & 1):
+            return at
+    return -1
 
 
 @entry
@@ -79,20 +88,12 @@ def advance(
     actions: Integers,
     legal: Integers,
     waiting_for: Integers,
-    queue: Integers,
     events: Events,
     spans: Integers,
     reads: int,
     with_habits: bool,
-    last_asked: int,
-) -> tuple[int, int, int]:
-    """Play on in `rows`, and put the rows of the next agent to ask into `queue`.
-
-    Returns the place of an illegal action or -1, that agent, and the number of its rows.
-    """
-    for at in range(len(actions)):
-        if not (0 <= actions[at] < ACTIONS and legal[rows[at]] >> actions[at] & 1):
-            return at, NOBODY, 0
+) -> None:
+    """Make the legal `actions`, if there are any, and play on until somebody has to be asked."""
     for at in range(len(rows)):
         row, action = rows[at], actions[at] if len(actions) else NO_ACTION
         game, span = games[row], spans[:, row]
@@ -103,7 +104,13 @@ def advance(
             result = _play_on(game, action, events, span, reads, with_habits)
         waiting_for[row], legal[row] = result
 
-    # Agents are asked in turn, so that each gets as many games at a time as it can.
+
+@entry
+def fill_queue(queue: Integers, waiting_for: Integers, last_asked: int) -> tuple[int, int]:
+    """The next agent to ask, and the number of its rows.
+
+    Agents are asked in turn, so that each gets as many games at a time as it can.
+    """
     first = following = MORE_ROOM + 1
     for who in waiting_for:
         first = min(first, who if who >= 0 else MORE_ROOM + 1)
@@ -113,7 +120,7 @@ def advance(
         for row in range(len(waiting_for)):
             queue[queued] = row
             queued += waiting_for[row] == asked
-    return -1, asked, queued
+    return asked, queued
 
 
 @inlined
@@ -143,10 +150,12 @@ def _play_on(
 
 
 @entry
-def count_events(spans: Integers, rows: Integers) -> int:
+def place_events(labels: Integers, spans: Integers, rows: Integers) -> int:
+    """Lay the histories end to end, and return their whole length."""
     total = 0
-    for row in rows:
-        total += spans[LENGTH, row]
+    for at in range(len(rows)):
+        labels[_FIRST_EVENT, at], labels[_EVENTS, at] = total, spans[LENGTH, rows[at]]
+        total += spans[LENGTH, rows[at]]
     return total
 
 
@@ -160,19 +169,18 @@ def look(
     seats: Integers,
     events: Events,
     spans: Integers,
+    start: int,
+    stop: int,
 ) -> None:
-    """Fill the parts of a Views. Without `seats`, it is the movers'."""
-    first = 0
-    for at in range(len(rows)):
+    """Fill a stretch of the parts of a Views. Without `seats`, it is the movers'."""
+    for at in range(start, stop):
         row, game = rows[at], games[rows[at]]
         viewer, length = seats[at] if len(seats) else game.state.table.mover, spans[LENGTH, row]
         see(seen[at], game.state, viewer)
-        copy_run(seen_events[first:], events[spans[START, row] :], length)
+        copy_run(seen_events[labels[_FIRST_EVENT, at] :], events[spans[START, row] :], length)
         labels[_SEAT, at], labels[_LEGAL, at] = viewer, seen[at].legal
         labels[_GAME, at], labels[_SEAT_SEED, at] = game.number, game.chairs[viewer].seed
         labels[_PLACE, at] = row * game.state.table.rules.players + viewer
-        labels[_FIRST_EVENT, at], labels[_EVENTS, at] = first, length
-        first += length
 
 
 @entry

@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self, TypeVar
 
-import loky
-
 from ..agents.faults import AgentError, Fault, FaultError
 from ..game import InputError, Rules
 from ..game.plumbing.errors import brief, whole_number
+from ..game.plumbing.parts import all_cores
 from ..game.plumbing.threads import Threads
 from .cluster import Cluster, connect
 from .entrants import Entrant
@@ -22,7 +21,7 @@ from .match import play_chunk
 from .processes import ProcessPool, WorkerProcess
 from .stand_ins import play_with_stand_ins
 
-__all__ = ["Failure", "Workers", "all_cores", "connect"]
+__all__ = ["Failure", "Workers", "connect"]
 
 MAX_WORKERS = 1024
 DEFAULT_MOVE_SECONDS = 60.0
@@ -31,10 +30,6 @@ _SECONDS_TO_FINISH = 1  # for a job that is no longer wanted, as a new process c
 
 Failure = AgentError | FaultError
 AnyJob = TypeVar("AnyJob", bound=Job)
-
-
-def all_cores() -> int:
-    return loky.cpu_count()
 
 
 @dataclass(eq=False)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..game import Game, IllegalActionError, InputError, Rules, Views
 from ..game.game import refusal
 from ..game.plumbing.errors import whole_number
+from ..game.plumbing.parts import MAX_THREADS, all_cores
 from ..game.plumbing.structs import Flags
 from ..game.rules import RulesLike
 from .common import Reward
@@ -16,7 +17,10 @@ from .tables import Tables
 
 
 class BatchEnv:
-    """`n_envs` games, each waiting at a real choice. Without an opponent you play every seat."""
+    """`n_envs` games, each waiting at a real choice. Without an opponent you play every seat.
+
+    `threads` (by default, one for each core) share a large batch. They change no game.
+    """
 
     def __init__(
         self,
@@ -25,10 +29,12 @@ class BatchEnv:
         opponent: Opponents | None = None,
         seed: int | None = None,
         reward: Reward = "win",
+        threads: int | None = None,
         **rule_changes: Any,
     ) -> None:
         self.rules = Rules.load(rules, **rule_changes)
-        self._tables = Tables(n_envs, self.rules, opponent, reward)
+        threads = all_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
+        self._tables = Tables(n_envs, self.rules, opponent, reward, threads=threads)
         self._tables.reseed(self._tables.seeds_from(seed))
         self.num_envs = len(self._tables.rows)
 
@@ -50,8 +56,8 @@ class BatchEnv:
         """
         tables, rows = self._tables, self._tables.rows
         actions = tables.checked(actions)
-        if (illegal := tables.are_illegal(rows, actions)).any():
-            row = int(illegal.argmax())
+        tables.check_in_play(slice(None))
+        if (row := tables.runner.first_illegal(rows, actions)) >= 0:
             why = refusal(self.game(row).mover, int(actions[row]), int(tables.runner.legal[row]))
             raise IllegalActionError(f"in game {row} of the batch, {why}")
         done = tables.play(rows, actions)

@@ -3,11 +3,13 @@
 Every private name of PettingZoo's that the package uses is in this file.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
+from pettingzoo.utils.env import AECIterable
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from ..game import Game, IllegalActionError, InputError, Rules, View, observation_size
@@ -102,7 +104,7 @@ class raw_env(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
-        game, agent = self.game, self.agent_selection
+        game, agent = self._game or self.game, self.agent_selection
         # A wrapper may end a player's game too, as a limit on moves does.
         if self._finished or self.truncations.get(agent, True) or self.terminations[agent]:
             if action is not None or not self.agents:
@@ -132,7 +134,7 @@ class raw_env(AECEnv[str, Observation, Any]):
         self.terminations = dict.fromkeys(self.agents, True)
 
     def observe(self, agent: str) -> Observation:
-        observation, mask = self.game.observe(self._seat(agent))
+        observation, mask = (self._game or self.game).observe(self._seat(agent))
         if self._finished:
             mask[:] = 0
         return {"observation": observation, "action_mask": mask}
@@ -179,7 +181,10 @@ class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
                 raise
             self.env.forfeit(check_action(action))
 
-    # These three are read at every step, and the base class forwards them slowly.
+    # These four are used at every step. The base class's would make it take twice as long.
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        return _Turns(self, max_iter) if self._has_reset else super().agent_iter(max_iter)
 
     def last(self, observe: bool = True) -> Any:
         return self.env.last(observe) if self._has_reset else super().last(observe)
@@ -194,3 +199,13 @@ class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
 
     def __str__(self) -> str:
         return str(self.env)
+
+
+class _Turns(AECIterable[str, Observation, Any]):
+    def __iter__(self) -> Iterator[str]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        wrapper: Any = self.env
+        inner, left = wrapper.env, self.max_iter
+        while inner.agents and left > 0:
+            assert wrapper._has_updated, "call step() or reset() in a loop over agent_iter()"
+            wrapper._has_updated, left = False, left - 1
+            yield inner.agent_selection

@@ -41,13 +41,14 @@ class Tables:
         opponent: Opponents | None,
         reward: Reward,
         lend: bool = False,
+        threads: int = 1,
     ) -> None:
         size = whole_number("n_envs", size, 1, MAX_ENVS)
         self.rules, self.by_points = rules, pays_points(reward)
         players, self._shares = [], np.zeros(0)
         if opponent is not None:
             players, self._shares = read_opponents(opponent, rules)
-        self.runner = Runner(rules, size, [None, *(p.seated(rules, lend) for p in players)])
+        self.runner = Runner(rules, size, [None, *(p.seated(rules, lend) for p in players)], threads)
         self.rows = self.runner.rows
         self.seats = np.zeros(size, np.int64)  # the learner's, where there is an opponent
         self.in_play = np.zeros(size, bool)
@@ -98,9 +99,12 @@ class Tables:
         return array
 
     def are_illegal(self, rows: Integers, actions: Integers) -> Flags:
-        if not self.in_play.take(rows).all():
-            raise IllegalActionError("no game is in progress: call reset()")
+        self.check_in_play(rows)
         return self.runner.legal.take(rows) >> actions & 1 == 0
+
+    def check_in_play(self, rows: Any) -> None:
+        if not self.in_play[rows].all():
+            raise IllegalActionError("no game is in progress: call reset()")
 
     def play(self, rows: Integers, actions: Integers) -> Flags:
         """Make legal actions, and say which games are then over."""

@@ -21,6 +21,7 @@ from .state import SEEN, STATE, pack_rules
 from .view import View
 
 Beginning = Literal["dealt", "imagined", "arranged"]
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class Game:
@@ -86,6 +87,8 @@ class Game:
 
     def step(self, action: Any) -> None:
         """Make the mover's action. An illegal one raises and changes nothing."""
+        if type(action) is np.int64:
+            action = int(action)
         if type(action) is not int or not 0 <= action < ACTIONS:
             action = check_action(action)
         if not self._legal >> action & 1:
@@ -102,8 +105,8 @@ class Game:
 
     def observe(self, seat: int) -> tuple[Floats, NDArray[np.int8]]:
         """The observation and the mask of `view(seat)`, without the time for making the view."""
-        observation = np.empty(observation_size(self.rules), np.float32)
-        mask = np.empty(ACTIONS, np.int8)
+        observation = np.empty(observation_size(self.rules), _FLOAT)
+        mask = np.empty(ACTIONS, _BYTE)
         _observe(observation, mask, self._states, self._check_seat(seat), scratch.beliefs)
         return observation, mask
 

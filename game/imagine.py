@@ -9,7 +9,7 @@ from .knowledge.sampler import SAMPLER, imagine, prepare_sampler
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, whole_number
 from .plumbing.streams import STREAM, Purpose, derive_seed
-from .plumbing.structs import Structs
+from .plumbing.structs import Structs, copy_struct
 from .state import STATE
 from .view import View
 
@@ -48,6 +48,6 @@ def _imagine_all(
     prepare_sampler(sampler, seen[0])
     for row in range(len(states)):
         imagine(states[row], sampler, seen[0], streams[0])
-        states[row].clues = seen[0].clues
+        copy_struct(states[row].clues, seen[0].clues)
         for slot in range(sampler.slots):
             slot_cards[row, sampler.clue_slot[slot]] = sampler.card[slot]

@@ -11,6 +11,7 @@ from .engine import apply_action, deal, legal_actions, points_reward, reward, sh
 from .events import DRAWN, RESHUFFLED, event_for
 from .knowledge.clues import begin_clues, note_action, note_drawn_card, note_reshuffle
 from .plumbing.compiled import inlined, kernel
+from .plumbing.structs import copy_struct
 from .state import Seen, State
 
 NO_DECK = np.zeros(0, np.int8)
@@ -19,7 +20,7 @@ NO_DECK = np.zeros(0, np.int8)
 @kernel
 def start(state: State, rules: Any, seed: Any, deck: NDArray[np.int8], with_clues: bool) -> None:
     """Deal a game. `deck` is empty, or sets the order of the whole pack."""
-    state.table.rules = rules
+    copy_struct(state.table.rules, rules)
     state.stream.position = seed
     shuffle_pack(state)
     for place in range(len(deck)):
@@ -44,8 +45,8 @@ def see(seen: Seen, state: State, seat: int) -> None:
     """Copy all that `seat` may know. This is the one place where that is decided."""
     seen.seat, seen.hand = seat, state.hands[seat]
     seen.legal = movers_actions(state) if seat == state.table.mover else 0
-    seen.table = state.table
-    seen.clues = state.clues
+    copy_struct(seen.table, state.table)
+    copy_struct(seen.clues, state.clues)
 
 
 @inlined

@@ -27,12 +27,12 @@ SEAT, LEGAL, GAME, PLACE, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS := 7)
 class Origin:
     """Stands for whatever made some views, so that an agent can keep memory for its places."""
 
-    def __init__(self, places: int) -> None:
-        self.places = places
+    def __init__(self, places: int, threads: int = 1) -> None:
+        self.places, self.threads = places, threads
         self.tracer: Tracer | None = None  # only saves time, so a copy starts without
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Origin, (self.places,)
+        return Origin, (self.places, self.threads)
 
 
 class Views:
@@ -117,7 +117,7 @@ class Views:
         return self._labels[GAME].copy()
 
     def observation(self) -> Floats:
-        return observations(self._seen, self.rules)
+        return observations(self._seen, self.rules, self._origin.threads)
 
     def action_mask(self) -> Flags:
         return masks_of(self._labels[LEGAL])

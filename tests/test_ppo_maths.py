@@ -16,8 +16,8 @@ from crazy_eights.train.experience import (
     DECISION,
     Experience,
     Minibatch,
-    Shuffler,
     fill_targets,
+    minibatches,
     play_games,
     sample,
 )
@@ -71,6 +71,22 @@ def test_targets_follow_each_seats_own_decisions():
     assert decisions["target"] == pytest.approx([0.2 + 0.25 * (middle - 0.1), -1, -1, middle, 1])
 
 
+def test_an_unfinished_game_ends_on_each_seats_last_value():
+    decisions = decisions_of(seat=[0, 1, 0], value=[9, 9, 0.5], chosen_value=[9, -0.25, 0.75])
+    fill_targets(decisions, np.full((1, 2), np.nan), 0.25)
+    assert decisions["target"].tolist() == [0.5, -0.25, 0.75]
+
+
+def test_only_the_last_sixteenth_of_the_games_is_left_unfinished():
+    config, seeds = load_config(), 2 * np.arange(160, dtype=np.uint64)
+    actor = build_policy(config, config.load_parts(None), 0).actor()
+    decisions = play_games(actor, config.rules, [], np.zeros((160, 2), np.int64), seeds, 1).decisions
+    last = {decision["game"]: decision for decision in decisions}.values()
+    unfinished = [decision for decision in last if abs(decision["target"]) != 1]
+    assert 5 < len(unfinished) <= 10
+    assert all(decision["target"] == decision["chosen_value"] for decision in unfinished)
+
+
 def test_with_one_value_a_decision_the_targets_are_sb3s_returns():
     values = np.random.default_rng(0).normal(size=6)
     buffer = RolloutBuffer(6, spaces.Discrete(1), spaces.Discrete(1), gamma=1, gae_lambda=0.7)
@@ -107,10 +123,10 @@ def test_minibatches_hold_each_decision_once_with_its_own_rows(by_candidate):
     )
     rows = np.array([(n, k) for n in numbers for k in range(sizes[n] if by_candidate else 1)])
     pieces = [[piece] for piece in np.split(rows, [sum(rows[:, 0] < 7), sum(rows[:, 0] < 30)])]
-    shuffler, orders = Shuffler(by_candidate), []
+    orders = []
     for _ in range(2):
         seen = []
-        for batch in shuffler.minibatches(Experience(decisions, pieces), 12, rng):
+        for batch in minibatches(Experience(decisions, pieces), by_candidate, 12, rng):
             own = batch.target.astype(int)
             assert len(own) in (12, 13)
             assert batch.decision_of_row.tolist() == np.arange(len(own)).repeat(sizes[own]).tolist()
@@ -150,8 +166,7 @@ def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(ne
     assert {round(float(target), 3) for _, target in sizes} == {1, -0.333}
     assert np.mean([size for size, target in sizes if target > 0]) < np.mean([s for s, _ in sizes])
 
-    shuffler = Shuffler(policy.inputs_by_candidate)
-    (batch,) = shuffler.minibatches(experience, 10**6, np.random.default_rng(0))
+    (batch,) = minibatches(experience, policy.inputs_by_candidate, 10**6, np.random.default_rng(0))
     outputs = policy.outputs([as_tensor(array, "cpu") for array in batch.inputs])
     measured = dict(zip(METRICS, ppo_loss(outputs, batch, config, 0)[1].tolist(), strict=True))
     assert measured["policy/approx_kl"] == pytest.approx(0, abs=1e-6)
@@ -166,7 +181,7 @@ def test_each_gradient_step_has_its_own_minibatchs_gradient():
     experience = play_games(policy.actor(), config.rules, [], np.zeros((8, 2), np.int64), seeds, 1)
     gradients, run = [], SimpleNamespace(next_seed=lambda: 0, progress=0)
     watcher = SimpleNamespace(step=lambda: gradients.append(policy.model[0].weight.grad.clone()))
-    learn(policy, watcher, Shuffler(True), experience, config.changed(epochs=2), run)
+    learn(policy, watcher, experience, config.changed(epochs=2), run)
     assert gradients[0].any()
     torch.testing.assert_close(*gradients)
 

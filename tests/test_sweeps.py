@@ -26,7 +26,7 @@ GRID += " --steps 600 --games 6"
 
 @pytest.fixture(autouse=True)
 def _one_core(monkeypatch):
-    monkeypatch.setattr(side_by_side.loky, "cpu_count", lambda: 1)
+    monkeypatch.setattr(side_by_side, "all_cores", lambda: 1)
 
 
 @pytest.fixture(scope="module")

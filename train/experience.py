@@ -1,21 +1,25 @@
-"""Plays whole games with the learner, and turns its decisions into training samples."""
+"""Plays games with the learner, and turns its decisions into training samples."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.candidates import NO_ACTION, PLAN, begin_moves, finish_moves
+from ..agents.candidates import PLAN, begin_moves
 from ..agents.neural.networks import PREFERENCE, VALUE
 from ..agents.players import Seated
-from ..agents.protocols import Traits
 from ..agents.runner import Runner
-from ..game import Rules, Views
+from ..game import Rules
 from ..game.plumbing.compiled import entry
 from ..game.plumbing.streams import seat_seeds
 from ..game.plumbing.structs import Floats, Integers, Seeds, Structs, joined, struct
-from .policies import Actor, check_alike
+from ..game.plumbing.threads import stop_if_asked
+from .policies import Actor
+
+# The last few games would take most of the rounds. Leaving them gains a seventh.
+_LEFT_UNFINISHED = 1 / 16
 
 DECISION = struct(
     game=np.int64,
@@ -48,40 +52,32 @@ def play_games(
     gae_lambda: float,
 ) -> Experience:
     """Play a game for each seed. In `seating`, 0 is the learner and 1 the first rival."""
+    runner, rounds = Runner(rules, len(seeds), [None, *rivals]), []
     numbers = (seeds >> np.uint64(1)).astype(np.int64)
-    learner = _Learner(actor, numbers)
-    runner = Runner(rules, len(seeds), [Seated("learner", Traits(), learner.act_batch), *rivals])
     runner.play(seeds, seating, seat_seeds(seeds, rules.players), numbers)
-    experience = join(learner.rounds)
-    fill_targets(experience.decisions, runner.rewards(runner.rows), gae_lambda)
+    rows = runner.rows
+    while len(rows := rows[~runner.are_over(rows)]) > len(seeds) * _LEFT_UNFINISHED:
+        stop_if_asked()
+        rounds.append(_play_round(actor, runner, rows))
+    experience, returns = join(rounds), runner.rewards(runner.rows)
+    returns[rows] = np.nan
+    fill_targets(experience.decisions, returns, gae_lambda)
     return experience
 
 
-class _Learner:
-    """Samples its moves from the policy, and keeps every decision."""
-
-    def __init__(self, actor: Actor, numbers: Integers) -> None:
-        self.rounds: list[Experience] = []
-        self._actor = actor
-        self._rows = numbers.argsort()
-        self._sorted_numbers = numbers[self._rows]
-        self._plans = np.zeros(len(numbers), PLAN)
-
-    def act_batch(self, views: Views) -> Integers:
-        rows = self._rows[self._sorted_numbers.searchsorted(views.game)]
-        actions = finish_moves(self._plans[rows], views.as_seen())
-        if not (deciding := actions == NO_ACTION).any():
-            return actions
-        views, rows = views[deciding], rows[deciding]
-        options = self._actor(views)
-        decisions, plans = np.empty(len(rows), DECISION), np.zeros(len(rows), PLAN)
-        decisions["game"], decisions["seat"] = rows, views.seat
-        sample(decisions, options.starts, options.outputs, views.random())
-        self.rounds.append(Experience(decisions, [options.inputs]))
-        chosen = options.candidates[options.starts[:-1] + decisions["chosen"]]
-        actions[deciding] = begin_moves(plans, views.as_seen(), chosen)
-        self._plans[rows] = plans
-        return actions
+def _play_round(actor: Actor, runner: Runner, rows: Integers) -> Experience:
+    """Make one move, sampled from the policy, in each of these games."""
+    views = runner.views(rows)
+    options = actor(views)
+    decisions, plans = np.empty(len(rows), DECISION), np.zeros(len(rows), PLAN)
+    decisions["game"], decisions["seat"] = rows, views.seat
+    sample(decisions, options.starts, options.outputs, views.random())
+    chosen = options.candidates[options.starts[:-1] + decisions["chosen"]]
+    actions = begin_moves(plans, views.as_seen(), chosen)
+    runner.advance(rows, actions)
+    if len(naming := np.flatnonzero((actions != chosen) & ~runner.are_over(rows))):
+        runner.advance(rows[naming], chosen[naming])
+    return Experience(decisions, [options.inputs])
 
 
 @entry
@@ -114,12 +110,14 @@ def sample(
 def fill_targets(decisions: Structs, returns: NDArray[np.float64], gae_lambda: float) -> None:
     """Expected-SARSA(lambda) returns, chained through each seat's own decisions.
 
-    Where all candidates share one value, these are the usual lambda returns of GAE.
+    Where all candidates share one value, these are the usual lambda returns of GAE. An
+    unfinished game has the return NaN, and the network's last value stands in for it.
     """
     for at in range(len(decisions) - 1, -1, -1):
         decision = decisions[at]
-        target = decision.target = returns[decision.game, decision.seat]
-        surprise = target - decision.chosen_value
+        following = returns[decision.game, decision.seat]
+        decision.target = decision.chosen_value if np.isnan(following) else following
+        surprise = decision.target - decision.chosen_value
         returns[decision.game, decision.seat] = decision.value + gae_lambda * surprise
 
 
@@ -132,47 +130,37 @@ class Minibatch(NamedTuple):
     target: Floats
 
 
-class Shuffler:
-    """Cuts experience into minibatches. Keeping its arrays saves a sixth of a large update."""
-
-    def __init__(self, inputs_by_candidate: bool) -> None:
-        self._by_candidate = inputs_by_candidate
-        self._inputs: list[NDArray[Any]] = []
-
-    def minibatches(
-        self, experience: Experience, size: int, rng: np.random.Generator
-    ) -> Iterator[Minibatch]:
-        """All the decisions, shuffled, in even parts of about `size`. Valid until the next call."""
-        order = rng.permutation(len(experience.decisions))
-        decisions = experience.decisions.take(order)
-        advantage = decisions["target"] - decisions["value"]
-        advantage /= advantage.std() + np.float32(1e-3)
-        bounds = self._shuffle_inputs(experience, order)
-        for picked in np.array_split(np.arange(len(order)), max(1, round(len(order) / size))):
-            first, end = picked[0], picked[-1] + 1
-            part = decisions[first:end]
-            yield Minibatch(
-                [array[bounds[first] : bounds[end]] for array in self._inputs],
-                np.repeat(np.arange(len(part)), part["candidates"]),
-                part["candidates"].cumsum() - part["candidates"] + part["chosen"],
-                part["log_probability"].copy(),
-                advantage[first:end],
-                part["target"].copy(),
-            )
-
-    def _shuffle_inputs(self, experience: Experience, order: Integers) -> Integers:
-        """Copy each row once, straight to its new place, and say where each decision starts."""
-        sizes = experience.decisions["candidates"] if self._by_candidate else np.ones_like(order)
-        bounds = np.concatenate([[0], sizes[order].cumsum()])
-        places = np.arange(bounds[-1]) + (bounds[order.argsort()] - sizes.cumsum() + sizes).repeat(
-            sizes
+def minibatches(
+    experience: Experience, by_candidate: bool, size: int, rng: np.random.Generator
+) -> Iterator[Minibatch]:
+    """All the decisions, dealt at random into even parts of about `size`."""
+    decisions = experience.decisions
+    advantage = decisions["target"] - decisions["value"]
+    advantage /= advantage.std() + np.float32(1e-3)
+    input_rows = decisions["candidates"] if by_candidate else np.ones(len(decisions), np.int64)
+    first_rows = input_rows.cumsum() - input_rows
+    parts = max(1, round(len(decisions) / size))
+    for picked in map(np.sort, np.array_split(rng.permutation(len(decisions)), parts)):
+        part, sizes = decisions.take(picked), input_rows[picked]
+        rows = np.arange(sizes.sum()) + (first_rows[picked] - sizes.cumsum() + sizes).repeat(sizes)
+        yield Minibatch(
+            _gather(experience.inputs, rows),
+            np.repeat(np.arange(len(part)), part["candidates"]),
+            part["candidates"].cumsum() - part["candidates"] + part["chosen"],
+            part["log_probability"].copy(),
+            advantage[picked],
+            part["target"].copy(),
         )
-        if not self._inputs or len(self._inputs[0]) < len(places):
-            room = len(places) * 5 // 4
-            self._inputs = [np.empty((room, *a.shape[1:]), a.dtype) for a in experience.inputs[0]]
-        for piece in experience.inputs:
-            check_alike(self._inputs, piece, "the network")
-            for whole, array in zip(self._inputs, piece, strict=True):
-                whole[places[: len(array)]] = array
-            places = places[len(piece[0]) :]
-        return bounds
+
+
+def _gather(pieces: list[list[NDArray[Any]]], rows: Integers) -> list[NDArray[Any]]:
+    """These rows, in rising order, of the joined pieces. Really joining them would cost a tenth."""
+    gathered = [np.empty((len(rows), *array.shape[1:]), array.dtype) for array in pieces[0]]
+    starts = np.cumsum([0, *(len(piece[0]) for piece in pieces)])
+    cuts = pairwise(rows.searchsorted(starts).tolist())
+    for piece, start, (first, end) in zip(pieces, starts, cuts, strict=False):
+        if first < end:
+            for whole, array in zip(gathered, piece, strict=True):
+                # Any mode but the default writes straight into `whole`.
+                array.take(rows[first:end] - start, 0, whole[first:end], "clip")
+    return gathered

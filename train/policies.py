@@ -33,12 +33,14 @@ from ..agents.neural.columns import ANY_TABLE, Columns
 from ..agents.neural.networks import MOVE_OUTPUTS, PREFERENCE, VALUE, MoveNetwork
 from ..envs import BatchEnv
 from ..game import ACTIONS, InputError, Views
+from ..game.plumbing.compiled import cpu_has
 from ..game.plumbing.structs import Floats, Integers
 from .config import Parts, SelfPlayConfig
 from .running.torch_state import seeded, torch_threads
 
 # On fewer decisions, torch's threads mostly wait for each other, and on a busy machine for long.
 _WORTH_THREADS = 256
+_ROWS_ROUNDED_TO = 256  # torch compiles a bfloat16 product anew for each shape
 
 
 class Options(NamedTuple):
@@ -78,6 +80,7 @@ class MovePolicy:
                     layer.weight.copy_(torch.tensor(weight))
                     layer.bias.copy_(torch.tensor(bias))
         self.model.to(config.device)
+        self._has_bfloat16 = config.device == "cpu" and cpu_has("avx512bf16")
 
     def actor(self) -> Actor:
         network = self.network()
@@ -89,7 +92,17 @@ class MovePolicy:
         return options
 
     def outputs(self, inputs: Sequence[Tensor]) -> Tensor:
-        return self.model(*inputs)
+        """The hidden layers learn in bfloat16 where the CPU has it, in a third of the time."""
+        (features,) = inputs
+        if not self._has_bfloat16:
+            return self.model(features)
+        rows, width = features.shape
+        hidden = torch.empty(rows + -rows % _ROWS_ROUNDED_TO, width, dtype=torch.bfloat16)
+        hidden[:rows], hidden[rows:] = features, 0
+        for layer in self._layers[:-1]:
+            weight, bias = layer.weight.bfloat16(), layer.bias.bfloat16()
+            hidden = nn.functional.linear(hidden, weight, bias).relu_()
+        return self._layers[-1](hidden.float())[:rows]
 
     def network(self) -> MoveNetwork:
         layers = [(as_array(layer.weight), as_array(layer.bias)) for layer in self._layers]
@@ -117,6 +130,7 @@ class ModulePolicy:
             cause = f"{self._name} does not fit the weights that were trained"
             load_weights(self.model, parts.start.tensors, cause)
         self.model.to(config.device)
+        self._first_inputs: list[NDArray[Any]] = []
 
     def actor(self) -> Actor:
         self.model.eval()
@@ -125,8 +139,7 @@ class ModulePolicy:
     @torch.no_grad()
     def _options(self, views: Views) -> Options:
         mask = views.action_mask()
-        # Copies, since a module may hand out the same buffer again.
-        inputs = [array.copy() for array in inputs_for(self.model, views, self._name)]
+        inputs = self._like_the_first(inputs_for(self.model, views, self._name))
         tensors = [as_tensor(array, self._config.device) for array in inputs]
         with torch_threads(self._config.threads if len(views) >= _WORTH_THREADS else 1):
             logits, values = run_module(self.model, tensors, len(views), self._name)
@@ -137,6 +150,17 @@ class ModulePolicy:
         outputs[:, VALUE] = values.numpy(force=True)[decisions]
         starts = decisions.searchsorted(np.arange(len(views) + 1))
         return Options(starts, actions, outputs, [*inputs, mask])
+
+    def _like_the_first(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        """Copies, since a module may hand out the same buffer again."""
+        first = self._first_inputs = self._first_inputs or [array[:0].copy() for array in inputs]
+        shapes = [[list(array.shape[1:]) for array in arrays] for arrays in (first, inputs)]
+        if shapes[0] != shapes[1]:
+            raise InputError(
+                f"{self._name}: inputs(views) must give rows of the same shapes every time, "
+                f"but gave {shapes[0]} and then {shapes[1]}"
+            )
+        return [array.astype(like.dtype) for array, like in zip(inputs, first, strict=True)]
 
     def outputs(self, inputs: Sequence[Tensor]) -> Tensor:
         *given, mask = inputs
@@ -174,7 +198,6 @@ def check_module(config: SelfPlayConfig, parts: Parts) -> None:
     first = env.reset()
     later = env.step(first.action_mask().argmax(axis=1))[0]
     tried = [policy.actor()(views) for views in (first[:1], later)]
-    check_alike(tried[0].inputs, tried[1].inputs, name)
     for options in tried:
         if not all(np.isfinite(array).all() for array in options.inputs):
             raise InputError(f"{name}: inputs(views) gave a NaN or an infinity")
@@ -183,12 +206,3 @@ def check_module(config: SelfPlayConfig, parts: Parts) -> None:
     outputs = policy.outputs([as_tensor(array, config.device) for array in tried[1].inputs])
     if not outputs.requires_grad:
         raise InputError(f"{name}: forward's results have no gradient, so nothing can be learned")
-
-
-def check_alike(first: list[NDArray[Any]], other: list[NDArray[Any]], name: object) -> None:
-    shapes = [[list(array.shape[1:]) for array in inputs[:-1]] for inputs in (first, other)]
-    if shapes[0] != shapes[1]:
-        raise InputError(
-            f"{name}: inputs(views) must give rows of the same shapes every time, "
-            f"but gave {shapes[0]} and then {shapes[1]}"
-        )

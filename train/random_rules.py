@@ -51,7 +51,7 @@ def _draw(rng: np.random.Generator) -> Rules:
         reshuffle=chance(75),
         starter_eight=pick({"return": 60, "wild": 40}),
         blocked_winner=pick({"points": 60, "cards": 40}),
-        max_plays=1000 if chance(95) else int(rng.integers(15, 60)),
+        max_plays=1000 if chance(90) else int(rng.integers(15, 60)),
         lowest_rank=ranks[0],
         wild=wild,
         wild_on_wild=chance(65),

@@ -1,6 +1,6 @@
 """Self-play PPO in which every seat learns, for our network and for yours.
 
-Each update plays whole games, then learns from their decisions. policies.py says what a network
+Each update plays new games, then learns from their decisions. policies.py says what a network
 has to do, and experience.py how the targets come about.
 """
 
@@ -13,7 +13,7 @@ from ..agents.neural.networks import PREFERENCE, VALUE
 from ..game.plumbing.threads import Threads
 from .collector import Collector
 from .config import SelfPlayConfig
-from .experience import Experience, Minibatch, Shuffler
+from .experience import Experience, Minibatch, minibatches
 from .muon import Muon
 from .policies import Policy, build_policy
 from .rivals import Rivals
@@ -34,7 +34,6 @@ def train_selfplay(run: Run, config: SelfPlayConfig) -> None:
     policy = build_policy(config, run.parts, run.next_seed())
     optimiser = Muon(policy.model.parameters(), config.learning_rate)
     rivals = Rivals(config, run.parts.opponents, policy)
-    shuffler = Shuffler(policy.inputs_by_candidate)
     with Threads(config.threads) as threads:
         collector = Collector(config, policy, rivals, threads)
         if run.resumed:
@@ -56,7 +55,7 @@ def train_selfplay(run: Run, config: SelfPlayConfig) -> None:
                 experience = collector.collect(run.next_seed())
                 if not np.isfinite(experience.decisions["value"]).all():
                     raise run.diverged("the network's outputs are no longer finite")
-                metrics = learn(policy, optimiser, shuffler, experience, config, run)
+                metrics = learn(policy, optimiser, experience, config, run)
             if updates % config.past_self_every == 0:
                 rivals.remember(policy.weights())
             run.after_update(len(experience.decisions), metrics | {"learning_rate": learning_rate})
@@ -65,7 +64,6 @@ def train_selfplay(run: Run, config: SelfPlayConfig) -> None:
 def learn(
     policy: Policy,
     optimiser: torch.optim.Optimizer,
-    shuffler: Shuffler,
     experience: Experience,
     config: SelfPlayConfig,
     run: Run,
@@ -73,7 +71,7 @@ def learn(
     rng = np.random.default_rng([run.next_seed(), 1])
     entropy_weight, model, measures = config.entropy_weight(run.progress), policy.model.train(), []
     for _ in range(config.epochs):
-        for batch in shuffler.minibatches(experience, config.minibatch_size, rng):
+        for batch in minibatches(experience, policy.inputs_by_candidate, config.minibatch_size, rng):
             outputs = policy.outputs([as_tensor(array, config.device) for array in batch.inputs])
             loss, measured = ppo_loss(outputs, batch, config, entropy_weight)
             model.zero_grad()

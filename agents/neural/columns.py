@@ -1,11 +1,13 @@
 """The names and the order of the move features.
 
-A row has up to three blocks: the mover and the next player; further rivals and the way back to the
-mover; and the rules and roles. A network reads the blocks that its width stands for, so columns
-that are added in a block of their own leave stored networks as they are.
+A row has up to four blocks: the mover and the next player; further rivals and the way back to the
+mover; the rules and roles; and blocked endings. A network reads the blocks that its width stands
+for, so columns that are added in a block of their own leave stored networks as they are.
 """
 
 from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate, compress, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from ...game.knowledge.traces import CHOICE_KINDS, CHOICE_NAMES
 from ...game.plumbing.structs import struct
 from ...game.rules import EFFECTS
 
-FEATURES_VERSION = 2  # version 1 has no block of roles
+FEATURES_VERSION = 2  # version 1 has only the first two blocks
 
 
 def _block(names: str, **parts: Any) -> np.dtype[np.void]:
@@ -75,22 +77,29 @@ ROLES = _block(
     suit=(_block("my_turn_keepers my_draw_twos my_others rival_draw_twos rival_others"), SUITS),
 )
 
-NEAR_WIDTH, FAR_RIVAL_WIDTH, WAY_BACK_WIDTH, ROLES_WIDTH = (
-    block.itemsize // 4 for block in (NEAR, FAR_RIVAL, WAY_BACK, ROLES)
+# A count is what decides a blocked game: cards or points. The nearer the end, the larger these are.
+ENDING = _block(
+    """plays_near stock_near last_play no_more_turns one_more_turn passes i_cannot_go_out
+    they_cannot_go_out my_count lead lead_over_next share_if_blocked rivals_ahead my_wilds"""
 )
+
+NEAR_WIDTH, FAR_RIVAL_WIDTH = NEAR.itemsize // 4, FAR_RIVAL.itemsize // 4
+_LONG_GAME = 200  # plays
 
 
 class Columns(NamedTuple):
     """Which blocks a row has."""
 
     far_rivals: int
-    roles: bool
+    roles: bool = False
+    ending: bool = False
 
     @classmethod
     def for_rules(cls, rules: Rules) -> "Columns":
         """Without the blocks that would say nothing under these rules."""
         has_roles = any(map(rules.ranks, EFFECTS)) or rules.may_keep_drawn or not rules.must_play
-        return cls(rules.players - 2, has_roles)
+        may_block = not rules.reshuffle or rules.max_plays < _LONG_GAME
+        return cls(rules.players - 2, has_roles, may_block)
 
     @classmethod
     def of_width(cls, width: int, source: object = "the network") -> "Columns":
@@ -99,29 +108,38 @@ class Columns(NamedTuple):
         return _BY_WIDTH[width]
 
     @property
-    def far_width(self) -> int:
-        return self.far_rivals and self.far_rivals * FAR_RIVAL_WIDTH + WAY_BACK_WIDTH
+    def blocks(self) -> dict[str, np.dtype[np.void]]:
+        blocks = {"near": NEAR} | {f"rival_{2 + far}": FAR_RIVAL for far in range(self.far_rivals)}
+        later = {"way_back": WAY_BACK, "roles": ROLES, "ending": ENDING}
+        return blocks | dict(compress(later.items(), self))
 
     @property
     def width(self) -> int:
-        return NEAR_WIDTH + self.far_width + self.roles * ROLES_WIDTH
+        return _layout(self)[0]
+
+    @property
+    def starts(self) -> tuple[int | None, ...]:
+        """The first column of the far rivals, roles and ending; None for those that it lacks."""
+        return _layout(self)[1]
 
     @property
     def names(self) -> list[str]:
-        blocks = {"near": NEAR} | {f"rival_{2 + far}": FAR_RIVAL for far in range(self.far_rivals)}
-        blocks |= {"way_back": WAY_BACK} if self.far_rivals else {}
-        blocks |= {"roles": ROLES} if self.roles else {}
-        return [name for prefix, block in blocks.items() for name in _names(prefix, block)]
+        return [name for prefix, block in self.blocks.items() for name in _names(prefix, block)]
+
+
+@cache
+def _layout(columns: Columns) -> tuple[int, tuple[int | None, ...]]:
+    *starts, width = accumulate((b.itemsize // 4 for b in columns.blocks.values()), initial=0)
+    start_of = dict(zip(columns.blocks, starts, strict=True))
+    return width, tuple(map(start_of.get, ("rival_2", "roles", "ending")))
 
 
 # One width for any table. Rivals past the third count only towards the way back.
-ANY_TABLE = Columns(far_rivals=2, roles=True)
-_BY_WIDTH = {
-    columns.width: columns
-    for columns in (
-        Columns(far, roles) for far in range(MAX_PLAYERS - 1) for roles in (False, True)
-    )
-}
+ANY_TABLE = Columns(far_rivals=2, roles=True, ending=True)
+ALL_COLUMNS = [
+    Columns(far, *flags) for far in range(MAX_PLAYERS - 1) for flags in product([False, True], repeat=2)
+]
+_BY_WIDTH = {columns.width: columns for columns in ALL_COLUMNS}
 
 
 def _names(prefix: str, part: Any) -> Iterator[str]:

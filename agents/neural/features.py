@@ -16,12 +16,13 @@ from ...game.knowledge.belief import chance_of_none
 from ...game.knowledge.traces import CHOICE_KINDS, Traces
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry, inlined, kernel
-from ...game.plumbing.structs import Floats, Integers, Structs, overlay, struct
+from ...game.plumbing.structs import Floats, Integers, Structs, copy_struct, overlay, struct
 from ...game.rules import RulesLike
 from ...game.state import TABLE, Table
 from ..candidates import NO_ACTION, candidates_among, first_action
 from ..protocols import check_turns
-from .columns import NEAR, NEAR_WIDTH, ROLES, Columns
+from .columns import ENDING, NEAR, NEAR_WIDTH, ROLES, Columns
+from .endings import describe_ending
 from .far_rivals import CHAIN, describe_far_rivals, link_rivals
 from .forecast import ANSWER, ODDS, foresee_answer, sum_over, weigh_odds
 from .roles import describe_roles
@@ -80,7 +81,7 @@ def describe_moves(seen: Structs, traces: Structs, columns: Columns) -> Moves:
     total = _count_candidates(starts, seen)
     candidates, actions = np.empty((2, total), np.int64)
     moves = Moves(starts, candidates, actions, np.empty((total, columns.width), np.float32))
-    _describe_all(*moves, seen, traces, *columns, columns.far_width, np.empty(1, SCRATCH))
+    _describe_all(*moves, seen, traces, np.empty(1, SCRATCH), columns.far_rivals, *columns.starts)
     return moves
 
 
@@ -99,18 +100,19 @@ def _describe_all(
     features: Floats,
     all_seen: Structs,
     all_traces: Structs,
-    far_rivals: int,
-    with_roles: bool,
-    far_width: int,
     scratches: Structs,
+    far_rivals: int,
+    far_at: int | None,
+    roles_at: int | None,
+    ending_at: int | None,
 ) -> None:
+    """A block that starts at None is not even compiled."""
     scratch = scratches[0]
     for decision in range(len(all_seen)):
         seen, traces = all_seen[decision], all_traces[decision]
-        table, hand = seen.table, seen.hand
-        sees_far = far_rivals > 0 and table.rules.players > 2
+        table, hand, is_duel = seen.table, seen.hand, seen.table.rules.players == 2
         weigh_odds(scratch.odds, table, seen.clues, hand)
-        if sees_far:
+        if far_at is not None and not is_duel:
             link_rivals(scratch.chain, scratch.odds, table)
         left = candidates_among(table, seen.legal)
         for at in range(starts[decision], starts[decision + 1]):
@@ -119,19 +121,20 @@ def _describe_all(
             _look_ahead(scratch, table, hand, actions[at], candidate)
             _describe_suits(overlay(row, NEAR), scratch, traces)
             _describe_table(overlay(row, NEAR), scratch, candidate)
-            for column in range(NEAR_WIDTH, NEAR_WIDTH + far_width):
-                row[column] = 0  # the table may have fewer seats than the row
-            if sees_far:
-                describe_far_rivals(row[NEAR_WIDTH:], far_rivals, scratch, traces)
-            if with_roles:
-                out = overlay(row[NEAR_WIDTH + far_width :], ROLES)
-                describe_roles(out, scratch, table, actions[at])
+            for column in range(np.uint64(NEAR_WIDTH), np.uint64(len(row))):
+                row[column] = 0  # for what does not apply at this table
+            if far_at is not None and not is_duel:
+                describe_far_rivals(row[far_at:], far_rivals, scratch, traces)
+            if roles_at is not None:
+                describe_roles(overlay(row[roles_at:], ROLES), scratch, table, actions[at])
+            if ending_at is not None:
+                describe_ending(overlay(row[ending_at:], ENDING), scratch, actions[at])
             left &= left - 1
 
 
 @kernel
 def _look_ahead(scratch: Scratch, table: Table, hand: int, action: int, candidate: int) -> None:
-    scratch.after = table
+    copy_struct(scratch.after, table)
     after = scratch.after
     preview(after, action)
     if action != candidate:

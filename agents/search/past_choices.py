@@ -13,7 +13,7 @@ from ...game.engine import legal_actions, turn_starter
 from ...game.knowledge.clues import begin_clues, slot_of_played
 from ...game.knowledge.traces import TRACES, trace_event
 from ...game.plumbing.compiled import entry
-from ...game.plumbing.structs import Integers, Structs
+from ...game.plumbing.structs import Integers, Structs, copy_struct
 from ...game.referee import see, step
 from ...game.state import SEEN, STATE, pack_rules
 from ..neural.networks import MoveNetwork
@@ -108,7 +108,7 @@ def _replay_in_public(
         see(seen[at], state, table.mover)
         if actions[at] < CARDS:
             played_slots[at] = slot_of_played(state.clues, table.mover, actions[at])
-        traces[at + 1] = traces[at]
+        copy_struct(traces[at + 1], traces[at])
         trace_event(traces[at + 1], table, step(state, actions[at]))
 
 

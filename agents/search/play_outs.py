@@ -11,7 +11,7 @@ from ...game.knowledge.traces import TRACES, trace_event
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.streams import as_fraction, child_seed
-from ...game.plumbing.structs import Floats, Integers, Seeds, Structs, struct
+from ...game.plumbing.structs import Floats, Integers, Seeds, Structs, copy_struct, struct
 from ...game.referee import movers_actions, see, step
 from ...game.state import SEEN, STATE, State
 from ..candidates import NO_ACTION, PLAN, begin_move, finish_move
@@ -81,11 +81,11 @@ def _begin(
     for at in range(len(play_outs)):
         play, (move, deal) = play_outs[at], divmod(at, len(rows))
         if move == 0:
-            play.state = imagined[rows[deal]]
+            copy_struct(play.state, imagined[rows[deal]])
             _shuffle_stock(play.state, seeds[deal])
         else:
-            play.state = play_outs[deal].state
-        play.traces = traces[0]
+            copy_struct(play.state, play_outs[deal].state)
+        copy_struct(play.traces, traces[0])
         play.seed, play.rival_model = seeds[deal], rival_models[deal]
         play.candidate, play.decisions_left = candidates[move], depth
 
@@ -121,7 +121,7 @@ def _look(seen: Structs, traces: Structs, play_outs: Structs, rows: Integers) ->
     for at in range(len(rows)):
         play = play_outs[rows[at]]
         see(seen[at], play.state, play.state.table.mover)
-        traces[at] = play.traces
+        copy_struct(traces[at], play.traces)
 
 
 @entry

@@ -8,6 +8,7 @@ from ..card_sets import plain_cards, unseen_cards
 from ..cards import CARDS, NO_SUIT, RANKS, SUITS
 from ..plumbing.bits import count, lowest
 from ..plumbing.compiled import entry, inlined, kernel
+from ..plumbing.parts import in_parts
 from ..plumbing.structs import Floats, Structs
 from ..rules import Rules
 from ..state import Clues, Table
@@ -88,10 +89,10 @@ def could_be_observations(numbers: Floats, size: int) -> bool:
     )
 
 
-def observations(seen: Structs, rules: Rules) -> Floats:
+def observations(seen: Structs, rules: Rules, threads: int = 1) -> Floats:
     """A fresh row for each SEEN."""
     rows = np.empty((len(seen), observation_size(rules)), np.float32)
-    _observe_all(rows, seen, scratch.beliefs)
+    in_parts(lambda part: _observe_all(rows[part], seen[part], scratch.beliefs), len(seen), threads)
     return rows
 
 

@@ -10,7 +10,7 @@ from ..engine import shuffle_into_stock
 from ..plumbing.bits import count, lowest
 from ..plumbing.compiled import inlined, kernel
 from ..plumbing.streams import Stream, random_below, random_bits, random_member
-from ..plumbing.structs import struct
+from ..plumbing.structs import copy_struct, struct
 from ..state import Seen, State
 
 Sampler: TypeAlias = Any
@@ -64,7 +64,7 @@ def imagine(state: State, sampler: Sampler, seen: Seen, stream: Stream) -> None:
     if table.rules.players > 2:
         _even_out(sampler, lowest(table.rules.pack), stream)
 
-    state.table = table
+    copy_struct(state.table, table)
     for seat in range(MAX_PLAYERS):
         state.hands[seat] = 0
     state.hands[seen.seat] = seen.hand
@@ -77,7 +77,7 @@ def imagine(state: State, sampler: Sampler, seen: Seen, stream: Stream) -> None:
 @inlined
 def copy_deal(copy: State, state: State) -> None:
     """Copy all that the engine reads."""
-    copy.table = state.table
+    copy_struct(copy.table, state.table)
     copy.stream = state.stream
     for seat in range(MAX_PLAYERS):
         copy.hands[seat] = state.hands[seat]

@@ -12,7 +12,7 @@ from ..card_sets import is_wild
 from ..cards import CARDS, MAX_PLAYERS, NAME_SUIT, NO_SUIT, SUITS
 from ..events import ACTION, AFTER_DRAW, DRAWN, HAND_SIZE, SEAT, SUIT_PLUS_ONE, Events, part_of
 from ..plumbing.compiled import entry, inlined
-from ..plumbing.structs import Integers, Structs, struct
+from ..plumbing.structs import Integers, Structs, copy_struct, struct
 from ..state import Table
 
 Traces: TypeAlias = Any
@@ -22,6 +22,7 @@ CHOICE_KINDS = len(CHOICE_NAMES)
 _FOLLOWED, _SWITCHED_TO, _SWITCHED_FROM, _NAMED, _ESCAPED_BY_WILD = range(CHOICE_KINDS)
 
 TRACES = struct(choices=(np.float32, (MAX_PLAYERS, SUITS, CHOICE_KINDS)))
+_BLANK = np.zeros(1, TRACES)
 _KEPT = struct(game=np.int64, events=np.int64, traces=TRACES)
 
 
@@ -70,7 +71,7 @@ class Tracer:
         """A TRACES for each SEEN, from its whole history."""
         traces = np.empty(len(seen), TRACES)
         with self._lock:
-            _trace_games(traces, self._kept, seen, tables, games, events, starts, lengths)
+            _trace_games(traces, self._kept, _BLANK, seen, tables, games, events, starts, lengths)
         return traces
 
 
@@ -78,6 +79,7 @@ class Tracer:
 def _trace_games(
     traces: Structs,
     all_kept: Structs,
+    blank: Structs,
     seen: Structs,
     tables: Integers,
     games: Integers,
@@ -89,11 +91,8 @@ def _trace_games(
         kept = all_kept[tables[row]]
         if kept.game != games[row] or kept.events > lengths[row]:
             kept.game, kept.events = games[row], 0
-            for seat in range(MAX_PLAYERS):
-                for suit in range(SUITS):
-                    for kind in range(CHOICE_KINDS):
-                        kept.traces.choices[seat, suit, kind] = 0
+            copy_struct(kept.traces, blank[0])
         for at in range(starts[row] + kept.events, starts[row] + lengths[row]):
             trace_event(kept.traces, seen[row].table, events[at])
         kept.events = lengths[row]
-        traces[row] = kept.traces
+        copy_struct(traces[row], kept.traces)

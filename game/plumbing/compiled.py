@@ -4,6 +4,7 @@ Compiled code checks nothing and allocates nothing: its Python callers do both. 
 of Numba's that the package uses is in this file.
 """
 
+import gc
 import hashlib
 import os
 import shutil
@@ -14,14 +15,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
+import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
-from numba.core import caching, cgutils, config, event
+from numba.core import caching, cgutils, codegen, compiler, config, event
 
-__all__ = ["cgutils", "entry", "inlined", "is_compiling", "kernel", "on_compilation"]
+__all__ = ["cgutils", "cpu_has", "entry", "inlined", "is_compiling", "kernel", "on_compilation"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,6 +40,12 @@ _OPTIONS: dict[str, Any] = {
 _KEY_DIGITS = 16
 _PRUNED_AFTER_SECONDS = 30 * 24 * 3600
 _keys: dict[str, str] = {}  # by module
+
+
+@cache
+def cpu_has(feature: str) -> bool:
+    """By LLVM's name, such as "avx512f"."""
+    return bool(llvmlite.binding.get_host_cpu_features().get(feature))
 
 
 def kernel(function: Function) -> Function:
@@ -65,7 +74,51 @@ def entry(function: Function) -> Function:
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
     if function.__module__ not in _keys:
         _keys[function.__module__] = _key_of(vars(sys.modules[function.__module__]))
-    return _njit(**options, **_OPTIONS)(function)
+    return _njit(**options, **_OPTIONS, pipeline_class=_Compiler)(function)
+
+
+class _Compiler(compiler.Compiler):
+    """Optimises an entry once, together with its kernels, which halves the first wait.
+
+    Numba would optimise every function three times and make machine code of it, and then do the
+    same again within each of its callers.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        state: Any = self.state
+        kind = _KernelCode if state.flags.no_cpython_wrapper else _EntryCode
+        state.library = kind(state.targetctx.codegen(), "crazy_eights")
+        state.library.enable_object_caching()
+
+    def compile_extra(self, func: Any) -> Any:
+        """Looking for garbage meanwhile would take a seventh of the time."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(func)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class _EntryCode(codegen.JITCodeLibrary):
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _KernelCode(_EntryCode):
+    codegen: Any = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 def _key_of(names: dict[str, Any]) -> str:

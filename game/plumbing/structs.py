@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 import numpy as np
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from .compiled import cgutils
 
 Structs: TypeAlias = Any  # an array of structs; Numba gives them no static type
 Floats: TypeAlias = NDArray[np.float32]
@@ -30,6 +33,18 @@ def struct(**fields: Any) -> np.dtype[np.void]:
 def joined(parts: list[Structs]) -> Structs:
     """`np.concatenate`, as bytes, since NumPy joins structs field by field."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+@intrinsic
+def _copy_struct(typing_context: Any, target: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cgutils.raw_memmove(builder, *arguments, cgutils.intp_t(1), target.size)
+
+    return (types.void(target, source), emit) if target == source else None
+
+
+# In compiled code: `target = source` for structs. Numba's own takes seconds to compile.
+copy_struct = cast(Callable[[Any, Any], None], _copy_struct)
 
 
 @intrinsic

@@ -18,6 +18,7 @@ from ...agents.neural.checkpoint import LATEST, Checkpoint, Counters
 from ...arena.workers import connect
 from ...game import InputError
 from ...game.plumbing.files import write_atomically
+from ...game.plumbing.parts import all_cores
 from ..config import Config, Parts
 from .folder import locked
 from .launch import run_trainer
@@ -38,7 +39,7 @@ def train_all(
     """A run that diverges does not hold up the others."""
     if not todo:
         return []
-    at_once = min(len(todo), loky.cpu_count() // max(config.threads for config, _ in todo.values()))
+    at_once = min(len(todo), all_cores() // max(config.threads for config, _ in todo.values()))
     progress = _Progress(folder, todo, on_status)
     if not scheduler and at_once <= 1:
         results = [_train_here(run, *job, progress.take) for run, job in todo.items()]

@@ -1,0 +1,72 @@
+"""Shares one short compiled call among threads. An executor's futures would cost as much again."""
+
+import os
+import threading
+from collections.abc import Callable
+from itertools import pairwise
+from queue import SimpleQueue
+from typing import Any
+
+MAX_THREADS = 256
+SMALLEST_PART = 1024  # games; fewer take less time than waking a thread
+
+Work = Callable[[slice], object]
+
+
+# One for each helper thread. A helper keeps its part of the games, which stay in its cache.
+_inboxes: list[SimpleQueue[Any]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_inboxes.clear)  # threads do not survive a fork
+
+
+def all_cores() -> int:
+    """Those that this process may use, within its container's limits."""
+    import loky
+
+    return loky.cpu_count()
+
+
+def in_parts(work: Work, size: int, threads: int) -> None:
+    """Call `work` with slices that cover `range(size)`, on up to `threads` threads."""
+    parts = min(threads, size // SMALLEST_PART)
+    if parts < 2:
+        work(slice(0, size))
+        return
+    first, *others = (slice(a * size // parts, b * size // parts) for a, b in pairwise(range(parts + 1)))
+    errors: SimpleQueue[BaseException | None] = SimpleQueue()
+    while len(_inboxes) < len(others):
+        threading.Thread(target=_serve, args=(inbox := SimpleQueue(),), daemon=True).start()
+        _inboxes.append(inbox)
+    for inbox, part in zip(_inboxes, others, strict=False):
+        inbox.put((work, part, errors))
+    try:
+        work(first)
+    finally:
+        failed = _wait(errors, len(others))
+    if failed:
+        raise failed[0]
+
+
+def _wait(errors: SimpleQueue[BaseException | None], helpers: int) -> list[BaseException]:
+    """Even through Ctrl-C, since a helper must not write to games that are being dealt anew."""
+    reports, interruptions = [], []
+    while len(reports) < helpers:
+        try:
+            reports.append(errors.get())
+        except KeyboardInterrupt as interruption:
+            interruptions.append(interruption)
+    return [*interruptions, *filter(None, reports)]
+
+
+def _serve(inbox: SimpleQueue[Any]) -> None:
+    while True:
+        _do(*inbox.get())
+
+
+def _do(work: Work, part: slice, errors: SimpleQueue[BaseException | None]) -> None:
+    try:
+        work(part)
+    except BaseException as error:
+        errors.put(error)
+    else:
+        errors.put(None)

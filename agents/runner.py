@@ -34,7 +34,9 @@ np.empty(30 * 2**20, np.uint8)
 class Runner:
     """`size` games. A seating holds indices into `agents`, in which None is the caller."""
 
-    def __init__(self, rules: Rules, size: int, agents: Sequence[Seated | None], threads: int = 1) -> None:
+    def __init__(
+        self, rules: Rules, size: int, agents: Sequence[Seated | None], threads: int = 1
+    ) -> None:
         self._packed_rules = pack_rules(rules)
         self.rules, self.rows = rules, np.arange(size)
         self.games = np.zeros(size, kernels.GAME)

@@ -33,7 +33,9 @@ class BatchEnv:
         **rule_changes: Any,
     ) -> None:
         self.rules = Rules.load(rules, **rule_changes)
-        threads = all_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
+        threads = (
+            all_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
+        )
         self._tables = Tables(n_envs, self.rules, opponent, reward, threads=threads)
         self._tables.reseed(self._tables.seeds_from(seed))
         self.num_envs = len(self._tables.rows)

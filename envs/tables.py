@@ -48,7 +48,9 @@ class Tables:
         players, self._shares = [], np.zeros(0)
         if opponent is not None:
             players, self._shares = read_opponents(opponent, rules)
-        self.runner = Runner(rules, size, [None, *(p.seated(rules, lend) for p in players)], threads)
+        self.runner = Runner(
+            rules, size, [None, *(p.seated(rules, lend) for p in players)], threads
+        )
         self.rows = self.runner.rows
         self.seats = np.zeros(size, np.int64)  # the learner's, where there is an opponent
         self.in_play = np.zeros(size, bool)

@@ -1,7 +1,9 @@
 """BatchEnv, Views, and how the runner treats each kind of agent."""
 
 import copy
+import multiprocessing
 import random
+import time
 from typing import ClassVar
 
 import gymnasium
@@ -13,6 +15,7 @@ from hypothesis import assume, given, settings
 from crazy_eights.arena import AgentError, evaluate, play_game
 from crazy_eights.envs import BatchEnv, make_vec_env
 from crazy_eights.game import PASS, Game, IllegalActionError, InputError, Rules, View, Views
+from crazy_eights.game.plumbing.parts import SMALLEST_PART, in_parts
 
 from support import Lowest, LowestInBatches, arranged, rule_sets, seeds
 
@@ -160,6 +163,43 @@ def test_a_refused_step_changes_no_game(spoil):
     with pytest.raises(IllegalActionError):
         env.step(spoil(sampled(views)))
     assert list(env.step(torch.tensor(sampled(views)))[0]) == list(twin.step(sampled(views))[0])
+
+
+def transcript(threads, opponent=None, steps=40):
+    env, hashes = BatchEnv(3 * SMALLEST_PART + 1, "olsen", opponent, seed=0, threads=threads), []
+    views = env.reset()
+    for _ in range(steps):
+        views, rewards, done = env.step(sampled(views))
+        arrays = views.observation(), views.history(4), views.game, rewards, done
+        hashes.append(hash(b"".join(array.tobytes() for array in arrays)))
+    return hashes
+
+
+@pytest.mark.parametrize("opponent", [None, ["hard", LowestInBatches()]])
+def test_threads_change_no_game(opponent):
+    assert transcript(1, opponent) == transcript(2, opponent) == transcript(5, opponent)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_threads_work_after_a_fork():
+    expected = transcript(2, steps=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(transcript, (2, None, 2)).get(60) == expected
+
+
+@pytest.mark.parametrize("failing_start", [0, SMALLEST_PART])
+def test_an_error_in_one_part_is_raised_after_all_have_ended(failing_start):
+    ended = []
+
+    def work(part):
+        if part.start == failing_start:
+            raise ZeroDivisionError
+        time.sleep(0.05)
+        ended.append(part)
+
+    with pytest.raises(ZeroDivisionError):
+        in_parts(work, 3 * SMALLEST_PART, 3)
+    assert len(ended) == 2
 
 
 def vector(opponent, **options):

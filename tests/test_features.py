@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from crazy_eights.agents import feature_names, move_features
-from crazy_eights.agents.neural.columns import ANY_TABLE, Columns
+from crazy_eights.agents.neural.columns import ALL_COLUMNS, ANY_TABLE, Columns
 from crazy_eights.agents.neural.features import describe_moves
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, Views
@@ -27,10 +27,10 @@ def test_features_are_small_and_a_name_means_the_same_in_every_width(rules, seed
         assert set(plain) <= set(offered) <= {*view.legal_actions, -1}
 
     own = dict(zip(feature_names(rules), features[actions >= 0].T, strict=True))
-    for columns in (ANY_TABLE, Columns(5, True)):
+    for columns in (ANY_TABLE, Columns(5, True, True)):
         wide = describe_moves(views.as_seen(), views.traces(), columns).features
         for name, column in zip(columns.names, wide.T, strict=True):
-            if name in own or not name.startswith("roles"):
+            if name in own or not name.startswith(("roles", "ending")):
                 assert np.array_equal(column, own.get(name, 0 * column)), name
 
 
@@ -67,6 +67,38 @@ def test_some_features_by_name():
     }
     assert {name: after[name] for name in expected} == pytest.approx(expected)
     assert features_after(game, "8h")["near.table.i_move_again"] == 1
+
+
+def test_a_width_stands_for_one_set_of_blocks():
+    assert [Columns.of_width(columns.width) for columns in ALL_COLUMNS] == ALL_COLUMNS
+
+
+@pytest.mark.parametrize(
+    ("max_plays", "last", "no_more", "one_more", "near"),
+    [(1, 1, 1, 0, 2), (2, 0, 1, 0, 12 / 7), (3, 0, 0, 1, 1.5), (5, 0, 0, 0, 1.2)],
+)
+def test_how_near_a_blocked_ending_is(max_plays, last, no_more, one_more, near):
+    rules = {"max_plays": max_plays, "blocked_winner": "cards"}
+    after = features_after(Game.from_position(rules, ["5h Kd 2c", 3], "9h"), "5h")
+    expected = {
+        "last_play": last,
+        "no_more_turns": no_more,
+        "one_more_turn": one_more,
+        "plays_near": near,
+        "stock_near": 0,
+        "lead": near / 2,  # two cards against three
+        "share_if_blocked": near,
+        "rivals_ahead": 0,
+    }
+    assert {name: after[f"ending.{name}"] for name in expected} == pytest.approx(expected)
+
+
+def test_a_blocked_ending_by_points_weighs_the_cards():
+    game = Game.from_position({"max_plays": 1}, ["5h 8d", 2], "9h")
+    keeps_wild, keeps_five = features_after(game, "5h"), features_after(game, "8d")
+    assert (keeps_wild["ending.lead"], keeps_wild["ending.rivals_ahead"]) == (-2, 2)
+    # The 49 unseen cards are worth 3 × 50 + 4 × (1 + 2 + ... + 7 + 9 + 40) - 5 - 9 points.
+    assert keeps_five["ending.lead"] == pytest.approx((2 * 444 / 49 - 5) / 8)
 
 
 def test_a_trace_shrinks_as_cards_join_the_hand():

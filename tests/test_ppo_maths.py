@@ -80,7 +80,9 @@ def test_an_unfinished_game_ends_on_each_seats_last_value():
 def test_only_the_last_sixteenth_of_the_games_is_left_unfinished():
     config, seeds = load_config(), 2 * np.arange(160, dtype=np.uint64)
     actor = build_policy(config, config.load_parts(None), 0).actor()
-    decisions = play_games(actor, config.rules, [], np.zeros((160, 2), np.int64), seeds, 1).decisions
+    decisions = play_games(
+        actor, config.rules, [], np.zeros((160, 2), np.int64), seeds, 1
+    ).decisions
     last = {decision["game"]: decision for decision in decisions}.values()
     unfinished = [decision for decision in last if abs(decision["target"]) != 1]
     assert 5 < len(unfinished) <= 10

@@ -71,7 +71,9 @@ def learn(
     rng = np.random.default_rng([run.next_seed(), 1])
     entropy_weight, model, measures = config.entropy_weight(run.progress), policy.model.train(), []
     for _ in range(config.epochs):
-        for batch in minibatches(experience, policy.inputs_by_candidate, config.minibatch_size, rng):
+        for batch in minibatches(
+            experience, policy.inputs_by_candidate, config.minibatch_size, rng
+        ):
             outputs = policy.outputs([as_tensor(array, config.device) for array in batch.inputs])
             loss, measured = ppo_loss(outputs, batch, config, entropy_weight)
             model.zero_grad()

@@ -137,7 +137,9 @@ def _layout(columns: Columns) -> tuple[int, tuple[int | None, ...]]:
 # One width for any table. Rivals past the third count only towards the way back.
 ANY_TABLE = Columns(far_rivals=2, roles=True, ending=True)
 ALL_COLUMNS = [
-    Columns(far, *flags) for far in range(MAX_PLAYERS - 1) for flags in product([False, True], repeat=2)
+    Columns(far, *flags)
+    for far in range(MAX_PLAYERS - 1)
+    for flags in product([False, True], repeat=2)
 ]
 _BY_WIDTH = {columns.width: columns for columns in ALL_COLUMNS}
 

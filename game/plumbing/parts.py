@@ -32,7 +32,9 @@ def in_parts(work: Work, size: int, threads: int) -> None:
     if parts < 2:
         work(slice(0, size))
         return
-    first, *others = (slice(a * size // parts, b * size // parts) for a, b in pairwise(range(parts + 1)))
+    first, *others = (
+        slice(a * size // parts, b * size // parts) for a, b in pairwise(range(parts + 1))
+    )
     errors: SimpleQueue[BaseException | None] = SimpleQueue()
     while len(_inboxes) < len(others):
         threading.Thread(target=_serve, args=(inbox := SimpleQueue(),), daemon=True).start()

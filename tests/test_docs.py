@@ -1,6 +1,7 @@
 """The examples, and the code in the README and the docs, run as written."""
 
 import io
+import json
 import re
 import shlex
 import shutil
@@ -39,19 +40,27 @@ def run_small(line, monkeypatch):
     assert not ended.value.code, line
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {heading.lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(page, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
-    for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", text):
-        assert (page.parent / target).exists(), target
+    for file, heading in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not heading or heading in anchors(target), f"{file}#{heading}"
     shutil.copy(SAMPLES / "record-v1.json", "game.json")
-    shutil.copy(ROOT / "examples" / "my_agent.py", ".")
     shutil.copytree(ROOT / "examples", "examples")
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python" and (name := re.match(r"# (\w+\.py)\n", code)):
             Path(name[1]).write_text(code)
         if language == "python":
             exec(code, names)
+        elif language == "json":
+            json.loads(code)
         elif language == "toml":
             Path(code.split()[1]).write_text(code)  # its first line is "# name.toml"
         elif language == "sh":

@@ -38,8 +38,8 @@ def warmed_up(step: Work) -> Work:
     return step
 
 
-def batch_env(size: int) -> Work:
-    env = BatchEnv(size, opponent="hard", seed=0)
+def batch_env(size: int, threads: int = 1) -> Work:
+    env = BatchEnv(size, opponent="hard", seed=0, threads=threads)
     views = env.reset()
 
     def step() -> int:

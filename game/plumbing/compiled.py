@@ -78,10 +78,10 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
 
 
 class _Compiler(compiler.Compiler):
-    """Optimises an entry once, together with its kernels, which halves the first wait.
+    """Shortens the first wait by a quarter, for code that runs as fast.
 
-    Numba would optimise every function three times and make machine code of it, and then do the
-    same again within each of its callers.
+    Numba would optimise every kernel as a module, twice, and make machine code of it, and then do
+    the same again within each of its callers. Here that happens once, within the entry.
     """
 
     def __init__(self, *arguments: Any) -> None:
@@ -92,7 +92,7 @@ class _Compiler(compiler.Compiler):
         state.library.enable_object_caching()
 
     def compile_extra(self, func: Any) -> Any:
-        """Looking for garbage meanwhile would take a seventh of the time."""
+        """Numba makes millions of objects, which the collector would scan again and again."""
         was_collecting = gc.isenabled()
         gc.disable()
         try:
@@ -103,9 +103,6 @@ class _Compiler(compiler.Compiler):
 
 
 class _EntryCode(codegen.JITCodeLibrary):
-    def _optimize_functions(self, ll_module: Any) -> None:
-        ll_module.data_layout = self._codegen._data_layout
-
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
@@ -126,8 +123,8 @@ def _key_of(names: dict[str, Any]) -> str:
 
     Numba notices edits to an entry's own file, but not to what it takes from others.
     """
-    digest = hashlib.sha256(f"{numba.__version__} {_settings.BOUNDSCHECK} {_OPTIONS}".encode())
-    digest.update(Path(names["__file__"]).read_bytes())
+    digest = hashlib.sha256(f"{numba.__version__} {_settings.BOUNDSCHECK}".encode())
+    digest.update(Path(__file__).read_bytes() + Path(names["__file__"]).read_bytes())
     for value in names.values():
         if isinstance(value, int | float | tuple | np.generic | np.dtype):
             digest.update(repr(value).encode())

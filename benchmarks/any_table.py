@@ -1,35 +1,68 @@
 """The champion against Expert on the newer presets, and on rule sets kept out of its training."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from crazy_eights.arena import evaluate
 from crazy_eights.game import Rules
-from crazy_eights.train import random_rules
+from crazy_eights.train import load_config, random_rules, train
 
 from timing import print_table
 
-SEED = 1000
+SEED = 2000
+PRESETS = {
+    f"`{name}` for {players}": Rules(name, players=players)
+    for name in ("mau-mau", "tschau-sepp", "pesten")
+    for players in (2, 4)
+}
+TABLES = PRESETS | {f"held out {seed}": random_rules(seed, held_out=True) for seed in range(20)}
+WITH_SPECIALIST = ("`pesten` for 2", "`mau-mau` for 4", "held out 0", "held out 1")
 
 
-def row(label: str, rules: Rules, games: int) -> tuple[object, ...]:
+def percent(value: float, interval: tuple[float, float]) -> str:
+    return f"{100 * value:.1f} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
+
+
+def against_par(label: str, games: int) -> tuple[object, ...]:
+    """Where the interval includes par, a second look takes eight times as many other deals."""
+    rules, par = TABLES[label], 1 / TABLES[label].players
     result = evaluate("champion", "expert", rules, games, SEED).results[0]
-    par, (low, high) = 1 / rules.players, result.ci95
-    verdict = "above" if low > par else "below" if high < par else "cannot tell"
-    rate = f"{100 * result.win_rate:.1f} ({100 * low:.1f}–{100 * high:.1f})"
+    if result.ci95[0] <= par <= result.ci95[1]:
+        result = evaluate("champion", "expert", rules, 8 * games, SEED + 1).results[0]
+    verdict = (
+        "above" if result.ci95[0] > par else "below" if result.ci95[1] < par else "cannot tell"
+    )
+    rate = percent(result.win_rate, result.ci95)
     return label, rules.players, f"{result.games:,}", f"{100 * par:.1f}", rate, verdict
 
 
-def main(games: Annotated[int, typer.Option()] = 10_000) -> None:
-    tables = [
-        (f"`{name}`", Rules(name, players=players))
-        for name in ("mau-mau", "tschau-sepp", "pesten")
-        for players in (2, 4)
-    ]
-    tables += [(f"held out {seed}", random_rules(seed, held_out=True)) for seed in range(20)]
-    headers = ("rules", "players", "games", "par", "win %", "against par")
-    print_table(headers, (row(label, rules, games) for label, rules in tables))
+def against_specialist(label: str, run: Path, games: int) -> tuple[object, ...]:
+    rules = TABLES[label]
+    if not run.exists():
+        train(load_config(rules=rules, minutes=10, threads=1, monitor_games=0), run)
+    lead = evaluate("champion", "expert", rules, games, SEED + 2, compare=str(run)).comparisons[0]
+    specialist = f"{100 * lead.baseline_win_rate:.1f}"
+    return label, f"{lead.games:,}", specialist, percent(lead.difference, lead.ci95)
+
+
+def main(
+    games: Annotated[int, typer.Option()] = 10_000,
+    specialists: Annotated[
+        Path | None,
+        typer.Option(help="Compare with networks trained for one rule set, kept in this folder."),
+    ] = None,
+) -> None:
+    if specialists:
+        rows = (
+            against_specialist(label, specialists / str(number), games)
+            for number, label in enumerate(WITH_SPECIALIST)
+        )
+        print_table(("rules", "games", "specialist's win %", "the champion's lead"), rows)
+    else:
+        headers = ("rules", "players", "games", "par", "win %", "against par")
+        print_table(headers, (against_par(label, games) for label in TABLES))
 
 
 if __name__ == "__main__":

@@ -141,6 +141,8 @@ def peer_rows() -> Iterator[tuple[str, str, str, float, float]]:
         *rates(repeated(game.copy), repeated(state.clone)),
     )
     yield from training_rows()
+    two, one = rates(batch_env(4096, threads=2), batch_env(4096), rounds=9)
+    yield "`BatchEnv(4096)` on two cores", "on one", "games", two, one
     for level, games in (("easy", 1_000_000), ("expert", 2048)):
         yield (
             f"`evaluate {level}` on two cores",

@@ -33,14 +33,12 @@ from ..agents.neural.columns import ANY_TABLE, Columns
 from ..agents.neural.networks import MOVE_OUTPUTS, PREFERENCE, VALUE, MoveNetwork
 from ..envs import BatchEnv
 from ..game import ACTIONS, InputError, Views
-from ..game.plumbing.compiled import cpu_has
 from ..game.plumbing.structs import Floats, Integers
 from .config import Parts, SelfPlayConfig
 from .running.torch_state import seeded, torch_threads
 
 # On fewer decisions, torch's threads mostly wait for each other, and on a busy machine for long.
 _WORTH_THREADS = 256
-_ROWS_ROUNDED_TO = 256  # torch compiles a bfloat16 product anew for each shape
 
 
 class Options(NamedTuple):
@@ -80,7 +78,6 @@ class MovePolicy:
                     layer.weight.copy_(torch.tensor(weight))
                     layer.bias.copy_(torch.tensor(bias))
         self.model.to(config.device)
-        self._has_bfloat16 = config.device == "cpu" and cpu_has("avx512bf16")
 
     def actor(self) -> Actor:
         network = self.network()
@@ -92,17 +89,7 @@ class MovePolicy:
         return options
 
     def outputs(self, inputs: Sequence[Tensor]) -> Tensor:
-        """The hidden layers learn in bfloat16 where the CPU has it, in a third of the time."""
-        (features,) = inputs
-        if not self._has_bfloat16:
-            return self.model(features)
-        rows, width = features.shape
-        hidden = torch.empty(rows + -rows % _ROWS_ROUNDED_TO, width, dtype=torch.bfloat16)
-        hidden[:rows], hidden[rows:] = features, 0
-        for layer in self._layers[:-1]:
-            weight, bias = layer.weight.bfloat16(), layer.bias.bfloat16()
-            hidden = nn.functional.linear(hidden, weight, bias).relu_()
-        return self._layers[-1](hidden.float())[:rows]
+        return self.model(*inputs)
 
     def network(self) -> MoveNetwork:
         layers = [(as_array(layer.weight), as_array(layer.bias)) for layer in self._layers]

@@ -11,16 +11,15 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ...game.plumbing.compiled import cgutils, cpu_has, entry
+from ...game.plumbing.compiled import cgutils, entry
 from ...game.plumbing.structs import Floats, Integers
 
 Activation = Literal["relu", "tanh"]
 Layers = Sequence[tuple[Floats, Floats]]  # weight [outputs, inputs] and bias, as torch has them
 
-# A tile of sums fills twelve vector registers, and a group of rows stays in the fastest cache.
-# Using AVX-512's wider ones gains a third, and changes no sum.
+# A tile of sums fills twelve AVX registers, and a group of rows stays in the fastest cache.
 _TILE_ROWS = 6
-_TILE_UNITS = 32 if cpu_has("avx512f") else 16
+_TILE_UNITS = 16
 _GROUP_ROWS = 4 * _TILE_ROWS
 
 

@@ -18,13 +18,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
 from numba.core import caching, cgutils, codegen, compiler, config, event
 
-__all__ = ["cgutils", "cpu_has", "entry", "inlined", "is_compiling", "kernel", "on_compilation"]
+__all__ = ["cgutils", "entry", "inlined", "is_compiling", "kernel", "on_compilation"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,12 +39,6 @@ _OPTIONS: dict[str, Any] = {
 _KEY_DIGITS = 16
 _PRUNED_AFTER_SECONDS = 30 * 24 * 3600
 _keys: dict[str, str] = {}  # by module
-
-
-@cache
-def cpu_has(feature: str) -> bool:
-    """By LLVM's name, such as "avx512f"."""
-    return bool(llvmlite.binding.get_host_cpu_features().get(feature))
 
 
 def kernel(function: Function) -> Function:

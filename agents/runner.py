@@ -108,12 +108,19 @@ class Runner:
         return kernels.first_illegal(self.legal, rows, actions)
 
     def _play_on(self, rows: Integers, actions: Integers) -> None:
-        log = self._log
-        rest = self.legal, self._waiting_for, log.events, log.spans, self._reads, self._with_habits
         in_parts(
-            lambda part: kernels.advance(self.games, rows[part], actions[part], *rest),
+            kernels.advance,
             len(rows),
             self._origin.threads,
+            self.games,
+            rows,
+            actions,
+            self.legal,
+            self._waiting_for,
+            self._log.events,
+            self._log.spans,
+            self._reads,
+            self._with_habits,
         )
 
     def _actions_of(self, index: int) -> Callable[[Views], Integers]:
@@ -163,8 +170,7 @@ class Runner:
         seen, labels = np.empty(len(rows), SEEN), np.empty((LABELS, len(rows)), np.int64)
         events = np.empty(kernels.place_events(labels, log.spans, rows), np.uint32)
         arrays = seen, labels, events, self.games, rows, seats, log.events, log.spans
-        threads = self._origin.threads
-        in_parts(lambda part: kernels.look(*arrays, part.start, part.stop), len(rows), threads)
+        in_parts(kernels.look, len(rows), self._origin.threads, *arrays)
         return Views._from_parts(self.rules, self._origin, seen, labels, events)
 
     def rewards(self, rows: Integers, by_points: bool = False) -> NDArray[np.float64]:

@@ -83,6 +83,8 @@ def first_illegal(legal: Integers, rows: Integers, actions: Integers) -> int:
 
 @entry
 def advance(
+    first: int,
+    end: int,
     games: Structs,
     rows: Integers,
     actions: Integers,
@@ -94,7 +96,7 @@ def advance(
     with_habits: bool,
 ) -> None:
     """Make the legal `actions`, if there are any, and play on until somebody has to be asked."""
-    for at in range(len(rows)):
+    for at in range(first, end):
         row, action = rows[at], actions[at] if len(actions) else NO_ACTION
         game, span = games[row], spans[:, row]
         # Easy to Hard gain a tenth by code of their own, without clues and events.
@@ -161,6 +163,8 @@ def place_events(labels: Integers, spans: Integers, rows: Integers) -> int:
 
 @entry
 def look(
+    first: int,
+    end: int,
     seen: Structs,
     labels: Integers,
     seen_events: Events,
@@ -169,11 +173,9 @@ def look(
     seats: Integers,
     events: Events,
     spans: Integers,
-    start: int,
-    stop: int,
 ) -> None:
     """Fill a stretch of the parts of a Views. Without `seats`, it is the movers'."""
-    for at in range(start, stop):
+    for at in range(first, end):
         row, game = rows[at], games[rows[at]]
         viewer, length = seats[at] if len(seats) else game.state.table.mover, spans[LENGTH, row]
         see(seen[at], game.state, viewer)

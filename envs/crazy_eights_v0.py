@@ -181,7 +181,7 @@ class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
                 raise
             self.env.forfeit(check_action(action))
 
-    # These four are used at every step. The base class's would make it take twice as long.
+    # These four are used at every step. The base class forwards them slowly.
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         return _Turns(self, max_iter) if self._has_reset else super().agent_iter(max_iter)

@@ -128,9 +128,10 @@ class Tables:
         else:
             done = self.play(rows, actions)
         rewards, ended = np.zeros(len(rows)), rows[done]
-        by_seat = self.runner.rewards(ended, self.by_points)
-        rewards[done] = by_seat[np.arange(len(ended)), self.seats[ended]]
-        rewards[forfeits] = self._forfeits.reward
+        if len(ended):  # a single env gains a fifth by this test
+            by_seat = self.runner.rewards(ended, self.by_points)
+            rewards[done] = by_seat[np.arange(len(ended)), self.seats[ended]]
+            rewards[forfeits] = self._forfeits.reward
         return Outcome(rewards, done, forfeits)
 
     def views(self, rows: Integers) -> Views:

@@ -191,11 +191,11 @@ def test_threads_work_after_a_fork():
 def test_an_error_in_one_part_is_raised_after_all_have_ended(failing_start):
     ended = []
 
-    def work(part):
-        if part.start == failing_start:
+    def work(start, stop):
+        if start == failing_start:
             raise ZeroDivisionError
         time.sleep(0.05)
-        ended.append(part)
+        ended.append(stop)
 
     with pytest.raises(ZeroDivisionError):
         in_parts(work, 3 * SMALLEST_PART, 3)

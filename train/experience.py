@@ -18,7 +18,7 @@ from ..game.plumbing.structs import Floats, Integers, Seeds, Structs, joined, st
 from ..game.plumbing.threads import stop_if_asked
 from .policies import Actor
 
-# The last few games would take most of the rounds. Leaving them gains a seventh.
+# The last few games would take most of the rounds. Leaving them gains a fifth on two threads.
 _LEFT_UNFINISHED = 1 / 16
 
 DECISION = struct(
@@ -154,7 +154,7 @@ def minibatches(
 
 
 def _gather(pieces: list[list[NDArray[Any]]], rows: Integers) -> list[NDArray[Any]]:
-    """These rows, in rising order, of the joined pieces. Really joining them would cost a tenth."""
+    """These rows, in rising order, of the pieces. Joining those would double the memory."""
     gathered = [np.empty((len(rows), *array.shape[1:]), array.dtype) for array in pieces[0]]
     starts = np.cumsum([0, *(len(piece[0]) for piece in pieces)])
     cuts = pairwise(rows.searchsorted(starts).tolist())

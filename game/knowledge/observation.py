@@ -92,13 +92,17 @@ def could_be_observations(numbers: Floats, size: int) -> bool:
 def observations(seen: Structs, rules: Rules, threads: int = 1) -> Floats:
     """A fresh row for each SEEN."""
     rows = np.empty((len(seen), observation_size(rules)), np.float32)
-    in_parts(lambda part: _observe_all(rows[part], seen[part], scratch.beliefs), len(seen), threads)
+    in_parts(_observe_on_this_thread, len(seen), threads, rows, seen)
     return rows
 
 
+def _observe_on_this_thread(first: int, end: int, rows: Floats, seen: Structs) -> None:
+    _observe_part(first, end, rows, seen, scratch.beliefs)
+
+
 @entry
-def _observe_all(rows: Floats, all_seen: Structs, beliefs: Structs) -> None:
-    for at in range(len(rows)):
+def _observe_part(first: int, end: int, rows: Floats, all_seen: Structs, beliefs: Structs) -> None:
+    for at in range(first, end):
         seen = all_seen[at]
         observe(rows[at], seen.table, seen.clues, seen.seat, seen.hand, beliefs[0])
 

@@ -1,17 +1,15 @@
-"""Shares one short compiled call among threads. An executor's futures would cost as much again."""
+"""Shares one short compiled call among threads, each of which always gets the same part."""
 
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any
 
 MAX_THREADS = 256
 SMALLEST_PART = 1024  # games; fewer take less time than waking a thread
-
-Work = Callable[[slice], object]
-
 
 # One for each helper thread. A helper keeps its part of the games, which stay in its cache.
 _inboxes: list[SimpleQueue[Any]] = []
@@ -26,23 +24,22 @@ def all_cores() -> int:
     return loky.cpu_count()
 
 
-def in_parts(work: Work, size: int, threads: int) -> None:
-    """Call `work` with slices that cover `range(size)`, on up to `threads` threads."""
-    parts = min(threads, size // SMALLEST_PART)
-    if parts < 2:
-        work(slice(0, size))
+def in_parts(work: Callable[..., object], size: int, threads: int, *arguments: Any) -> None:
+    """Call `work(start, stop, *arguments)` on parts of `range(size)`, one for each thread."""
+    if threads == 1 or size < 2 * SMALLEST_PART:
+        work(0, size, *arguments)
         return
-    first, *others = (
-        slice(a * size // parts, b * size // parts) for a, b in pairwise(range(parts + 1))
-    )
+    parts = min(threads, size // SMALLEST_PART)
+    cuts = (part * size // parts for part in range(parts + 1))
+    first, *others = (partial(work, start, stop, *arguments) for start, stop in pairwise(cuts))
     errors: SimpleQueue[BaseException | None] = SimpleQueue()
     while len(_inboxes) < len(others):
         threading.Thread(target=_serve, args=(inbox := SimpleQueue(),), daemon=True).start()
         _inboxes.append(inbox)
     for inbox, part in zip(_inboxes, others, strict=False):
-        inbox.put((work, part, errors))
+        inbox.put((part, errors))
     try:
-        work(first)
+        first()
     finally:
         failed = _wait(errors, len(others))
     if failed:
@@ -65,9 +62,9 @@ def _serve(inbox: SimpleQueue[Any]) -> None:
         _do(*inbox.get())
 
 
-def _do(work: Work, part: slice, errors: SimpleQueue[BaseException | None]) -> None:
+def _do(part: Callable[[], object], errors: SimpleQueue[BaseException | None]) -> None:
     try:
-        work(part)
+        part()
     except BaseException as error:
         errors.put(error)
     else:

@@ -38,7 +38,7 @@ def joined(parts: list[Structs]) -> Structs:
 @intrinsic
 def _copy_struct(typing_context: Any, target: Any, source: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        cgutils.raw_memmove(builder, *arguments, cgutils.intp_t(1), target.size)
+        cgutils.raw_memmove(builder, arguments[0], arguments[1], cgutils.intp_t(1), target.size)
 
     return (types.void(target, source), emit) if target == source else None
 

@@ -54,7 +54,8 @@ def test_move_features_version_1_with_four_players():
     record = Record.load(SAMPLES / "record-v1-olsen.json")
     features, actions = move_features(Views.of([game.view() for game in record.positions()[:-1]]))
     expected = np.loadtxt(SAMPLES / "move-features-v1-olsen.txt")
-    assert features[actions >= 0].mean(axis=0) == pytest.approx(expected, abs=1e-4)
+    version_1 = features[actions >= 0, : len(expected)]  # later columns only follow these
+    assert version_1.mean(axis=0) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_record_and_a_checkpoint_of_version_1_with_house_rules():

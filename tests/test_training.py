@@ -106,7 +106,7 @@ def test_a_resumed_selfplay_run_ends_as_if_it_had_never_stopped(trainer, changes
     """It is stopped in the middle of an update, and has not saved since its start."""
     rivals = {"past_selves": 0.3, "past_self_every": 1, "opponents": {"hard": 0.2}}
     config = small(
-        trainer, save_seconds=100.0, **rivals, **changes, steps=6000 if changes else 2500
+        trainer, save_seconds=100.0, **rivals, **changes, steps=12_000 if changes else 2500
     )
     with monkeypatch.context() as patch, pytest.raises(Interrupted):
         stop = at_update(2, lambda: patch.setattr("torch.stack", lambda *_, **__: interrupt()))

@@ -3,6 +3,8 @@
 import copy
 import multiprocessing
 import random
+import signal
+import threading
 import time
 from typing import ClassVar
 
@@ -199,6 +201,23 @@ def test_an_error_in_one_part_is_raised_after_all_have_ended(failing_start):
 
     with pytest.raises(ZeroDivisionError):
         in_parts(work, 3 * SMALLEST_PART, 3)
+    assert len(ended) == 2
+
+
+def test_ctrl_c_waits_for_the_other_parts():
+    ended = []
+
+    def work(start, stop):
+        if start:
+            time.sleep(0.2)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.1)
+        ended.append(stop)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have it ignored
+    with pytest.raises(KeyboardInterrupt):
+        in_parts(work, 2 * SMALLEST_PART, 2)
+    signal.signal(signal.SIGINT, usual)
     assert len(ended) == 2
 
 

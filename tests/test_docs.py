@@ -47,7 +47,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(page, monkeypatch):
-    text, names = page.read_text(encoding="utf-8"), {}
+    text = page.read_text(encoding="utf-8")
     for file, heading in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", text):
         target = page.parent / file if file else page
         assert target.exists(), file
@@ -58,7 +58,7 @@ def test_a_page(page, monkeypatch):
         if language == "python" and (name := re.match(r"# (\w+\.py)\n", code)):
             Path(name[1]).write_text(code)
         if language == "python":
-            exec(code, names)
+            exec(code, {})  # each on its own, as a reader would paste it
         elif language == "json":
             json.loads(code)
         elif language == "toml":

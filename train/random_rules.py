@@ -10,6 +10,7 @@ from ..game.plumbing.streams import check_seed
 from ..game.rules import CARDS_LEFT_BY_DEAL, EFFECTS, PRESETS
 
 _NEAR_A_PRESET = 0.3  # the share of draws that change only the number of players
+_CUT_SHORT = 0.2  # more than their share, since games that mostly end blocked are a game apart
 
 
 def is_held_out(rules: Rules) -> bool:
@@ -22,6 +23,8 @@ def random_rules(seed: int | None = None, held_out: bool = False) -> Rules:
     rng = np.random.default_rng([check_seed(seed), held_out])
     while is_held_out(rules := _draw(rng)) != held_out:
         pass
+    if not held_out and rng.random() < _CUT_SHORT:
+        return Rules.load(rules, max_plays=int(rng.integers(2 * rules.players, 8 * rules.players)))
     return rules
 
 

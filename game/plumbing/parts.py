@@ -32,40 +32,46 @@ def in_parts(work: Callable[..., object], size: int, threads: int, *arguments: A
     parts = min(threads, size // SMALLEST_PART)
     cuts = (part * size // parts for part in range(parts + 1))
     first, *others = (partial(work, start, stop, *arguments) for start, stop in pairwise(cuts))
-    errors: SimpleQueue[BaseException | None] = SimpleQueue()
     while len(_inboxes) < len(others):
         threading.Thread(target=_serve, args=(inbox := SimpleQueue(),), daemon=True).start()
         _inboxes.append(inbox)
+    reports = _Reports()
     for inbox, part in zip(_inboxes, others, strict=False):
-        inbox.put((part, errors))
+        inbox.put(partial(reports.run, part))
     try:
         first()
     finally:
-        failed = _wait(errors, len(others))
-    if failed:
-        raise failed[0]
+        errors = reports.wait_for(len(others))
+    if errors:
+        raise errors[0]
 
 
-def _wait(errors: SimpleQueue[BaseException | None], helpers: int) -> list[BaseException]:
-    """Even through Ctrl-C, since a helper must not write to games that are being dealt anew."""
-    reports, interruptions = [], []
-    while len(reports) < helpers:
+class _Reports:
+    """How the helpers' parts ended. They are kept apart from the bell, so Ctrl-C can lose none."""
+
+    def __init__(self) -> None:
+        self._endings: list[BaseException | None] = []
+        self._bell: SimpleQueue[None] = SimpleQueue()
+
+    def run(self, part: Callable[[], object]) -> None:
         try:
-            reports.append(errors.get())
-        except KeyboardInterrupt as interruption:
-            interruptions.append(interruption)
-    return [*interruptions, *filter(None, reports)]
+            part()
+            self._endings.append(None)
+        except BaseException as error:
+            self._endings.append(error)
+        self._bell.put(None)
+
+    def wait_for(self, helpers: int) -> list[BaseException]:
+        """Even through Ctrl-C, since a helper must not write to games that are dealt anew."""
+        interruptions = []
+        while len(self._endings) < helpers:
+            try:
+                self._bell.get()
+            except KeyboardInterrupt as interruption:
+                interruptions.append(interruption)
+        return [*interruptions, *filter(None, self._endings)]
 
 
-def _serve(inbox: SimpleQueue[Any]) -> None:
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
     while True:
-        _do(*inbox.get())
-
-
-def _do(part: Callable[[], object], errors: SimpleQueue[BaseException | None]) -> None:
-    try:
-        part()
-    except BaseException as error:
-        errors.put(error)
-    else:
-        errors.put(None)
+        inbox.get()()

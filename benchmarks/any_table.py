@@ -11,7 +11,7 @@ from crazy_eights.train import load_config, random_rules, train
 
 from timing import print_table
 
-SEED = 2000
+SEED = 3000
 PRESETS = {
     f"`{name}` for {players}": Rules(name, players=players)
     for name in ("mau-mau", "tschau-sepp", "pesten")

@@ -8,11 +8,11 @@ import numpy as np
 from ..agents.neural.checkpoint import Tensors
 from ..game import InputError, Rules
 from ..game.plumbing.streams import MAX_SEED
-from .config import SelfPlayConfig
 from .experience import Experience, join, play_games
 from .policies import Actor, Policy
 from .random_rules import random_rules
 from .rivals import Rivals
+from .selfplay_config import SelfPlayConfig
 
 _TRIAL_GAMES = 8  # where the length of a game is not yet known
 _STEPS_FOR_AN_ESTIMATE = 64

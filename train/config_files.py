@@ -14,8 +14,12 @@ from ..game import InputError
 from ..game.plumbing.errors import brief, validate
 from ..game.plumbing.files import CONFIGS, read_toml
 from ..game.rules import RULE_KEYS, preset_named
-from .config import TRAINERS, Config
+from .config import Config
+from .sb3_config import Sb3Config
+from .selfplay_config import SelfPlayConfig
 
+# Each has its defaults in configs/NAME.toml.
+TRAINERS: dict[str, type[Config]] = {"selfplay": SelfPlayConfig, "sb3": Sb3Config}
 MAX_RUNS = 1000
 _FILE_AND_CLASS = re.compile(r"(.+?)(:[^\W\d]\w*|(?<=\.py))(?:@(.+))?")
 

@@ -34,8 +34,9 @@ from ..agents.neural.networks import MOVE_OUTPUTS, PREFERENCE, VALUE, MoveNetwor
 from ..envs import BatchEnv
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.structs import Floats, Integers
-from .config import Parts, SelfPlayConfig
+from .config import Parts
 from .running.torch_state import seeded, torch_threads
+from .selfplay_config import SelfPlayConfig
 
 # On fewer decisions, torch's threads mostly wait for each other, and on a busy machine for long.
 _WORTH_THREADS = 256

@@ -8,8 +8,8 @@ import numpy as np
 from ..agents.neural.checkpoint import Tensors, prefixed, under
 from ..agents.players import Player
 from ..game.plumbing.structs import Integers
-from .config import SelfPlayConfig
 from .policies import Policy
+from .selfplay_config import SelfPlayConfig
 
 
 class Rivals:

@@ -14,10 +14,10 @@ from ..agents.loading.torch_modules import load_weights, weights_of
 from ..agents.neural.checkpoint import prefixed, under
 from ..agents.neural.networks import FlatNetwork
 from ..envs import make_vec_env
-from .config import Sb3Config
 from .muon import Muon
 from .running.run import Run, Snapshot
 from .running.torch_state import pack_optimiser, restore_optimiser
+from .sb3_config import Sb3Config
 
 # Our names for SB3's metrics, and their signs.
 _METRICS = {

@@ -12,13 +12,13 @@ from ..agents.loading.torch_modules import as_tensor
 from ..agents.neural.networks import PREFERENCE, VALUE
 from ..game.plumbing.threads import Threads
 from .collector import Collector
-from .config import SelfPlayConfig
 from .experience import Experience, Minibatch, minibatches
 from .muon import Muon
 from .policies import Policy, build_policy
 from .rivals import Rivals
 from .running.run import Run, Snapshot
 from .running.torch_state import pack_optimiser, restore_optimiser, seeded
+from .selfplay_config import SelfPlayConfig
 
 METRICS = (
     "loss/policy",

@@ -1,0 +1,38 @@
+"""The keys that both PPO trainers have."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ..agents.names import as_built_in, make_player
+from ..agents.neural.networks import FlatNetwork, MoveNetwork
+from ..agents.players import Player
+from .config import Config, Positive, Share, Weight, refuse_change
+
+MOST_UPDATE_STEPS = 2**22
+
+
+class PpoConfig(Config):
+    opponents: dict[str, Share]
+    hidden_sizes: list[Annotated[int, Field(ge=1, le=1024)]] = Field(min_length=1, max_length=8)
+    minibatch_size: int = Field(ge=2, le=2**20)
+    epochs: int = Field(ge=1, le=100)
+    learning_rate: Positive
+    gae_lambda: Share
+    clip_range: Positive
+    entropy_start: Weight
+    entropy_end: Weight
+    value_weight: Weight
+    max_grad_norm: Positive
+
+    def entropy_weight(self, progress: float) -> float:
+        return self.entropy_start + (self.entropy_end - self.entropy_start) * progress
+
+    def _opponents(self) -> dict[Player, float]:
+        # Paths in a config are absolute, so a built-in's name is never one.
+        shares = {as_built_in(name): share for name, share in self.opponents.items() if share}
+        return {make_player(name, self.rules): share for name, share in shares.items()}
+
+    def _check_layers(self, network: MoveNetwork | FlatNetwork) -> None:
+        trained = [len(bias) for _, bias in network.layers[:-1]]
+        refuse_change("hidden_sizes", trained, self.hidden_sizes)

@@ -9,8 +9,8 @@ from ..game import Game, InputError, Rules
 from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.streams import check_seed, child_seeds, seat_seeds
 from .levels.agents import LEVELS
-from .players import Player, Seated
-from .runner import Runner
+from .players import Player
+from .runner import Runner, Seated
 
 MAX_PLAY_OUTS = 100_000
 

@@ -1,10 +1,9 @@
 """A player is an agent with a name, ready to be seated at one table or at many."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 from ..game import IllegalActionError, Rules, View, Views
@@ -15,17 +14,7 @@ from .faults import blamed
 from .loading.user_classes import UserClass
 from .memory import CopyForEachSeat, seat_seeds_of
 from .protocols import Traits, as_actions, has_method, reset_agent, traits_of
-
-
-class Seated(NamedTuple):
-    """All that the runner knows of an agent."""
-
-    name: str
-    traits: Traits
-    act_batch: Callable[[Views], Any]
-    # It wraps `act`, so it is asked at forced moves too, and told of each new game.
-    every_turn: bool = False
-    begin: Callable[[Views], object] | None = None  # gets its seats in games that were just dealt
+from .runner import Seated
 
 
 @dataclass(frozen=True, eq=False)

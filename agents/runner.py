@@ -5,12 +5,13 @@ move, the runner hands it `Views` and takes its actions. Where the caller has to
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..game import Game, IllegalActionError, Rules, Views
+from ..game.cards import CARDS
 from ..game.game import check_action, refusal
 from ..game.plumbing.parts import in_parts
 from ..game.plumbing.structs import Flags, Integers, Seeds
@@ -21,14 +22,24 @@ from ..game.views import LABELS, Origin
 from . import runner_kernels as kernels
 from .event_log import LENGTH, EventLog
 from .faults import AGENT_FAULTS, AgentError, FaultInRow
-from .players import Seated
-from .protocols import NOT_FUSED, Reads, as_actions
+from .protocols import NOT_FUSED, Reads, Traits, as_actions
 
 _NO_NUMBERS = np.zeros(0, np.int64)
 
 # Once glibc has seen a block this large freed, it stops returning each step's arrays to the system
 # and faulting them in again. That halves a step of 1,024 games. The block itself is never touched.
 np.empty(30 * 2**20, np.uint8)
+
+
+class Seated(NamedTuple):
+    """All that the runner knows of an agent."""
+
+    name: str
+    traits: Traits
+    act_batch: Callable[[Views], Any]
+    # It wraps `act`, so it is asked at forced moves too, and told of each new game.
+    every_turn: bool = False
+    begin: Callable[[Views], object] | None = None  # gets its seats in games that were just dealt
 
 
 class Runner:
@@ -178,6 +189,12 @@ class Runner:
         by_seat = np.empty((len(rows), self.rules.players))
         kernels.fill_rewards(by_seat, self.games, rows, by_points)
         return by_seat
+
+    def hands(self, rows: Integers) -> Flags:
+        """[rows, players, 52]: the true hands, by seat."""
+        hands = np.empty((len(rows), self.rules.players, CARDS), bool)
+        kernels.fill_hands(hands, self.games, rows)
+        return hands
 
     def game(self, row: int) -> Game:
         """A copy of one game, with all its cards."""

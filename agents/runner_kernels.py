@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game import views
-from ..game.cards import ACTIONS, MAX_PLAYERS
+from ..game.cards import ACTIONS, CARDS, MAX_PLAYERS
 from ..game.engine import legal_actions
 from ..game.events import Events, copy_run
 from ..game.plumbing.bits import lowest
 from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.streams import STREAM
-from ..game.plumbing.structs import Integers, Seeds, Structs, copy_struct, struct
+from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, copy_struct, struct
 from ..game.referee import final_reward, inlined_step, see, start
 from ..game.state import STATE
 from .candidates import NO_ACTION
@@ -192,3 +192,12 @@ def fill_rewards(
     for at in range(len(rows)):
         for place in range(by_seat.shape[1]):
             by_seat[at, place] = final_reward(games[rows[at]].state, place, by_points)
+
+
+@entry
+def fill_hands(hands: Flags, games: Structs, rows: Integers) -> None:
+    for at in range(len(rows)):
+        for seat in range(hands.shape[1]):
+            flags, cards = hands[at, seat], games[rows[at]].state.hands[seat]
+            for card in range(CARDS):
+                flags[card] = cards >> card & 1

@@ -9,10 +9,10 @@ from ..game import Game, IllegalActionError, InputError, Rules, Views
 from ..game.game import refusal
 from ..game.plumbing.errors import whole_number
 from ..game.plumbing.parts import MAX_THREADS, all_cores
-from ..game.plumbing.structs import Flags
+from ..game.plumbing.structs import Flags, Integers
 from ..game.rules import RulesLike
 from .common import Reward
-from .opponents import Opponents
+from .opponents import LEARNER, Opponents
 from .tables import Tables
 
 
@@ -69,9 +69,23 @@ class BatchEnv:
             tables.deal(ended)
         return tables.views(rows), rewards, done
 
+    def hands(self) -> Flags:
+        """[n, players, 52]: the true hands by seat, for training targets. No agent gets them."""
+        self._check_dealt(slice(None))
+        return self._tables.runner.hands(self._tables.rows)
+
+    @property
+    def opponents(self) -> Integers:
+        """[n, players]: each seat's index into `opponent`, and -1 for yours."""
+        self._check_dealt(slice(None))
+        return self._tables.seating - (LEARNER + 1)
+
+    def _check_dealt(self, rows: Any) -> None:
+        if not self._tables.in_play[rows].all():
+            raise InputError("call reset() first")
+
     def game(self, index: int) -> Game:
         """A copy of one game with all its cards, for records and debugging."""
         index = whole_number("index", index, 0, self.num_envs - 1)
-        if not self._tables.in_play[index]:
-            raise InputError("call reset() first")
+        self._check_dealt(index)
         return self._tables.runner.game(index)

@@ -53,6 +53,7 @@ class Tables:
         )
         self.rows = self.runner.rows
         self.seats = np.zeros(size, np.int64)  # the learner's, where there is an opponent
+        self.seating = np.zeros((size, rules.players), np.int64)  # indices into the runner's agents
         self.in_play = np.zeros(size, bool)
         self._series = np.zeros(size, _SERIES)
         self._forfeits = Forfeits(rules, self.by_points)
@@ -83,6 +84,7 @@ class Tables:
                 seeds[:] = draw_seed()
             games = seeds, seating, seat_seeds, numbers
             _next_games(*games, self.seats, self._series, waiting, self._shares, not draw_seed)
+            self.seating[waiting] = seating
             self.runner.deal(waiting, *games, deck)
             self.runner.advance(waiting)
             if not len(waiting := waiting[self.runner.are_over(waiting)]):

@@ -147,6 +147,16 @@ def preview(table: Table, action: int) -> None:
 
 
 @inlined
+def may_end_game(table: Table) -> bool:
+    """False where no action of the mover's can end the game."""
+    return (
+        table.hand_sizes[table.mover] == 1
+        or table.plays + 1 == table.rules.max_plays
+        or table.passes_in_a_row + 1 == table.rules.players
+    )
+
+
+@inlined
 def playable_on(table: Table, top: int, suit: int) -> int:
     wild = table.rules.wild
     barred = 0 if table.rules.wild_on_wild else wild & rank_cards(top)

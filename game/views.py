@@ -1,5 +1,6 @@
 """Many decisions at once, each as its seat sees it."""
 
+import secrets
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, overload
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cards import ACTIONS
-from .events import Events, Move, write_history
+from .events import Events, Move, copy_runs, write_history
 from .knowledge.observation import observations
 from .knowledge.traces import Tracer
 from .plumbing.compiled import entry
@@ -27,12 +28,13 @@ SEAT, LEGAL, GAME, PLACE, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS := 7)
 class Origin:
     """Stands for whatever made some views, so that an agent can keep memory for its places."""
 
-    def __init__(self, places: int, threads: int = 1) -> None:
+    def __init__(self, places: int, threads: int = 1, number: int | None = None) -> None:
         self.places, self.threads = places, threads
+        self.number = secrets.randbits(63) if number is None else number  # a pickle keeps it
         self.tracer: Tracer | None = None  # only saves time, so a copy starts without
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Origin, (self.places, self.threads)
+        return Origin, (self.places, self.threads, self.number)
 
 
 class Views:
@@ -99,8 +101,25 @@ class Views:
         rows = np.arange(len(self))[which if isinstance(which, slice) else _as_index(which)]
         if rows.ndim != 1:
             return self._view(rows.item())
-        seen, labels = self._seen.take(rows), self._labels.take(rows, axis=1)
-        return self._from_parts(self.rules, self._origin, seen, labels, self._events)
+        return self._from_parts(self.rules, self._origin, self._seen.take(rows), *self._own(rows))
+
+    def _own(self, rows: Integers) -> tuple[Integers, Events]:
+        """The labels of these rows, and their histories with nobody else's."""
+        labels = self._labels.take(rows, axis=1)
+        lengths, starts = labels[EVENTS], labels[EVENTS].cumsum() - labels[EVENTS]
+        events = np.empty(lengths.sum(), np.uint32)
+        copy_runs(events, starts, self._events, labels[FIRST_EVENT], lengths)
+        labels[FIRST_EVENT] = starts
+        return labels, events
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As bytes, since pickling a struct's description takes longer than most batches.
+        arrays = self._seen, *self._own(np.arange(len(self)))
+        return _unpickled, (self.rules, self._origin, *(array.tobytes() for array in arrays))
+
+    def with_origin(self, origin: Origin) -> "Views":
+        """For another process, in which one origin must stand for all that have its number."""
+        return self._from_parts(self.rules, origin, self._seen, self._labels, self._events)
 
     def _view(self, row: int) -> View:
         seat, legal, *_, first, length = self._labels[:, row].tolist()
@@ -149,6 +168,16 @@ class Views:
         origin.tracer = origin.tracer or Tracer(-(-origin.places // players))
         tables, games = self._labels[PLACE] // players, self._labels[GAME]
         return origin.tracer.traces(self._seen, tables, games, *self._histories())
+
+
+def _unpickled(rules: Rules, origin: Origin, seen: bytes, labels: bytes, events: bytes) -> Views:
+    return Views._from_parts(
+        rules,
+        origin,
+        np.frombuffer(bytearray(seen), SEEN),
+        np.frombuffer(bytearray(labels), np.int64).reshape(LABELS, -1),
+        np.frombuffer(bytearray(events), np.uint32),
+    )
 
 
 def masks_of(action_sets: Integers) -> Flags:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from ..agents.candidates import PLAN, begin_moves
 from ..agents.neural.networks import PREFERENCE, VALUE
-from ..agents.players import Seated
-from ..agents.runner import Runner
+from ..agents.runner import Runner, Seated
 from ..game import Rules
 from ..game.plumbing.compiled import entry
 from ..game.plumbing.streams import seat_seeds

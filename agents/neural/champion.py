@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from ...game import Rules, View, Views
-from ...game.plumbing.structs import Integers
+from ...game.plumbing.structs import Floats, Integers
 from ..protocols import Traits, check_turn, check_turns
 from .checkpoint import Checkpoint
 from .networks import MoveNetwork
@@ -36,6 +36,10 @@ class Champion:
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)
         return champion_network(views.rules).act_batch(views)
+
+    def policy(self, views: Views) -> tuple[Floats, Floats]:
+        check_turns(views)
+        return champion_network(views.rules).policy(views)
 
     def estimates(self, view: View) -> dict[int, float]:
         check_turn(view)

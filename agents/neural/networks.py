@@ -16,6 +16,7 @@ from ...game.plumbing.structs import Floats, Integers, Structs
 from ...game.rules import PRESETS
 from ..candidates import by_action
 from ..protocols import Reads, Traits, check_turn, check_turns
+from ..sure_wins import policy_with_wins_taken, with_wins_taken
 from .columns import Columns
 from .features import Moves, describe_moves
 from .mlp import Activation, Layers, Mlp
@@ -73,12 +74,12 @@ class Network(ABC):
     def act(self, view: View) -> int:
         check_turn(view)
         self._check_rules(view.rules)
-        return self._best_actions(view).item()
+        return with_wins_taken(view, self._best_actions(view)).item()
 
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)
         self._check_rules(views.rules)
-        return self._best_actions(views)
+        return with_wins_taken(views, self._best_actions(views))
 
     @abstractmethod
     def _best_actions(self, views: View | Views) -> Integers: ...
@@ -108,6 +109,19 @@ class MoveNetwork(Network):
         moves, _, best = self.score(views.as_seen(), views.traces())
         return moves.actions[best]
 
+    def policy(self, views: Views) -> tuple[Floats, Floats]:
+        """Each action's probability, [n, 58], and the mover's expected reward, [n].
+
+        The wild card that it would play has the probability of all four of its candidates.
+        """
+        check_turns(views)
+        self._check_rules(views.rules)
+        moves, outputs, best = self.score(views.as_seen(), views.traces())
+        probabilities = np.zeros((len(views), ACTIONS), np.float32)
+        value = np.zeros(len(views), np.float32)
+        _fill_policy(probabilities, value, outputs, moves.starts, moves.actions, best)
+        return policy_with_wins_taken(views, probabilities, value)
+
     def score_view(self, view: View) -> Scores:
         check_turn(view)
         self._check_rules(view.rules)
@@ -128,6 +142,25 @@ def _find_best(best: Integers, outputs: Floats, starts: Integers) -> None:
         for at in range(starts[decision] + 1, starts[decision + 1]):
             if outputs[at, PREFERENCE] > outputs[best[decision], PREFERENCE]:
                 best[decision] = at
+
+
+@entry
+def _fill_policy(
+    probabilities: Floats,
+    value: Floats,
+    outputs: Floats,
+    starts: Integers,
+    actions: Integers,
+    best: Integers,
+) -> None:
+    for decision in range(len(best)):
+        top, total = outputs[best[decision], PREFERENCE], np.float32(0)
+        for at in range(starts[decision], starts[decision + 1]):
+            total += np.exp(outputs[at, PREFERENCE] - top)
+        for at in range(starts[decision], starts[decision + 1]):
+            probability = np.exp(outputs[at, PREFERENCE] - top) / total
+            probabilities[decision, actions[at]] += probability
+            value[decision] += probability * outputs[at, VALUE]
 
 
 class FlatNetwork(Network):

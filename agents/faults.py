@@ -63,12 +63,12 @@ class AgentError(Exception):
         return cls(fault_of(error), Record.from_game(game, names), seat)
 
 
-class FaultInRow(Exception):
-    """Says which row of a batch its `__cause__` belongs to."""
+class FaultInRow(FaultError):
+    """The fault belongs to this row of a batch."""
 
-    def __init__(self, row: int) -> None:
-        super().__init__(row)
-        self.row = row
+    def __init__(self, fault: Fault, row: int) -> None:
+        super().__init__(fault)
+        self.args, self.row = (fault, row), row
 
 
 def fault_of(error: BaseException) -> Fault:

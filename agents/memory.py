@@ -10,7 +10,7 @@ from ..game import Views
 from ..game.game import check_action
 from ..game.plumbing.structs import Integers
 from ..game.views import GAME, PLACE, SEAT, SEAT_SEED, Origin
-from .faults import AGENT_FAULTS, FaultInRow
+from .faults import AGENT_FAULTS, FaultInRow, fault_of
 from .protocols import reset_agent
 
 
@@ -66,7 +66,7 @@ class CopyForEachSeat:
                     table.by_seat[seat] = table.made[len(table.by_seat)]
                     reset_agent(table.by_seat[seat], labels[SEAT_SEED])
                 except AGENT_FAULTS as error:
-                    raise FaultInRow(len(seated)) from error
+                    raise FaultInRow(fault_of(error), len(seated)) from error
             seated.append(table.by_seat[seat])
         return seated
 
@@ -78,5 +78,5 @@ class CopyForEachSeat:
         except FaultInRow:
             raise
         except AGENT_FAULTS as error:
-            raise FaultInRow(len(actions)) from error
+            raise FaultInRow(fault_of(error), len(actions)) from error
         return np.array(actions, np.int64)

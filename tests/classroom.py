@@ -8,6 +8,7 @@ import psutil
 
 from crazy_eights.game import Record
 
+CLUSTER = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 HEAD = "import ctypes, importlib, json, os, pickle, random, signal, sys, time\n"
 
 

@@ -1,0 +1,52 @@
+"""Folders that go along with work to a cluster, whose workers may share no disk with us."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...game import InputError
+
+MAX_BYTES, MAX_FILES = 64 * 2**20, 2000
+
+Files = dict[str, bytes]  # by their path within a folder
+
+
+@dataclass(frozen=True, eq=False)
+class Travelling:
+    """A folder or a file. In a job on a cluster, `path` is a copy that lasts as long as the job."""
+
+    path: Path  # absolute
+    original: Path | None = None  # of a copy
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """In a fixed order, without hidden files, caches and virtual environments."""
+    if path.is_file():
+        yield path
+    for folder, folders, files in os.walk(path, followlinks=True):
+        wanted = (name for name in folders if not name.startswith((".", "__pycache__")))
+        folders[:] = sorted(n for n in wanted if not Path(folder, n, "pyvenv.cfg").exists())
+        visible = (Path(folder, name) for name in sorted(files) if not name.startswith("."))
+        yield from filter(Path.is_file, visible)
+
+
+def read_folder(path: Path, max_bytes: float = MAX_BYTES) -> Files:
+    """A folder above the limit is refused before any of it is read."""
+    files, size = [], 0
+    for file in files_under(path):
+        files.append(file)
+        size += file.stat().st_size
+        if size > max_bytes or len(files) > MAX_FILES:
+            raise InputError(
+                f"{path} is too large to send to a cluster: the limit is {max_bytes / 2**20:g} MiB "
+                f"and {MAX_FILES:,} files. Give the code a folder of its own with what it needs, "
+                "or install it on the workers and name it as module:Class"
+            )
+    return {file.relative_to(path).as_posix(): file.read_bytes() for file in files}
+
+
+def write_folder(path: Path, files: Files) -> None:
+    for name, content in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_bytes(content)

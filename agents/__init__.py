@@ -3,7 +3,7 @@
 from .levels.agents import Easy, Expert, Hard, Medium
 from .names import make_agent
 from .neural.champion import Champion
-from .neural.features import feature_names, move_features
+from .neural.features import candidate_features, feature_names, move_features
 from .play_out import play_out
 from .protocols import Adviser, Agent, BatchAgent
 from .search.master import Master
@@ -18,6 +18,7 @@ __all__ = [
     "Hard",
     "Master",
     "Medium",
+    "candidate_features",
     "feature_names",
     "make_agent",
     "move_features",

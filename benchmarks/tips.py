@@ -7,8 +7,8 @@ import numpy as np
 
 from crazy_eights.agents import Champion
 from crazy_eights.agents.neural.champion import champion_network
-from crazy_eights.agents.neural.features import Moves
-from crazy_eights.agents.neural.networks import PREFERENCE
+from crazy_eights.agents.neural.choices import Choices
+from crazy_eights.agents.neural.networks import LOGIT
 from crazy_eights.arena import evaluate
 from crazy_eights.game import NAME_SUIT, Rules, Views
 from crazy_eights.game.cards import CLUBS
@@ -18,20 +18,20 @@ from timing import print_table
 
 GAMES = 100_000
 # Given each candidate's SEEN and the moves: which candidates the tip is about, and which obey it.
-Tip = Callable[[Structs, Moves], tuple[Flags, Flags]]
+Tip = Callable[[Structs, Choices], tuple[Flags, Flags]]
 
 
-def suits(moves: Moves) -> Integers:
+def suits(moves: Choices) -> Integers:
     return np.where(
         moves.candidates >= NAME_SUIT, moves.candidates - NAME_SUIT, moves.candidates % 4
     )
 
 
-def save_eights(seen: Structs, moves: Moves) -> tuple[Flags, Flags]:
+def save_eights(seen: Structs, moves: Choices) -> tuple[Flags, Flags]:
     return np.ones(len(seen), bool), moves.candidates < NAME_SUIT
 
 
-def long_suit(seen: Structs, moves: Moves) -> tuple[Flags, Flags]:
+def long_suit(seen: Structs, moves: Choices) -> tuple[Flags, Flags]:
     plain = moves.candidates < NAME_SUIT
     hands = seen["hand"] & ~seen["table"]["rules"]["wild"]
     lengths = np.bitwise_count(hands & CLUBS << suits(moves)) * plain
@@ -39,7 +39,7 @@ def long_suit(seen: Structs, moves: Moves) -> tuple[Flags, Flags]:
     return plain, lengths == longest
 
 
-def suit_drawn_on(seen: Structs, moves: Moves) -> tuple[Flags, Flags]:
+def suit_drawn_on(seen: Structs, moves: Choices) -> tuple[Flags, Flags]:
     table = seen["table"]
     stuck = table["stuck_suit"][np.arange(len(seen)), 1 - table["mover"]]
     return moves.candidates < NAME_SUIT, suits(moves) == stuck
@@ -53,15 +53,15 @@ class Obedient:
         self.counts: dict[str, int] = defaultdict(int)
 
     def act_batch(self, views: Views) -> Integers:
-        moves, outputs, best = self._network.score(views.as_seen(), views.traces())
+        moves, outputs, best = self._network.scores(views)
         starts, sizes = moves.starts[:-1], np.diff(moves.starts)
         about, obeys = self._tip(views.as_seen().repeat(sizes), moves)
         applies = about[best] & np.logical_or.reduceat(about & obeys, starts)
         applies &= np.logical_or.reduceat(about & ~obeys, starts)
         self.counts["applies"] += applies.sum()
         self.counts["obeys"] += (applies & obeys[best]).sum()
-        preferences = np.where(about & obeys, outputs[:, PREFERENCE], -np.inf)
-        best_obeying = np.lexsort((-preferences, np.arange(len(views)).repeat(sizes)))[starts]
+        logits = np.where(about & obeys, outputs[:, LOGIT], -np.inf)
+        best_obeying = np.lexsort((-logits, np.arange(len(views)).repeat(sizes)))[starts]
         return moves.actions[np.where(applies, best_obeying, best)]
 
 

@@ -76,7 +76,7 @@ def test_other_rules():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 3}, "checkpoint version 3"),
+        ({"version": 4}, "checkpoint version 4"),
         ({"observation_version": 9}, "observation version 9"),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from crazy_eights.agents import feature_names, move_features
-from crazy_eights.agents.neural.columns import ALL_COLUMNS, ANY_TABLE, Columns
+from crazy_eights.agents.neural.columns import Columns
 from crazy_eights.agents.neural.features import describe_moves
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, Views
@@ -27,8 +27,8 @@ def test_features_are_small_and_a_name_means_the_same_in_every_width(rules, seed
         assert set(plain) <= set(offered) <= {*view.legal_actions, -1}
 
     own = dict(zip(feature_names(rules), features[actions >= 0].T, strict=True))
-    for columns in (ANY_TABLE, Columns(5, True, True)):
-        wide = describe_moves(views.as_seen(), views.traces(), columns).features
+    for columns in (Columns.for_rules(None), Columns(5, True, True)):
+        wide = describe_moves(views, columns)[1]
         for name, column in zip(columns.names, wide.T, strict=True):
             if name in own or not name.startswith(("roles", "ending")):
                 assert np.array_equal(column, own.get(name, 0 * column)), name
@@ -67,10 +67,6 @@ def test_some_features_by_name():
     }
     assert {name: after[name] for name in expected} == pytest.approx(expected)
     assert features_after(game, "8h")["near.table.i_move_again"] == 1
-
-
-def test_a_width_stands_for_one_set_of_blocks():
-    assert [Columns.of_width(columns.width) for columns in ALL_COLUMNS] == ALL_COLUMNS
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_checkpoint_version_1(trainer):
     if trainer == "sb3":
         outputs = [agent.mlp(view.observation()[None]).sum() for view in views]
     else:
-        outputs = [agent.score_view(view).outputs.sum() for view in views]
+        outputs = [agent.scores(view).outputs.sum() for view in views]
     expected = np.loadtxt(SAMPLES / f"outputs-{trainer}.txt")
     assert outputs == pytest.approx(expected, abs=1e-3)
 
@@ -65,7 +65,7 @@ def test_a_record_and_a_checkpoint_of_version_1_with_house_rules():
     )
     house = Rules(players=3, max_draws=2, draw_two="2", skip="Q", reverse="A")
     assert (record.rules, agent.rules, record.game().over) == (house, house, True)
-    outputs = [agent.score_view(game.view()).outputs.sum() for game in record.positions()[:-1]]
+    outputs = [agent.scores(game.view()).outputs.sum() for game in record.positions()[:-1]]
     assert outputs == pytest.approx(np.loadtxt(SAMPLES / "outputs-house.txt"), abs=1e-3)
 
 
@@ -88,7 +88,7 @@ def test_a_record_and_checkpoints_of_version_2():
     network = make_agent(SAMPLES / "run-v2-any")
     module = make_agent(f"networks:Small@{SAMPLES / 'run-v2-module'}")
     expected = np.loadtxt(SAMPLES / "outputs-v2.txt")
-    assert [network.score_view(view).outputs.sum() for view in views] == pytest.approx(
+    assert [network.scores(view).outputs.sum() for view in views] == pytest.approx(
         expected[:, 0], abs=1e-3
     )
     assert [module.act(view) for view in views] == expected[:, 1].tolist()

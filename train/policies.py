@@ -13,26 +13,19 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..agents.loading.torch_modules import (
-    ModuleAgent,
-    as_array,
-    as_tensor,
-    build_module,
-    inputs_for,
-    load_weights,
-    run_module,
-    weights_of,
-)
+from ..agents.loading.torch_modules import ModuleAgent, as_tensor
+from ..agents.loading.torch_weights import as_array, load_weights, weights_of
 from ..agents.neural.checkpoint import (
     ModuleWeights,
     Tensors,
     layers_as_tensors,
     layers_from_tensors,
 )
-from ..agents.neural.columns import ANY_TABLE, Columns
-from ..agents.neural.networks import MOVE_OUTPUTS, PREFERENCE, VALUE, MoveNetwork
+from ..agents.neural.columns import Columns
+from ..agents.neural.networks import MOVE_OUTPUTS, MoveNetwork
+from ..agents.neural.recipe import Recipe
 from ..envs import BatchEnv
-from ..game import ACTIONS, InputError, Views
+from ..game import InputError, Views
 from ..game.plumbing.structs import Floats, Integers
 from .config import Parts
 from .running.torch_state import seeded, torch_threads
@@ -63,9 +56,10 @@ class MovePolicy:
     def __init__(self, config: SelfPlayConfig, parts: Parts) -> None:
         self._rules, start = config.network_rules, parts.start
         if isinstance(start, MoveNetwork):
+            self._columns = start.columns
             widths = [start.mlp.inputs, *(len(bias) for _, bias in start.layers[:-1])]
         else:
-            columns = Columns.for_rules(self._rules) if self._rules else ANY_TABLE
+            columns = self._columns = Columns.for_rules(self._rules)
             widths = [columns.width, *config.hidden_sizes]
         self.model = nn.Sequential()
         for inputs, outputs in pairwise(widths):
@@ -84,8 +78,8 @@ class MovePolicy:
         network = self.network()
 
         def options(views: Views) -> Options:
-            moves, outputs, _ = network.score(views.as_seen(), views.traces())
-            return Options(moves.starts, moves.candidates, outputs, [moves.features])
+            moves, inputs = network.inputs(views)
+            return Options(moves.starts, moves.candidates, network.mlp(inputs[0]), inputs[:1])
 
         return options
 
@@ -94,13 +88,13 @@ class MovePolicy:
 
     def network(self) -> MoveNetwork:
         layers = [(as_array(layer.weight), as_array(layer.bias)) for layer in self._layers]
-        return MoveNetwork(layers, self._rules)
+        return MoveNetwork(layers, self._rules, columns=self._columns)
 
     def weights(self) -> Tensors:
         return layers_as_tensors(self.network().layers, "")
 
     def agent_at(self, weights: Tensors) -> MoveNetwork:
-        return MoveNetwork(layers_from_tensors(weights, ""), self._rules)
+        return MoveNetwork(layers_from_tensors(weights, ""), self._rules, columns=self._columns)
 
 
 class ModulePolicy:
@@ -113,7 +107,8 @@ class ModulePolicy:
         assert parts.network_class
         self._config, self._name = config, parts.network_class.name
         self._class = parts.network_class.load()
-        self.model = build_module(self._class, config.rules, self._name)
+        self._agent = ModuleAgent.build(self._class, Recipe.of(config.rules), self._name)
+        self.model = self._agent.module
         if isinstance(parts.start, ModuleWeights):
             cause = f"{self._name} does not fit the weights that were trained"
             load_weights(self.model, parts.start.tensors, cause)
@@ -126,18 +121,11 @@ class ModulePolicy:
 
     @torch.no_grad()
     def _options(self, views: Views) -> Options:
-        mask = views.action_mask()
-        inputs = self._like_the_first(inputs_for(self.model, views, self._name))
-        tensors = [as_tensor(array, self._config.device) for array in inputs]
+        choices, given = self._agent.inputs(views)
+        inputs = self._like_the_first(given)
         with torch_threads(self._config.threads if len(views) >= _WORTH_THREADS else 1):
-            logits, values = run_module(self.model, tensors, len(views), self._name)
-        # As `outputs`, but NumPy is quicker for the many small batches at the end of an update.
-        decisions, actions = np.divmod(np.flatnonzero(mask), ACTIONS)
-        outputs = np.empty((len(actions), MOVE_OUTPUTS), np.float32)
-        outputs[:, PREFERENCE] = logits.numpy(force=True)[mask]
-        outputs[:, VALUE] = values.numpy(force=True)[decisions]
-        starts = decisions.searchsorted(np.arange(len(views) + 1))
-        return Options(starts, actions, outputs, [*inputs, mask])
+            outputs = self._agent.outputs(choices, inputs)
+        return Options(choices.starts, choices.actions, outputs, [*inputs, views.action_mask()])
 
     def _like_the_first(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         """Copies, since a module may hand out the same buffer again."""
@@ -152,19 +140,18 @@ class ModulePolicy:
 
     def outputs(self, inputs: Sequence[Tensor]) -> Tensor:
         *given, mask = inputs
-        logits, values = run_module(self.model, given, len(mask), self._name)
+        logits, values, _ = self._agent.forward(given, len(mask))
         decisions, actions = mask.nonzero(as_tuple=True)
-        return torch.stack([logits[decisions, actions], values[decisions]], dim=1)
+        return torch.stack([logits[decisions, actions], values[decisions, actions]], dim=1)
 
     def network(self) -> ModuleWeights:
-        return ModuleWeights(self._name, self.weights(), self._config.rules)
+        return self._agent.weights
 
     def weights(self) -> Tensors:
         return weights_of(self.model)
 
     def agent_at(self, weights: Tensors) -> ModuleAgent:
-        stored = ModuleWeights(self._name, weights, self._config.rules)
-        return ModuleAgent.at_weights(self._class, stored, self._name, self._config.device)
+        return ModuleAgent.rebuilt(self._class, self._agent.recipe, weights, self._name)
 
 
 Policy = MovePolicy | ModulePolicy

@@ -10,7 +10,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
 from ..agents.loading.sb3_zip import policy_layers
-from ..agents.loading.torch_modules import load_weights, weights_of
+from ..agents.loading.torch_weights import load_weights, weights_of
 from ..agents.neural.checkpoint import prefixed, under
 from ..agents.neural.networks import FlatNetwork
 from ..envs import make_vec_env

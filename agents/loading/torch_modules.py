@@ -1,119 +1,216 @@
-"""A user's torch module as a policy: `inputs(views)`, then `forward` to logits and a value."""
+"""A torch module as an agent: `inputs(views)`, then `forward` to logits and values."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
-from ...game import InputError, Rules, View, Views
+from ...game import Game, InputError, Rules, View, Views
 from ...game.cards import ACTIONS
 from ...game.plumbing.errors import brief
-from ...game.plumbing.structs import Integers
+from ...game.plumbing.structs import Floats
 from ..faults import blamed
-from ..neural.checkpoint import ModuleWeights, Tensors
-from ..neural.networks import check_trained_for
-from ..protocols import Traits, check_turn, check_turns
+from ..neural.checkpoint import ModuleWeights, Tensors, source_copy
+from ..neural.choices import Choices, choices_of
+from ..neural.networks import LOGIT, Arrays, Scorer, Scores
+from ..neural.recipe import Recipe
+from ..protocols import Traits
+from .torch_weights import load_weights, weights_of
+
+_FIXED_GAMES, _FIXED_MOVES, _FIXED_POSITIONS = 8, 120, 47
+_ROUNDING = 1e-3  # by which another processor's float32 outputs may differ
 
 
-def build_module(module_class: Any, rules: Rules, name: str) -> torch.nn.Module:
-    if not (isinstance(module_class, type) and issubclass(module_class, torch.nn.Module)):
+def check_class(module_class: Any, name: str) -> None:
+    if not (isinstance(module_class, type) and issubclass(module_class, nn.Module)):
         raise InputError(f"{name} is not a subclass of torch.nn.Module")
     if not hasattr(module_class, "inputs"):
         raise InputError(f"{name} needs a method inputs(self, views) that gives forward's arrays")
-    with blamed(f"{name} could not be built as {module_class.__name__}(rules)"):
-        return module_class(rules)
 
 
-def inputs_for(module: Any, views: Views, name: str) -> list[NDArray[Any]]:
-    with blamed(f"{name} failed in inputs(views)"):
-        given = module.inputs(views)
-        arrays = [np.asarray(a) for a in (given if isinstance(given, tuple | list) else [given])]
-    for place, array in enumerate(arrays, start=1):
-        if array.shape[:1] != (len(views),) or array.dtype.kind not in "biuf":
-            raise InputError(
-                f"{name}: inputs(views) must give arrays of numbers with one row a decision, but "
-                f"for {len(views)} decisions, array {place} is {array.dtype} {list(array.shape)}"
-            )
-    return arrays
-
-
-def as_tensor(array: NDArray[Any], device: Any) -> torch.Tensor:
-    """Whole numbers become what embeddings take, and fractions what layers take."""
+def as_tensor(array: NDArray[Any], device: Any) -> Tensor:
+    """Whole numbers become what embeddings take, and fractions what layers take. Maybe no copy."""
     kinds = {"b": torch.bool, "f": torch.float32}
     tensor = torch.from_numpy(np.require(array, requirements=["C", "W"]))
     return tensor.to(device, kinds.get(array.dtype.kind, torch.int64))
 
 
-def run_module(
-    module: torch.nn.Module, inputs: Sequence[torch.Tensor], count: int, name: str
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The logits, [count, 58], and the values, [count]."""
-    with blamed(f"{name} failed in forward"):
-        outputs = module(*inputs)
-    parts = outputs if isinstance(outputs, tuple | list) else [outputs]
-    shapes = [list(p.shape) if isinstance(p, torch.Tensor) else brief(p) for p in parts]
-    if shapes not in ([[count, ACTIONS], [count]], [[count, ACTIONS], [count, 1]]):
-        raise InputError(
-            f"{name}: forward must return logits [n, {ACTIONS}] and values [n], "
-            f"but for n = {count} it returned {' and '.join(map(str, shapes)) or 'nothing'}"
-        )
-    return parts[0].float(), parts[1].float().reshape(count)
+class ModuleAgent(Scorer):
+    """Every call of a module goes through here, so that a mistake in it gets one clear line."""
 
-
-def device_of(module: torch.nn.Module) -> torch.device:
-    return next((parameter.device for parameter in module.parameters()), torch.device("cpu"))
-
-
-def weights_of(module: torch.nn.Module) -> dict[str, NDArray[Any]]:
-    return {name: as_array(tensor) for name, tensor in module.state_dict().items()}
-
-
-def as_array(tensor: torch.Tensor) -> NDArray[Any]:
-    """A copy. NumPy has no bfloat16, and loading casts back."""
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True).copy()
-
-
-def load_weights(module: torch.nn.Module, tensors: Tensors, what: str) -> None:
-    try:
-        module.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
-    except RuntimeError as error:
-        cause = " ".join(str(error).split("\n")[1:2]).strip()[:200]
-        raise InputError(f"{what}: {cause}") from None
-
-
-class ModuleAgent:
-    """Takes the legal action with the highest logit."""
-
-    def __init__(self, module: torch.nn.Module, weights: ModuleWeights, name: str) -> None:
-        self.module, self.weights, self.name = module.eval(), weights, name
-        self.rules = weights.rules
+    def __init__(self, module: nn.Module, recipe: Recipe, name: str) -> None:
+        self.module, self.recipe, self.name = module, recipe, name
+        self.rules, self.reward = recipe.trained_for, recipe.reward
+        self._loaded: ModuleWeights | None = None
 
     @classmethod
-    def at_weights(
-        cls, module_class: Any, weights: ModuleWeights, name: str, device: str = "cpu"
-    ) -> "ModuleAgent":
-        with torch.random.fork_rng(devices=[]):
-            module = build_module(module_class, weights.rules, name)
-        load_weights(module, weights.tensors, f"{name}: the weights do not fit the class")
-        return cls(module.to(device), weights, name)
+    def build(cls, module_class: Any, recipe: Recipe, name: str) -> Self:
+        """With new weights, from torch's random numbers."""
+        check_class(module_class, name)
+        call = ", ".join(["rules", *(f"{key}={brief(v)}" for key, v in recipe.args.items())])
+        failure = f"{name} could not be built as {module_class.__name__}({call})"
+        with blamed(failure), recipe.in_force():
+            agent = cls(module_class(recipe.rules, **recipe.args), recipe, name)
+        if any(map(nn.parameter.is_lazy, agent.module.state_dict().values())):
+            agent.outputs(*agent.inputs(fixed_positions(recipe.rules)))  # gives them their shapes
+        return agent
+
+    @classmethod
+    def rebuilt(cls, module_class: Any, recipe: Recipe, tensors: Tensors, name: str) -> Self:
+        with _same_random_numbers():
+            agent = cls.build(module_class, recipe, name)
+        load_weights(agent.module.eval(), tensors, f"{name}: the weights do not fit the class")
+        return agent
+
+    @classmethod
+    def at_weights(cls, module_class: Any, weights: ModuleWeights, name: str) -> Self:
+        """Refuses a class that no longer computes with these weights what was trained."""
+        try:
+            agent = cls.rebuilt(module_class, weights.recipe, weights.tensors, name)
+            if not agent.computes(weights.fingerprint()):
+                raise InputError(f"{name}: the class no longer computes what was trained")
+        except InputError as error:
+            if not (copy := source_copy(weights)) or name.startswith(copy.partition("@")[0]):
+                raise
+            raise InputError(f"{error}. The run's own copy of the class is {copy}") from error
+        agent._loaded = weights
+        return agent
+
+    @property
+    def weights(self) -> ModuleWeights:
+        """As they were loaded, or else a copy of the present ones."""
+        if self._loaded:
+            return self._loaded
+        module_class, tensors = type(self.module), weights_of(self.module)
+        fingerprint = partial(_fingerprint, module_class, self.recipe, tensors, self.name)
+        return ModuleWeights(self.name, tensors, self.recipe, fingerprint)
+
+    @property
+    def device(self) -> torch.device:
+        return next((part.device for part in self.module.parameters()), torch.device("cpu"))
 
     def traits_for(self, rules: Rules) -> Traits:
-        check_trained_for(self.name, self.rules, rules)
+        self.check_rules(rules)
         return Traits(weights=self.weights.digest)
 
-    def act(self, view: View) -> int:
-        check_turn(view)
-        return int(self.act_batch(Views.of([view]))[0])
+    def transferred(self, rules: Rules) -> Self:
+        agent = super().transferred(rules)
+        with blamed(f"the inputs of {self.name} do not fit the rules {rules.name}"):
+            agent.scores(fixed_positions(rules))
+        return agent
 
-    @torch.no_grad()
-    def act_batch(self, views: Views) -> Integers:
-        check_turns(views)
-        check_trained_for(self.name, self.rules, views.rules)
-        device, mask = device_of(self.module), views.action_mask()
-        inputs = [as_tensor(array, device) for array in inputs_for(self.module, views, self.name)]
-        logits = run_module(self.module, inputs, len(views), self.name)[0].numpy(force=True)
-        if np.isnan(logits[mask]).any():
+    def inputs(self, views: View | Views) -> tuple[Choices, Arrays]:
+        """A module that is given a row for each candidate chooses among the candidates."""
+        views = views if isinstance(views, Views) else Views.of([views])
+        arrays = self.arrays_from("inputs", views)
+        is_packed = any(array.shape[:1] != (len(views),) for array in arrays)
+        choices = choices_of(views.as_seen(), is_packed)
+        self.check_rows("inputs", arrays, {len(views), len(choices.candidates)})
+        return choices, arrays
+
+    def arrays_from(self, method: str, *arguments: Any) -> Arrays:
+        with blamed(f"{self.name} failed in {method}"), self.recipe.in_force():
+            given = getattr(self.module, method)(*arguments)
+            return [np.asarray(a) for a in (given if isinstance(given, tuple | list) else [given])]
+
+    def check_rows(self, method: str, arrays: Arrays, allowed: set[int]) -> None:
+        for place, array in enumerate(arrays, start=1):
+            if not array.ndim or len(array) not in allowed or array.dtype.kind not in "biuf":
+                raise InputError(
+                    f"{self.name}: {method} must give arrays of numbers with one row a decision, "
+                    f"but for {min(allowed)} decisions, array {place} is "
+                    f"{array.dtype} {list(array.shape)}"
+                )
+
+    def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
+        # Copies, since forward may change them in place.
+        tensors = [as_tensor(array.copy(), self.device) for array in inputs]
+        with torch.no_grad(), _in_eval_mode(self.module):
+            logits, values, _ = self.forward(tensors, len(choices.sets))
+        picked = choices.decisions, choices.candidates
+        return np.stack([part.numpy(force=True)[picked] for part in (logits, values)], axis=1)
+
+    def forward(self, inputs: Sequence[Tensor], count: int) -> tuple[Tensor, Tensor, tuple]:
+        """The logits and the Q-values, both [count, 58], and all that the module returned."""
+        with blamed(f"{self.name} failed in forward"):
+            outputs = self.module(*inputs)
+        outputs = tuple(outputs) if isinstance(outputs, tuple | list) else (outputs,)
+        shapes = [list(part.shape) if isinstance(part, Tensor) else part for part in outputs[:2]]
+        fitting = ([[count, ACTIONS], [count, *width]] for width in ([], [1], [ACTIONS]))
+        if not all(isinstance(part, Tensor) for part in outputs[:2]) or shapes not in fitting:
+            raise InputError(
+                f"{self.name}: forward must return logits [n, {ACTIONS}] and values [n], "
+                f"but for n = {count} it returned {' and '.join(map(brief, shapes)) or 'nothing'}"
+            )
+        values = outputs[1].float().reshape(count, -1).expand(count, ACTIONS)
+        return outputs[0].float(), values, outputs
+
+    def scores(self, views: View | Views) -> Scores:
+        if np.isnan((scores := super().scores(views)).outputs[:, LOGIT]).any():
             raise InputError(f"{self.name}: forward returned a NaN as the logit of a legal action")
-        return np.where(mask, np.nan_to_num(logits), -np.inf).argmax(axis=1)
+        return scores
+
+    def fingerprint(self) -> Floats:
+        """Its outputs in fixed positions; none where they are not the same twice."""
+        views, tries = fixed_positions(self.recipe.rules), []
+        for _ in range(2):
+            with _same_random_numbers():
+                tries.append(self.outputs(*self.inputs(views)))
+        return tries[0] if np.array_equal(*tries) else tries[0][:0]
+
+    def computes(self, fingerprint: Floats) -> bool:
+        if not len(fingerprint):
+            return True
+        kinds = (part.dtype for part in self.module.parameters() if part.is_floating_point())
+        rounding = max([_ROUNDING, *(8 * torch.finfo(kind).eps for kind in kinds)])
+        own = self.fingerprint()
+        return own.shape == fingerprint.shape and np.allclose(own, fingerprint, rounding, rounding)
+
+
+def _fingerprint(module_class: Any, recipe: Recipe, tensors: Tensors, name: str) -> Floats:
+    """From a new module on the CPU, as whoever loads these weights will have it."""
+    return ModuleAgent.rebuilt(module_class, recipe, tensors, name).fingerprint()
+
+
+def fixed_positions(rules: Rules) -> Views:
+    """Stored fingerprints are about these positions, so they must never change."""
+    return Views.of(_fixed_views(rules))
+
+
+@lru_cache(maxsize=16)
+def _fixed_views(rules: Rules) -> list[View]:
+    views = []
+    for seed in range(_FIXED_GAMES):
+        game = Game(rules, seed)
+        for move in range(_FIXED_MOVES):
+            if not (legal := game.legal_actions):
+                break
+            if len(legal) > 1 or not move:
+                views.append(game.view())
+            game.step(legal[(seed + move) % len(legal)])
+    return views[:: -(-len(views) // _FIXED_POSITIONS)]
+
+
+@contextmanager
+def _same_random_numbers() -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        yield
+
+
+@contextmanager
+def _in_eval_mode(module: nn.Module) -> Iterator[None]:
+    """Each part gets its own mode back, as a frozen one may be in another than the whole."""
+    training = [part for part in module.modules() if part.training]
+    if training:
+        module.eval()
+    try:
+        yield
+    finally:
+        for part in training:
+            part.training = True

@@ -1,9 +1,9 @@
-"""The checkpoint format: one safetensors file with a versioned header. Nothing is pickled."""
+"""The checkpoint format: one safetensors file with a versioned header. Loading runs no code."""
 
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +12,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PositiveInt
 
 from ...game import InputError, Rules
 from ...game.cards import ACTIONS
@@ -22,13 +22,16 @@ from ...game.plumbing.formats import OBSERVATION_VERSION, Format, versions
 from ...game.plumbing.structs import Floats
 from .columns import FEATURES_VERSION, Columns
 from .mlp import Activation, Layers
-from .networks import MOVE_OUTPUTS, FlatNetwork, MoveNetwork, Network, digest_of
+from .networks import OUTPUTS, FlatNetwork, MoveNetwork, Network, digest_of
+from .recipe import Recipe, Reward
 
 MAX_CHECKPOINT_BYTES = 256 * 1024 * 1024
 LATEST = "latest.safetensors"  # in a run folder
-_FORMAT = Format("checkpoint", 2)
+SOURCE = "source"  # likewise: its copy of the code that it trained
+_FORMAT = Format("checkpoint", 3)
 _HEADER_KEY = "crazy-eights"
-_TRAINING, _MODULE = "training.", "module."
+_LAYERS, _CRITIC, _MODULE, _TRAINING = "layers.", "critic.", "module.", "training."
+_FINGERPRINT, _NO_FINGERPRINT = "fingerprint", np.zeros((0, OUTPUTS), np.float32)
 _TENSOR_TYPES = ("F16", "F32", "F64", "I8", "I16", "I32", "I64", "U8", "BOOL")
 _INPUT_VERSIONS = {
     "move": FEATURES_VERSION,
@@ -47,13 +50,24 @@ class Counters(BaseModel):
     seconds: float = Field(default=0, ge=0)
 
 
-class _Header(BaseModel):
+class _Arguments(BaseModel, ser_json_inf_nan="constants"):
+    """How a module was built."""
+
+    rules: Rules
+    hidden_sizes: list[PositiveInt]
+    network_args: dict[str, Any]
+
+
+class _Header(BaseModel, ser_json_inf_nan="constants"):
     version: int = _FORMAT.version
     kind: Literal["move", "flat", "module"]
     observation_version: int
+    features: list[str] | None = None  # the blocks of move features; from version 3 on
     activation: Activation = "relu"
     class_name: str = ""  # only ever shown, never imported
-    rules: Rules | None  # None for a move network that plays any
+    arguments: _Arguments | None = None  # from version 3 on
+    rules: Rules | None  # None for a network that plays any
+    reward: Reward = "win"
     counters: Counters
     made_with: dict[str, str | int]
 
@@ -62,9 +76,19 @@ class _Header(BaseModel):
 class ModuleWeights:
     """The state dict of a user's torch module. It is an agent only together with its class."""
 
-    class_name: str
+    class_name: str  # "file.py:Class" within the run's copy of the source, or "module:Class"
     tensors: Tensors
-    rules: Rules
+    recipe: Recipe
+    fingerprint: Callable[[], Floats]  # gives its outputs in fixed positions, if they are known
+    path: Path | None = None  # from where it was loaded
+
+    @property
+    def rules(self) -> Rules | None:
+        return self.recipe.trained_for
+
+    @property
+    def reward(self) -> Reward:
+        return self.recipe.reward
 
     @property
     def digest(self) -> str:
@@ -78,18 +102,12 @@ class Checkpoint:
     training: Tensors = field(default_factory=dict)  # what a trainer needs to go on
 
     def save(self, path: Path) -> None:
-        network = self.network
-        if isinstance(network, ModuleWeights):
-            about: Any = {"kind": "module", "class_name": network.class_name}
-            tensors = prefixed(_MODULE, network.tensors)
-        else:
-            kind = "move" if isinstance(network, MoveNetwork) else "flat"
-            about = {"kind": kind, "activation": network.activation}
-            tensors = layers_as_tensors(network.layers, "layers.")
+        about, tensors = _parts_of(self.network)
         header = _Header(
             **about,
             observation_version=_INPUT_VERSIONS[about["kind"]],
-            rules=network.rules,
+            rules=self.network.rules,
+            reward=self.network.reward,
             counters=self.counters,
             made_with=versions(),
         ).model_dump_json()
@@ -115,9 +133,47 @@ class Checkpoint:
         return cls(_network(header, tensors, path), header.counters, under(_TRAINING, tensors))
 
 
+def _parts_of(network: Network | ModuleWeights) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The header's fields that differ by kind, and the tensors."""
+    if isinstance(network, ModuleWeights):
+        recipe = network.recipe
+        about = {"kind": "module", "class_name": network.class_name}
+        about["features"] = list(recipe.columns.blocks)
+        about["arguments"] = _Arguments(
+            rules=recipe.rules, hidden_sizes=[*recipe.hidden_sizes], network_args={**recipe.args}
+        )
+        return about, prefixed(_MODULE, network.tensors) | {_FINGERPRINT: network.fingerprint()}
+    about: dict[str, Any] = {"activation": network.activation}
+    tensors = layers_as_tensors(network.layers, _LAYERS)
+    if isinstance(network, FlatNetwork):
+        return about | {"kind": "flat"}, tensors | layers_as_tensors(network.critic, _CRITIC)
+    assert isinstance(network, MoveNetwork)
+    return about | {"kind": "move", "features": list(network.columns.blocks)}, tensors
+
+
 def class_at(class_name: str, weights: Path) -> str:
-    """The agent's name, as one would type it in the working folder."""
+    """The agent's name, as one would type it in the working folder.
+
+    The run's own copy of the class is the one that is sure to fit.
+    """
+    class_name = _in_source(class_name, weights) or class_name
     return f"{class_name.removeprefix(f'{Path.cwd()}{os.sep}')}@{weights}"
+
+
+def source_copy(weights: ModuleWeights) -> str | None:
+    """The agent's name with the run's copy of its class, if there is one."""
+    if weights.path and _in_source(weights.class_name, weights.path):
+        path = weights.path.parent if weights.path.name == LATEST else weights.path
+        return class_at(weights.class_name, path)
+    return None
+
+
+def _in_source(class_name: str, weights: Path) -> str | None:
+    file = class_name.rpartition(":")[0]
+    for folder in (weights, *weights.parents[:2]):  # a run, its latest, or an earlier checkpoint
+        if not Path(file).is_absolute() and os.path.isfile(folder / SOURCE / file):  # noqa: PTH113
+            return str(folder / SOURCE / class_name)
+    return None
 
 
 def load_network(path: Path) -> Network | ModuleWeights:
@@ -132,19 +188,41 @@ def load_network(path: Path) -> Network | ModuleWeights:
 
 
 def _network(header: _Header, tensors: Tensors, path: Path) -> Network | ModuleWeights:
-    layers, rules = layers_from_tensors(tensors, "layers."), header.rules
+    if header.kind == "module":
+        fingerprint = tensors.get(_FINGERPRINT, _NO_FINGERPRINT).copy
+        weights, recipe = under(_MODULE, tensors), _recipe(header, path)
+        return ModuleWeights(header.class_name, weights, recipe, fingerprint, path)
+    layers, rules = layers_from_tensors(tensors, _LAYERS), header.rules
+    check_layers(layers, OUTPUTS if header.kind == "move" else ACTIONS, path)
+    width, shared = layers[0][0].shape[1], (str(path), header.activation, header.reward)
     if header.kind == "move":
-        check_layers(layers, MOVE_OUTPUTS, path)
-        Columns.of_width(layers[0][0].shape[1], path)
-        return MoveNetwork(layers, rules, str(path), header.activation)
+        columns = _named(header.features, path) if header.features else Columns.of_width(width)
+        if not columns or columns.width != width:
+            raise InputError(f"{path}: its {width} inputs are not those of its move features")
+        return MoveNetwork(layers, rules, *shared, columns=columns)
     if rules is None:
         raise InputError(f"{path}: it names no rules")
-    if header.kind == "module":
-        return ModuleWeights(header.class_name, under(_MODULE, tensors), rules)
-    check_layers(layers, ACTIONS, path)
-    network = FlatNetwork(layers, rules, str(path), header.activation)
-    network.traits_for(rules)
+    if critic := layers_from_tensors(tensors, _CRITIC):
+        check_layers(critic, 1, path, width)
+    network = FlatNetwork(layers, rules, *shared, critic)
+    network.check_rules(rules)
     return network
+
+
+def _recipe(header: _Header, path: Path) -> Recipe:
+    if (given := header.arguments) and header.features:
+        columns, any_rules = _named(header.features, path), header.rules is None
+        sizes, args = given.hidden_sizes, given.network_args
+        return Recipe(given.rules, columns, any_rules, sizes, args, header.reward)
+    if header.rules is None:
+        raise InputError(f"{path}: it names no rules")
+    return Recipe.of(header.rules)
+
+
+def _named(blocks: list[str], path: Path) -> Columns:
+    if not (columns := Columns.named(blocks)):
+        raise InputError(f"{path}: this release lacks its blocks of features, {brief(blocks)}")
+    return columns
 
 
 def prefixed(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
@@ -170,11 +248,11 @@ def layers_from_tensors(tensors: Tensors, prefix: str) -> Layers:
     return layers
 
 
-def check_layers(layers: Layers, outputs: int, path: Path) -> None:
+def check_layers(layers: Layers, outputs: int, path: Path, inputs: int = 0) -> None:
     """Refuse weights that compiled code could not run safely."""
     if not layers:
         raise InputError(f"{path}: it holds no network")
-    width = layers[0][0].shape[-1:]
+    width = (inputs,) if inputs else layers[0][0].shape[-1:]
     for weight, bias in layers:
         if bias.ndim != 1 or weight.shape != bias.shape + width or not weight.size or not width:
             raise InputError(f"{path}: its layers do not fit together")

@@ -1,18 +1,18 @@
 """The names and the order of the move features.
 
-A row has up to four blocks: the mover and the next player; further rivals and the way back to the
-mover; the rules and roles; and blocked endings. A network reads the blocks that its width stands
-for, so columns that are added in a block of their own leave stored networks as they are.
+A row is a run of named blocks: the mover and the next player; each further opponent and the way
+back to the mover; the rules and roles; and blocked endings. A checkpoint names the blocks that its
+network reads. So a block never changes once it is released, and new columns get a new block.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import accumulate, compress, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...game import InputError, Rules
+from ...game import Rules
 from ...game.cards import MAX_PLAYERS, SUITS
 from ...game.knowledge.traces import CHOICE_KINDS, CHOICE_NAMES
 from ...game.plumbing.structs import struct
@@ -29,7 +29,8 @@ def _block(names: str, **parts: Any) -> np.dtype[np.void]:
 _CHOICES = (np.float32, CHOICE_KINDS)
 _SIZE = _block("cards inverse at_most_one two three")
 
-# "Rival" is the player who answers the move. A bridge is a card on which I can leave its suit.
+# A column's "rival" is the opponent who answers the move. A bridge is a card on which I can leave
+# its suit.
 _SUIT = _block(
     """mine i_have_none i_have_one unseen rival_holds rival_void share_of_stock not_in_stock
     share_of_pile i_match_top rival_matches_top my_bridges rival_bridge_share rival_non_bridges
@@ -68,7 +69,10 @@ ROLES = _block(
     """inverse_players two_players dealt inverse_max_draws must_play may_keep_drawn reshuffle
     wild_on_wild blocked_by_points pack plays_running_out my_playable i_have_no_playable draws
     passes takes_penalty draws_left drawn_card_fits my_points ahead_of_all""",
-    **dict.fromkeys(EFFECTS, _EFFECT),
+    draw_two=_EFFECT,
+    skip=_EFFECT,
+    reverse=_EFFECT,
+    again=_EFFECT,
     sure_run=_RUN,
     likely_run=_RUN,
     previous_size=_block("inverse one two"),
@@ -95,17 +99,27 @@ class Columns(NamedTuple):
     ending: bool = False
 
     @classmethod
-    def for_rules(cls, rules: Rules) -> "Columns":
-        """Without the blocks that would say nothing under these rules."""
+    def for_rules(cls, rules: Rules | None) -> "Columns":
+        """Without the blocks that would say nothing under these rules. None stands for any."""
+        if rules is None:  # opponents past the third count only towards the way back
+            return cls(far_rivals=2, roles=True, ending=True)
         has_roles = any(map(rules.ranks, EFFECTS)) or rules.may_keep_drawn or not rules.must_play
         may_block = not rules.reshuffle or rules.max_plays < _LONG_GAME
         return cls(rules.players - 2, has_roles, may_block)
 
     @classmethod
-    def of_width(cls, width: int, source: object = "the network") -> "Columns":
-        if width not in _BY_WIDTH:
-            raise InputError(f"{source}: no set of move features has its {width} inputs")
-        return _BY_WIDTH[width]
+    def named(cls, blocks: Sequence[str]) -> "Columns | None":
+        """None unless this release has these blocks."""
+        far_rivals = sum(name.startswith("rival_") for name in blocks)
+        columns = cls(far_rivals, "roles" in blocks, "ending" in blocks)
+        return columns if list(columns.blocks) == list(blocks) else None
+
+    @classmethod
+    def of_width(cls, width: int) -> "Columns | None":
+        """Checkpoints before version 3 named no blocks, and no two sets of these have one width."""
+        flags = [False, True]
+        known = (cls(*fields) for fields in product(range(MAX_PLAYERS - 1), flags, flags))
+        return next((columns for columns in known if columns.width == width), None)
 
     @property
     def blocks(self) -> dict[str, np.dtype[np.void]]:
@@ -132,16 +146,6 @@ def _layout(columns: Columns) -> tuple[int, tuple[int | None, ...]]:
     *starts, width = accumulate((b.itemsize // 4 for b in columns.blocks.values()), initial=0)
     start_of = dict(zip(columns.blocks, starts, strict=True))
     return width, tuple(map(start_of.get, ("rival_2", "roles", "ending")))
-
-
-# One width for any table. Rivals past the third count only towards the way back.
-ANY_TABLE = Columns(far_rivals=2, roles=True, ending=True)
-ALL_COLUMNS = [
-    Columns(far, *flags)
-    for far in range(MAX_PLAYERS - 1)
-    for flags in product([False, True], repeat=2)
-]
-_BY_WIDTH = {columns.width: columns for columns in ALL_COLUMNS}
 
 
 def _names(prefix: str, part: Any) -> Iterator[str]:

@@ -1,30 +1,33 @@
-"""Describes the position after each candidate move, for the network that scores moves.
+"""Describes each candidate move's afterstate, for the network that scores moves.
 
 Suits are interchangeable, and so are ranks of one role. So nothing here names a suit or a rank:
 the move's own suit comes first, the others follow by length, and ranks count by what they match.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...game import Rules, Views
+from ...game import Rules, View, Views
 from ...game.card_sets import plain_cards, rank_cards, unseen_cards, whole_ranks
-from ...game.cards import CARDS, DRAW, NAME_SUIT, PASS, RANKS, SUITS
+from ...game.cards import ACTIONS, CARDS, DRAW, NAME_SUIT, PASS, RANKS, SUITS
 from ...game.engine import hand_points, preview, seat_after
 from ...game.knowledge.belief import chance_of_none
 from ...game.knowledge.traces import CHOICE_KINDS, Traces
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry, inlined, kernel
-from ...game.plumbing.structs import Floats, Integers, Structs, copy_struct, overlay, struct
+from ...game.plumbing.structs import Flags, Floats, Integers, Structs, copy_struct, overlay, struct
 from ...game.rules import RulesLike
 from ...game.state import TABLE, Table
-from ..candidates import NO_ACTION, candidates_among, first_action
+from ...game.views import masks_of
+from ..candidates import NO_ACTION
 from ..protocols import check_turns
+from .choices import Choices, choices_of
 from .columns import ENDING, NEAR, NEAR_WIDTH, ROLES, Columns
 from .endings import describe_ending
 from .far_rivals import CHAIN, describe_far_rivals, link_rivals
 from .forecast import ANSWER, ODDS, foresee_answer, sum_over, weigh_odds
+from .recipe import Recipe
 from .roles import describe_roles
 
 Scratch: TypeAlias = Any
@@ -40,32 +43,36 @@ SCRATCH = struct(
 )
 
 
-class Moves(NamedTuple):
-    """The candidates of several decisions, one decision after another."""
-
-    starts: Integers  # [decisions + 1]
-    candidates: Integers
-    actions: Integers  # the action with which each candidate begins
-    features: Floats  # [candidates, features]
-
-
 def feature_names(rules: RulesLike) -> list[str]:
-    """A name for each column of `move_features` under these rules."""
-    return Columns.for_rules(Rules.load(rules)).names
+    """A name for each column of the move features under these rules."""
+    return Recipe.current(Rules.load(rules)).columns.names
+
+
+def candidate_features(views: Views) -> tuple[Floats, Flags]:
+    """The features of all candidates, [candidates, width], and the candidates' mask, [n, 58].
+
+    The rows are in the order of `mask.nonzero()`. A wild card is four candidates, which have the
+    places of the actions that name their suits.
+    """
+    check_turns(views)
+    choices, features = describe_moves(views, Recipe.current(views.rules).columns)
+    return features, masks_of(choices.sets)
 
 
 def move_features(views: Views) -> tuple[Floats, Integers]:
-    """Each decision's candidates: their features [n, slots, width] and actions [n, slots].
+    """The same with padding: the features, [n, slots, width], and their actions, [n, slots].
 
     A wild card is four candidates with one action. An unused slot has the action -1.
     """
     check_turns(views)
-    moves = describe_moves(views.as_seen(), views.traces(), Columns.for_rules(views.rules))
-    sizes = np.diff(moves.starts)
-    used = np.arange(sizes.max(initial=_most_candidates(views.rules))) < sizes[:, None]
-    features = np.zeros((*used.shape, moves.features.shape[1]), np.float32)
+    recipe = Recipe.current(views.rules)
+    choices, packed = describe_moves(views, recipe.columns)
+    sizes = np.diff(choices.starts)
+    slots = ACTIONS if recipe.any_rules else _most_candidates(views.rules)
+    used = np.arange(sizes.max(initial=slots)) < sizes[:, None]
+    features = np.zeros((*used.shape, packed.shape[1]), np.float32)
     actions = np.full(used.shape, NO_ACTION)
-    features[used], actions[used] = moves.features, moves.actions
+    features[used], actions[used] = packed, choices.actions
     return features, actions
 
 
@@ -76,20 +83,17 @@ def _most_candidates(rules: Rules) -> int:
     return cards + SUITS + 1
 
 
-def describe_moves(seen: Structs, traces: Structs, columns: Columns) -> Moves:
-    starts = np.zeros(len(seen) + 1, np.int64)
-    total = _count_candidates(starts, seen)
-    candidates, actions = np.empty((2, total), np.int64)
-    moves = Moves(starts, candidates, actions, np.empty((total, columns.width), np.float32))
-    _describe_all(*moves, seen, traces, np.empty(1, SCRATCH), columns.far_rivals, *columns.starts)
-    return moves
+def describe_moves(views: View | Views, columns: Columns) -> tuple[Choices, Floats]:
+    """The candidates, and their features: [candidates, columns.width]."""
+    return describe_seen(views.as_seen(), views.traces(), columns)
 
 
-@entry
-def _count_candidates(starts: Integers, seen: Structs) -> int:
-    for at in range(len(seen)):
-        starts[at + 1] = starts[at] + count(candidates_among(seen[at].table, seen[at].legal))
-    return starts[-1]
+def describe_seen(seen: Structs, traces: Structs, columns: Columns) -> tuple[Choices, Floats]:
+    choices = choices_of(seen, as_candidates=True)
+    features = np.empty((len(choices.candidates), columns.width), np.float32)
+    arrays = choices.starts, choices.candidates, choices.actions, features, seen, traces
+    _describe_all(*arrays, np.empty(1, SCRATCH), columns.far_rivals, *columns.starts)
+    return choices, features
 
 
 @entry
@@ -114,10 +118,8 @@ def _describe_all(
         weigh_odds(scratch.odds, table, seen.clues, hand)
         if far_at is not None and not is_duel:
             link_rivals(scratch.chain, scratch.odds, table)
-        left = candidates_among(table, seen.legal)
         for at in range(starts[decision], starts[decision + 1]):
-            row, candidate = features[at], lowest(left)
-            candidates[at], actions[at] = candidate, first_action(table, hand, candidate)
+            row, candidate = features[at], candidates[at]
             _look_ahead(scratch, table, hand, actions[at], candidate)
             _describe_suits(overlay(row, NEAR), scratch, traces)
             _describe_table(overlay(row, NEAR), scratch, candidate)
@@ -129,7 +131,6 @@ def _describe_all(
                 describe_roles(overlay(row[roles_at:], ROLES), scratch, table, actions[at])
             if ending_at is not None:
                 describe_ending(overlay(row[ending_at:], ENDING), scratch, actions[at])
-            left &= left - 1
 
 
 @kernel

@@ -1,29 +1,35 @@
-"""Trained networks as agents. Both kinds take their best-scored action, with no randomness."""
+"""Trained networks as agents. They take their highest logit, or a sure win, with no randomness."""
 
+import copy
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...game import InputError, Rules, View, Views, observation_size
 from ...game.cards import ACTIONS
-from ...game.plumbing.compiled import entry
+from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.structs import Floats, Integers, Structs
 from ...game.rules import PRESETS
+from ...game.views import masks_of
 from ..candidates import by_action
 from ..protocols import Reads, Traits, check_turn, check_turns
 from ..sure_wins import policy_with_wins_taken, with_wins_taken
+from .choices import Choices, choices_of
 from .columns import Columns
-from .features import Moves, describe_moves
+from .features import describe_moves, describe_seen
 from .mlp import Activation, Layers, Mlp
+from .recipe import Reward
 
-# The move network's outputs.
-PREFERENCE, VALUE = 0, 1
-MOVE_OUTPUTS = 2
+LOGIT, Q_VALUE = range(OUTPUTS := 2)  # what a network says of each choice
+PREFERENCE, VALUE, MOVE_OUTPUTS = LOGIT, Q_VALUE, OUTPUTS
+
+Arrays = list[NDArray[Any]]
 
 
 def digest_of(tensors: Iterable[Any]) -> str:
@@ -34,26 +40,88 @@ def digest_of(tensors: Iterable[Any]) -> str:
     return digest.hexdigest()[:16]
 
 
-def check_trained_for(name: str, own: Rules | None, rules: Rules) -> None:
-    if own is not None and rules != own:
-        argument = rules.name if rules.name in PRESETS else "YOUR_RULES.toml"
-        raise InputError(
-            f"{name} was trained for the rules {own.name}, not for {rules.name}. "
-            f"To train an agent for these rules: crazy-eights train --rules {argument}"
-        )
-
-
 def win_chances(rewards: Any, players: int) -> Any:
     """Expected rewards as expected shares of the win."""
     return np.clip((rewards * (players - 1) + 1) / players, 0, 1)
 
 
-@dataclass(eq=False)
-class Network(ABC):
-    layers: Layers
+class Scores(NamedTuple):
+    moves: Choices
+    outputs: Floats  # [choices, OUTPUTS]
+    best: Integers  # [decisions]: an index into the choices
+
+
+class Scorer(ABC):
+    """An agent that gives each choice a logit and a Q-value. Its policy is the logits' softmax."""
+
+    name: str
     rules: Rules | None  # None where it is not tied to one rule set
+    reward: Reward  # what its values predict
+
+    @abstractmethod
+    def inputs(self, views: View | Views) -> tuple[Choices, Arrays]: ...
+
+    @abstractmethod
+    def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
+        """[choices, OUTPUTS]"""
+
+    def check_rules(self, rules: Rules) -> None:
+        if self.rules is not None and rules != self.rules:
+            argument = rules.name if rules.name in PRESETS else "YOUR_RULES.toml"
+            raise InputError(
+                f"{self.name} was trained for the rules {self.rules.name}, not for {rules.name}. "
+                f"To train an agent for these rules: crazy-eights train --rules {argument}. "
+                "To measure this one there anyway, give evaluate --transfer"
+            )
+
+    def transferred(self, rules: Rules) -> Self:
+        """The same network, for rules that it was not trained for. Refuses inputs that misfit."""
+        agent = copy.copy(self)
+        agent.rules = rules
+        agent.check_rules(rules)
+        return agent
+
+    def scores(self, views: View | Views) -> Scores:
+        self.check_rules(views.rules)
+        choices, inputs = self.inputs(views)
+        outputs, best = self.outputs(choices, inputs), np.empty(len(choices.sets), np.int64)
+        _find_best(best, outputs, choices.starts)
+        return Scores(choices, outputs, best)
+
+    def act(self, view: View) -> int:
+        check_turn(view)
+        return self._best_actions(view).item()
+
+    def act_batch(self, views: Views) -> Integers:
+        check_turns(views)
+        return self._best_actions(views)
+
+    def _best_actions(self, views: View | Views) -> Integers:
+        choices, _, best = self.scores(views)
+        return with_wins_taken(views, choices.actions[best])
+
+    def policy(self, views: Views) -> tuple[Floats, Floats]:
+        """Each action's probability, [n, 58], and the mover's expected reward, [n].
+
+        Among candidates, the wild card that it would play has the probability of all its four.
+        """
+        check_turns(views)
+        choices, outputs, best = self.scores(views)
+        probabilities = np.zeros((len(views), ACTIONS), np.float32)
+        value = np.zeros(len(views), np.float32)
+        _fill_policy(probabilities, value, outputs, choices.starts, choices.actions, best)
+        return policy_with_wins_taken(views, probabilities, value)
+
+
+@dataclass(eq=False)
+class Network(Scorer):
+    """Layers that play in compiled code, without torch."""
+
+    layers: Layers
+    rules: Rules | None
     name: str = "this network"
     activation: Activation = "relu"
+    reward: Reward = "win"
 
     @cached_property
     def mlp(self) -> Mlp:
@@ -64,68 +132,34 @@ class Network(ABC):
         return digest_of(part for layer in self.layers for part in layer)
 
     def traits_for(self, rules: Rules) -> Traits:
-        self._check_rules(rules)
+        self.check_rules(rules)
         identity = f"{type(self).__name__} {self.activation} {self.digest}"
         return Traits(Reads.HISTORY, on_threads=True, identity=identity, weights=self.digest)
 
-    def _check_rules(self, rules: Rules) -> None:
-        check_trained_for(self.name, self.rules, rules)
 
-    def act(self, view: View) -> int:
-        check_turn(view)
-        self._check_rules(view.rules)
-        return with_wins_taken(view, self._best_actions(view)).item()
-
-    def act_batch(self, views: Views) -> Integers:
-        check_turns(views)
-        self._check_rules(views.rules)
-        return with_wins_taken(views, self._best_actions(views))
-
-    @abstractmethod
-    def _best_actions(self, views: View | Views) -> Integers: ...
-
-
-class Scores(NamedTuple):
-    moves: Moves
-    outputs: Floats  # [candidates, MOVE_OUTPUTS]
-    best: Integers  # [decisions]: an index into the candidates
-
-
+@dataclass(eq=False)
 class MoveNetwork(Network):
-    """Scores each candidate move from a description of the position after it."""
+    """Scores each candidate from the features of its afterstate. In torch, it is `MoveNet`."""
 
-    @cached_property
-    def columns(self) -> Columns:
-        return Columns.of_width(self.mlp.inputs, self.name)
+    _: KW_ONLY
+    columns: Columns
+
+    def inputs(self, views: View | Views) -> tuple[Choices, Arrays]:
+        choices, features = describe_moves(views, self.columns)
+        return choices, [features, masks_of(choices.sets)]
+
+    def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
+        return self.mlp(inputs[0])
 
     def score(self, seen: Structs, traces: Structs) -> Scores:
-        moves = describe_moves(seen, traces, self.columns)
-        outputs = self.mlp(moves.features)
-        best = np.empty(len(seen), np.int64)
-        _find_best(best, outputs, moves.starts)
-        return Scores(moves, outputs, best)
-
-    def _best_actions(self, views: View | Views) -> Integers:
-        moves, _, best = self.score(views.as_seen(), views.traces())
-        return moves.actions[best]
-
-    def policy(self, views: Views) -> tuple[Floats, Floats]:
-        """Each action's probability, [n, 58], and the mover's expected reward, [n].
-
-        The wild card that it would play has the probability of all four of its candidates.
-        """
-        check_turns(views)
-        self._check_rules(views.rules)
-        moves, outputs, best = self.score(views.as_seen(), views.traces())
-        probabilities = np.zeros((len(views), ACTIONS), np.float32)
-        value = np.zeros(len(views), np.float32)
-        _fill_policy(probabilities, value, outputs, moves.starts, moves.actions, best)
-        return policy_with_wins_taken(views, probabilities, value)
+        choices, features = describe_seen(seen, traces, self.columns)
+        outputs, best = self.mlp(features), np.empty(len(seen), np.int64)
+        _find_best(best, outputs, choices.starts)
+        return Scores(choices, outputs, best)
 
     def score_view(self, view: View) -> Scores:
         check_turn(view)
-        self._check_rules(view.rules)
-        return self.score(view.as_seen(), view.traces())
+        return self.scores(view)
 
     def estimates(self, view: View) -> dict[int, float]:
         """The expected share of the win after each legal action, the network's choice first."""
@@ -135,12 +169,42 @@ class MoveNetwork(Network):
         return by_action(view, int(moves.candidates[best[0]]), chances)
 
 
+@dataclass(eq=False)
+class FlatNetwork(Network):
+    """Maps the environments' observation to a logit for each action, as SB3's MlpPolicy does."""
+
+    critic: Layers = ()  # to one value. Checkpoints before version 3 have none
+
+    @cached_property
+    def _critic(self) -> Mlp:
+        return Mlp(self.critic, self.activation)
+
+    def check_rules(self, rules: Rules) -> None:
+        super().check_rules(rules)
+        if self.mlp.inputs != observation_size(rules):
+            raise InputError(
+                f"{self.name} takes {self.mlp.inputs} inputs, but the rules {rules.name} give "
+                f"{observation_size(rules)}: it was trained for other rules or another observation"
+            )
+
+    def inputs(self, views: View | Views) -> tuple[Choices, Arrays]:
+        choices = choices_of(views.as_seen(), as_candidates=False)
+        return choices, [np.atleast_2d(views.observation())]
+
+    def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
+        outputs = np.full((len(choices.actions), OUTPUTS), np.nan, np.float32)
+        outputs[:, LOGIT] = np.nan_to_num(self.mlp(inputs[0])[choices.decisions, choices.actions])
+        if self.critic:
+            outputs[:, Q_VALUE] = self._critic(inputs[0])[choices.decisions, 0]
+        return outputs
+
+
 @entry
 def _find_best(best: Integers, outputs: Floats, starts: Integers) -> None:
     for decision in range(len(best)):
         best[decision] = starts[decision]
         for at in range(starts[decision] + 1, starts[decision + 1]):
-            if outputs[at, PREFERENCE] > outputs[best[decision], PREFERENCE]:
+            if outputs[at, LOGIT] > outputs[best[decision], LOGIT]:
                 best[decision] = at
 
 
@@ -154,27 +218,15 @@ def _fill_policy(
     best: Integers,
 ) -> None:
     for decision in range(len(best)):
-        top, total = outputs[best[decision], PREFERENCE], np.float32(0)
+        top, total = outputs[best[decision], LOGIT], np.float32(0)
         for at in range(starts[decision], starts[decision + 1]):
-            total += np.exp(outputs[at, PREFERENCE] - top)
+            total += _weight(outputs[at, LOGIT], top)
         for at in range(starts[decision], starts[decision + 1]):
-            probability = np.exp(outputs[at, PREFERENCE] - top) / total
+            probability = _weight(outputs[at, LOGIT], top) / total
             probabilities[decision, actions[at]] += probability
-            value[decision] += probability * outputs[at, VALUE]
+            value[decision] += probability * outputs[at, Q_VALUE]
 
 
-class FlatNetwork(Network):
-    """Maps the environments' observation to a score for each action, as SB3's MlpPolicy does."""
-
-    def _check_rules(self, rules: Rules) -> None:
-        super()._check_rules(rules)
-        if self.mlp.inputs != observation_size(rules):
-            raise InputError(
-                f"{self.name} takes {self.mlp.inputs} inputs, but the rules {rules.name} give "
-                f"{observation_size(rules)}: it was trained for other rules or another observation"
-            )
-
-    def _best_actions(self, views: View | Views) -> Integers:
-        # Finite scores, so that even an overflowing network picks a legal action.
-        scores = np.nan_to_num(self.mlp(np.atleast_2d(views.observation())))
-        return np.where(views.action_mask(), scores, -np.inf).argmax(axis=1)
+@inlined
+def _weight(logit: Any, top: Any) -> Any:
+    return np.float32(1) if logit == top else np.exp(logit - top)  # also where both are infinite

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ...agents.loading.torch_modules import as_array
+from ...agents.loading.torch_weights import as_array
 from ...agents.neural.checkpoint import Tensors, under
 from ...game import InputError
 from ...game.plumbing.errors import brief

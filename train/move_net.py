@@ -1,0 +1,140 @@
+"""The trainer's default network as a torch module, and modules that start from trained weights."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from torch import Tensor, nn
+
+from ..agents.loading.torch_modules import ModuleAgent, check_class
+from ..agents.loading.torch_weights import load_weights, weights_of
+from ..agents.names import as_built_in, is_built_in, refuse_two_meanings
+from ..agents.neural.champion import champion_network
+from ..agents.neural.checkpoint import ModuleWeights, layers_as_tensors, load_network
+from ..agents.neural.features import describe_moves
+from ..agents.neural.networks import OUTPUTS, MoveNetwork
+from ..agents.neural.recipe import Recipe
+from ..agents.protocols import check_turns
+from ..game import ACTIONS, NAME_SUIT, InputError, Rules, Views
+from ..game.rules import RulesLike
+from ..game.views import masks_of
+
+Start = MoveNetwork | ModuleWeights
+NEVER = -1e9  # a logit whose probability is 0, and which stays finite in products
+
+
+class MoveNet(nn.Module):
+    """One ReLU network gives each candidate a logit and a Q-value, from its afterstate's features.
+
+    A wild card is four candidates, at the places of the actions that name their suits.
+    """
+
+    def __init__(self, rules: RulesLike, hidden_sizes: Sequence[int] | None = None) -> None:
+        """By default, the sizes are those of the config, or of the network that it starts from."""
+        super().__init__()
+        recipe = Recipe.current(Rules.load(rules))
+        self.columns, self.hidden_sizes = recipe.columns, [*(hidden_sizes or recipe.hidden_sizes)]
+        widths = [self.columns.width, *self.hidden_sizes, OUTPUTS]
+        layers = [nn.Linear(inputs, outputs) for inputs, outputs in pairwise(widths)]
+        layers[-1].weight.data *= 0.1  # the first policy is close to uniform
+        self.layers = nn.ModuleList(layers)
+
+    @classmethod
+    def pretrained(
+        cls, name: str | os.PathLike[str] = "champion", rules: RulesLike | None = None, **args: Any
+    ) -> Self:
+        """`champion` for these rules, or a run. `args` go to the constructor.
+
+        A subclass keeps its own new layers, unless the run trained that subclass.
+        """
+        rules = None if rules is None else Rules.load(rules)
+        start = load_start(name, rules or Rules())
+        if isinstance(start, MoveNetwork):
+            recipe = Recipe.of(rules or start.rules or Rules(), args=args)
+            agent = build_from(cls, recipe, start, cls.__name__)
+        else:
+            is_same = start.class_name.rpartition(":")[2] == cls.__name__
+            recipe = replace(start.recipe, args={**start.recipe.args, **args} if is_same else args)
+            agent = ModuleAgent.at_weights(cls, replace(start, recipe=recipe), cls.__name__)
+        if rules:
+            check_start(start, rules, name)
+        module: Any = agent.module
+        return module
+
+    def inputs(self, views: Views) -> tuple[np.ndarray, ...]:
+        """As `candidate_features`: [candidates, width], and the candidates' mask, [n, 58]."""
+        check_turns(views)
+        choices, features = describe_moves(views, self.columns)
+        return features, masks_of(choices.sets)
+
+    def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        """The logits and the Q-values, both [n, 58]."""
+        return self.score_candidates(self.embed_candidates(features), mask)
+
+    def embed_candidates(self, features: Tensor) -> Tensor:
+        """The last hidden layer: [candidates, hidden_sizes[-1]]."""
+        for at in range(len(self.layers) - 1):
+            features = self.layers[at](features).relu_()
+        return features
+
+    def score_candidates(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """A wild card's own action gets its best suit's, so they hold under a game's mask too."""
+        scores, places = self.layers[-1](hidden).T, mask.flatten().nonzero().squeeze(1)
+        decisions, is_suit = places // ACTIONS, places % ACTIONS >= NAME_SUIT
+        best_suit = scores.new_full((OUTPUTS, len(mask)), NEVER).scatter_reduce(
+            1, decisions.expand(OUTPUTS, -1), scores.where(is_suit, NEVER), "amax"
+        )
+        logits, q_values = (
+            best.repeat_interleave(ACTIONS).index_copy_(0, places, own).view(-1, ACTIONS)
+            for best, own in zip(best_suit, scores, strict=True)
+        )
+        return logits, q_values
+
+
+def as_agent(module: nn.Module, rules: RulesLike) -> ModuleAgent:
+    """An agent that plays `rules` with this very module, as its weights are at each move."""
+    check_class(type(module), name := type(module).__name__)
+    return ModuleAgent(module, Recipe.of(Rules.load(rules)), name)
+
+
+def load_start(name: str | os.PathLike[str], rules: Rules | None) -> Start:
+    """The champion for these rules, or the weights of a run. No code is run, whatever the name."""
+    text = os.fspath(name)
+    if isinstance(name, str) and is_built_in(text):
+        refuse_two_meanings(text, Path())
+        start = champion_network(rules) if as_built_in(text) == as_built_in("champion") else None
+    else:
+        path = text if os.path.exists(text) else text.partition("@")[2] or text  # noqa: PTH110
+        start = None if path.endswith(".zip") else load_network(Path(path).expanduser())
+    if not isinstance(start, Start):
+        raise InputError(f"a network starts from champion or a self-play run, not from {text}")
+    return start
+
+
+def check_start(start: Start, rules: Rules | None, name: object) -> None:
+    if start.rules not in (None, rules):
+        wanted = rules.name if rules else "any, as random_rules needs"
+        raise InputError(f"{name} was trained for the rules {start.rules.name}, not for {wanted}")
+
+
+def build_from(module_class: Any, recipe: Recipe, start: Start | None, name: str) -> ModuleAgent:
+    """A new module, with the features, the sizes and the weights of `start`."""
+    if start is None:
+        return ModuleAgent.build(module_class, recipe, name)
+    if isinstance(start, ModuleWeights):
+        columns, sizes, weights = start.recipe.columns, start.recipe.hidden_sizes, start.tensors
+    else:
+        columns, sizes = start.columns, [len(bias) for _, bias in start.layers[:-1]]
+        weights = layers_as_tensors(start.layers, "layers.")
+    recipe = replace(recipe, columns=columns, hidden_sizes=sizes)
+    agent = ModuleAgent.build(module_class, recipe, name)
+    if isinstance(start, MoveNetwork):
+        if not isinstance(agent.module, MoveNet):
+            raise InputError(f"{name} is not a MoveNet, so it can start only from a run of its own")
+        weights = weights_of(agent.module) | weights
+    load_weights(agent.module, weights, f"{name} does not fit the weights that it starts from")
+    return agent

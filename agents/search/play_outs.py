@@ -62,7 +62,8 @@ def play_candidates(
         seen, traces = np.empty(len(firsts), SEEN), np.empty(len(firsts), TRACES)
         _look(seen, traces, play_outs, rows[firsts])
         moves, outputs, best = network.score(seen, traces)
-        _choose(play_outs, rows, searcher, alike, *moves[:2], outputs, best, MODEL_WEIGHTS)
+        choices = moves.starts, moves.candidates
+        _choose(play_outs, rows, searcher, alike, *choices, outputs, best, MODEL_WEIGHTS)
         rows = rows[~play_outs["ended"][rows]]
     return play_outs["value"].reshape(len(candidates), -1)
 

@@ -1,18 +1,23 @@
 """The move network's inputs, under any rules."""
 
 import itertools
+import math
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from crazy_eights.agents import feature_names, move_features
+from crazy_eights.agents import candidate_features, feature_names, move_features
 from crazy_eights.agents.neural.columns import Columns
 from crazy_eights.agents.neural.features import describe_moves
 from crazy_eights.envs import BatchEnv
-from crazy_eights.game import Game, Views
+from crazy_eights.game import Game, Rules, Views
 
-from support import arranged, cards, random_positions, rule_sets, seeds
+from support import ROOT, SAMPLES, arranged, cards, random_positions, rule_sets, seeds
 
 
 @settings(max_examples=60)
@@ -26,12 +31,67 @@ def test_features_are_small_and_a_name_means_the_same_in_every_width(rules, seed
         plain = [action for action in view.legal_actions if rules.role(action) != "wild"]
         assert set(plain) <= set(offered) <= {*view.legal_actions, -1}
 
+    packed, mask = candidate_features(views)
+    assert np.array_equal(packed, features[actions >= 0])
+    for view, row in zip(views, mask, strict=True):
+        plain = {action for action in view.legal_actions if rules.role(action) != "wild"}
+        suits = {54, 55, 56, 57} if plain != {*view.legal_actions} else set()
+        assert {*np.flatnonzero(row)} == plain | suits
+
     own = dict(zip(feature_names(rules), features[actions >= 0].T, strict=True))
     for columns in (Columns.for_rules(None), Columns(5, True, True)):
         wide = describe_moves(views, columns)[1]
         for name, column in zip(columns.names, wide.T, strict=True):
             if name in own or not name.startswith(("roles", "ending")):
                 assert np.array_equal(column, own.get(name, 0 * column)), name
+
+
+def test_every_column_of_every_block_is_as_the_stored_networks_learned_it():
+    """For each column, the sample has its sum and a sum with signs, over 7,585 candidates."""
+
+    def positions(rules):
+        for seed in range(12):
+            game = Game(rules, seed)
+            while not game.over:
+                yield game.view()
+                game.step(game.legal_actions[len(game.history) % len(game.legal_actions)])
+
+    tables = [
+        Rules(),
+        Rules("olsen", must_play=False),
+        Rules("pesten", players=7, hand_size=4, max_plays=40),
+        Rules("tschau-sepp", players=2, reshuffle=False, max_plays=12),
+        Rules("mau-mau", players=3),
+    ]
+    columns, lines = Columns(5, True, True), (SAMPLES / "move-features-v2.txt").read_text()
+    rows = np.concatenate([describe_moves(Views.of([*positions(r)]), columns)[1] for r in tables])
+    sums = np.stack([np.ones(len(rows)), np.sin(np.arange(len(rows)))]) @ rows
+    assert np.count_nonzero(np.ptp(rows, axis=0) == 0) == 2  # nothing matches the top in its suit
+    assert dict(zip(columns.names, map(tuple, sums.T), strict=True)) == {
+        name: pytest.approx(tuple(map(float, numbers)), abs=0.02)
+        for name, *numbers in map(str.split, lines.splitlines())
+    }
+
+
+def test_a_new_rule_leaves_the_champion_and_stored_networks_loadable():
+    for folder in ("agents", "configs", "game"):
+        shutil.copytree(ROOT / folder, f"crazy_eights/{folder}")
+    for file, old, new in [
+        ("game/rules.py", 'EFFECTS = ("', 'EFFECTS = ("swap", "'),
+        ("game/rules.py", "    again: tuple", "    swap: tuple[str, ...]\n    again: tuple"),
+        ("configs/rules/classic.toml", "\nagain =", "\nswap = []\nagain ="),
+    ]:
+        text = (path := Path("crazy_eights", file)).read_text()
+        path.write_text(text.replace(old, new))
+    code = f"""
+from crazy_eights.agents import make_agent
+from crazy_eights.agents.neural.champion import champion_network
+from crazy_eights.game import Rules
+networks = map(champion_network, [Rules(), Rules("olsen"), Rules(swap="K")])
+print(*(n.columns.width for n in [*networks, make_agent({str(SAMPLES / "run-v2-any")!r})]))
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("160 264 361 347\n", "")
 
 
 def test_traces_are_the_same_in_whatever_order_views_are_asked():
@@ -67,6 +127,48 @@ def test_some_features_by_name():
     }
     assert {name: after[name] for name in expected} == pytest.approx(expected)
     assert features_after(game, "8h")["near.table.i_move_again"] == 1
+
+
+def block_after(game, card, block):
+    after = features_after(game, card)
+    return {name.partition(".")[2]: after[name] for name in after if name.startswith(block)}
+
+
+def test_the_whole_block_of_roles_on_a_worked_example():
+    """After the ace, 31 cards are unseen, and the opponent holds each with a chance of 2/31."""
+    game = Game.from_position({"base": "tschau-sepp", "players": 2}, ["Ah 8h 8c 6c", 2], "9h")
+    held, an_ace = 2 / 31, 1 - math.comb(28, 2) / math.comb(31, 2)
+    parts = [
+        [1, 1, 5 / 8, 1, 1, 0, 1, 1, 1, 16 / 20, 8 / 1008],  # the rules
+        [1 / 3, 0, 0, 0, 0, 1 / 4, 2 * 12 / 31, 0.22, -1 / 3],  # 12 unseen cards are playable
+        [0.5, 0, 0, 0, 1, 4 * held, 2 * held],  # sevens
+        [0.5, 0, 1, 1, 0.5, 2 * held, 0],  # eights
+        [0.5, 0, 0, 0, 1, 4 * held, 2 * held],  # tens
+        [0.5, 1, 0, 0, 0.75, 3 * held, 2 * an_ace],
+        [1, 1, 1] * 2,  # both eights, and then the last card
+        [0.75, 0, 1] * 3,  # the opponent is the previous, the smallest and passed over
+        [1, 0, 0, 2 * held, 2 * held],  # hearts
+        [1, 0, 0, 2 * held, 4 * held],  # clubs
+        [0, 0, 0, 2 * held, 6 * held] * 2,
+    ]
+    roles = block_after(game, "Ah", "roles")
+    expected = dict(zip(roles, itertools.chain(*parts), strict=True))
+    assert roles == pytest.approx(expected, rel=0.02)  # the chance of none is an estimate
+
+
+@pytest.mark.parametrize(
+    ("hands", "expected"),
+    [
+        (["5h 8d 2c", 3], [1.5, 0, 0, 0, 1, 0, 1, 1, 1, 0.75, 0.5, 1.5, 0, 0.75]),
+        (["5h Kd", 1], [1.5, 0, 0, 0, 1, 0, 0, 0, 0.5, 0, 0, 0.75, 0, 0]),
+        (["5h Kd 2c 3c", 1], [1.5, 0, 0, 0, 1, 0, 1, 0, 1.5, -1.5, -1, 0, 1.5, 0]),
+    ],
+)
+def test_the_whole_block_of_endings_on_worked_examples(hands, expected):
+    """Each player has one more turn, so the nearness is 2 × 3 / (3 + 1)."""
+    game = Game.from_position({"max_plays": 3, "blocked_winner": "cards"}, hands, "9h")
+    ending = block_after(game, "5h", "ending")
+    assert ending == pytest.approx(dict(zip(ending, expected, strict=True)))
 
 
 @pytest.mark.parametrize(

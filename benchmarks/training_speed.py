@@ -14,8 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from crazy_eights.agents import Champion, move_features
 from crazy_eights.envs import BatchEnv, make_vec_env
-from crazy_eights.train import load_config, train
-from crazy_eights.train.policies import build_policy
+from crazy_eights.train import MoveNet, load_config, train
 from crazy_eights.train.running.status import Status
 from crazy_eights.train.sb3 import build_model as build_sb3_model
 
@@ -41,7 +40,7 @@ def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
 def selfplay_rows() -> Iterator[tuple[str, str, str, float, float]]:
     """A real training, which pauses after each update while torch alone takes its turn."""
     config: Any = load_config("selfplay", steps=600_000, threads=1, monitor_games=0)
-    model, batches = build_policy(config, config.load_parts(None), 0).model, []
+    model, batches = MoveNet(config.rules), []
     env = BatchEnv(config.minibatch_size, seed=0)
     views = env.reset()
     for step in range(100):
@@ -57,8 +56,8 @@ def selfplay_rows() -> Iterator[tuple[str, str, str, float, float]]:
         for features, _ in batches:
             if acting:
                 with torch.no_grad():
-                    model(features)
-            model(features).sum().backward()
+                    model.layers[-1](model.embed_candidates(features))
+            model.layers[-1](model.embed_candidates(features)).sum().backward()
         return sum(decisions for _, decisions in batches) / (time.perf_counter() - start)
 
     measured, steps, resumed_at = [], 0, time.perf_counter()

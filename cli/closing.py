@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..train.exploit import Responses, measure_responses
-from ..train.running.curves import draw_curves
+from ..train.running.curves import write_curves
 from ..train.running.folder import read_about
 from ..train.running.launch import stopped_as
 from ..train.running.results import against_levels, save_results, sweep_results
@@ -29,9 +29,9 @@ def close_job(job: Sweep, games: int, **options: Any) -> tuple[dict[str, Any], C
             saved = save_results(job.folder, {"games": games} | evaluation.as_dict())
             return saved, partial(show_evaluation, evaluation)
         results = sweep_results(job, games, **options)
-        if not results["settings"][0]["runs"]:
+        if not any(setting["runs"] for setting in results["settings"]):
             return results, lambda: None
-        print(f"The curves are {draw_curves(job.folder, results['settings'])}", file=sys.stderr)
+        print(f"The curves are {write_curves(job.folder, results['settings'])}", file=sys.stderr)
         return results, partial(_show_settings if about.settings else _show_seeds, results)
 
 
@@ -54,39 +54,47 @@ def _show_responses(responses: Responses) -> None:
 
 
 def _show_seeds(results: dict[str, Any]) -> None:
-    runs = results["settings"][0]["runs"]
+    runs, steps = (results["settings"][0][key] for key in ("runs", "steps"))
     rates = [[result["win_rate"] for result in run["results"]] for run in runs]
-    rows = [(run["run"], *map(_percent, row)) for run, row in zip(runs, rates, strict=True)]
+    rows = [
+        (run["run"], f"{trained:,}", *map(_percent, row))
+        for run, trained, row in zip(runs, steps, rates, strict=True)
+    ]
     if len(runs) > 1:
         for name, measure in (("mean", statistics.mean), ("standard deviation", statistics.stdev)):
-            rows.append((name, *(_percent(measure(column)) for column in zip(*rates, strict=True))))
+            columns = zip(*rates, strict=True)
+            rows.append((name, "", *(_percent(measure(column)) for column in columns)))
     first = runs[0]["results"]
     margin = max(r["ci95"][1] - r["ci95"][0] for run in runs for r in run["results"]) / 2
     title = f"Win rates in {first[0]['games']:,} games each, ±{100 * margin:.1f} points (95%)"
-    show_table(title, ("run", *(result["opponent"] for result in first)), rows)
+    show_table(title, ("run", "steps", *(result["opponent"] for result in first)), rows)
     print(f"rules {runs[0]['rules']}; each run is measured with its own seed")
 
 
 def _show_settings(results: dict[str, Any]) -> None:
-    rows = [
-        (
-            setting["setting"],
-            str(len(setting["scores"])),
-            _percent(setting["mean"]),
-            _percent(setting["standard_deviation"]),
-            "–".join(f"{100 * end:.1f}" for end in setting["ci95"] or []) or "-",
-            setting["verdict"],
-        )
-        for setting in results["settings"]
-    ]
+    settings = results["settings"]
+    columns: dict[str, Callable[[dict[str, Any]], str]] = {
+        "setting": lambda s: s["setting"],
+        "seeds": lambda s: str(len(s["scores"])),
+        "steps": lambda s: f"{statistics.mean(s['steps']):,.0f}" if s["steps"] else "-",
+        "mean": lambda s: _percent(s["mean"]),
+        "par": lambda s: _percent(s["par"]),
+        "spread": lambda s: _percent(s["standard_deviation"]),
+        "95% interval": lambda s: "–".join(f"{100 * end:.1f}" for end in s["ci95"] or []) or "-",
+        "verdict": lambda s: s["verdict"] or "-",
+    }
+    if is_one_game := len({setting["rules"] for setting in settings}) == 1:
+        del columns["par"]
     title = f"Mean win rate against the four levels, in {results['games']:,} games a level and run"
-    show_table(title, ("setting", "seeds", "mean", "spread", "95% interval", "verdict"), rows)
-    close = sum(setting["verdict"] == "cannot tell" for setting in results["settings"])
-    if close:
+    show_table(title, tuple(columns), [[cell(s) for cell in columns.values()] for s in settings])
+    print("Steps are the mean over seeds, and spread is the standard deviation between them.")
+    close = sum(setting["verdict"] == "cannot tell" for setting in settings)
+    if not is_one_game:
+        print("A verdict compares only settings that play the same game.")
+    elif close:
         print(f"The best cannot be told from {close} of the others; more seeds would help.")
     else:
         print("The best can be told from all the others (95%).")
-    print("Spread is the standard deviation between seeds.")
 
 
 def _percent(share: float | None) -> str:

@@ -38,9 +38,11 @@ def test_the_example_from_training_to_a_tournament(command):
     code, out, _ = command(
         f"train --set network=gru.py:Gru --out runs/gru {quick} --games 4 --json"
     )
-    assert (code, json.loads(out)["agent"]) == (0, "gru.py:Gru@runs/gru")
+    assert (code, json.loads(out)["agent"]) == (0, "runs/gru/source/gru.py:Gru@runs/gru")
     assert json.loads(out) == json.loads(Path("runs/gru/results.json").read_text())
-    assert "Name the class too: gru.py:Gru@runs/gru" in command("evaluate runs/gru")[2]
+    assert (
+        "Name the class too: runs/gru/source/gru.py:Gru@runs/gru" in command("evaluate runs/gru")[2]
+    )
     code, out, _ = command("tournament gru.py:Gru@runs/gru easy --games 4 --workers 1 --json")
     assert (code, len(json.loads(out)["ratings"])) == (0, 2)
     own = "--set network=gru.py:Gru --search-games 0"

@@ -23,7 +23,9 @@ from crazy_eights.train.experience import (
 )
 from crazy_eights.train.muon import Muon
 from crazy_eights.train.policies import build_policy
+from crazy_eights.train.running.network import Blueprint
 from crazy_eights.train.running.run import Run
+from crazy_eights.train.running.sources import load
 from crazy_eights.train.selfplay import METRICS, learn, ppo_loss
 
 
@@ -77,9 +79,15 @@ def test_an_unfinished_game_ends_on_each_seats_last_value():
     assert decisions["target"].tolist() == [0.5, -0.25, 0.75]
 
 
+def policy_for(config):
+    torch.manual_seed(0)
+    blueprint = Blueprint(config, config.network and load(config.network), config.network, {})
+    return build_policy(config, blueprint, blueprint.build(None, False))
+
+
 def test_only_the_last_sixteenth_of_the_games_is_left_unfinished():
     config, seeds = load_config(), 2 * np.arange(160, dtype=np.uint64)
-    actor = build_policy(config, config.load_parts(None), 0).actor()
+    actor = policy_for(config).actor()
     decisions = play_games(
         actor, config.rules, [], np.zeros((160, 2), np.int64), seeds, 1
     ).decisions
@@ -146,7 +154,7 @@ def test_minibatches_hold_each_decision_once_with_its_own_rows(by_candidate):
 @pytest.mark.parametrize("network", [None, "networks:Small"])
 def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(network):
     config = load_config(rules="pesten", network=network)
-    policy, seeds = build_policy(config, config.load_parts(None), 0), np.arange(12, dtype=np.uint64)
+    policy, seeds = policy_for(config), np.arange(12, dtype=np.uint64)
     seeds, asked, actor = 2 * seeds[::-1].copy(), [], policy.actor()
 
     def watched(views):
@@ -177,12 +185,14 @@ def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(ne
 def test_each_gradient_step_has_its_own_minibatchs_gradient():
     config = load_config(hidden_sizes=[4], minibatch_size=10**5, max_grad_norm=1e6)
     policy, seeds = (
-        build_policy(config, config.load_parts(None), 0),
+        policy_for(config),
         2 * np.arange(8, dtype=np.uint64),
     )
     experience = play_games(policy.actor(), config.rules, [], np.zeros((8, 2), np.int64), seeds, 1)
-    gradients, run = [], SimpleNamespace(next_seed=lambda: 0, progress=0)
-    watcher = SimpleNamespace(step=lambda: gradients.append(policy.model[0].weight.grad.clone()))
+    gradients, run = [], SimpleNamespace(seed=0, progress=0)
+    watcher = SimpleNamespace(
+        step=lambda: gradients.append(policy.model.layers[0].weight.grad.clone())
+    )
     learn(policy, watcher, experience, config.changed(epochs=2), run)
     assert gradients[0].any()
     torch.testing.assert_close(*gradients)
@@ -196,7 +206,8 @@ def test_no_two_updates_play_the_same_deals(monkeypatch):
         deal(runner, rows, game_seeds, *rest)
 
     monkeypatch.setattr(Runner, "deal", noted)
-    train(load_config(steps=1500, steps_per_update=300, monitor_games=0, threads=1))
+    config = load_config(steps=1500, steps_per_update=300, monitor_games=0, threads=1)
+    train(config, on_status=lambda status: status.steps or seeds.clear())
     assert len(set(seeds)) == len(seeds) > 30
 
 
@@ -223,13 +234,14 @@ def test_muon_is_torchs_for_matrices_and_adam_for_the_rest():
 
 @pytest.mark.parametrize("trainer", ["selfplay", "sb3"])
 def test_the_learning_rate_falls_in_a_line(trainer, monkeypatch):
-    rates, after_update = [], Run.after_update
+    rates, log = [], Run.log
 
     def noted(run, steps, metrics):
-        rates.append((metrics["learning_rate"], run.counters.steps))
-        after_update(run, steps, metrics)
+        if run.config.save_seconds:  # not in the trial round
+            rates.append((metrics["learning_rate"], run.counters.steps))
+        log(run, steps, metrics)
 
-    monkeypatch.setattr(Run, "after_update", noted)
+    monkeypatch.setattr(Run, "log", noted)
     sizes = {"n_envs": 16, "n_steps": 16} if trainer == "sb3" else {"steps_per_update": 250}
     train(
         load_config(trainer, steps=1500, learning_rate=0.003, monitor_games=0, threads=1, **sizes)

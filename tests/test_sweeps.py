@@ -12,10 +12,11 @@ from distributed import LocalCluster
 from scipy import stats
 
 from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.cli.progress import Reporter
 from crazy_eights.game import Rules
 from crazy_eights.train import load_config
 from crazy_eights.train.config_files import read_grid
-from crazy_eights.train.running import results, run, side_by_side
+from crazy_eights.train.running import results, side_by_side
 
 from support import COMMAND, ROOT
 
@@ -98,7 +99,7 @@ def test_a_grid_survives_a_kill_and_gives_one_table_anywhere(command, cluster):
     assert not [w for w in workers if w.is_running() and w.status() != psutil.STATUS_ZOMBIE]
     assert table(command("train --resume killed --json")[1]) == table(here)
     assert digests("killed") == digests("there") == digests("here")
-    assert command("train --resume here")[1].count("cannot tell") == 3
+    assert command("train --resume here")[1].count("best") == 2
 
 
 def test_seeds_resume_with_other_threads_and_enter_a_tournament(command):
@@ -106,7 +107,7 @@ def test_seeds_resume_with_other_threads_and_enter_a_tournament(command):
     assert code == 0
     assert all(word in out for word in ("expert", "seed-6", "mean", "standard deviation"))
     before = digests("many")
-    assert command("train --resume many --threads 2 --steps 100 --games 0")[0] == 0
+    assert command("train --resume many --threads 2 --steps 500 --games 0")[0] == 0
     assert not set(before) & set(digests("many"))
     assert load_config("many/seed-5/config.toml").threads == 2
     assert not list(Path("many").rglob("results.json"))
@@ -121,12 +122,13 @@ def test_a_run_that_diverges_holds_up_no_other(command, cluster, on_cluster):
     source = (ROOT / "tests" / "networks.py").read_text()
     source += "\nclass Sinks(Small):\n  def forward(self, *inputs):\n"
     source += "    logits, value = super().forward(*inputs)\n"
-    Path("nets.py").write_text(source + "    return logits, value / (not self.training)")
-    line = f"train {QUICK} --steps 100 --set network=nets.py:Sinks,nets.py:Small --games 2 --out s"
+    source += "    self.unused.bias.data += self.training\n"
+    Path("nets.py").write_text(source + "    return logits, value / (self.unused.bias[0] < 2)")
+    line = f"train {QUICK} --steps 900 --set network=nets.py:Sinks,nets.py:Small --games 2 --out s"
     code, out, error = command(f"{line} --json" + f" --scheduler {cluster}" * on_cluster)
     assert (code, [row[-1] for row in table(out)]) == (1, ["best", "diverged"])
     named = next(word for word in error.split() if word.endswith("latest.safetensors"))
-    assert (Checkpoint.load(Path(named)).counters.steps, "Sinks" in named) == (0, True)
+    assert (Checkpoint.load(Path(named)).counters.steps < 900, "Sinks" in named) == (True, True)
 
 
 def test_sigterm_saves_runs_in_other_processes():
@@ -145,7 +147,7 @@ def test_sigterm_saves_runs_in_other_processes():
 
 def test_an_interrupted_exploit_ends_with_its_strongest_response(command, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(run.Run, "after_update", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(Reporter, "training", lambda *_: signal.raise_signal(signal.SIGINT))
         line = f"exploit easy {QUICK} --steps 1 --games 400 --search-games 4 --out x"
         assert command(line)[0] == 130
     code, out, _ = command("train --resume x --json")

@@ -23,6 +23,7 @@ from crazy_eights.train.exploit import best_response_config
 from crazy_eights.train.policies import build_policy
 from crazy_eights.train.random_rules import is_held_out
 from crazy_eights.train.rivals import Rivals
+from crazy_eights.train.running.network import Blueprint
 from crazy_eights.train.running.status import DivergedError, Interrupted
 
 from support import COMMAND, HOUSE, SAMPLES
@@ -86,7 +87,7 @@ def test_the_same_seed_gives_the_same_weights(trainer):
 def test_the_run_folder(trainer):
     config = small(trainer, rules=HOUSE, seed=2**64 - 1, monitor_games=20)
     run = train(config, "mes runs/é")
-    assert load_config(run / "config.toml") == config
+    assert load_config(run / "config.toml", network=config.code.get("network")) == config
     about = json.loads((run / "run.json").read_text())
     assert (about["seed"], about["versions"]["torch"]) == (config.seed, torch.__version__)
     assert latest(run).network.rules == HOUSE
@@ -259,8 +260,9 @@ def test_nothing_is_overwritten():
 
 def test_the_mix_of_rivals():
     config = small("selfplay", rules="olsen", past_selves=0.1, opponents={"hard": 0.3})
-    parts = config.load_parts(None)
-    rivals = Rivals(config, parts.opponents, policy := build_policy(config, parts, 0))
+    blueprint = Blueprint(config, None, "", {})
+    policy = build_policy(config, blueprint, blueprint.build(None, False))
+    rivals = Rivals(config, config.load_parts(None).opponents, policy)
     rivals.remember(policy.weights())
     players, seating = rivals.seat(8000, 4, np.random.default_rng(0))
     assert [player.name for player in players] == ["hard", "a past self"]
@@ -302,7 +304,7 @@ def test_a_shipped_config_beside_a_file_of_its_name_is_refused():
     ("text", "cause"),
     [
         ("learning_rat = 0.1", "unknown key 'learning_rat' .*learning_rate"),
-        ('trainer = "dqn"', "selfplay or sb3"),
+        ('trainer = "dqn"', "selfplay, sb3 or file.py:function"),
         ("minutes = 1\nsteps = 5", "either minutes or steps"),
         ("minutes = nan", "minutes"),
         ("hidden_sizes = [100000]", "hidden_sizes"),

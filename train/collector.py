@@ -5,7 +5,6 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from ..agents.neural.checkpoint import Tensors
 from ..game import InputError, Rules
 from ..game.plumbing.streams import MAX_SEED
 from .experience import Experience, join, play_games
@@ -27,13 +26,13 @@ class Collector:
         self, config: SelfPlayConfig, policy: Policy, rivals: Rivals, threads: Executor
     ) -> None:
         self._config, self._policy, self._rivals, self._threads = config, policy, rivals, threads
-        self._steps_a_game = 0.0  # in the last update
+        self.steps_a_game = np.zeros(())  # in the last update
 
     def collect(self, seed: int) -> Experience:
         config, actor, rng = self._config, self._policy.actor(), np.random.default_rng(seed)
         if not config.random_rules:
-            wanted, known = config.steps_per_update, self._steps_a_game
-            experience, self._steps_a_game = self._fill(actor, config.rules, wanted, known, rng)
+            wanted, known = config.steps_per_update, float(self.steps_a_game)
+            experience, self.steps_a_game[()] = self._fill(actor, config.rules, wanted, known, rng)
             return experience
         wanted = math.ceil(config.steps_per_update / config.random_rules)
         drawn = map(random_rules, rng.integers(2**63, size=config.random_rules).tolist())
@@ -77,9 +76,3 @@ class Collector:
         # An agent with only `act` needs a copy for each game in play, and may be large.
         batches = math.ceil(games / _TRIAL_GAMES) if any(r.every_turn for r in rivals) else 1
         return list(map(play, np.array_split(np.arange(games), batches)))
-
-    def pack(self) -> Tensors:
-        return {"steps_a_game": np.array(self._steps_a_game)}
-
-    def restore(self, tensors: Tensors) -> None:
-        self._steps_a_game = float(tensors.get("steps_a_game", 0))

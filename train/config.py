@@ -1,48 +1,52 @@
-"""The trainers' configs. A trainer is one of these classes, and the function that it names."""
+"""The keys that every trainer has, and those of a trainer that takes any torch module."""
 
-import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from ..agents.loading.user_classes import UserClass
-from ..agents.neural.checkpoint import Checkpoint, ModuleWeights
-from ..agents.neural.networks import MoveNetwork
+from ..agents.names import as_built_in
+from ..agents.neural.checkpoint import Checkpoint, Counters, ModuleWeights
+from ..agents.neural.networks import Network
+from ..agents.neural.recipe import Recipe
 from ..agents.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED
 from ..game.rules import RULE_KEYS
+from .running.sources import Code, name_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
+Steps = Annotated[int, Field(ge=1, le=10**15)]
+Stored = Network | ModuleWeights
 
 
 class Parts(NamedTuple):
-    """What a config names, loaded. It travels to workers, which may not have the files."""
+    """The agents that a config names, loaded. They travel to workers, which may lack the files."""
 
-    opponents: dict[Player, float]
-    start: MoveNetwork | ModuleWeights | None = None
-    network_class: UserClass | None = None
+    opponents: dict[Player, float]  # with their shares
+    start: Stored | None = None  # the weights that training goes on from
 
 
 class Config(BaseModel):
-    """The keys that every trainer has."""
+    """docs/training.md explains the keys."""
 
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
-    function: ClassVar[str]  # "module:name"; imported only to train, since it needs torch
+    function: ClassVar[str] = ""  # of a built-in trainer; imported only to train, as it needs torch
+    own_keys: ClassVar[tuple[str, ...]] = ()  # which the function takes as keywords
 
-    trainer: str
+    trainer: Code
     rules: Rules
     minutes: Positive | None = None
-    steps: int | None = Field(None, ge=1, le=10**15)
+    steps: Steps | None = None
     seed: int = Field(ge=0, le=MAX_SEED)
     threads: int = Field(ge=1, le=256)
     device: str
     save_seconds: Weight
     monitor_seconds: Positive
+    monitor_steps: Steps | None = None
     monitor_games: int = Field(ge=0, le=10**7)
 
     @field_validator("*", mode="before")
@@ -56,12 +60,24 @@ class Config(BaseModel):
             raise ValueError("give either minutes or steps")
         return self
 
+    @property
+    def code(self) -> dict[str, Code]:
+        """The user's own, by the key that names it."""
+        return {} if self.function else {"trainer": self.trainer}
+
+    def progress(self, spent: Counters) -> float:
+        """The share of the budget that is spent."""
+        if self.minutes:
+            return min(1.0, spent.seconds / (60 * self.minutes))
+        return min(1.0, spent.steps / (self.steps or 1))
+
     def load_parts(self, resumed: Checkpoint | None) -> Parts:
         """Load what the run still needs, and refuse what cannot work or does not fit `resumed`."""
         return Parts({})
 
-    def trainer_function(self) -> Callable[[Any, Self], None]:
-        return pkgutil.resolve_name(self.function)
+    def for_trial(self) -> Self:
+        """The same training with smaller updates, where a key sets their size."""
+        return self
 
     def changed(self, /, **changes: Any) -> Self:
         """A checked copy. Changes of None are left out."""
@@ -81,19 +97,53 @@ class Config(BaseModel):
                 rule_changes[inner or key] = value
             elif table not in cls.model_fields:
                 raise InputError(unknown_key(key, [*cls.model_fields, *Rules.model_fields]))
-            elif dot and isinstance(options.get(table), dict):
-                options[table] = options[table] | {inner: value}
+            elif dot and isinstance(options.get(table, {}), dict):
+                options[table] = options.get(table, {}) | {inner: value}
             else:
                 options[key] = value
         return options | {"rules": Rules.load(options["rules"], **rule_changes)}
 
-    def as_options(self) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True) | {"rules": self.rules.as_options()}
+    def as_options(self, name: Callable[[Code], str] = name_of) -> dict[str, Any]:
+        """As plain values. `name` gives the text for the user's code."""
+        options = self.model_dump(exclude_none=True) | {"rules": self.rules.as_options()}
+        return options | {key: name(code) for key, code in self.code.items()}
 
     def as_toml(self) -> str:
         import tomli_w
 
         return tomli_w.dumps(self.as_options())
+
+
+class NetworkConfig(Config):
+    network: Code | None = None
+    network_args: dict[str, Any] = Field(default_factory=dict)
+    start_from: str | None = None
+
+    @property
+    def code(self) -> dict[str, Code]:
+        return super().code | ({"network": self.network} if self.network else {})
+
+    @property
+    def network_rules(self) -> Rules | None:
+        """None for a network that plays any."""
+        return self.rules
+
+    def recipe(self, args: Mapping[str, Any]) -> Recipe:
+        return Recipe.of(self.rules, args=args)
+
+    def load_parts(self, resumed: Checkpoint | None) -> Parts:
+        from .move_net import check_start, load_start
+
+        if resumed:
+            then, now = resumed.network.rules, self.network_rules
+            refuse_change("rules", *(rules.name if rules else "random" for rules in (then, now)))
+            return Parts({}, resumed.network)
+        if not self.start_from:
+            return Parts({})
+        # Paths in a config are absolute, so a built-in's name is never one.
+        start = load_start(as_built_in(self.start_from), self.network_rules)
+        check_start(start, self.network_rules, self.start_from)
+        return Parts({}, start)
 
 
 def refuse_change(key: str, then: object, now: object) -> None:

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,31 +17,51 @@ from ..game.rules import RULE_KEYS, preset_named
 from .config import Config
 from .sb3_config import Sb3Config
 from .selfplay_config import SelfPlayConfig
+from .user_config import config_class_of
 
 # Each has its defaults in configs/NAME.toml.
 TRAINERS: dict[str, type[Config]] = {"selfplay": SelfPlayConfig, "sb3": Sb3Config}
+
 MAX_RUNS = 1000
-_FILE_AND_CLASS = re.compile(r"(.+?)(:[^\W\d]\w*|(?<=\.py))(?:@(.+))?")
+_STEPS_A_GAME = 20  # about that of the first release's presets, whose runs counted games
+# What may surround a path in the name of an agent, a network or a trainer.
+_AROUND_PATHS = re.compile(
+    r"(^(?:sampled:|search:)+|(?<=\.py)(?::\w+)?(?:@|$)|^[\w.]+(?<!\.py):\w+@)", re.IGNORECASE
+)
 
 
 def load_config(config: str | os.PathLike[str] = "selfplay", /, **changes: Any) -> Config:
     """A shipped config by name, or a TOML file, with `changes` on top."""
     path = _find(config)
-    options = read_toml(path)
+    options, changes = read_toml(path), _with_absolute_paths(changes, Path.cwd())
     if options and options.keys() <= {"base", *RULE_KEYS}:
         raise InputError(f"{path} holds rules, not a training config: give it as --rules {path}")
-    in_file = str(options.pop("trainer", "selfplay")).lower()
-    trainer = str(changes.pop("trainer", None) or in_file).lower()
-    if trainer not in TRAINERS:
-        raise InputError(f"{path}: trainer must be {' or '.join(TRAINERS)}, not {brief(trainer)}")
-    kind, defaults = TRAINERS[trainer], read_toml(CONFIGS / f"{trainer}.toml")
+    if path.with_name("run.json").exists() and type(options.get("games_per_update")) is int:
+        options["steps_per_update"] = _STEPS_A_GAME * options.pop("games_per_update")
+    options = _with_absolute_paths(options, path.parent)
+    in_file = options.pop("trainer", "selfplay")
+    kind, defaults = _trainer(changes.pop("trainer", None) or in_file, path)
     if path == CONFIGS / f"{in_file}.toml":
-        options = {}  # those are defaults, and of the other trainer if it was changed
+        options = {}  # those are defaults, and of another trainer if it was changed
     try:
-        options = kind.merged(defaults, _with_absolute_paths(options, path.parent))
+        options = kind.merged(defaults, options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return validate(kind, options, path).changed(**_with_absolute_paths(changes, Path.cwd()))
+    return validate(kind, options, path).changed(**changes)
+
+
+def _trainer(trainer: Any, source: Path) -> tuple[type[Config], dict[str, Any]]:
+    """The class of its config, and its defaults."""
+    if (name := str(trainer).lower()) in TRAINERS:
+        return TRAINERS[name], read_toml(CONFIGS / f"{name}.toml")
+    if not (callable(trainer) or (isinstance(trainer, str) and ":" in trainer)):
+        raise InputError(
+            f"{source}: trainer must be {', '.join(TRAINERS)} or file.py:function, "
+            f"not {brief(trainer)}"
+        )
+    usual = read_toml(CONFIGS / "selfplay.toml")
+    common = {key: usual[key] for key in usual.keys() & Config.model_fields.keys()}
+    return config_class_of(trainer), common | {"trainer": trainer}
 
 
 def _find(config: str | os.PathLike[str]) -> Path:
@@ -64,35 +84,52 @@ def _find(config: str | os.PathLike[str]) -> Path:
 def _with_absolute_paths(options: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in a file are relative to it, and a run must resume from any working folder."""
 
-    def path(name: str) -> str:
-        found = folder.absolute() / os.path.expanduser(name)  # noqa: PTH111
-        return str(found) if name and os.path.exists(found) else name  # noqa: PTH110
+    def absolute(name: str) -> str:
+        found = folder / os.path.expanduser(name)  # noqa: PTH111 (Path's raises for unknown users)
+        return str(found.resolve()) if name and os.path.exists(found) else name  # noqa: PTH110
+
+    def agent(name: str) -> str:
+        refuse_two_meanings(name, folder)
+        return name if is_built_in(name) else absolute(name)
+
+    options = with_paths(options, agent)
+    for key in options.keys() & {"rules", "trainer", "network"}:
+        name = os.fspath(options[key]) if isinstance(options[key], os.PathLike) else options[key]
+        if isinstance(name, str) and not preset_named(name) and name.lower() not in TRAINERS:
+            options[key] = _each_path(name, absolute)
+    return options
+
+
+def with_paths(options: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """With `change` applied to whatever may be a path in the names of agents."""
 
     def agent(name: Any) -> Any:
-        if not isinstance(name, str):
-            return str(Path(name).absolute()) if isinstance(name, os.PathLike) else name
-        if is_built_in(name):
-            refuse_two_meanings(name, folder)
-            return name
-        if path(name) == name and (parts := _FILE_AND_CLASS.fullmatch(name)):
-            where = path(parts[1]) if parts[1].lower().endswith(".py") else parts[1]
-            return where + parts[2] + (f"@{path(parts[3])}" if parts[3] else "")
-        return path(name)
+        name = str(Path(name).absolute()) if isinstance(name, os.PathLike) else name
+        return _each_path(name, change) if isinstance(name, str) else name
 
-    def absolute(key: str, value: Any) -> tuple[str, Any]:
+    def changed(key: str, value: Any) -> tuple[str, Any]:
         if key.startswith("opponents."):
             return f"opponents.{agent(key.removeprefix('opponents.'))}", value
         if key == "opponents" and isinstance(value, dict):
             return key, {agent(name): share for name, share in value.items()}
-        if key == "rules" and isinstance(value, str) and not preset_named(value):
-            return key, path(value)
-        return key, agent(value) if key in ("start_from", "network") else value
+        return key, agent(value) if key == "start_from" else value
 
-    return dict(absolute(key, value) for key, value in options.items())
+    return dict(changed(key, value) for key, value in options.items())
+
+
+def _each_path(name: str, change: Callable[[str], str]) -> str:
+    if (whole := change(name)) != name:
+        return whole
+    pieces = _AROUND_PATHS.split(name)
+    pieces[::2] = map(change, pieces[::2])
+    return "".join(pieces)
 
 
 def read_grid(assignments: Sequence[str], seeds: int = 1) -> list[dict[str, Any]]:
-    """Every combination of `KEY=VALUE,VALUE` options. A value is TOML, or else plain text."""
+    """Every combination of `KEY=VALUE,VALUE` options. A value is TOML, or else plain text.
+
+    An empty one is None, which leaves the key as the config has it.
+    """
     grid: dict[str, list[Any]] = {}
     for assignment in assignments:
         key, _, text = (part.strip() for part in assignment.partition("="))
@@ -116,10 +153,12 @@ def _split_outside_brackets(text: str) -> list[str]:
             pieces.append("")
         else:
             pieces[-1] += token
-    return [piece.strip() for piece in pieces if piece.strip()] or [text]
+    return [piece.strip() for piece in pieces]
 
 
 def _value(text: str) -> Any:
+    if not text:
+        return None
     spelled = text.lower() if text in ("True", "False") else re.sub(r"^\.(?=\d)", "0.", text)
     try:
         return tomllib.loads(f"value = {spelled}")["value"]

@@ -5,7 +5,6 @@ preference and a value. The policy is the softmax of the preferences.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,21 +13,20 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..agents.loading.torch_modules import ModuleAgent, as_tensor
-from ..agents.loading.torch_weights import as_array, load_weights, weights_of
+from ..agents.loading.torch_weights import as_array, weights_of
 from ..agents.neural.checkpoint import (
     ModuleWeights,
     Tensors,
     layers_as_tensors,
     layers_from_tensors,
 )
-from ..agents.neural.columns import Columns
-from ..agents.neural.networks import MOVE_OUTPUTS, MoveNetwork
-from ..agents.neural.recipe import Recipe
+from ..agents.neural.networks import MoveNetwork
 from ..envs import BatchEnv
 from ..game import InputError, Views
 from ..game.plumbing.structs import Floats, Integers
-from .config import Parts
-from .running.torch_state import seeded, torch_threads
+from .move_net import MoveNet
+from .running.network import Blueprint
+from .running.torch_state import torch_threads
 from .selfplay_config import SelfPlayConfig
 
 # On fewer decisions, torch's threads mostly wait for each other, and on a busy machine for long.
@@ -53,26 +51,9 @@ class MovePolicy:
     on_threads = True
     inputs_by_candidate = True
 
-    def __init__(self, config: SelfPlayConfig, parts: Parts) -> None:
-        self._rules, start = config.network_rules, parts.start
-        if isinstance(start, MoveNetwork):
-            self._columns = start.columns
-            widths = [start.mlp.inputs, *(len(bias) for _, bias in start.layers[:-1])]
-        else:
-            columns = self._columns = Columns.for_rules(self._rules)
-            widths = [columns.width, *config.hidden_sizes]
-        self.model = nn.Sequential()
-        for inputs, outputs in pairwise(widths):
-            self.model.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
-        self.model.append(nn.Linear(widths[-1], MOVE_OUTPUTS))
-        self._layers = [layer for layer in self.model if isinstance(layer, nn.Linear)]
-        with torch.no_grad():
-            self._layers[-1].weight *= 0.1  # the first policy is close to uniform
-            if isinstance(start, MoveNetwork):
-                for layer, (weight, bias) in zip(self._layers, start.layers, strict=True):
-                    layer.weight.copy_(torch.tensor(weight))
-                    layer.bias.copy_(torch.tensor(bias))
-        self.model.to(config.device)
+    def __init__(self, config: SelfPlayConfig, blueprint: Blueprint, module: Any) -> None:
+        self._rules, self._columns = config.network_rules, blueprint.recipe.columns
+        self.model, self._layers = module, module.layers
 
     def actor(self) -> Actor:
         network = self.network()
@@ -84,7 +65,7 @@ class MovePolicy:
         return options
 
     def outputs(self, inputs: Sequence[Tensor]) -> Tensor:
-        return self.model(*inputs)
+        return self._layers[-1](self.model.embed_candidates(*inputs))
 
     def network(self) -> MoveNetwork:
         layers = [(as_array(layer.weight), as_array(layer.bias)) for layer in self._layers]
@@ -103,16 +84,9 @@ class ModulePolicy:
     on_threads = False
     inputs_by_candidate = False
 
-    def __init__(self, config: SelfPlayConfig, parts: Parts) -> None:
-        assert parts.network_class
-        self._config, self._name = config, parts.network_class.name
-        self._class = parts.network_class.load()
-        self._agent = ModuleAgent.build(self._class, Recipe.of(config.rules), self._name)
-        self.model = self._agent.module
-        if isinstance(parts.start, ModuleWeights):
-            cause = f"{self._name} does not fit the weights that were trained"
-            load_weights(self.model, parts.start.tensors, cause)
-        self.model.to(config.device)
+    def __init__(self, config: SelfPlayConfig, blueprint: Blueprint, module: Any) -> None:
+        self._config, self._name, self._class = config, blueprint.name, blueprint.module_class
+        self._agent, self.model = ModuleAgent(module, blueprint.recipe, blueprint.name), module
         self._first_inputs: list[NDArray[Any]] = []
 
     def actor(self) -> Actor:
@@ -157,14 +131,14 @@ class ModulePolicy:
 Policy = MovePolicy | ModulePolicy
 
 
-def build_policy(config: SelfPlayConfig, parts: Parts, seed: int) -> Policy:
-    with seeded(seed):
-        return (ModulePolicy if parts.network_class else MovePolicy)(config, parts)
+def build_policy(config: SelfPlayConfig, blueprint: Any, module: nn.Module) -> Policy:
+    if type(module) is MoveNet:
+        return MovePolicy(config, blueprint, module)
+    _check_module(config, ModulePolicy(config, blueprint, module), blueprint.name)
+    return ModulePolicy(config, blueprint, module)
 
 
-def check_module(config: SelfPlayConfig, parts: Parts) -> None:
-    """Try the module on a few decisions, so that a mistake shows before a folder is made."""
-    policy, name = build_policy(config, parts, 0), config.network
+def _check_module(config: SelfPlayConfig, policy: Policy, name: str) -> None:
     if not any(parameter.requires_grad for parameter in policy.model.parameters()):
         raise InputError(f"{name} has no parameters to train; keep layers in an nn.ModuleList")
     if broken := [key for key, array in policy.weights().items() if np.isnan(array).any()]:

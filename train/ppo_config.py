@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ..agents.names import as_built_in, make_player
 from ..agents.neural.networks import FlatNetwork, MoveNetwork
+from ..agents.neural.recipe import Reward
 from ..agents.players import Player
 from .config import Config, Positive, Share, Weight, refuse_change
 
@@ -14,6 +15,7 @@ MOST_UPDATE_STEPS = 2**22
 
 class PpoConfig(Config):
     opponents: dict[str, Share]
+    reward: Reward = "win"
     hidden_sizes: list[Annotated[int, Field(ge=1, le=1024)]] = Field(min_length=1, max_length=8)
     minibatch_size: int = Field(ge=2, le=2**20)
     epochs: int = Field(ge=1, le=100)

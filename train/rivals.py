@@ -38,12 +38,12 @@ class Rivals:
         seating[np.arange(games), rng.integers(seats, size=games)] = 0
         return list(shares), seating
 
-    def pack(self) -> Tensors:
-        packed = (prefixed(f"past.{age}.", past[0]) for age, past in enumerate(self._past))
+    def state_dict(self) -> Tensors:
+        packed = (prefixed(f"{age}.", past[0]) for age, past in enumerate(self._past))
         return {name: tensor for tensors in packed for name, tensor in tensors.items()}
 
-    def restore(self, tensors: Tensors) -> None:
-        age = 0
-        while weights := under(f"past.{age}.", tensors):
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        age, tensors = 0, {name: tensor.numpy() for name, tensor in state.items()}
+        while weights := under(f"{age}.", tensors):
             self.remember(weights)
             age += 1

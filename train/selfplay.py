@@ -16,8 +16,7 @@ from .experience import Experience, Minibatch, minibatches
 from .muon import Muon
 from .policies import Policy, build_policy
 from .rivals import Rivals
-from .running.run import Run, Snapshot
-from .running.torch_state import pack_optimiser, restore_optimiser, seeded
+from .running.run import Run
 from .selfplay_config import SelfPlayConfig
 
 METRICS = (
@@ -30,35 +29,27 @@ METRICS = (
 _WARM_UP_UPDATES = 3
 
 
-def train_selfplay(run: Run, config: SelfPlayConfig) -> None:
-    policy = build_policy(config, run.parts, run.next_seed())
-    optimiser = Muon(policy.model.parameters(), config.learning_rate)
-    rivals = Rivals(config, run.parts.opponents, policy)
+def train_selfplay(run: Run) -> None:
+    config: SelfPlayConfig = run.config
+    module = run.network()
+    policy = build_policy(config, run.blueprint, module)
+    optimiser = Muon(module.parameters(), config.learning_rate)
+    rivals = Rivals(config, run.opponents, policy)
     with Threads(config.threads) as threads:
         collector = Collector(config, policy, rivals, threads)
-        if run.resumed:
-            restore_optimiser(optimiser, run.resumed.training)
-            rivals.restore(run.resumed.training)
-            collector.restore(run.resumed.training)
-
-        def snapshot() -> Snapshot:
-            training = {**pack_optimiser(optimiser), **rivals.pack(), **collector.pack()}
-            return Snapshot(policy.network(), training, lambda: policy.agent_at(policy.weights()))
-
-        run.begin(snapshot)
-        while run.progress < 1:
+        state = {"optimiser": optimiser, "past": rivals, "steps_a_game": collector.steps_a_game}
+        for seed in run.updates(module, **state):
             updates = run.counters.updates + 1
             warm_up = min(1, updates / _WARM_UP_UPDATES)
             learning_rate = config.learning_rate * warm_up * (1 - run.progress)
             optimiser.param_groups[0]["lr"] = learning_rate
-            with seeded(run.next_seed()):  # a module may draw random numbers, as dropout does
-                experience = collector.collect(run.next_seed())
-                if not np.isfinite(experience.decisions["value"]).all():
-                    raise run.diverged("the network's outputs are no longer finite")
-                metrics = learn(policy, optimiser, experience, config, run)
+            experience = collector.collect(seed)
+            if not np.isfinite(experience.decisions["value"]).all():
+                raise run.diverged("the network's outputs are no longer finite")
+            metrics = learn(policy, optimiser, experience, config, run)
             if updates % config.past_self_every == 0:
                 rivals.remember(policy.weights())
-            run.after_update(len(experience.decisions), metrics | {"learning_rate": learning_rate})
+            run.log(len(experience.decisions), metrics | {"learning_rate": learning_rate})
 
 
 def learn(
@@ -68,7 +59,7 @@ def learn(
     config: SelfPlayConfig,
     run: Run,
 ) -> dict[str, float]:
-    rng = np.random.default_rng([run.next_seed(), 1])
+    rng = np.random.default_rng([run.seed, 1])
     entropy_weight, model, measures = config.entropy_weight(run.progress), policy.model.train(), []
     for _ in range(config.epochs):
         for batch in minibatches(

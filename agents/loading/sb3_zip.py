@@ -1,14 +1,14 @@
 """Reads the policy out of a MaskablePPO .zip, without running the pickled objects in it.
 
-A model is accepted only if playing its layers on our observation is what its `predict` does.
+A model is refused where the file shows that its `predict` is more than layers on our observation.
 """
 
 import base64
 import io
 import json
+import logging
 import pickle
 import pickletools
-import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -57,22 +57,33 @@ def load_sb3_zip(path: Path) -> FlatNetwork:
                 "whose act_batch(views) prepares views.observation() as in training and calls "
                 "predict, and name it as file.py:Class"
             )
-        layers = policy_layers(weights)
+        layers, critic = actor_and_critic(weights)
     except InputError:
         raise
     except _DAMAGE as error:
         cause = type(error).__name__
         raise InputError(f"{path}: damaged, or not a MaskablePPO .zip ({cause})") from None
+    if settings.get("_last_original_obs") and not settings.get("_last_obs"):
+        logging.getLogger("crazy_eights").warning(
+            "%s was trained under VecNormalize, and plays as trained only if that had "
+            "norm_obs=False, which a file that was loaded and saved again no longer shows",
+            path,
+        )
     check_layers(layers, ACTIONS, path)
-    return FlatNetwork(layers, None, str(path), _ACTIVATIONS[_activation(settings)])
+    check_layers(critic, 1, path, layers[0][0].shape[1])
+    return FlatNetwork(layers, None, str(path), _ACTIVATIONS[_activation(settings)], critic=critic)
 
 
-def policy_layers(weights: Mapping[str, Any]) -> Layers:
-    """The actor's layers, from an MlpPolicy's state dict."""
-    names = [name for name in weights if name.startswith("mlp_extractor.policy_net.")]
-    names += ["action_net.weight", "action_net.bias"]
-    arrays = [weights[name].cpu().float().numpy().copy() for name in names]
-    return list(zip(arrays[::2], arrays[1::2], strict=True))
+def actor_and_critic(weights: Mapping[str, Any]) -> tuple[Layers, Layers]:
+    """From an MlpPolicy's state dict."""
+
+    def layers(body: str, head: str) -> Layers:
+        names = [name for name in weights if name.startswith(f"mlp_extractor.{body}.")]
+        names += [f"{head}.weight", f"{head}.bias"]
+        arrays = [weights[name].cpu().float().numpy().copy() for name in names]
+        return list(zip(arrays[::2], arrays[1::2], strict=True))
+
+    return layers("policy_net", "action_net"), layers("value_net", "value_net")
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Mapping[str, Any]]:
@@ -103,20 +114,23 @@ def _difference(settings: dict[str, Any], weights: Mapping[str, Any]) -> str | N
     actions, space = settings["action_space"], settings["observation_space"]
     if not actions[":type:"].endswith(".Discrete'>") or str(actions["start"]) != "0":
         return f"its actions are not our {ACTIONS}"
-    bounds = [set(re.findall(r"[^\s\[\]]+", space.get(end, ""))) for end in ("low", "high")]
-    if bounds != [{"0."}, {"1."}] or space["dtype"] != "float32":
+    # The file names no wrapper, but it keeps the space, and the last observations unless it was
+    # loaded and saved again.
+    width, last = actor_and_critic(weights)[0][0][0].shape[1], settings.get("_last_obs")
+    bounds = {np.full(width, end, np.float32).tobytes() for end in (0, 1)}
+    if space["dtype"] != "float32" or not bounds <= {*_arrays_in(space)}:
         return "a wrapper changed its observations"
-    # The file names no wrapper, but it keeps the last observations that the model was shown.
-    last, normalised = settings.get("_last_obs"), settings.get("_last_original_obs")
-    if last and could_be_observations(_array_bytes(last), policy_layers(weights)[0][0].shape[1]):
-        return None
-    if normalised:
-        return "it was trained under VecNormalize"
-    return "a wrapper changed its observations" if last else None
+    if last and not could_be_observations(_numbers(max(_arrays_in(last), key=len)), width):
+        is_normalised = settings.get("_last_original_obs")
+        return f"{'VecNormalize' if is_normalised else 'a wrapper'} changed its observations"
+    return None
 
 
-def _array_bytes(pickled: dict[str, str]) -> np.ndarray:
-    """The numbers of a pickled array, found by reading the pickle's codes as text."""
+def _arrays_in(pickled: dict[str, str]) -> list[bytes]:
+    """Found by reading the pickle's codes as text. What it prints of them may be cut short."""
     codes = pickletools.genops(base64.b64decode(pickled[":serialized:"]))
-    data = max((part for _, part, _ in codes if isinstance(part, bytes | bytearray)), key=len)
+    return [bytes(part) for _, part, _ in codes if isinstance(part, bytes | bytearray)]
+
+
+def _numbers(data: bytes) -> np.ndarray:
     return np.frombuffer(data, np.float32, len(data) // 4)

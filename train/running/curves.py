@@ -1,60 +1,128 @@
-"""One picture of a sweep's learning curves, from its runs' TensorBoard logs."""
+"""A sweep's learning curves, from its runs' TensorBoard logs, as a picture and as a table."""
 
+import csv
 import io
+import math
+import statistics
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...agents.levels.agents import LEVELS
+from ...agents.neural.checkpoint import Counters
 from ...game.plumbing.files import write_atomically
 from ...game.plumbing.text import printable
-from .folder import TENSORBOARD, read_latest
+from ..config import Config
+from .folder import TENSORBOARD, read_config
+from .results import summarise
 
-CURVES = "curves.png"
+MARGIN = "win_rate/margin"
 _COLOURED = 10
+_FINEST_SPACING = 2500
 
 
-def draw_curves(folder: Path, settings: list[dict[str, Any]]) -> Path:
-    """`settings` are those of `sweep_results`, the best first."""
+class Point(NamedTuple):
+    setting: str
+    seed: int | None  # None for the mean over seeds
+    steps: int
+    runs: int
+    win_rate: float  # the mean of the four levels
+    low: float | None  # the 95% interval; releases before 0.3 logged none for one run
+    high: float | None
+
+
+def mark_of(config: Config, spent: Counters) -> int:
+    """The last step at which a measurement was due, which is the same for every seed.
+
+    The spacing grows as the root of the budget. It doubles, so that budgets share their marks.
+    """
+    if config.steps is None:
+        return spent.steps - spent.steps % (config.monitor_steps or 1)
+    doublings = max(0, round(math.log2(2 * config.steps / _FINEST_SPACING) / 2))
+    mark = spent.steps - spent.steps % (config.monitor_steps or _FINEST_SPACING << doublings)
+    return max(mark, config.steps) if spent.steps >= config.steps else mark
+
+
+def write_curves(folder: Path, settings: list[dict[str, Any]]) -> Path:
+    """`settings` are those of `sweep_results`, the best first. Returns the picture's path."""
+    lines = [_lines(each["setting"], each) for each in settings if each["runs"]]
+    table = io.StringIO()
+    points = (point for setting in lines for line in setting for point in line)
+    csv.writer(table).writerows([Point._fields, *points])
+    # Without the byte-order mark, Excel garbles accents.
+    write_atomically(folder / "curves.csv", table.getvalue().encode("utf-8-sig", "replace"))
+    write_atomically(folder / "curves.png", _picture(lines))
+    return folder / "curves.png"
+
+
+def _lines(label: str, setting: dict[str, Any]) -> list[list[Point]]:
+    """The mean over seeds where they were measured at the same steps, or else a line for each."""
+    runs = zip(setting["runs"], setting["steps"], strict=True)
+    lines = [_measured(label, results, steps) for results, steps in runs]
+    shared = sorted(set.intersection(*map(set, lines)))
+    if len(lines) == 1 or 2 * len(shared) <= max(map(len, lines)):
+        return [[line[steps] for steps in sorted(line)] for line in lines]
+    means = [summarise([line[steps].win_rate for line in lines]) for steps in shared]
+    return [
+        [
+            Point(label, None, steps, len(lines), each["mean"], *each["ci95"])
+            for steps, each in zip(shared, means, strict=True)
+        ]
+    ]
+
+
+def _measured(label: str, results: dict[str, Any], trained: int) -> dict[int, Point]:
+    """By their steps. The last is the closing table's, which has more games."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    run = Path(results["run"])
+    log = EventAccumulator(str(run / TENSORBOARD), {"scalars": 0})
+    tags = log.Reload().Tags()["scalars"] if (run / TENSORBOARD).is_dir() else []
+    *rates, margins = (
+        {point.step: point.value for point in log.Scalars(tag)} if tag in tags else {}
+        for tag in (*(f"win_rate/{level}" for level in LEVELS), MARGIN)
+    )
+    means = {at: statistics.mean(r[at] for r in rates) for at in set.intersection(*map(set, rates))}
+    last = max([mark_of(read_config(run), Counters(steps=trained)), *means])
+    means[last] = statistics.mean(each["win_rate"] for each in results["results"])
+    margins[last] = statistics.mean(
+        (each["ci95"][1] - each["ci95"][0]) / 2 for each in results["results"]
+    )
+
+    def point(steps: int, rate: float) -> Point:
+        half = margins.get(steps)
+        ends = (None, None) if half is None else (max(0, rate - half), min(1, rate + half))
+        return Point(label, results["seed"], steps, 1, rate, *ends)
+
+    return {steps: point(steps, rate) for steps, rate in means.items()}
+
+
+def _picture(settings: list[list[list[Point]]]) -> bytes:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
     figure = Figure((8, 4.2 + 0.2 * min(len(settings), _COLOURED)), layout="constrained")
-    axes = figure.subplots()
-    for place, setting in enumerate(setting for setting in settings if setting["runs"]):
-        ends = zip(setting["runs"], setting["scores"], strict=True)
-        curves = [_curve(Path(results["run"]), score) for results, score in ends]
-        steps = np.unique(np.concatenate([steps for steps, _ in curves]))
-        rates = np.array([np.interp(steps, *curve) for curve in curves])
-        if place >= _COLOURED:
-            axes.plot(steps, rates.mean(axis=0), color="0.8", linewidth=0.8, zorder=0)
-            continue
-        label = printable(setting["setting"] or folder.name)[:90].replace("$", r"\$")
-        axes.plot(steps, rates.mean(axis=0), marker="o", markevery=[-1], label=label)
-        axes.fill_between(steps, rates.min(axis=0), rates.max(axis=0), alpha=0.15)
-    axes.set(xlabel="steps", ylabel="win rate, mean of the four levels")
-    axes.set_title("Lines are means over seeds; bands run from the lowest to the highest", size=10)
+    axes, bands = figure.subplots(), []
+    for place, lines in enumerate(settings):
+        label = printable(lines[0][0].setting or "all seeds")[:90].replace("$", r"\$")
+        for line in lines:
+            steps, _, rates, *ends = np.array([point[2:] for point in line], float).T
+            if place >= _COLOURED:
+                axes.plot(steps, rates, color="0.8", linewidth=0.8, zorder=0)
+                continue
+            axes.plot(steps, rates, ".-", color=f"C{place}", label=label * (line is lines[0]))
+            bands.append((steps, *ends, f"C{place}"))
+    # The bands of few seeds can span everything, so the points set the scale.
+    axes.margins(y=0.2)
+    axes.set(xlabel="steps", ylabel="win rate, mean of the four levels", ylim=axes.get_ylim())
+    for *band, colour in bands:
+        axes.fill_between(*band, color=colour, alpha=0.12, linewidth=0)
+    axes.set_title("Dots are measurements, and bands their 95% intervals", size=10)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)
     figure.legend(loc="outside lower center", frameon=False)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
-    write_atomically(folder / CURVES, picture.getvalue())
-    return folder / CURVES
-
-
-def _curve(run: Path, final_score: float) -> tuple[list[int], list[float]]:
-    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
-    log = EventAccumulator(str(run / TENSORBOARD), {"scalars": 0})
-    tags = log.Reload().Tags()["scalars"] if (run / TENSORBOARD).is_dir() else []
-    logged: dict[int, list[float]] = {}
-    for tag in {f"win_rate/{level}" for level in LEVELS}.intersection(tags):
-        for point in log.Scalars(tag):
-            logged.setdefault(point.step, []).append(point.value)
-    points = {steps: float(np.mean(rates)) for steps, rates in logged.items()}
-    latest = read_latest(run)
-    points[latest.counters.steps if latest else 0] = final_score  # measured in more games
-    return sorted(points), [points[steps] for steps in sorted(points)]
+    return picture.getvalue()

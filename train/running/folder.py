@@ -5,7 +5,7 @@ import os
 import platform
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from itertools import count
@@ -21,7 +21,8 @@ from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json, write_atomically
 from ...game.plumbing.formats import Format, versions
 from ..config import Config
-from ..config_files import MAX_RUNS, load_config
+from ..config_files import MAX_RUNS, load_config, with_paths
+from .sources import SOURCE, files_of, located, name_in_copy, write_files
 
 CONFIG = "config.toml"
 SNAPSHOTS = "checkpoints"
@@ -51,8 +52,11 @@ class About(BaseModel):
         return bool(self.seeds or self.settings)
 
 
-def new_folder(name: str) -> Path:
-    """Make runs/NAME-DATE-TIME, with a number after it if that is taken."""
+def new_folder(config: Config) -> Path:
+    """Make runs/TRAINER-DATE-TIME, with a number after it if that is taken."""
+    name = (
+        config.trainer if config.function else Path(name_in_copy(config.trainer).split(":")[0]).stem
+    )
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     for number in count(1):
         folder = Path("runs", stem if number == 1 else f"{stem}-{number}")
@@ -124,7 +128,24 @@ def is_run(folder: Path) -> bool:
 
 
 def save_config(folder: Path, config: Config) -> None:
-    write_atomically(folder / CONFIG, config.as_toml().encode())
+    """With a copy of the user's code, which the saved config names instead."""
+    import tomli_w
+
+    write_files(folder / SOURCE, files_of(*config.code.values()))
+    options = config.as_options(lambda code: located(name_in_copy(code), Path(SOURCE)))
+    write_atomically(folder / CONFIG, tomli_w.dumps(relative_to(folder, options)).encode())
+
+
+def relative_to(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+    """So that the project's folder can be renamed, and its name is not shared with the run."""
+
+    def relative(name: str) -> str:
+        with suppress(ValueError):  # Windows has no path from one drive to another
+            if os.path.isabs(name) and os.path.exists(name):  # noqa: PTH110, PTH117
+                return Path(os.path.relpath(name, folder.resolve())).as_posix()
+        return name
+
+    return with_paths(options, relative)
 
 
 def read_about(folder: Path) -> About:
@@ -134,8 +155,8 @@ def read_about(folder: Path) -> About:
     return validate(About, _FORMAT.checked(read_json(path, _MAX_ABOUT_BYTES), path), path)
 
 
-def read_config(folder: Path) -> Config:
-    seed, config = read_about(folder).seed, load_config(folder / CONFIG)
+def read_config(folder: Path, **changes: Any) -> Config:
+    seed, config = read_about(folder).seed, load_config(folder / CONFIG, **changes)
     if config.seed != seed:
         raise InputError(f"{folder / CONFIG}: the run has the seed {seed}, which cannot change")
     return config

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from .folder import (
     read_latest,
     save_config,
 )
+from .sources import Code
 from .status import Interrupted, OnStatus
 
 
@@ -30,11 +31,13 @@ def train(
     config: Config, out: PathLike | None = None, on_status: OnStatus | None = None, **job: Any
 ) -> Path:
     """Train into a new run folder, and return its path. `job` is kept in run.json."""
-    parts = load_parts(config, None)
-    folder = new_folder(config.trainer) if out is None else Path(out)
-    with claimed(folder):
+    parts = checked_parts(config, None)
+    from .run import run_trainer
+
+    folder = new_folder(config) if out is None else Path(out)
+    with claimed(folder), stopped_as(folder):
         describe_job(folder, config, **job)
-        run_trainer(folder, config, parts, on_status)
+        run_trainer(folder, config, parts, None, on_status)
     return folder
 
 
@@ -45,60 +48,55 @@ def resume(
     device: str | None = None,
     threads: int | None = None,
     on_status: OnStatus | None = None,
+    *,
+    network: Code | None = None,
+    trainer: Code | None = None,
 ) -> Path:
-    """Go on to the end of a run's budget, or for `minutes` or `steps` more."""
+    """Go on to the end of a run's budget, or for `minutes` or `steps` from where it stands.
+
+    `network` and `trainer` replace the run's copy of that code.
+    """
     folder = Path(run)
     if read_about(folder).holds_runs:
         raise InputError(f"{folder} holds several runs: name one of the folders in it")
-    with locked(folder):
-        if todo := left_to_do(folder, minutes=minutes, steps=steps, device=device, threads=threads):
-            commit_to(folder, todo[0])
-            run_trainer(folder, *todo, on_status)
+    with locked(folder), stopped_as(folder):
+        changes = {"device": device, "threads": threads, "network": network, "trainer": trainer}
+        config = read_config(folder, minutes=minutes, steps=steps, **changes)
+        latest = read_latest(folder)
+        spent = latest.counters if latest else Counters()
+        if minutes or steps:
+            config = extended(config, spent.seconds / 60, spent.steps)
+        if config.progress(spent) < 1:
+            parts = checked_parts(config, latest)
+            from .run import run_trainer
+
+            commit_to(folder, config)
+            run_trainer(folder, config, parts, latest, on_status)
     return folder
 
 
-def left_to_do(folder: Path, **changes: Any) -> tuple[Config, Parts] | None:
-    """None for a run whose budget is spent. `minutes` and `steps` count from where it stands."""
-    from .run import spent_share
-
-    config, latest = read_config(folder).changed(**changes), read_latest(folder)
-    spent = latest.counters if latest else Counters()
-    if changes.get("minutes") or changes.get("steps"):
-        config = config.changed(
-            minutes=config.minutes and config.minutes + spent.seconds / 60,
-            steps=config.steps and config.steps + spent.steps,
-        )
-    return (config, load_parts(config, latest)) if spent_share(config, spent) < 1 else None
+def extended(config: Config, minutes: float, steps: int) -> Config:
+    """With whichever of the two its budget is in added to that."""
+    return config.changed(
+        minutes=config.minutes and config.minutes + minutes,
+        steps=config.steps and config.steps + steps,
+    )
 
 
 def commit_to(folder: Path, config: Config) -> None:
     """Record that the run is going on. Its results so far are about weights that will change."""
     (folder / RESULTS).unlink(missing_ok=True)
-    if config != read_config(folder):
-        save_config(folder, config)
+    save_config(folder, config)
 
 
-def load_parts(config: Config, resumed: Checkpoint | None) -> Parts:
+def checked_parts(config: Config, resumed: Checkpoint | None) -> Parts:
     """Refuses what cannot work, before a folder is made or changed for it."""
     require_extra("train", "Training")
-    from .torch_state import check_device
+    from .trial import try_out
 
-    check_device(config.device)
-    return config.load_parts(resumed)
-
-
-def run_trainer(folder: Path, config: Config, parts: Parts, on_status: OnStatus | None) -> None:
-    """In a folder that the caller has locked."""
-    from .run import Run
-    from .torch_state import torch_threads
-
-    run = Run(folder, config, parts, read_latest(folder), on_status)
-    with stopped_as(folder), torch_threads(config.threads), closing(run):
-        try:
-            config.trainer_function()(run, config)
-        except KeyboardInterrupt:
-            run.save()
-            raise
+    parts = config.load_parts(resumed)
+    try_out(config, parts, resumed)
+    return parts
 
 
 @contextmanager

@@ -2,12 +2,21 @@
 
 import math
 import statistics
+from collections import defaultdict
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ...agents.names import make_player
-from ...agents.neural.checkpoint import class_at
+from ...agents.neural.checkpoint import (
+    LATEST,
+    Checkpoint,
+    ModuleWeights,
+    class_at,
+    load_network,
+    source_copy,
+)
 from ...agents.players import Player
 from ...arena import Evaluation, evaluate
 from ...game import InputError
@@ -22,9 +31,14 @@ _LEVEL = 0.05
 
 
 def player_of(run: Path) -> Player:
-    """The run's agent. Its config names the class, as it did for the training."""
-    network = getattr(read_config(run), "network", None)
-    return make_player(class_at(network, run) if network else run, None)
+    """The run's agent. For a class of the user's, that runs the run's copy of it."""
+    network = load_network(run)
+    if not isinstance(network, ModuleWeights):
+        return make_player(run, None)
+    named = read_config(run).code.get("network")  # before 0.3, a run had no copy
+    return make_player(
+        source_copy(network) or class_at(str(named or network.class_name), run), None
+    )
 
 
 def save_results(run: Path, results: dict[str, Any]) -> dict[str, Any]:
@@ -39,31 +53,34 @@ def against_levels(run: Path, games: int, seed: int = 0, **options: Any) -> Eval
 
 
 def sweep_results(sweep: Sweep, games: int, **options: Any) -> dict[str, Any]:
-    """Measure every run, compare the settings, and save that in the sweep's folder."""
-    diverged, settings = {error.folder: error for error in sweep.diverged}, []
+    """Measure every run, compare the settings that play one game, and save that in the folder."""
+    diverged, by_game = {error.folder for error in sweep.diverged}, defaultdict(list)
     for folder, values in seed_folders(sweep.folder).items():
-        runs = runs_in(folder)
+        runs, rules = runs_in(folder), read_config(folder).rules
+        sound = [run for run in runs if run not in diverged]
         # Each seed has deals of its own, so that the runs' spread includes their luck.
-        measured = [
-            _measured(r, games, seed, options) for r, seed in runs.items() if r not in diverged
-        ]
+        measured = [_measured(run, games, runs[run], options) for run in sound]
         rates = [{r["opponent"]: r["win_rate"] for r in each["results"]} for each in measured]
         scores = [statistics.mean(by_level.values()) for by_level in rates]
-        settings.append(
+        by_game[rules].append(
             {
                 "setting": label_of(values),
                 "values": values,
+                "rules": rules.name,
+                "par": 1 / rules.players,
                 **summarise(scores),
                 "scores": scores,
+                "steps": [Checkpoint.load(run / LATEST).counters.steps for run in sound],
                 "win_rates": {k: statistics.mean(r[k] for r in rates) for k in (rates or [{}])[0]},
                 "runs": measured,
                 "diverged": [str(run) for run in runs if run in diverged],
             }
         )
-    settings.sort(key=lambda setting: -(setting["mean"] or 0))
-    for setting, verdict in zip(settings, verdicts([s["scores"] for s in settings]), strict=True):
-        setting["verdict"] = verdict
-    results = _SWEEP_FORMAT.header() | {"games": games, "settings": settings}
+    for settings in by_game.values():
+        settings.sort(key=lambda setting: -(setting["mean"] or 0))
+        for each, verdict in zip(settings, verdicts([s["scores"] for s in settings]), strict=True):
+            each["verdict"] = verdict
+    results = _SWEEP_FORMAT.header() | {"games": games, "settings": [*chain(*by_game.values())]}
     write_json(sweep.folder / RESULTS, results)
     return results
 
@@ -88,10 +105,11 @@ def summarise(scores: list[float]) -> dict[str, Any]:
         return {"mean": mean, "standard_deviation": None, "ci95": None}
     spread = statistics.stdev(scores)
     half = float(stdtrit(len(scores) - 1, 1 - _LEVEL / 2)) * spread / math.sqrt(len(scores))
-    return {"mean": mean, "standard_deviation": spread, "ci95": [mean - half, mean + half]}
+    interval = [max(0.0, mean - half), min(1.0, mean + half)]  # it is a win rate
+    return {"mean": mean, "standard_deviation": spread, "ci95": interval}
 
 
-def verdicts(scores: list[list[float]]) -> list[str]:
+def verdicts(scores: list[list[float]]) -> list[str | None]:
     """Whether each setting can be told from the first, the best, by Welch's test.
 
     The best was picked by its score, so the 5% is shared among all pairs of settings.
@@ -106,4 +124,5 @@ def verdicts(scores: list[list[float]]) -> list[str]:
         chance = ttest_ind_from_stats(*about, equal_var=False)[1]
         return "worse" if chance < _LEVEL / math.comb(len(scores), 2) else "cannot tell"
 
-    return ["best" if scores[0] else "diverged", *map(verdict, scores[1:])]
+    best = "best" if len(scores) > 1 else None
+    return [best if scores[0] else "diverged", *map(verdict, scores[1:])]

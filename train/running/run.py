@@ -1,183 +1,174 @@
-"""What every trainer shares around its updates: the budget, logs, checkpoints and measurements."""
+"""`Run`: what a trainer, ours or a user's, is given. docs/training.md shows its use."""
 
-import json
 import math
+import pkgutil
 import time
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from torch.utils.tensorboard import SummaryWriter
-from torch.utils.tensorboard.summary import hparams
+from numba.core.event import install_timer
+from torch import nn
 
-from ...agents.levels.agents import LEVELS
-from ...agents.neural.checkpoint import LATEST, Checkpoint, Counters, ModuleWeights, Tensors
-from ...agents.neural.networks import Network
-from ...agents.players import Player
-from ...arena.evaluation import deals_for
-from ...arena.match import Match, play_chunk
-from ...arena.statistics import Result
-from ...arena.tally import total
-from ...game.plumbing.formats import versions
+from ...agents.faults import AGENT_FAULTS, FaultError, fault_of
+from ...agents.neural.checkpoint import Checkpoint, Counters
+from ...game import InputError
+from ...game.plumbing.errors import brief, whole_number
 from ...game.plumbing.streams import Purpose, derive_seed
-from ...game.plumbing.threads import Threads
-from ..config import Config, Parts
-from .folder import SNAPSHOTS, TENSORBOARD, snapshots
-from .status import DivergedError, OnStatus, Status
-from .torch_state import torch_threads
-
-_EXPERT_SLOWER_BY = 10
-_FIRST_DEALS, _SECONDS_A_LEVEL = 16, 0.5
-
-
-class Snapshot(NamedTuple):
-    """A trainer's state between two updates. It must not change with later ones."""
-
-    network: Network | ModuleWeights
-    training: Tensors  # all else that resuming needs
-    agent: Callable[[], Any]  # for measuring; called before the next update, if at all
-
-
-def spent_share(config: Config, counters: Counters) -> float:
-    if config.minutes:
-        return min(1.0, counters.seconds / (60 * config.minutes))
-    return min(1.0, counters.steps / (config.steps or 1))
-
-
-def _win_rate(match: Match, deals: int, threads: Threads) -> float:
-    """In fewer deals where games are so long that measuring would hold up the training."""
-    outcomes, done, began = [], 0, time.monotonic()
-    while done < deals and time.monotonic() - began < _SECONDS_A_LEVEL:
-        part = range(done, min(deals, max(_FIRST_DEALS, 4 * done)))
-        play = partial(play_chunk, match, expected_versions=versions())
-        outcomes += (threads.map if match.on_threads else map)(play, match.chunks(part))
-        done = part.stop
-    return Result.of("", total(outcomes).tallies[0]).win_rate
+from ..config import Config, Parts, Stored
+from . import sources
+from .network import Blueprint, is_finite
+from .recorder import Recorder
+from .status import DivergedError, OnStatus
+from .torch_state import check_device, pack, restore, seed_everything, seeded, torch_threads
 
 
 class Run:
-    """A trainer calls `begin`, then `after_update` after each update until `progress` is 1."""
+    """A trainer is a function of a run: it builds `run.network()` and loops over `run.updates`."""
 
     def __init__(
-        self,
-        folder: Path,
-        config: Config,
-        parts: Parts,
-        resumed: Checkpoint | None,
-        on_status: OnStatus | None,
+        self, config: Config, parts: Parts, resumed: Checkpoint | None, recorder: Recorder
     ) -> None:
-        self.config, self.parts, self.resumed = config, parts, resumed
+        self.config: Any = config
+        self.rules, self.opponents = config.rules, parts.opponents
+        self.folder: Path = recorder.folder
         self.counters = resumed.counters.model_copy() if resumed else Counters()
-        self._folder, self._on_status = folder, on_status
-        self._unsaved: Checkpoint | None = None
-        self._win_rates: dict[str, float] = {}
-        # Points and snapshots after the checkpoint belong to training that was lost.
-        self._writer = SummaryWriter(folder / TENSORBOARD, purge_step=self.counters.steps + 1)
-        for steps, path in snapshots(folder).items():
-            if steps > self.counters.steps:
-                path.replace(path.with_name(f"abandoned-{path.name}"))
+        self._start, self._resumed, self._recorder = parts.start, resumed, recorder
+        self.blueprint: Blueprint | None = None
+        self._steps, self._metrics = 0, {}  # of the update under way
 
     @property
     def progress(self) -> float:
-        return spent_share(self.config, self.counters)
+        """The share of the budget that is spent, from 0 to 1."""
+        return self.config.progress(self.counters)
 
-    def next_seed(self) -> int:
+    @property
+    def seed(self) -> int:
         """It depends on the number of the update, so a resumed run deals no game twice."""
         return derive_seed(self.config.seed, Purpose.TRAINING, self.counters.updates)
 
-    def begin(self, take_snapshot: Callable[[], Snapshot]) -> None:
-        """Start the clock."""
-        self._take_snapshot = take_snapshot
-        self._saved_at = self._monitored_at = self.counters.seconds
-        self._report()
-        if not self.resumed:
-            self._log_settings()
-            self._monitor(self._keep())
-        self._clock = time.monotonic()
+    def load(self, code: sources.Code) -> Any:
+        """The class or function that the config names, from the run's copy."""
+        if not isinstance(code, str):
+            return code
+        name = sources.name_in_copy(code)
+        return sources.load(sources.located(name, self.folder / sources.SOURCE))
 
-    def after_update(self, steps: int, metrics: Mapping[str, float]) -> None:
-        if broken := [name for name, value in metrics.items() if not math.isfinite(value)]:
-            raise self.diverged(f"{broken[0]} is {metrics[broken[0]]}")
-        counters, now = self.counters, time.monotonic()
-        elapsed, self._clock = now - self._clock, now
-        counters.steps += steps
-        counters.updates += 1
-        counters.seconds += elapsed
-        snapshot, speed = self._keep(), steps / max(elapsed, 1e-9)
-        self._log({**metrics, "time/steps_per_second": speed, "time/seconds": counters.seconds})
-        is_last = self.progress >= 1
-        if is_last or counters.seconds - self._monitored_at >= self.config.monitor_seconds:
-            self._monitor(snapshot)
-        elif counters.seconds - self._saved_at >= self.config.save_seconds:
-            self.save()
-        self._report()
+    def network(self, default: type[nn.Module] | None = None, /, **arguments: Any) -> Any:
+        """The config's `network`, or else `default(rules, **arguments)`, or else MoveNet.
+
+        It is on the config's device, at the weights of `start_from` or of the last checkpoint.
+        """
+        code, copy = self.config.network or default, self.folder / sources.SOURCE
+        if self.config.network:
+            arguments = {}
+        elif default:  # it may be in a file that the trainer's does not name
+            files = sources.files_of(default).items()
+            sources.write_files(copy, {name: c for name, c in files if not (copy / name).exists()})
+        found, name = (self.load(code), sources.name_in_copy(code)) if code else (None, "")
+        self.blueprint = Blueprint(self.config, found, name, arguments | self.config.network_args)
+        return self.blueprint.build(self._start, is_resumed=bool(self._resumed))
+
+    def updates(self, network: nn.Module | Callable[[], Stored], /, **state: Any) -> Iterator[int]:
+        """Yields a seed for each update until the budget is spent. Each must call `log`.
+
+        `network` is the run's agent. `state` is all else that one update hands to the next: it is
+        saved between updates, and set in place before the first one of a resumed run.
+        """
+        if isinstance(network, nn.Module) and not self.blueprint:
+            raise InputError("build the network with run.network(), so that it can be loaded again")
+        if self._resumed:
+            for name, item in state.items():
+                restore(name, item, self._resumed.training)
+            if self.blueprint:
+                self.blueprint.restore(network, self._resumed.network)
+        self._recorder.begin(self._checkpoint(network, state), self._agent, not self._resumed)
+        clock = time.monotonic()
+        while self.progress < 1:
+            seed_everything(self.seed)
+            compiling: list[float] = []  # or loading compiled code, which is no training either
+            with install_timer("numba:compiler_lock", compiling.append):
+                yield self.seed
+            now = time.monotonic()
+            metrics, clock = self._count_update(now - clock - sum(compiling)), now
+            self._recorder.record(self._checkpoint(network, state), metrics)
+
+    def log(self, steps: int, metrics: Mapping[str, Any] | None = None) -> None:
+        """Count the update's steps towards the budget, and give TensorBoard its numbers."""
+        self._steps += whole_number("the steps in run.log(steps, metrics)", steps, 0, 2**62)
+        for name, value in (metrics or {}).items():
+            try:
+                number = float(value.item() if hasattr(value, "item") else value)
+            except (TypeError, ValueError, RuntimeError):
+                raise InputError(f"the metric {name} is {brief(value)}, not one number") from None
+            if not math.isfinite(number):
+                raise self.diverged(f"{name} is {number}")
+            self._metrics[name] = number
 
     def diverged(self, cause: str) -> DivergedError:
-        return DivergedError(self._folder, self.counters.steps, cause)
+        """To raise where training cannot go on. A sweep then goes on with its other runs."""
+        return DivergedError(self.folder, self.counters.steps, cause)
 
-    def save(self) -> None:
-        """Write the state after the last whole update."""
-        if self._unsaved:
-            self._unsaved.save(self._folder / LATEST)
-            self._saved_at, self._unsaved = self.counters.seconds, None
+    def _count_update(self, seconds: float) -> dict[str, float]:
+        steps, metrics, self._steps, self._metrics = self._steps, self._metrics, 0, {}
+        if not steps:
+            raise InputError("an update counted no steps: each must call run.log(steps, metrics)")
+        self.counters.steps += steps
+        self.counters.updates += 1
+        self.counters.seconds += max(seconds, 0)
+        speed = steps / max(seconds, 1e-9)
+        return metrics | {"time/steps_per_second": speed, "time/seconds": self.counters.seconds}
 
-    def close(self) -> None:
-        self._writer.close()
-
-    def _keep(self) -> Snapshot:
-        """Hold on to this state, so that Ctrl-C can stop the next update anywhere."""
-        snapshot = self._take_snapshot()
-        network = snapshot.network
-        if isinstance(network, ModuleWeights):
-            broken = any(np.isnan(tensor).any() for tensor in network.tensors.values())
-        else:
-            broken = not all(np.isfinite(part).all() for layer in network.layers for part in layer)
-        if broken:
+    def _checkpoint(self, network: Any, state: dict[str, Any]) -> Checkpoint:
+        """A copy, so that Ctrl-C can stop the next update anywhere."""
+        stored = self.blueprint.store(network) if self.blueprint else network()
+        if not is_finite(stored):
             raise self.diverged("the weights are no longer finite")
-        self._unsaved = Checkpoint(network, self.counters.model_copy(), snapshot.training)
-        return snapshot
+        tensors = {key: t for name, item in state.items() for key, t in pack(name, item).items()}
+        return Checkpoint(stored, self.counters.model_copy(), tensors)
 
-    def _monitor(self, snapshot: Snapshot) -> None:
-        """Keep the weights, and measure them against each level on deals of their own."""
-        config, counters = self.config, self.counters
-        self.save()  # first, so that no snapshot is newer than the checkpoint
-        (self._folder / SNAPSHOTS).mkdir(exist_ok=True)
-        path = self._folder / SNAPSHOTS / f"step-{counters.steps:012}.safetensors"
-        Checkpoint(snapshot.network, counters).save(path)
-        self._monitored_at = counters.seconds
-        if not config.monitor_games:
-            return
-        learner = (Player("learner", snapshot.agent()),)
-        with Threads(config.threads) as threads, torch_threads(1):  # the batches are small
-            for name, level in LEVELS.items():
-                games = math.ceil(
-                    config.monitor_games / (_EXPERT_SLOWER_BY if name == "expert" else 1)
-                )
-                opponent = Player(name, level())
-                match = Match(config.rules, learner, opponent, config.seed, Purpose.MONITORING)
-                self._win_rates[name] = _win_rate(match, deals_for(games, config.rules), threads)
-        self._log({f"win_rate/{name}": rate for name, rate in self._win_rates.items()})
-        self._writer.flush()
+    def _agent(self, stored: Stored) -> Any:
+        return self.blueprint.agent(stored) if self.blueprint else stored
 
-    def _report(self) -> None:
-        if self._on_status:
-            steps = self.counters.steps
-            self._on_status(Status(self._folder, self.progress, steps, self._win_rates))
 
-    def _log(self, metrics: Mapping[str, float]) -> None:
-        for name, value in metrics.items():
-            self._writer.add_scalar(name, value, self.counters.steps)
+def run_trainer(
+    folder: Path,
+    config: Config,
+    parts: Parts,
+    resumed: Checkpoint | None,
+    on_status: OnStatus | None,
+    is_trial: bool = False,
+) -> None:
+    """In a folder that holds the copy of the user's code, and that the caller has locked."""
+    check_device(config.device)
+    with (
+        sources.importing_from(folder / sources.SOURCE),
+        torch_threads(config.threads),
+        seeded(derive_seed(config.seed, Purpose.TRAINING, 0)),
+        closing(Recorder(folder, config, on_status)) as recorder,
+        _blaming(config, is_trial),
+    ):
+        run = Run(config, parts, resumed, recorder)
+        function = (
+            pkgutil.resolve_name(name) if (name := config.function) else run.load(config.trainer)
+        )
+        function(run, **{key: getattr(config, key) for key in config.own_keys})
+        if not run.counters.updates:
+            raise InputError("it returned without an update: loop over run.updates(network)")
 
-    def _log_settings(self) -> None:
-        """Into this run's own log, where `add_hparams` would start another."""
-        options = self.config.as_options()
-        options |= options["rules"] | {"rules": self.config.rules.name}
-        settings = {
-            key: json.dumps(value) if isinstance(value, list | dict) else value
-            for key, value in options.items()
-        }
-        file: Any = self._writer.file_writer
-        for summary in hparams(settings, {f"win_rate/{name}": 0 for name in LEVELS}):
-            file.add_summary(summary)
+
+@contextmanager
+def _blaming(config: Config, is_trial: bool) -> Iterator[None]:
+    """One line for what is raised through a user's trainer, or in a trial through any."""
+    try:
+        yield
+    except (FaultError, DivergedError):
+        raise
+    except AGENT_FAULTS as error:
+        is_clear = isinstance(error, InputError)
+        if config.function and (is_clear or not (is_trial and config.code)):
+            raise
+        fault, names = fault_of(error), map(sources.name_in_copy, config.code.values())
+        cause = f"{' with '.join(names)} failed: {error if is_clear else fault.cause}"
+        raise FaultError(fault._replace(cause=cause)) from error

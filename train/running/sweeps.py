@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...agents.neural.checkpoint import Counters
 from ...game import InputError
 from ...game.plumbing.errors import whole_number
+from ...game.rules import RULE_KEYS
 from ..config import Config
-from ..config_files import MAX_RUNS
+from ..config_files import MAX_RUNS, load_config
 from .folder import (
     RESULTS,
     PathLike,
@@ -20,9 +22,11 @@ from .folder import (
     new_folder,
     read_about,
     read_config,
+    read_latest,
+    save_config,
 )
-from .launch import commit_to, left_to_do, load_parts, stopped_as
-from .side_by_side import train_all
+from .launch import checked_parts, commit_to, extended, stopped_as
+from .side_by_side import check_devices, train_all
 from .status import DivergedError, OnStatus
 
 _LONGEST_NAME = 80
@@ -41,9 +45,35 @@ class Sweep(NamedTuple):
 def label_of(values: dict[str, Any]) -> str:
     """As it would be typed after --set."""
     texts = (
-        v if isinstance(v, str) else json.dumps(v, separators=(",", ":")) for v in values.values()
+        v if isinstance(v, str) else "" if v is None else json.dumps(v, separators=(",", ":"))
+        for v in values.values()
     )
     return " ".join(f"{key}={text}" for key, text in zip(values, texts, strict=True))
+
+
+def settings_of(
+    configs: Sequence[str], grid: list[dict[str, Any]], changes: dict[str, Any]
+) -> list[Setting]:
+    """Each config with each of the grid's values. A key that some lack goes to those with it."""
+    cells = [(config, values) for config in configs for values in grid]
+    lacking = [_keys_lacking(config, values) for config, values in cells]
+    unknown = set.intersection(*lacking)  # to all, so that it is refused
+    varied = [key for key in grid[0] if any(values[key] != grid[0][key] for values in grid)]
+    settings = {}
+    for (config, values), lacks in zip(cells, lacking, strict=True):
+        values = {key: value for key, value in values.items() if key not in lacks - unknown}
+        shown = {"config": config} if len(configs) > 1 else {}
+        shown |= {key: values[key] for key in varied if key in values}
+        settings[repr(shown)] = Setting(shown, load_config(config, **changes | values))
+    return list(settings.values())
+
+
+def _keys_lacking(config: str, values: dict[str, Any]) -> set[str]:
+    plain = load_config(config, trainer=values.get("trainer"))
+    keys = {*type(plain).model_fields, *RULE_KEYS}
+    if not (values.get("network") or "network" in plain.code):
+        keys -= {"network_args"}
+    return {key for key in values if key.partition(".")[0] not in keys}
 
 
 def train_sweep(
@@ -58,11 +88,13 @@ def train_sweep(
     seeds = whole_number("seeds", seeds, 1, MAX_RUNS // len(settings))
     for values, config in settings:
         try:
-            load_parts(config.changed(seed=config.seed + seeds - 1), None)
+            last = config.changed(seed=config.seed + seeds - 1)
+            checked_parts(_as_tried_here(last, scheduler), None)
         except InputError as error:
             raise InputError(f"with {label_of(values)}: {error}") if values else error from None
+    check_devices({setting.config.device for setting in settings}, scheduler)
     first = settings[0].config
-    folder = new_folder(first.trainer) if out is None else Path(out)
+    folder = new_folder(first) if out is None else Path(out)
     with claimed(folder):
         if len(settings) == 1:
             describe_job(folder, first, seeds=seeds, **job)
@@ -112,15 +144,45 @@ def _finish(
     folder: Path, scheduler: str | None, on_status: OnStatus | None, **changes: Any
 ) -> Sweep:
     with stopped_as(folder):
-        todo = {}
+        configs, todo = {}, {}
         for seed_folder in seed_folders(folder):
             for run, seed in runs_in(seed_folder).items():
                 if not is_run(run):
                     config = read_config(seed_folder).changed(seed=seed)
                     describe_job(run, config, games=read_about(seed_folder).games)
-                if left := left_to_do(run, **changes):
-                    todo[run] = left
-        for run, (config, _) in todo.items():
-            commit_to(run, config)
+                latest = read_latest(run)
+                spent = latest.counters if latest else Counters()
+                config = configs[run] = _with_more(run, spent, **changes)
+                if config.progress(spent) < 1:
+                    here = _as_tried_here(config, scheduler)
+                    is_tried = not latest and not any(changes.values())  # as the sweep began
+                    parts = here.load_parts(None) if is_tried else checked_parts(here, latest)
+                    todo[run] = config, parts
+        check_devices({config.device for config, _ in todo.values()}, scheduler)
+        for run, config in configs.items():
+            (commit_to if run in todo else save_config)(run, config)
+        if todo:
             (folder / RESULTS).unlink(missing_ok=True)
         return Sweep(folder, train_all(folder, todo, scheduler, on_status))
+
+
+def _with_more(
+    run: Path, spent: Counters, minutes: Any = None, steps: Any = None, **changes: Any
+) -> Config:
+    """Its budget plus the addition, so that runs stay comparable however far each has come."""
+    config = read_config(run, **changes)
+    if minutes is None and steps is None:
+        return config
+    more = config.changed(minutes=minutes, steps=steps)
+    if bool(more.steps) != bool(config.steps) and config.progress(spent) < 1:
+        unit = "steps" if config.steps else "minutes"
+        raise InputError(
+            f"{run} has not spent its budget of {unit}: add --{unit}, "
+            "or first finish it with --resume alone"
+        )
+    return extended(more, config.minutes or spent.seconds / 60, config.steps or spent.steps)
+
+
+def _as_tried_here(config: Config, scheduler: str | None) -> Config:
+    """A cluster's workers may have a device that this machine lacks."""
+    return config.changed(device="cpu") if scheduler else config

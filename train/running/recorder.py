@@ -1,0 +1,141 @@
+"""What is written while a run trains: checkpoints, TensorBoard's log, and measurements."""
+
+import json
+import math
+import statistics
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+from torch.utils.tensorboard.summary import hparams
+
+from ...agents.levels.agents import LEVELS
+from ...agents.neural.checkpoint import LATEST, Checkpoint, Counters
+from ...agents.players import Player
+from ...arena.evaluation import deals_for
+from ...arena.match import Match, play_chunk
+from ...arena.statistics import Result
+from ...arena.tally import total
+from ...game.plumbing.streams import Purpose
+from ...game.plumbing.threads import Threads
+from ..config import Config
+from .curves import MARGIN, mark_of
+from .folder import SNAPSHOTS, TENSORBOARD, relative_to, snapshots
+from .sources import name_in_copy
+from .status import OnStatus, Status
+from .torch_state import seeded, torch_threads
+
+_EXPERT_SLOWER_BY = 10
+_FIRST_DEALS = 4
+_LONG_GAME = 150  # actions; the presets' games have fewer
+
+
+class Recorder:
+    def __init__(self, folder: Path, config: Config, on_status: OnStatus | None) -> None:
+        self.folder, self._config, self._on_status = folder, config, on_status
+        self._writer: Any = None
+        self._unsaved: Checkpoint | None = None
+        self._win_rates: dict[str, float] = {}
+
+    def begin(self, start: Checkpoint, agent_of: Callable[[Any], Any], is_new: bool) -> None:
+        """`agent_of` makes an agent of a checkpoint's network."""
+        self._agent_of, steps = agent_of, start.counters.steps
+        self._saved = self._measured = start.counters
+        # Points and snapshots after the checkpoint belong to training that was lost.
+        self._writer = SummaryWriter(self.folder / TENSORBOARD, purge_step=steps + 1)
+        for later, path in snapshots(self.folder).items():
+            if later > steps:
+                path.replace(path.with_name(f"abandoned-{path.name}"))
+        if is_new:
+            self._unsaved = start
+            self._log_settings()
+            self._measure(start)
+        self._report(start.counters)
+
+    def record(self, checkpoint: Checkpoint, metrics: Mapping[str, float]) -> None:
+        """After each update."""
+        self._unsaved, spent = checkpoint, checkpoint.counters
+        self._log(metrics, spent.steps)
+        if self._is_time_to_measure(spent):
+            self._measure(checkpoint)
+        elif spent.seconds - self._saved.seconds >= self._config.save_seconds:
+            self._save()
+        self._report(spent)
+
+    def close(self) -> None:
+        """Write the state after the last whole update."""
+        try:
+            self._save()
+        finally:
+            if self._writer:
+                self._writer.close()
+
+    def _save(self) -> None:
+        if checkpoint := self._unsaved:
+            checkpoint.save(self.folder / LATEST)
+            self._saved, self._unsaved = checkpoint.counters, None
+
+    def _is_time_to_measure(self, spent: Counters) -> bool:
+        config = self._config
+        if config.progress(spent) >= 1:
+            return True
+        if config.steps or config.monitor_steps:
+            return mark_of(config, spent) > self._measured.steps
+        return spent.seconds - self._measured.seconds >= config.monitor_seconds
+
+    def _measure(self, checkpoint: Checkpoint) -> None:
+        """Keep the weights, and measure them against each level on deals of their own."""
+        config, spent = self._config, checkpoint.counters
+        self._save()  # first, so that no snapshot is newer than the checkpoint
+        (self.folder / SNAPSHOTS).mkdir(exist_ok=True)
+        path = self.folder / SNAPSHOTS / f"step-{spent.steps:012}.safetensors"
+        Checkpoint(checkpoint.network, spent).save(path)
+        self._measured = spent
+        if not config.monitor_games:
+            return
+        with Threads(config.threads) as threads, torch_threads(1), seeded(config.seed):
+            learner = Player("learner", self._agent_of(checkpoint.network))
+            results = [_against(level, learner, config, threads) for level in LEVELS]
+        self._win_rates = {result.opponent: result.win_rate for result in results}
+        rates = {f"win_rate/{name}": rate for name, rate in self._win_rates.items()}
+        margin = statistics.mean(result.margin for result in results)
+        self._log(rates | {MARGIN: margin}, mark_of(config, spent))
+        self._writer.flush()
+
+    def _report(self, spent: Counters) -> None:
+        if self._on_status:
+            progress = self._config.progress(spent)
+            self._on_status(Status(self.folder, progress, spent.steps, self._win_rates))
+
+    def _log(self, metrics: Mapping[str, float], steps: int) -> None:
+        for name, value in metrics.items():
+            self._writer.add_scalar(name, value, steps)
+
+    def _log_settings(self) -> None:
+        """Only the values: given no list of columns, TensorBoard shows those of all runs."""
+        options = self._config.as_options(name_in_copy)
+        options |= options["rules"] | {"rules": self._config.rules.name}
+        options |= {f"network_args.{k}": v for k, v in options.pop("network_args", {}).items()}
+        settings = {
+            key: value if isinstance(value, str | float | int) else json.dumps(value)
+            for key, value in relative_to(self.folder, options).items()
+        }
+        for summary in hparams(settings, {})[1:]:
+            self._writer.file_writer.add_summary(summary)
+
+
+def _against(level: str, learner: Player, config: Config, threads: Threads) -> Result:
+    """In fewer games where they are so long that measuring would hold up the training."""
+    games = math.ceil(config.monitor_games / (_EXPERT_SLOWER_BY if level == "expert" else 1))
+    opponent = Player(level, LEVELS[level]())
+    match = Match(config.rules, (learner,), opponent, config.seed, Purpose.MONITORING)
+    play = partial(threads.map if match.on_threads else map, partial(play_chunk, match))
+    deals = deals_for(games, config.rules)
+    outcomes = list(play(match.chunks(first := range(min(deals, _FIRST_DEALS)))))
+    habits = total(outcomes).tallies[0].agent
+    # Expert's time for a game grows as the square of its length.
+    deals = int(deals * min(1, _LONG_GAME * habits.seats / habits.game_actions) ** 2)
+    outcomes += play(match.chunks(range(first.stop, deals)))
+    return Result.of(level, total(outcomes).tallies[0])

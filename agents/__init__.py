@@ -1,10 +1,10 @@
 """The four levels, the trained agents, and the resolver for agents' names."""
 
+from .games import Games, play_out
 from .levels.agents import Easy, Expert, Hard, Medium
 from .names import make_agent
 from .neural.champion import Champion
 from .neural.features import candidate_features, feature_names, move_features
-from .play_out import play_out
 from .protocols import Adviser, Agent, BatchAgent
 from .search.master import Master
 
@@ -15,6 +15,7 @@ __all__ = [
     "Champion",
     "Easy",
     "Expert",
+    "Games",
     "Hard",
     "Master",
     "Medium",

@@ -1,40 +1,40 @@
-"""The histories of a runner's games, in one array, so that a long game costs only its own room."""
+"""The histories of a runner's games, in one array that is only ever appended to.
+
+So `Views` can point into it instead of copying from it. Each game has a span, and the next game
+at its table begins where it ended. When one span is full, all move to a new array.
+"""
 
 import numpy as np
 
-from ..game.events import Events, copy_runs
-from ..game.plumbing.structs import Integers
+from ..game.events import Events, Histories, copy_runs
 
-START, LENGTH, ROOM = range(3)  # the rows of `spans`
-# Few games outgrow the larger room, which saves a tenth of a step at 1,024 games. It is no power
-# of two, or all games' events would compete for the same places in the CPU's cache.
-_SMALLEST_ROOM, _AMPLE_ROOM, _AMPLE_EVENTS = 144, 656, 2**22
+START, LENGTH, END = range(3)  # the rows of `spans`
+# More room means fewer moves. It is no power of two, or all games' newest events would compete
+# for the same places in the CPU's cache.
+_LEAST_ROOM, _AMPLE_ROOM, _AMPLE_EVENTS = 208, 656, 2**22
+_ROOM_FOR_A_FEW_MOVES = 48
 
 
 class EventLog:
-    """Compiled code appends to a game's span until it is full, and then asks for `widen`."""
+    """Compiled code appends to a game's span until it is full, and then asks for `make_room`."""
 
     def __init__(self, games: int) -> None:
         self.events: Events = np.zeros(0, np.uint32)
         self.spans = np.zeros((3, games), np.int64)
-        self._used = 0
-        self._least_room = min(_AMPLE_ROOM, max(_SMALLEST_ROOM, _AMPLE_EVENTS // games))
 
-    def widen(self, rows: Integers) -> None:
-        """Move these games to wider spans. Once the array is used up, all move to a new one."""
-        source, rooms = self.events, self._rooms_for(rows)
-        if self._used + rooms.sum() > len(source):
-            rows = np.arange(self.spans.shape[1])
-            rooms = self._rooms_for(rows)
-            self.events, self._used = np.empty(rooms.sum() * 3 // 2, np.uint32), 0
-        starts = self._used + rooms.cumsum() - rooms
-        copy_runs(self.events, starts, source, self.spans[START, rows], self.spans[LENGTH, rows])
-        self.spans[START, rows], self.spans[ROOM, rows] = starts, rooms
-        self._used += int(rooms.sum())
+    @property
+    def histories(self) -> Histories:
+        return Histories(self.events, self.spans[START], self.spans[LENGTH])
 
-    def _rooms_for(self, rows: Integers) -> Integers:
-        return np.maximum(self._least_room, 2 * self.spans[LENGTH, rows])
+    def make_room(self) -> None:
+        room = min(_AMPLE_ROOM, max(_LEAST_ROOM, _AMPLE_EVENTS // self.spans.shape[1]))
+        self.fill(self.histories, room)
 
-    def of_game(self, row: int) -> bytes:
-        start, length, _ = self.spans[:, row]
-        return self.events[start : start + length].tobytes()
+    def fill(self, histories: Histories, room: int = _ROOM_FOR_A_FEW_MOVES) -> None:
+        """Hold copies of these, with at least `room` after each."""
+        source, old_starts, lengths = histories
+        sizes = lengths + np.maximum(room, lengths // 2)
+        ends = sizes.cumsum()
+        self.events = np.zeros(sizes.sum(), np.uint32)
+        copy_runs(self.events, ends - sizes, source, old_starts, lengths)
+        self.spans = np.stack([ends - sizes, lengths, ends])

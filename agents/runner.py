@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game import Game, IllegalActionError, Rules, Views
+from ..game import Game, IllegalActionError, InputError, Rules, Views
 from ..game.cards import CARDS
+from ..game.events import Histories
 from ..game.game import check_action, refusal
 from ..game.plumbing.parts import in_parts
-from ..game.plumbing.structs import Flags, Integers, Seeds
+from ..game.plumbing.structs import Flags, Integers, Seeds, Structs
 from ..game.plumbing.threads import stop_if_asked
 from ..game.referee import NO_DECK
 from ..game.state import SEEN, pack_rules
 from ..game.views import LABELS, Origin
 from . import runner_kernels as kernels
-from .event_log import LENGTH, EventLog
-from .faults import AGENT_FAULTS, AgentError, FaultInRow
+from .event_log import EventLog
+from .faults import AGENT_FAULTS, AgentError, FaultInRow, fault_of
 from .protocols import NOT_FUSED, Reads, Traits, as_actions
 
 _NO_NUMBERS = np.zeros(0, np.int64)
@@ -46,17 +47,23 @@ class Runner:
     """`size` games. A seating holds indices into `agents`, in which None is the caller."""
 
     def __init__(
-        self, rules: Rules, size: int, agents: Sequence[Seated | None], threads: int = 1
+        self,
+        rules: Rules,
+        size: int,
+        agents: Sequence[Seated | None],
+        threads: int = 1,
+        games: Structs = None,
     ) -> None:
         self._packed_rules = pack_rules(rules)
         self.rules, self.rows = rules, np.arange(size)
-        self.games = np.zeros(size, kernels.GAME)
+        self.games = np.zeros(size, kernels.GAME) if games is None else games
+        self._deals_itself = games is None  # else no game has a seed to make a record with
         self.legal = np.zeros(size, np.int64)  # the actions of whoever each game waits for
         self._waiting_for = np.full(size, kernels.NOBODY)
         self._queue = np.empty(size, np.int64)
         self._log = EventLog(size)
         self._decks: dict[int, tuple[int, ...]] = {}
-        self._origin = Origin(size * rules.players, threads)
+        self.origin = Origin(size * rules.players, threads)
         self._agents = agents
         self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
         self._with_habits = None not in agents  # for reports, which an env does not make
@@ -65,6 +72,21 @@ class Runner:
             chair["agent"], chair["is_caller"] = index, agent is None
             chair["level"] = NOT_FUSED if agent is None else agent.traits.fused_as
             chair["every_turn"] = agent is not None and agent.every_turn
+
+    @classmethod
+    def at(
+        cls, rules: Rules, games: Structs, histories: Histories, agents: Sequence[Seated | None]
+    ) -> "Runner":
+        """One that takes over these GAMEs in mid-play."""
+        runner = cls(rules, len(games), agents, games=games)
+        kernels.take_up(games, runner.legal, runner._waiting_for)
+        if runner._reads >= Reads.HISTORY:
+            runner._log.fill(histories)
+        return runner
+
+    @property
+    def histories(self) -> Histories:
+        return self._log.histories
 
     def deal(
         self,
@@ -77,18 +99,13 @@ class Runner:
     ) -> None:
         """Start a game in each of `rows`. `seating` and `seat_seeds` are [rows, players]."""
         order = NO_DECK if deck is None else np.array(deck, np.int8)
-        kernels.deal(self.games, rows, seeds, numbers, self._packed_rules, order, self._reads)
-        self._log.spans[LENGTH, rows] = 0
+        rules, spans = self._packed_rules, self._log.spans
+        kernels.deal(self.games, rows, seeds, numbers, rules, order, spans, self._reads)
         if deck or self._decks:
             self._decks |= dict.fromkeys(rows.tolist(), deck or ())
-        self._seat(rows, seating, seat_seeds)
+        self.seat(rows, seating, seat_seeds)
 
-    def take_over(self, game: Game, seating: Integers, seat_seeds: Seeds) -> None:
-        """Put a copy of `game` into every row, for agents that read no history."""
-        kernels.copy_into_all(self.games, game.states)
-        self._seat(self.rows, seating, seat_seeds)
-
-    def _seat(self, rows: Integers, seating: Integers, seat_seeds: Seeds) -> None:
+    def seat(self, rows: Integers, seating: Integers, seat_seeds: Seeds) -> None:
         kernels.seat(self.games, rows, self._chairs, seating, seat_seeds)
         for index, agent in enumerate(self._agents):
             # An agent that plays all games at once is reset only when all of them are new.
@@ -109,7 +126,7 @@ class Runner:
                 return
             rows = self._queue[:count]
             if asked == kernels.MORE_ROOM:
-                self._log.widen(rows)
+                self._log.make_room()
                 actions = _NO_NUMBERS
             else:
                 actions = self._ask(self._actions_of(asked), rows, _NO_NUMBERS)
@@ -122,7 +139,7 @@ class Runner:
         in_parts(
             kernels.advance,
             len(rows),
-            self._origin.threads,
+            self.origin.threads,
             self.games,
             rows,
             actions,
@@ -151,16 +168,21 @@ class Runner:
                 at, cause = error.row, error.__cause__ or error
             raise self._fault(cause, int(rows[at]), int(views.seat[at])) from cause
 
-    def _refuse(self, row: int, action: int) -> None:
-        seat = self.game(row).mover
-        try:
-            raise IllegalActionError(refusal(seat, check_action(action), int(self.legal[row])))
-        except IllegalActionError as error:
-            raise self._fault(error, row, seat) from None
+    def refusal(self, row: int, action: int) -> str:
+        """Why an action is illegal."""
+        return refusal(self.game(row).mover, check_action(action), int(self.legal[row]))
 
-    def _fault(self, error: BaseException, row: int, seat: int) -> AgentError:
+    def _refuse(self, row: int, action: int) -> None:
+        try:
+            raise IllegalActionError(self.refusal(row, action))
+        except IllegalActionError as error:
+            raise self._fault(error, row, self.game(row).mover) from None
+
+    def _fault(self, error: BaseException, row: int, seat: int) -> Exception:
         seated = [self._agents[index] for index in self.games["chairs"]["agent"][row]]
         names = [agent.name if agent else "learner" for agent in seated[: self.rules.players]]
+        if not self._deals_itself:
+            return InputError(f"{names[seat]} failed in game {row} of the batch: {fault_of(error)}")
         return AgentError.of(error, self.game(row), names, seat)
 
     def play(self, seeds: Seeds, seating: Integers, seat_seeds: Seeds, numbers: Integers) -> None:
@@ -179,10 +201,9 @@ class Runner:
         """What `seats` see of the games in `rows`; by default, the movers."""
         log = self._log
         seen, labels = np.empty(len(rows), SEEN), np.empty((LABELS, len(rows)), np.int64)
-        events = np.empty(kernels.place_events(labels, log.spans, rows), np.uint32)
-        arrays = seen, labels, events, self.games, rows, seats, log.events, log.spans
-        in_parts(kernels.look, len(rows), self._origin.threads, *arrays)
-        return Views._from_parts(self.rules, self._origin, seen, labels, events)
+        arrays = seen, labels, self.games, rows, seats, log.spans
+        in_parts(kernels.look, len(rows), self.origin.threads, *arrays)
+        return Views._from_parts(self.rules, self.origin, seen, labels, log.events)
 
     def rewards(self, rows: Integers, by_points: bool = False) -> NDArray[np.float64]:
         """[rows, players]; zero for a game that is not over."""
@@ -199,5 +220,6 @@ class Runner:
     def game(self, row: int) -> Game:
         """A copy of one game, with all its cards."""
         states, seed = self.games["state"][row : row + 1].copy(), int(self.games["seed"][row])
-        events, deck = self._log.of_game(row), self._decks.get(row) or None
-        return Game._from_parts(self.rules, states, events, "dealt", seed, deck)
+        events, deck = self.histories.as_bytes(row), self._decks.get(row) or None
+        beginning = "dealt" if self._deals_itself else "copied from Games"
+        return Game._from_parts(self.rules, states, events, beginning, seed, deck)

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from ..game import views
 from ..game.cards import ACTIONS, CARDS, MAX_PLAYERS
 from ..game.engine import legal_actions
-from ..game.events import Events, copy_run
+from ..game.events import Events
 from ..game.plumbing.bits import lowest
 from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.streams import STREAM
 from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, copy_struct, struct
-from ..game.referee import final_reward, inlined_step, see, start
+from ..game.referee import final_reward, inlined_step, movers_actions, see, start
 from ..game.state import STATE
 from .candidates import NO_ACTION
-from .event_log import LENGTH, ROOM, START
+from .event_log import END, LENGTH, START
 from .levels.heuristics import AGENT_STREAM, heuristic_action, worth_choosing
 from .protocols import NOT_FUSED, Reads
 
@@ -48,18 +48,21 @@ def deal(
     numbers: Integers,
     rules: Structs,
     deck: NDArray[np.int8],
+    spans: Integers,
     reads: int,
 ) -> None:
     for at in range(len(rows)):
-        game = games[rows[at]]
+        game, span = games[rows[at]], spans[:, rows[at]]
+        span[START], span[LENGTH] = span[START] + span[LENGTH], 0
         game.seed, game.number = seeds[at], numbers[at]
         start(game.state, rules[0], seeds[at], deck, reads >= _CLUES)
 
 
 @entry
-def copy_into_all(games: Structs, states: Structs) -> None:
+def take_up(games: Structs, legal: Integers, waiting_for: Integers) -> None:
     for row in range(len(games)):
-        copy_struct(games[row].state, states[0])
+        games[row].number, legal[row] = row, movers_actions(games[row].state)
+        waiting_for[row] = CALLER if legal[row] else NOBODY
 
 
 @entry
@@ -139,7 +142,7 @@ def _play_on(
                 span[LENGTH] += 1
         if table.winners:
             return NOBODY, 0
-        if reads >= _HISTORY and span[LENGTH] == span[ROOM]:
+        if reads >= _HISTORY and span[START] + span[LENGTH] == span[END]:
             return MORE_ROOM, 0
         chair, hand = game.chairs[table.mover], state.hands[table.mover]
         legal = legal_actions(table, hand)
@@ -152,34 +155,22 @@ def _play_on(
 
 
 @entry
-def place_events(labels: Integers, spans: Integers, rows: Integers) -> int:
-    """Lay the histories end to end, and return their whole length."""
-    total = 0
-    for at in range(len(rows)):
-        labels[_FIRST_EVENT, at], labels[_EVENTS, at] = total, spans[LENGTH, rows[at]]
-        total += spans[LENGTH, rows[at]]
-    return total
-
-
-@entry
 def look(
     first: int,
     end: int,
     seen: Structs,
     labels: Integers,
-    seen_events: Events,
     games: Structs,
     rows: Integers,
     seats: Integers,
-    events: Events,
     spans: Integers,
 ) -> None:
     """Fill a stretch of the parts of a Views. Without `seats`, it is the movers'."""
     for at in range(first, end):
         row, game = rows[at], games[rows[at]]
-        viewer, length = seats[at] if len(seats) else game.state.table.mover, spans[LENGTH, row]
+        viewer = seats[at] if len(seats) else game.state.table.mover
         see(seen[at], game.state, viewer)
-        copy_run(seen_events[labels[_FIRST_EVENT, at] :], events[spans[START, row] :], length)
+        labels[_FIRST_EVENT, at], labels[_EVENTS, at] = spans[START, row], spans[LENGTH, row]
         labels[_SEAT, at], labels[_LEGAL, at] = viewer, seen[at].legal
         labels[_GAME, at], labels[_SEAT_SEED, at] = game.number, game.chairs[viewer].seed
         labels[_PLACE, at] = row * game.state.table.rules.players + viewer

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game import Game, IllegalActionError, InputError, Rules, Views
-from ..game.game import refusal
 from ..game.plumbing.errors import whole_number
 from ..game.plumbing.parts import MAX_THREADS, all_cores
 from ..game.plumbing.structs import Flags, Integers
@@ -60,7 +59,7 @@ class BatchEnv:
         actions = tables.checked(actions)
         tables.check_in_play(slice(None))
         if (row := tables.runner.first_illegal(rows, actions)) >= 0:
-            why = refusal(self.game(row).mover, int(actions[row]), int(tables.runner.legal[row]))
+            why = tables.runner.refusal(row, int(actions[row]))
             raise IllegalActionError(f"in game {row} of the batch, {why}")
         done = tables.play(rows, actions)
         ended, rewards = rows[done], np.zeros((len(rows), self.rules.players), np.float32)

@@ -38,7 +38,9 @@ class Forfeits:
         if self._count >= self._next_logged:
             self._next_logged = 10 ** len(str(self._count))
             _log.warning(
-                "%s forfeits: action %d (%s) is illegal (%d so far; the next line comes at %d)",
+                "%s forfeits: action %d (%s) is not in the action mask. Choose among the actions "
+                "that the mask allows, or use a trainer that reads it, such as MaskablePPO "
+                "(%d so far; the next line comes at %d)",
                 *(who, action, action_name(action), self._count, self._next_logged),
             )
 

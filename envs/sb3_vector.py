@@ -42,6 +42,7 @@ class CrazyEightsVecEnv(VecEnv):
         self._singles = SingleEnvs(self._tables, render_mode)
         self._actions: Integers | None = None
         size = len(self._tables.rows)
+        self._lengths = np.zeros(size, np.int64)
         super().__init__(size, observation_box(self.rules), gymnasium.spaces.Discrete(ACTIONS))
         self.metadata = dict(CrazyEightsEnv.metadata)
         self.seed(seed)
@@ -60,6 +61,7 @@ class CrazyEightsVecEnv(VecEnv):
             rows_by_deck.setdefault(deck_option(options or None, self.rules), []).append(row)
         if self._seeds[0] is not None:
             tables.reseed(np.array(self._seeds, np.uint64))
+        self._lengths[:] = 0
         self._reset_seeds()
         self._reset_options()
         for deck, rows in rows_by_deck.items():
@@ -86,7 +88,11 @@ class CrazyEightsVecEnv(VecEnv):
         tables.deal(ended)
         masks = self.action_masks().view(np.int8)
         infos: Any = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
+        self._lengths += 1
         for row, observation in zip(ended.tolist(), last_observations, strict=True):
+            # As from SB3's Monitor. A game's one reward comes at its end.
+            episode = {"r": float(rewards[row]), "l": int(self._lengths[row])}
+            infos[row]["episode"], self._lengths[row] = episode, 0
             infos[row]["terminal_observation"] = observation
             self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
         for row in forfeits.nonzero()[0].tolist():

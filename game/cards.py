@@ -4,7 +4,7 @@ A card is 4 * rank + suit. A set of cards or of actions is an integer with one b
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from .plumbing.errors import InputError, brief
 
@@ -107,12 +107,21 @@ def parse_suit(text: str) -> int:
     return suit
 
 
+def parse_actions(text: str) -> Iterator[int]:
+    """Read actions with spaces or commas between them."""
+    return map(parse_action, _words(text))
+
+
 def parse_cards(text: str) -> list[int]:
     """Read cards with spaces or commas between them."""
     cards = []
-    for piece in re.split("[,;]", text):
-        for word in [piece] if _spelling(piece) in _ACTIONS_BY_SPELLING else piece.split():
-            cards.append(_ACTIONS_BY_SPELLING.get(_spelling(word), CARDS))
-            if cards[-1] >= CARDS:
-                raise InputError(f"{brief(word.strip())} is not a card, such as Qh or 10s")
+    for word in _words(text):
+        cards.append(_ACTIONS_BY_SPELLING.get(_spelling(word), CARDS))
+        if cards[-1] >= CARDS:
+            raise InputError(f"{brief(word.strip())} is not a card, such as Qh or 10s")
     return cards
+
+
+def _words(text: str) -> Iterator[str]:
+    for piece in re.split("[,;]", text):
+        yield from [piece] if _spelling(piece) in _ACTIONS_BY_SPELLING else piece.split()

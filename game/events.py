@@ -1,5 +1,6 @@
 """The public history. An event is an action as everybody saw it, packed into 32 bits."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -26,6 +27,33 @@ class Move(NamedTuple):
     cards_drawn: int
     penalty: int  # owed before the action
     reshuffled: bool
+
+
+class Histories(NamedTuple):
+    """Several games' events, each a run within one array."""
+
+    events: Events
+    starts: Integers  # [games]
+    lengths: Integers  # [games]
+
+    @classmethod
+    def of(cls, buffers: Sequence[Any]) -> "Histories":
+        lengths = np.array([memoryview(buffer).nbytes // 4 for buffer in buffers], np.int64)
+        events = np.frombuffer(bytearray().join(buffers), np.uint32)
+        return cls(events, lengths.cumsum() - lengths, lengths)
+
+    def take(self, rows: Integers) -> "Histories":
+        return Histories(self.events, self.starts.take(rows), self.lengths.take(rows))
+
+    def packed(self) -> "Histories":
+        """A copy that holds no other events."""
+        starts = self.lengths.cumsum() - self.lengths
+        events = np.empty(self.lengths.sum(), np.uint32)
+        copy_runs(events, starts, *self)
+        return Histories(events, starts, self.lengths)
+
+    def as_bytes(self, row: int) -> bytes:
+        return self.events[self.starts[row] :][: self.lengths[row]].tobytes()
 
 
 @inlined
@@ -86,10 +114,6 @@ def copy_runs(
     target: Events, target_starts: Integers, source: Events, starts: Integers, lengths: Integers
 ) -> None:
     for run in range(len(starts)):
-        copy_run(target[target_starts[run] :], source[starts[run] :], lengths[run])
-
-
-@inlined
-def copy_run(target: Events, source: Events, length: int) -> None:
-    for at in range(length):
-        target[at] = source[at]
+        copy, original = target[target_starts[run] :], source[starts[run] :]
+        for at in range(np.uint64(lengths[run])):
+            copy[at] = original[at]

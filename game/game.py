@@ -15,12 +15,13 @@ from .plumbing.errors import IllegalActionError, InputError, brief, whole_number
 from .plumbing.streams import check_seed
 from .plumbing.structs import Floats, Structs
 from .positions import Cards, arrange
+from .public_moves import Moves, replay_moves
 from .referee import NO_DECK, final_reward, movers_actions, see, start, step
 from .rules import Rules, RulesLike
 from .state import SEEN, STATE, pack_rules
 from .view import View
 
-Beginning = Literal["dealt", "imagined", "arranged"]
+Beginning = Literal["dealt", "imagined", "arranged", "copied from Games"]
 _FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 
 
@@ -68,6 +69,23 @@ class Game:
         rules, seed = Rules.load(rules), check_seed(seed)
         states = arrange(rules, hands, top, pile, seed, suit, penalty, mover, direction)
         return cls._from_parts(rules, states, b"", "arranged", seed)
+
+    @classmethod
+    def from_moves(
+        cls,
+        rules: RulesLike,
+        starter: Cards | int,
+        moves: Moves,
+        hand: Cards,
+        seed: int | None = None,
+    ) -> "Game":
+        """A game after these public moves, in which the mover now holds `hand`.
+
+        Wild cards that were turned and returned go before the starter. `seed` deals the rest.
+        """
+        rules, seed = Rules.load(rules), check_seed(seed)
+        states, events = replay_moves(rules, starter, moves, hand, seed)
+        return cls._from_parts(rules, states, events, "imagined", seed)
 
     @classmethod
     def _from_parts(

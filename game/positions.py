@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -31,23 +30,25 @@ def arrange(
     direction: int,
 ) -> Structs:
     """An array of one STATE. `Game.from_position` explains the arguments."""
+    hands, top, pile, suit, direction = map(_plain, (hands, top, pile, suit, direction))
     if not isinstance(hands, list | tuple) or len(hands) != rules.players:
         raise InputError(
             f"{rules.name} has {rules.players} players, so give a list of {rules.players} hands, "
             f"not {brief(hands)}"
         )
+    hands = [_plain(hand) for hand in hands]
     known = [
-        [] if isinstance(hand, Integral) else _read(f"seat {seat}'s hand", hand, rules)
+        [] if isinstance(hand, int) else read_cards(f"seat {seat}'s hand", hand, rules)
         for seat, hand in enumerate(hands)
     ]
     sizes = [
         whole_number(f"the number of cards of seat {seat}", len(cards) or hand or 0, 1, CARDS)
         for seat, (cards, hand) in enumerate(zip(known, hands, strict=True))
     ]
-    on_top = _read("top", [top], rules)
+    on_top = read_cards("top", [top], rules)
     if len(on_top) != 1:
         raise InputError(f"top is one card, not {brief(top)}")
-    discards = _read("the pile", pile, rules) + on_top
+    discards = read_cards("the pile", pile, rules) + on_top
     unknown = _cards_left(rules, [*known, discards], sum(sizes) + len(discards))
 
     rng = np.random.default_rng(seed)
@@ -69,8 +70,13 @@ def arrange(
     return states
 
 
-def _read(what: str, cards: Any, rules: Rules) -> list[int]:
-    if not isinstance(cards, str | list | tuple | range | np.ndarray):
+def _plain(value: Any) -> Any:
+    """NumPy's and torch's numbers and arrays as Python's own."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def read_cards(what: str, cards: Any, rules: Rules) -> list[int]:
+    if not isinstance(cards := _plain(cards), str | list | tuple | range):
         raise InputError(f'{what} must be cards, such as "8s 5h", not {brief(cards)}')
     read = []
     for item in [cards] if isinstance(cards, str) else cards[: CARDS + 1]:

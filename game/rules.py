@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
@@ -65,8 +66,11 @@ class Rules(BaseModel, frozen=True):
     points: tuple[tuple[str, int], ...]  # the ranks that differ from the usual values
 
     def __init__(self, /, base: str = DEFAULT_PRESET, **options: Any) -> None:
+        preset = _preset_options(base)
+        if "players" in options and "hand_size" not in options:
+            options["hand_size"] = min(preset["hand_size"], _largest_hand(preset | options))
         try:
-            super().__init__(**_preset_options(base) | with_roles(options))
+            super().__init__(**preset | with_roles(options))
         except ValidationError as error:
             raise InputError(explain(error, ["base", *Rules.model_fields])) from None
 
@@ -145,8 +149,10 @@ class Rules(BaseModel, frozen=True):
         Compiled code gets its rules from here alone, so they are checked however they were made.
         """
         if changes:
-            options = cls.load(rules).as_options()
-            return cls(**changes if "base" in changes else options | with_roles(changes))
+            if "base" in changes:
+                return cls(**changes)
+            base, own = _nearest_preset(cls.load(rules))
+            return cls(base, **own | with_roles(changes))
         if isinstance(rules, Rules):
             try:
                 return _checked_again(rules)
@@ -205,7 +211,9 @@ class Rules(BaseModel, frozen=True):
     @property
     def name(self) -> str:
         """The nearest preset's name, followed by the options that differ from it."""
-        return _name_of(self)
+        preset, changes = _nearest_preset(self)
+        listed = ", ".join(f"{key}={_as_text(value)}" for key, value in changes.items())
+        return f"{preset} ({listed})" if changes else preset
 
     @classmethod
     def from_name(cls, name: str) -> "Rules":
@@ -253,19 +261,24 @@ def _checked_again(rules: Rules) -> Rules:
     return Rules(**vars(rules))
 
 
+def _largest_hand(options: dict[str, Any]) -> int:
+    """One that the deal allows, if there is any. Validation reports options that make no sense."""
+    with suppress(ValueError, TypeError, ZeroDivisionError):
+        ranks = len(RANK_NAMES) - RANK_NAMES.index(_read_rank(options["lowest_rank"]))
+        return max(1, int((SUITS * ranks - CARDS_LEFT_BY_DEAL) // options["players"]))
+    return 1
+
+
 @lru_cache(maxsize=256)
-def _name_of(rules: Rules) -> str:
-    options = rules.as_options()
+def _nearest_preset(rules: Rules) -> tuple[str, dict[str, Any]]:
+    """Its name, and the options that differ from it."""
+    options = rules.as_options().items()
     changes = {
-        preset: [
-            f"{key}={_as_text(options[key])}"
-            for key, value in _preset(preset).as_options().items()
-            if options[key] != value
-        ]
+        preset: {key: value for key, value in options if theirs[key] != value}
         for preset in PRESETS
+        for theirs in [_preset(preset).as_options()]
     }
-    nearest = min(PRESETS, key=lambda preset: len(changes[preset]))
-    return f"{nearest} ({', '.join(changes[nearest])})" if changes[nearest] else nearest
+    return min(changes.items(), key=lambda item: len(item[1]))
 
 
 def _as_text(value: Any) -> str:

@@ -1,26 +1,27 @@
 """Many decisions at once, each as its seat sees it."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from numbers import Integral
+from collections.abc import Iterator, Sequence, Sized
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .cards import ACTIONS
-from .events import Events, Move, copy_runs, write_history
+from .events import Events, Histories, Move, write_history
 from .knowledge.observation import observations
 from .knowledge.traces import Tracer
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
-from .plumbing.streams import as_fraction, child_seed
-from .plumbing.structs import Flags, Floats, Integers, Structs
+from .plumbing.streams import child_seeds
+from .plumbing.structs import Flags, Floats, Integers, Seeds, Structs
 from .rules import Rules
 from .state import SEEN
 from .view import View
 
 MAX_HISTORY = 10_000
+_WORDS_BEFORE_CLUES = (SEEN.itemsize - SEEN["clues"].itemsize) // 8
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 # The rows of a Views' labels. A place is one seat in one of a runner's games, deal after deal.
 SEAT, LEGAL, GAME, PLACE, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS := 7)
 
@@ -70,9 +71,7 @@ class Views:
         labels[SEAT], labels[LEGAL] = seen["seat"], seen["legal"]
         labels[PLACE] = rows * rules.players + labels[SEAT]
         labels[GAME] = labels[SEAT_SEED] = rows + whole_number("seed", seed, 0, 2**62)
-        labels[EVENTS] = [len(view._events) // 4 for view in views]
-        labels[FIRST_EVENT] = labels[EVENTS].cumsum() - labels[EVENTS]
-        events = np.frombuffer(bytearray().join(view._events for view in views), np.uint32)
+        events, labels[FIRST_EVENT], labels[EVENTS] = Histories.of([v._events for v in views])
         origin = origin or Origin(len(views) * rules.players)
         return cls._from_parts(rules, origin, seen, labels, events)
 
@@ -96,20 +95,14 @@ class Views:
     def __getitem__(self, which: slice | NDArray[Any] | list[Any]) -> "Views": ...
     def __getitem__(self, which: Any) -> "View | Views":
         """A `View` for a number; fewer `Views` for a mask, a slice or a list of numbers."""
-        if isinstance(which, Integral):
-            return self._view(range(len(self))[which])
-        rows = np.arange(len(self))[which if isinstance(which, slice) else _as_index(which)]
-        if rows.ndim != 1:
-            return self._view(rows.item())
+        if not (rows := rows_of(self, which)).ndim:
+            return self._view(int(rows))
         return self._from_parts(self.rules, self._origin, self._seen.take(rows), *self._own(rows))
 
     def _own(self, rows: Integers) -> tuple[Integers, Events]:
         """The labels of these rows, and their histories with nobody else's."""
         labels = self._labels.take(rows, axis=1)
-        lengths, starts = labels[EVENTS], labels[EVENTS].cumsum() - labels[EVENTS]
-        events = np.empty(lengths.sum(), np.uint32)
-        copy_runs(events, starts, self._events, labels[FIRST_EVENT], lengths)
-        labels[FIRST_EVENT] = starts
+        events, labels[FIRST_EVENT], _ = self.histories.take(rows).packed()
         return labels, events
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -145,19 +138,30 @@ class Views:
         """[n, length, 6]: the latest events, newest last, with zeros in front of the first."""
         length = whole_number("length", length, 1, MAX_HISTORY)
         history = np.zeros((len(self), length, len(Move._fields)), np.int32)
-        write_history(history, *self._histories(), self._labels[SEAT], self.rules.players)
+        write_history(history, *self.histories, self._labels[SEAT], self.rules.players)
         return history
 
     def random(self) -> NDArray[np.float64]:
         """A number in [0, 1) for each decision, which depends on its seat's seed and its move."""
-        numbers = np.empty(len(self))
-        _fill_random(numbers, self._labels[SEAT_SEED], self._labels[EVENTS])
-        return numbers
+        return (self.seeds() >> np.uint64(11)) / 2.0**53
 
-    def _histories(self) -> tuple[Events, Integers, Integers]:
-        return self._events, self._labels[FIRST_EVENT], self._labels[EVENTS]
+    def distinct(self) -> tuple["Views", Integers]:
+        """One view for each information state, and [n]: where each view's is among those."""
+        keys = np.empty(len(self), np.uint64)
+        words = self._seen.view(np.uint64).reshape(len(self), SEEN.itemsize // 8)
+        _fill_keys(keys, words, *self.histories)
+        _, firsts, alike = np.unique(keys, return_index=True, return_inverse=True)
+        return self[firsts], alike
 
     # The rest is for this package's own agents, whose compiled code reads structs.
+
+    def seeds(self) -> Seeds:
+        """The bits behind `random`."""
+        return child_seeds(self._labels[SEAT_SEED].view(np.uint64), self._labels[EVENTS])
+
+    @property
+    def histories(self) -> Histories:
+        return Histories(self._events, self._labels[FIRST_EVENT], self._labels[EVENTS])
 
     def as_seen(self) -> Structs:
         """A SEEN for each decision. It is not a copy, and must not be changed."""
@@ -167,7 +171,7 @@ class Views:
         origin, players = self._origin, self.rules.players
         origin.tracer = origin.tracer or Tracer(-(-origin.places // players))
         tables, games = self._labels[PLACE] // players, self._labels[GAME]
-        return origin.tracer.traces(self._seen, tables, games, *self._histories())
+        return origin.tracer.traces(self._seen, tables, games, *self.histories)
 
 
 def _unpickled(rules: Rules, origin: Origin, seen: bytes, labels: bytes, events: bytes) -> Views:
@@ -194,14 +198,25 @@ def _fill_masks(masks: Flags, action_sets: Integers) -> None:
             mask[action] = actions >> action & 1
 
 
-def _as_index(which: Any) -> NDArray[Any]:
-    index = np.asarray(which)
-    if index.ndim > 1:
-        raise IndexError(f"Views have one dimension, but the index has the shape {index.shape}")
-    return index if index.size else index.astype(np.int64)
+def rows_of(batch: Sized, which: Any) -> Integers:
+    """The rows that a number, a slice, a mask or a list of numbers picks."""
+    if not isinstance(which, slice):
+        which = np.asarray(which)
+        if which.ndim > 1:
+            raise IndexError(f"a batch has one dimension, but the index has {which.ndim}")
+        which = which if which.size else which.astype(np.int64)
+    return np.asarray(np.arange(len(batch))[which])
 
 
 @entry
-def _fill_random(numbers: NDArray[np.float64], seeds: Integers, moves: Integers) -> None:
-    for row in range(len(numbers)):
-        numbers[row] = as_fraction(child_seed(np.uint64(seeds[row]), moves[row]))
+def _fill_keys(
+    keys: Seeds, seen: Seeds, events: Events, starts: Integers, lengths: Integers
+) -> None:
+    """A hash of all that a seat knows. The clues follow from the rest."""
+    for row in range(len(keys)):
+        key, history = np.uint64(0), events[starts[row] :]
+        for word in range(_WORDS_BEFORE_CLUES):
+            key = (key ^ key >> np.uint64(29) ^ seen[row, word]) * _HASH_FACTOR
+        for at in range(np.uint64(lengths[row])):
+            key = (key ^ history[at]) * _HASH_FACTOR
+        keys[row] = key

@@ -35,7 +35,7 @@ def advise(player: Player, game: Game, seed: int = 0) -> list[Advice]:
     if not gives_chances(player):
         raise InputError(
             f"{player.name} gives no chances of winning: name expert, champion, master, "
-            "a self-play run, or a class with estimates(view)"
+            "a trained network, or a class with estimates(view)"
         )
     agent, view = player.fresh_agent(), game.view()
     with blamed(f"{player.name} failed in estimates(view)"):

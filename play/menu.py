@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import OptionList, Static
 
-from ..game import InputError
 from ..game.cards import MAX_PLAYERS
 from ..game.rules import PRESETS, preset_summary
 from . import words
@@ -98,12 +97,9 @@ class Menu(KeyedScreen[Sitting]):
 
     def _describe(self, status: str = "") -> None:
         chosen = self._chosen
-        try:
-            standing = self._statistics.standing(chosen.chosen_rules().name, chosen.opponent)
-            if standing.wins + standing.losses:
-                status = status or words.standing_line(standing, chosen.opponent)
-        except InputError:
-            status = f"This pack has too few cards for {chosen.players} players."
+        standing = self._statistics.standing(chosen.chosen_rules().name, chosen.opponent)
+        if standing.wins + standing.losses:
+            status = status or words.standing_line(standing, chosen.opponent)
         lines = [preset_summary(chosen.rules), OPPONENTS[chosen.opponent]]
         self.query_one("#about", Static).update(
             Text.assemble("\n".join(lines), "\n", (status, "bold"))
@@ -116,11 +112,7 @@ class Menu(KeyedScreen[Sitting]):
             return
         self._is_dealing, chosen = True, self._chosen.model_copy()
         self._describe("Dealing…")
-        try:
-            sitting = await in_background(Sitting.preferred, chosen, self._store)
-        except InputError:  # too many players, as the description says
-            self._is_dealing = False
-            return self._describe()
+        sitting = await in_background(Sitting.preferred, chosen, self._store)
         self._store.update(lambda saved: setattr(saved, "preferences", chosen))
         self.dismiss(sitting)
 

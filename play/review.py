@@ -52,13 +52,19 @@ class Review:
 
     def _differences(self, player: Player, seats: Sequence[int]) -> Iterator[tuple[int, Mark]]:
         rivals, role = {seat: Rival(player, seat) for seat in seats}, self.record.rules.role
+
+        def differs(first: int, second: int) -> bool:
+            return first != second and not role(first) == role(second) == "wild"
+
         for index, (game, move) in enumerate(zip(self.positions, self.history, strict=False)):
             if move.seat not in rivals:
                 continue
-            action = rivals[move.seat].act(game.view())
-            if action != move.action and not role(action) == role(move.action) == "wild":
-                advice = advise(player, game) if gives_chances(player) else []
-                chances = {one.action: one.chance for one in advice}
+            action, chances = rivals[move.seat].act(game.view()), {}
+            if differs(action, move.action) and gives_chances(player):
+                # An agent that searches may advise otherwise than it played.
+                chances = {one.action: one.chance for one in advise(player, game)}
+                action = next(iter(chances))
+            if differs(action, move.action):
                 cost = chances[action] - chances[move.action] if chances else 0
                 yield index, Mark(action, chances, cost)
 

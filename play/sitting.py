@@ -202,11 +202,8 @@ class Sitting:
 
     def _keep(self) -> None:
         game, history = self.game, self.game.history
-        if game.over:
-            is_open = self.target and not self.match_winners
-        else:
-            is_open = self.games_played or history
-        if not is_open:
+        in_match = self.target and self.games_played and not self.match_winners
+        if not in_match and (game.over or not history):
             return self.store.discard(self._slot)
         rivals = [chair.player for chair in self.chairs[1:]]
         unfinished = Unfinished(

@@ -83,7 +83,8 @@ class Store:
             with self._noticing(f"{slot.path.name} cannot be continued"):
                 if slot.is_free():
                     with self._set_aside_if_damaged(slot.path):
-                        return slot, slot.read()
+                        if (kept := slot.read()).moves or kept.target:
+                            return slot, kept
         return None
 
     def _read(self) -> Statistics:

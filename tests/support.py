@@ -71,6 +71,27 @@ def random_positions(rules, seed):
         game.step(rng.choice(game.legal_actions))
 
 
+def rearrange(game, seat, rng):
+    """Shuffle the stock and the other hands together, heedless of clues, and reseed chance."""
+    state = game.states[0]
+    hidden = list(game.view(seat).unseen)
+    rng.shuffle(hidden)
+    for other, hand in enumerate(game.hands):
+        if other != seat:
+            state["hands"][other] = sum(1 << hidden.pop() for _ in hand)
+    state["stock"][: len(hidden)] = hidden
+    state["stream"]["position"] = rng.getrandbits(64)
+    return game
+
+
+def known_ending(hand, theirs, top, mover=0, **rules):
+    """The stock is empty and stays so, and so every card is known."""
+    pile = sorted(set(range(52)).difference(cards(f"{hand} {theirs} {top}")))
+    return Game.from_position(
+        Rules(reshuffle=False, **rules), [hand, theirs], top, pile, mover=mover
+    )
+
+
 def run_command(*arguments, typed="", **options):
     return subprocess.run(
         [COMMAND, *map(str, arguments)], input=typed, capture_output=True, text=True, **options

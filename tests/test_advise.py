@@ -4,8 +4,11 @@ from pathlib import Path
 import pytest
 
 from crazy_eights.agents import Champion
-from crazy_eights.game import Game
+from crazy_eights.game import Game, Record
 from crazy_eights.game.cards import action_code
+from crazy_eights.play.advice import advise, usual_adviser
+
+from support import SAMPLES
 
 POSITION = "advise --hand 8s,5h,Kd --top 5c"
 
@@ -69,3 +72,28 @@ def test_what_cannot_be_is_refused(command, flags, says):
     code, shown, error = command(f"{POSITION} {flags}")
     assert (code, shown) == (1, "")
     assert says in error
+
+
+def test_advice_from_the_moves_is_the_hints(command):
+    game = Record.load(SAMPLES / "record-v1.json").positions()[20]
+    view, hint = game.view(), advise(usual_adviser(), game)
+    moves = ",".join(action_code(move.action) for move in view.history)
+    starter = ",".join(map(action_code, [*view.returned_eights, view.starter]))
+    hand = ",".join(map(action_code, view.hand))
+    _, shown, _ = command(f"advise --starter {starter} --moves {moves} --hand {hand} --json")
+    expected = [(action_code(one.action), one.chance) for one in hint]
+    assert [(move["move"], move["chance"]) for move in json.loads(shown)["moves"]] == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "says"),
+    [
+        ("", "give --starter"),
+        ("--top 5c", "--top with --rivals"),
+        ("--starter 5c --top 5c", "not both"),
+        ("--starter 5c --moves 5h,Kd", "move 2 (Kd)"),
+    ],
+)
+def test_the_table_is_described_in_one_of_two_ways(command, flags, says):
+    code, _, error = command(f"advise --hand 2c {flags}")
+    assert (code, says in error) == (1, True)

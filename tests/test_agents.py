@@ -7,12 +7,12 @@ import pytest
 import torch
 from hypothesis import given, settings
 
-from crazy_eights.agents import Expert, Hard, Master, make_agent
+from crazy_eights.agents import Expert, Hard, make_agent
 from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.agents.neural.mlp import Mlp
 from crazy_eights.arena import evaluate, play_game
 from crazy_eights.envs import make_vec_env
-from crazy_eights.game import Game, InputError, Rules
+from crazy_eights.game import Game, InputError, Rules, Views
 
 from support import SAMPLES, Slowly, random_positions, rule_sets, seeds
 
@@ -84,9 +84,12 @@ def test_the_champion_does_not_care_what_the_suits_and_plain_ranks_are_called():
 
     champion = make_agent("champion")
     deck = np.random.default_rng(2).permutation(52).tolist()
-    first, second = (champion.estimates(Game(deck=d).view()) for d in (deck, [*map(renamed, deck)]))
-    assert len(first) > 1
-    assert sorted(first.values()) == pytest.approx(sorted(second.values()), abs=0.01)
+    first, second = (
+        champion.policy(Views.of([Game(deck=d).view()]))[0][0]
+        for d in (deck, [*map(renamed, deck)])
+    )
+    assert np.count_nonzero(first) > 1
+    assert np.sort(first) == pytest.approx(np.sort(second), abs=0.01)
 
 
 @settings(max_examples=20)
@@ -104,10 +107,9 @@ def test_a_trained_network_refuses_other_rules_with_the_training_command():
         agent.act(Game("mau-mau", 1).view())
 
 
-@pytest.mark.parametrize("adviser", [make_agent("champion"), Expert(0), Master(0, 64)])
 @pytest.mark.parametrize("preset", ["classic", "mau-mau"])
-def test_estimates_cover_the_legal_actions(adviser, preset):
+def test_experts_estimates_cover_the_legal_actions(preset):
     for game in random_positions(Rules.load(preset), 2):
-        estimates = adviser.estimates(game.view())
+        estimates = Expert(0).estimates(game.view())
         assert sorted(estimates) == list(game.legal_actions)
         assert all(0 <= chance <= 1 for chance in estimates.values())

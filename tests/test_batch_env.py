@@ -2,6 +2,7 @@
 
 import copy
 import multiprocessing
+import pickle
 import random
 import signal
 import threading
@@ -323,3 +324,37 @@ def test_a_fault_in_act_batch_names_the_agent_and_leaves_a_record(answer, cause)
     assert record.players[record.game().mover] == "Faulty"
     with pytest.raises(IllegalActionError, match="reset"):
         env.step(np.zeros(64, int))
+
+
+def test_a_slice_or_a_pickle_of_views_holds_only_its_own_events():
+    env = BatchEnv(4096, seed=0, threads=1)
+    views = env.reset()
+    for _ in range(20):
+        views, _, _ = env.step(sampled(views))
+    assert views[:1].histories.events.nbytes == 4 * len(views[0].history)
+    assert len(pickle.dumps(views[:1])) < 4000
+    copy = pickle.loads(pickle.dumps(views))
+    assert np.array_equal(copy.history(200), views.history(200))
+    assert len(copy.histories.events) == views.histories.lengths.sum()
+
+
+def test_true_hands_and_each_seats_opponent():
+    class Noting(LowestInBatches):
+        def act_batch(self, views):
+            seats.update(zip(views.game.tolist(), views.seat.tolist(), strict=True))
+            return super().act_batch(views)
+
+    seats, env = {}, BatchEnv(50, "olsen", opponent=["hard", Noting()], seed=0)
+    with pytest.raises(InputError, match="reset"):
+        env.hands()
+    views = env.reset()
+    for _ in range(12):
+        views, _, _ = env.step(sampled(views))
+        assert np.array_equal(env.opponents == -1, np.eye(4, dtype=bool)[views.seat])
+        for row, (game, hands) in enumerate(zip(views.game.tolist(), env.hands(), strict=True)):
+            assert tuple(tuple(np.flatnonzero(hand)) for hand in hands) == env.game(row).hands
+            assert game not in seats or env.opponents[row, seats[game]] == 1
+    assert set(env.opponents.ravel()) == {-1, 0, 1}
+    alone = BatchEnv(2)
+    alone.reset()
+    assert (alone.opponents == -1).all()

@@ -67,7 +67,6 @@ def test_comparison_table(command):
         ("train --set epochs=1,2 --seeds 501", "1,002 runs"),
         ("train --players 9", "players"),
         ("exploit easy --set epochs=1,2", "one value"),
-        ("evaluate hard --rules mau-mau --players 6", "hand_size can be 1 to 4"),
         ("play easy hard", "name one rival"),
         ("replay nothing.json", "no such file"),
         (f"evaluate {SAMPLES / 'record-v1.json'}", "not a safetensors checkpoint"),

@@ -157,6 +157,7 @@ def test_an_illegal_action_forfeits(caplog):
     with caplog.at_level(logging.WARNING, "crazy_eights"):
         env.step(PASS)
     assert len(caplog.records) == 1
+    assert "not in the action mask" in caplog.text
     assert list(env.rewards.values()) == pytest.approx([-1, 1 / 3, 1 / 3, 1 / 3])
     observation, *rest = env.last()
     assert rest == [-1, True, False, {"illegal_action": True}]

@@ -119,8 +119,8 @@ def test_play_out_gives_the_mean_of_finishing_copies():
     assert mean[0] == -mean[1] == pytest.approx(np.mean(by_hand), abs=0.12)
     assert (play_out(game, "hard", 4000, seed=1), game.view()) == (mean, before)
     assert play_out(game, ["expert", "easy"], 10) == (1, -1)
-    with pytest.raises(InputError, match="unknown level"):
-        play_out(game, "champion")
+    with pytest.raises(InputError, match="unknown agent"):
+        play_out(game, "nobody")
 
 
 REFERENCE = {

@@ -14,20 +14,7 @@ from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv, crazy_eights_v0
 from crazy_eights.game import Rules, Views
 
-from support import LowestInBatches, random_positions, rule_sets, seeds
-
-
-def rearrange(game, seat, rng):
-    """Shuffle the stock and the other hands together, heedless of clues, and reseed chance."""
-    state = game.states[0]
-    hidden = list(game.view(seat).unseen)
-    rng.shuffle(hidden)
-    for other, hand in enumerate(game.hands):
-        if other != seat:
-            state["hands"][other] = sum(1 << hidden.pop() for _ in hand)
-    state["stock"][: len(hidden)] = hidden
-    state["stream"]["position"] = rng.getrandbits(64)
-    return game
+from support import LowestInBatches, random_positions, rearrange, rule_sets, seeds
 
 
 @settings(max_examples=25)

@@ -90,7 +90,7 @@ def test_a_file_as_windows_saves_it():
     [
         ("player = 3", "unknown key 'player' .*players"),
         ("players = 8", "players: .* less than or equal to 7"),
-        ("players = 7", "hand_size can be 1 to 6"),
+        ("players = 7\nhand_size = 7", "hand_size can be 1 to 6"),
         ('players = "3"', "players: .*integer"),
         ("max_draws = 0", '1 to 52 or "unlimited"'),
         ("must_play = 1", "must_play: .*boolean"),
@@ -100,7 +100,10 @@ def test_a_file_as_windows_saves_it():
         ('skip = "q"\nagain = ["K", "Q"]', "skip and again both have the rank Q"),
         ("lowest_rank = 9", "wild has the rank 8, but with lowest_rank 9"),
         ('base = "mau-mau"\npoints = { 2 = 5 }', "points has the rank 2"),
-        ('base = "mau-mau"\nplayers = 6', "32 cards from lowest_rank 7 .* hand_size can be 1 to 4"),
+        (
+            'base = "mau-mau"\nplayers = 6\nhand_size = 5',
+            "32 cards from lowest_rank 7 .* 1 to 4",
+        ),
         ("skip = 11", "skip: 11 is not a rank"),
         ("skip = true", "skip: True is not a rank"),
         ("wild = [8, 9]", "wild: give one rank"),
@@ -150,3 +153,12 @@ def test_fuzzed_files_give_playable_rules_or_a_refusal(content):
         assert str(error).startswith("rules.toml: ")
     else:
         assert Game(rules, 0).legal_actions
+
+
+def test_a_presets_hand_shrinks_to_fit_the_players():
+    assert Rules(players=7).name == "classic (players=7, hand_size=6)"
+    assert Rules.load("mau-mau", players=7) == Rules("mau-mau", players=7, hand_size=3)
+    assert Rules.load(Rules("pesten", skip="Q"), players=7).hand_size == 6
+    assert Rules("olsen", players=7).hand_size == 5
+    with pytest.raises(InputError, match="hand_size can be 1 to 6"):
+        Rules.load(Rules(hand_size=9), players=7)

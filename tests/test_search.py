@@ -1,22 +1,43 @@
-"""Master: what it infers, what it computes, and what it finds that the champion does not."""
+"""Master: what it infers, what it computes, and what it finds that its network does not."""
 
-import itertools
 import pickle
 
 import numpy as np
 import pytest
 
-from crazy_eights.agents import Master, make_agent
-from crazy_eights.agents.neural.champion import champion_network
-from crazy_eights.agents.neural.networks import win_chances
-from crazy_eights.agents.search import master, play_outs
-from crazy_eights.agents.search.past_choices import likelihoods, recent_choices
-from crazy_eights.agents.search.play_outs import Deals, play_candidates
+from crazy_eights.agents import Champion, Games, Master, make_agent
+from crazy_eights.agents.search import master, opponents
+from crazy_eights.agents.search.master import Gaussian
+from crazy_eights.agents.search.opponents import OpponentModel, likely_deals, sampled_moves
+from crazy_eights.agents.search.play_outs import distinct_moves, play_moves
 from crazy_eights.arena import evaluate, play_game
-from crazy_eights.game import Game, Rules
-from crazy_eights.game.imagine import imagine_states
+from crazy_eights.game import Game, InputError, Rules, Views
 
-from support import InBatches, Slowly, cards
+from support import InBatches, Slowly, arranged, cards, known_ending
+
+
+class Uniform:
+    """A policy with no favourite, whose value is `value_of(view)`."""
+
+    def __init__(self, value_of=lambda view: 0):
+        self.value_of = value_of
+
+    def policy(self, views):
+        mask = views.action_mask()
+        values = np.float32([self.value_of(view) for view in views])
+        return (mask / mask.sum(axis=1, keepdims=True)).astype(np.float32), values
+
+
+class Lowest(Uniform):
+    """Surely plays its lowest card."""
+
+    def policy(self, views):
+        lowest = views.action_mask().argmax(axis=1)
+        return np.eye(58, dtype=np.float32)[lowest], super().policy(views)[1]
+
+
+def only(moves):
+    return np.isin(np.arange(58), cards(moves))[None]
 
 
 @pytest.mark.parametrize("preset", ["classic", "olsen"])
@@ -24,9 +45,8 @@ def test_master_repeats_and_sometimes_overrules_the_champion(preset):
     names = ["master:300"] * Rules.load(preset).players
     records = [play_game(names, preset, seed) for seed in range(6)]
     assert records[0] == play_game(names, preset, 0)
-    champion = make_agent("champion")
     agreed = [
-        champion.act(game.view()) == move.action
+        Champion().act(game.view()) == move.action
         for record in records
         for game, move in zip(record.positions(), record.game().history, strict=False)
     ]
@@ -34,142 +54,163 @@ def test_master_repeats_and_sometimes_overrules_the_champion(preset):
     assert isinstance(pickle.loads(pickle.dumps(Master(0))), Master)
 
 
-def test_past_hands_are_rebuilt():
-    """Just after the first reshuffle the rival's hand is known, so the last one must come out."""
-    checked = 0
-    for seed in range(40):
-        positions = play_game(["easy", "easy"], "classic", seed).positions()
-        for before, game in itertools.pairwise(positions[:-1]):
-            move, view = game.history[-1], game.view(1 - before.mover)
-            if move.action < 52 and not before.view().draws_this_turn and view.suit is not None:
-                states, slot_cards = imagine_states(view, 1, 0)
-                choice = recent_choices(view)[0]
-                hand = choice.known_cards | sum(
-                    1 << int(c) for c in slot_cards[0, choice.hidden_slots]
-                )
-                assert hand == states["hands"][0, move.seat] | 1 << move.action
-                assert choice.seen["table"].tobytes() == before.states["table"].tobytes()
-                checked += 1
-    assert checked > 500
-
-
-def test_past_choices_favour_deals_that_resemble_the_truth():
-    network, gains = champion_network(Rules()), []
-    for seed in range(60):
-        positions = play_game(["champion", "champion"], "classic", seed).positions()
-        game = positions[len(positions) // 3]
-        states, slot_cards = imagine_states(game.view(0), 200, 0)
-        weights = likelihoods(network, recent_choices(game.view(0)), slot_cards).sum(axis=1)
-        shared = np.bitwise_count(states["hands"][:, 1] & game.states["hands"][0, 1])
-        gains.append(np.average(shared, weights=weights) - shared.mean())
-    assert np.mean(gains) > 2 * np.std(gains) / np.sqrt(len(gains))
-
-
-def test_past_choices_tell_a_sharp_rival_from_a_loose_one():
-    def sharp_share(rival, seed):
-        view = play_game(["champion", rival], "classic", seed).positions()[-2].view(0)
-        _, slot_cards = imagine_states(view, 100, 0)
-        by_model = likelihoods(champion_network(Rules()), recent_choices(view), slot_cards).sum(0)
-        return by_model[0] / by_model.sum()
-
-    sharp, loose = (
-        np.mean([sharp_share(rival, seed) for seed in range(40)])
-        for rival in ("champion", "expert")
-    )
-    assert sharp > 2 * loose
-
-
-@pytest.mark.parametrize("preset", ["classic", "olsen"])
-def test_a_play_out_does_not_depend_on_the_others(preset):
-    """Movers who know the same are scored once, which must change nothing."""
-    network, seeds = champion_network(Rules.load(preset)), np.arange(30, dtype=np.uint64)
-    rows, varied = np.arange(30) // 3, 0
-    positions = play_game(["hard"] * Rules.load(preset).players, preset, 3).positions()[:-1]
-    for view in [game.view() for game in positions if len(game.legal_actions) > 1][:12]:
-        states, _ = imagine_states(view, 10, 0)
-        moves = network.score_view(view).moves
-
-        together, *alone = (
-            play_candidates(
-                network,
-                Deals(states, rows[part], rows[part] % 2, seeds[part], view.traces()),
-                moves.candidates,
-                depth=2,
-            )
-            for part in [slice(None), *(slice(deal, deal + 1) for deal in range(30))]
-        )
-        assert np.array_equal(together, np.hstack(alone))
-        varied += np.ptp(together) > 0
-    assert varied > 3
-
-
-def test_master_plays_the_same_games_through_either_method():
+def test_master_plays_the_same_games_alone_and_in_batches():
     by_view, by_batch = (
-        evaluate(wrap(Master(play_outs=64)), "hard", games=6, workers=1).results
+        evaluate(wrap(Master(play_outs=200)), "hard", games=6, workers=1).results
         for wrap in (Slowly, InBatches)
     )
     assert by_view == by_batch
 
 
-def test_leads_on_a_worked_example():
-    results = np.array([[0.0, 0, 0, 0], [1, 1, -1, 1], [-1, -1, -1, -1]])
-    prior = master.Prior(np.array([0, -0.2, 0.3]), np.array([0.1, 0.5, 0.05]))
-    lead, error = master._leads(results, prior)
-    # The second's differences have mean 0.5 and variance 0.75; its prior has variance 0.25.
-    noise = 1.2 * 0.75 / 4
-    precision = 1 / noise + 1 / 0.25
-    assert lead == pytest.approx([0, (0.5 / noise - 0.2 / 0.25) / precision, -1])
-    assert error == pytest.approx([precision**-0.5, precision**-0.5, 0])
+def test_the_network_and_the_opponent_need_a_policy():
+    for name in ("network", "opponent"):
+        with pytest.raises(InputError, match=f"{name} must be an agent with policy"):
+            Master(**{name: make_agent("hard")})
 
 
-def test_the_prior_on_a_worked_example():
-    behind = np.float32([[0, 0], [-6, 0.1], [-3, -0.2]])
-    prior = master._prior(Game("olsen", 0).view(), behind)
-    assert prior.reward == pytest.approx([0, -0.018 + 0.05, -0.009 - 0.1])
-    assert prior.spread == pytest.approx(np.array([1, 2, 1.5]) * 0.012 / 3)
+def after_their_king():
+    """They answered 5h with Kh, so if they play their lowest card, they hold no lower heart."""
+    return arranged(["5h Qh Kd 3c 4s", "Kh Ah 2c 3d 4d"], "5c", moves="5h Kh").view()
 
 
-def test_rivals_in_play_outs_choose_by_their_models_softmax():
-    plays = np.zeros(6000, play_outs._PLAY_OUT)
-    plays["seed"] = rows = np.arange(len(plays))
-    plays["state"]["table"]["mover"] = 1
-    # Twice the preference and once the value make the log of 0.1, 0.3 and 0.6.
-    outputs = np.float32([np.log([0.1, 0.3, 0.6]) / 2 - [0, 1, 2], [0, 2, 4]]).T.copy()
-    options = np.array([0, 3]), np.arange(3), outputs, np.array([0])
-    play_outs._choose(plays, rows, 0, 0 * rows, *options, np.float32([[2, 1]]))
-    assert np.bincount(plays["candidate"]) / 6000 == pytest.approx([0.1, 0.3, 0.6], abs=0.015)
+def test_likely_deals_on_a_worked_example():
+    model = OpponentModel(Lowest(), (1.0,), (1.0,), slips=0.0, choices=4, proposals=20)
+    deals = likely_deals(model, Views.of([after_their_king()]), 200, seed=0)
+    lower = cards("2h 3h 4h 6h 7h 9h 10h Jh 5d 5s 8c 8d 8h 8s")
+    proposed = deals.proposed.hands()[:, 1]
+    fitting = ~proposed[:, lower].any(axis=1)
+    assert fitting[deals.rows].all()
+    assert deals.evidence == deals.effective == pytest.approx([fitting.sum()])
+    # Four of 45 unseen cards, and none of the 14.
+    assert fitting.mean() == pytest.approx(31 * 30 * 29 * 28 / (45 * 44 * 43 * 42), abs=0.02)
 
 
-def test_a_reward_as_a_chance_of_winning():
-    assert win_chances(np.array([1, 0, -1 / 3, -1]), 4) == pytest.approx([1, 0.25, 0, 0])
+def test_a_choice_weighs_each_model_by_its_tempered_policy():
+    class Fixed:
+        def policy(self, views):
+            probabilities = np.zeros((len(views), 58), np.float32)
+            probabilities[:, cards("Kh Ah")] = 0.2, 0.8
+            return probabilities, np.zeros(len(views), np.float32)
+
+    model = OpponentModel(Fixed(), (1.0, 0.5), (0.25, 0.75), slips=0.1, choices=4, proposals=1)
+    game = arranged(["5h Qh Kd 3c 4s", "Kh Ah 2c 3d 4d"], "5c", moves="5h Kh")
+    weights = opponents._likelihoods(model, Games.of([game]), np.array([0]), 1)
+    assert weights.ravel() == pytest.approx([0.25 * (0.18 + 0.05), 0.75 * (0.9 / 3 + 0.05)])
 
 
-def last_play(hand, rival, top, **rules):
-    """One more card ends the game, and the stock is empty, so everything is known."""
-    pile = set(range(52)).difference(cards(f"{hand} {rival} {top}"))
-    return Game.from_position(Rules(reshuffle=False, **rules), [hand, rival], top, sorted(pile))
+def test_past_choices_favour_deals_that_resemble_the_truth():
+    games = [play_game(["champion"] * 2, "classic", seed).positions() for seed in range(60)]
+    games = [positions[len(positions) // 3] for positions in games]
+    views, truth = Views.of([game.view(0) for game in games]), Games.of(games).hands()[:, 1]
+    deals = likely_deals(OpponentModel.unknown(Champion()), views, 200, seed=0)
+    shared = (deals.proposed.hands()[:, 1] & truth.repeat(200, axis=0)).sum(axis=1)
+    gains = shared[deals.rows].mean(axis=1) - shared.reshape(60, -1).mean(axis=1)
+    assert gains.mean() > 2 * gains.std() / np.sqrt(len(gains))
 
 
-def test_the_estimates_of_a_known_ending_are_exact():
-    """Playing the king leaves 2 points against 5, and playing the 2 leaves 10."""
-    view = last_play("Kh 2h", "5s", "9h", max_plays=1).view()
-    assert list(Master(0, 64).estimates(view).items()) == list(
-        zip(cards("Kh 2h"), [1, 0], strict=True)
-    )
+def test_past_choices_tell_a_sharp_opponent_from_a_loose_one():
+    def sharp_share(opponent):
+        records = (play_game(["champion", opponent], "classic", seed) for seed in range(40))
+        views = Views.of([record.positions()[-2].view(0) for record in records])
+        model = OpponentModel.unknown(Champion())
+        return (likely_deals(model, views, 100, 0).sharpness == max(model.sharpness)).mean()
+
+    assert sharp_share("champion") > 2 * sharp_share("expert")
 
 
-def test_a_play_out_names_the_suit_of_its_candidate():
-    game = last_play("8c 3d", "5s", "9h")
-    deals = Deals(
-        game.states,
-        *np.zeros((2, 1), np.int64),
-        np.zeros(1, np.uint64),
-        game.view().traces(),
-    )
-    rewards = play_candidates(
-        champion_network(Rules()), deals, np.array(cards("diamonds spades")), 2
-    )
-    assert rewards.tolist() == [[1], [-1]]
+@pytest.mark.parametrize(
+    ("sharpness", "shares"),
+    [(1, [0.1, 0.3, 0.6]), (2, [1 / 46, 9 / 46, 36 / 46]), (np.inf, [0, 0, 1])],
+)
+def test_moves_are_sampled_from_the_tempered_policy(sharpness, shares):
+    views = Views.of([Game.from_position("classic", ["2h 3h 4h", 1], "9h").view()] * 6000)
+    probabilities = np.zeros((6000, 58), np.float32)
+    probabilities[:, cards("2h 3h 4h")] = 0.1, 0.3, 0.6
+    actions = sampled_moves(views, probabilities, np.full(6000, float(sharpness)))
+    assert np.bincount(actions)[cards("2h 3h 4h")] / 6000 == pytest.approx(shares, abs=0.015)
+
+
+def test_several_wild_cards_are_one_move():
+    views = Views.of([Game.from_position("classic", ["8c 8s 2h Kd", 1], "9h").view()])
+    assert np.array_equal(distinct_moves(views, np.float32(only("8s"))), only("2h 8s"))
+
+
+@pytest.mark.parametrize(("depth", "expected"), [(0, [0.4, 0.4]), (1, [0.3, 0.3]), (9, [1, 1])])
+def test_play_outs_on_a_worked_example(depth, expected):
+    """Both follow hearts, lowest first. The leaf's value is a tenth for each card of mine."""
+    views = Views.of([known_ending("2h 3h 4h 6h 7h", "10h Jh Qh Kh Ah", "9h").view()])
+    network = Lowest(lambda view: len(view.hand) / 10 if view.seat == 0 else -9)
+    deals = likely_deals(OpponentModel.unknown(network), views, 3, seed=0)
+    rewards = play_moves(network, network, deals, only("2h 7h"), views.seat, np.array([depth]))
+    assert rewards == pytest.approx(np.array(expected)[:, None].repeat(3, axis=1))
+
+
+def test_in_play_outs_each_side_moves_by_its_own_policy():
+    class Highest(Uniform):
+        def policy(self, views):
+            highest = 57 - views.action_mask()[:, ::-1].argmax(axis=1)
+            return np.eye(58, dtype=np.float32)[highest], super().policy(views)[1]
+
+    views = Views.of([known_ending("2h 3h 4h 6h 7h", "10h Jh Qh Kh Ah", "9h").view()])
+    network = Lowest(lambda view: sum(move.action for move in view.history) / 1000)
+    deals = likely_deals(OpponentModel.known(Highest()), views, 2, seed=0)
+    rewards = play_moves(network, Highest(), deals, only("7h"), views.seat, np.array([1]))
+    assert rewards.ravel() == pytest.approx([sum(cards("7h Ah 2h Kh")) / 1000] * 2)
+
+
+@pytest.mark.parametrize("network", [Uniform(lambda view: np.nan), Uniform(lambda view: -9)])
+def test_a_network_without_a_value_for_winning_plays_to_the_end(network):
+    network.reward = "win" if np.isnan(network.value_of(None)) else "points"
+    views = Views.of([known_ending("2h 3h 4h 6h 7h", "10h Jh Qh Kh Ah", "9h").view()])
+    deals = likely_deals(OpponentModel.unknown(network), views, 2, seed=0)
+    assert (play_moves(network, network, deals, only("2h"), views.seat, np.array([0])) == 1).all()
+
+
+def test_the_search_takes_the_move_that_leads_to_the_higher_value():
+    """The game goes on beyond the play-outs, so only the leaves' values tell the moves apart."""
+    mine, theirs = "2h 3h 4h 6h 7h 10h", "Jh Qh Kh Ah 5h 2s"
+    view = known_ending(mine, theirs, "9h").view()
+    for card in cards("3h 10h"):
+        network = Uniform(lambda view, card=card: [m.action for m in view.history[:1]] == [card])
+        assert Master(0, 600, network).act(view) == card
+
+
+def test_the_search_acts_on_what_the_opponents_choices_tell():
+    """Qh is worth -1 if they answer with a lower heart, else 0.3, and Kd is worth 0."""
+
+    def value_of(view):
+        if [move.action for move in view.history[2:3]] != cards("Qh"):
+            return 0
+        lower = set(cards("2h 3h 4h 6h 7h 9h 10h Jh"))
+        return -1 if lower & {move.action for move in view.history[3:4]} else 0.3
+
+    told = Master(0, 1500, Uniform(value_of), opponent=Lowest())
+    assert told.act(after_their_king()) == cards("Qh")[0]
+    told._model = told._model._replace(choices=0)
+    assert told.act(after_their_king()) == cards("Kd")[0]
+
+
+def test_the_posterior_on_a_worked_example():
+    prior = Gaussian(np.array([[0, -0.2, 0.3, 0.1]]), np.array([[0.01, 0.25, 0.04, 0.09]]))
+    measured = Gaussian(np.array([[0, 0.5, -1, np.nan]]), np.array([[0, 0.2, 0, np.nan]]))
+    mean, variance = master._posterior(prior, measured)
+    precision = 1 / 0.2 + 1 / 0.25
+    assert mean[0] == pytest.approx([0, (0.5 / 0.2 - 0.2 / 0.25) / precision, -1, 0.1])
+    assert variance[0] == pytest.approx([0, 1 / precision, 0, 0.09])
+
+
+def test_the_budget_is_kept(monkeypatch):
+    def counted(network, opponent, deals, moves, *rest):
+        spent.append(moves.sum() * deals.rows.shape[1])
+        return play_moves(network, opponent, deals, moves, *rest)
+
+    monkeypatch.setattr(master, "play_moves", counted)
+    totals = []
+    for game in play_game(["hard", "hard"], "classic", 1).positions()[:-1]:
+        spent = []
+        Master(0, 400).act(game.view())
+        totals.append(sum(spent))
+    assert 200 < max(totals) <= 400
 
 
 def wins(game, seat):
@@ -188,16 +229,20 @@ def after(game, action):
 
 def test_master_wins_endings_that_the_champion_misses():
     """Small endings with no stock, in which some first moves win by force and others lose."""
-    rng, champion, outcomes = np.random.default_rng(0), make_agent("champion"), []
-    while len(outcomes) < 150:
+    rng, views, winning = np.random.default_rng(0), [], []
+    while len(views) < 150:
         deck = rng.permutation(52).tolist()
         if deck[7] // 4 != 6:
             game = Game.from_position(
                 Rules(reshuffle=False), [deck[:4], deck[4:7]], deck[7], deck[8:]
             )
-            winning = [action for action in game.legal_actions if wins(after(game, action), 0)]
-            if 0 < len(winning) < len(game.legal_actions):
-                outcomes.append([a.act(game.view()) in winning for a in (champion, Master(0, 256))])
-    by_champion, by_master = np.array(outcomes).T
+            good = [action for action in game.legal_actions if wins(after(game, action), 0)]
+            if 0 < len(good) < len(game.legal_actions):
+                views.append(game.view())
+                winning.append(np.isin(np.arange(58), good))
+    by_champion, by_master = (
+        np.array(winning)[np.arange(150), agent.act_batch(Views.of(views))]
+        for agent in (Champion(), Master(0, 256))
+    )
     assert (by_master & ~by_champion).sum() >= 3 + (by_champion & ~by_master).sum()
     assert by_master.mean() > 0.9

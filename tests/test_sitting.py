@@ -216,3 +216,12 @@ def test_a_newer_releases_file_is_left_alone():
     path.write_text(json.dumps({"version": 3}))
     assert "newer release" in add_result(True).take_notices()[0]
     assert json.loads(path.read_text()) == {"version": 3}
+
+
+@pytest.mark.parametrize("target", [None, 500])
+def test_a_game_in_which_nobody_has_moved_is_kept_only_for_a_matchs_score(target):
+    sitting = Sitting(["easy"], "classic", 1, Store(), target)
+    play_on(sitting)
+    sitting.deal()
+    sitting.leave()
+    assert bool(Store().last_unfinished()) == bool(target)

@@ -230,7 +230,7 @@ async def test_the_menu_describes_and_remembers_and_shows_the_statistics():
 
 
 @in_event_loop
-async def test_the_menu_says_that_it_compiles_and_refuses_too_many_players():
+async def test_the_menu_says_that_it_compiles_and_deals_to_seven():
     def compiling():
         with event.trigger_event("numba:compile"):
             release.wait(240)
@@ -242,10 +242,9 @@ async def test_the_menu_says_that_it_compiles_and_refuses_too_many_players():
         release.set()
         await until(pilot, lambda: "Compiling" not in screen_text(app))
         await pilot.press("right", "end")
-        assert "too few cards for 7 players" in screen_text(app)
         await pilot.press("enter")
-        await until_shown(pilot, "Enter Play")
-        assert isinstance(app.screen, Menu)
+        await until(pilot, lambda: not isinstance(app.screen, Menu))
+        assert (app.sitting.rules.players, app.sitting.rules.hand_size) == (7, 6)
     assert background.start(background.rehearse, ["expert"]).result(240) is None
 
 

@@ -214,3 +214,17 @@ def test_the_vector_envs_seeds_decks_and_calls():
     for options in ({"autoreset_mode": "never"}, {"opponent": None}, {"playrs": 3}):
         with pytest.raises(InputError):
             vector_env(**options)
+
+
+def test_sb3_is_told_each_episodes_reward_and_length():
+    env, lengths, told = make_vec_env(4, seed=0), np.zeros(4, int), 0
+    env.reset()
+    for _ in range(60):
+        _, rewards, dones, infos = env.step(env.action_masks().argmax(axis=1))
+        lengths += 1
+        assert ["episode" in info for info in infos] == dones.tolist()
+        for row in dones.nonzero()[0]:
+            episode, told = infos[row]["episode"], told + 1
+            assert (episode["r"], episode["l"]) == (rewards[row], lengths[row])
+        lengths[dones] = 0
+    assert told > 8

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from ...game import InputError, Rules, View, Views, observation_size
 from ...game.cards import ACTIONS
 from ...game.plumbing.compiled import entry, inlined
-from ...game.plumbing.structs import Floats, Integers, Structs
+from ...game.plumbing.structs import Floats, Integers
 from ...game.rules import PRESETS
 from ...game.views import masks_of
-from ..candidates import by_action
 from ..protocols import Reads, Traits, check_turn, check_turns
+from ..search.estimates import estimates
 from ..sure_wins import policy_with_wins_taken, with_wins_taken
 from .choices import Choices, choices_of
 from .columns import Columns
-from .features import describe_moves, describe_seen
+from .features import describe_moves
 from .mlp import Activation, Layers, Mlp
 from .recipe import Reward
 
@@ -38,11 +38,6 @@ def digest_of(tensors: Iterable[Any]) -> str:
     for tensor in tensors:
         digest.update(np.ascontiguousarray(tensor).tobytes())
     return digest.hexdigest()[:16]
-
-
-def win_chances(rewards: Any, players: int) -> Any:
-    """Expected rewards as expected shares of the win."""
-    return np.clip((rewards * (players - 1) + 1) / players, 0, 1)
 
 
 class Scores(NamedTuple):
@@ -112,6 +107,9 @@ class Scorer(ABC):
         _fill_policy(probabilities, value, outputs, choices.starts, choices.actions, best)
         return policy_with_wins_taken(views, probabilities, value)
 
+    def estimates(self, view: View) -> dict[int, float]:
+        return estimates(self, view)
+
 
 @dataclass(eq=False)
 class Network(Scorer):
@@ -150,23 +148,6 @@ class MoveNetwork(Network):
 
     def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
         return self.mlp(inputs[0])
-
-    def score(self, seen: Structs, traces: Structs) -> Scores:
-        choices, features = describe_seen(seen, traces, self.columns)
-        outputs, best = self.mlp(features), np.empty(len(seen), np.int64)
-        _find_best(best, outputs, choices.starts)
-        return Scores(choices, outputs, best)
-
-    def score_view(self, view: View) -> Scores:
-        check_turn(view)
-        return self.scores(view)
-
-    def estimates(self, view: View) -> dict[int, float]:
-        """The expected share of the win after each legal action, the network's choice first."""
-        moves, outputs, best = self.score_view(view)
-        chances = np.zeros(ACTIONS)
-        chances[moves.candidates] = win_chances(outputs[:, VALUE], view.rules.players)
-        return by_action(view, int(moves.candidates[best[0]]), chances)
 
 
 @dataclass(eq=False)

@@ -1,1 +1,1 @@
-"""Master: search on top of a move network."""
+"""Search with any policy, on `Games`: master's moves, and chances of winning."""

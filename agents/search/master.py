@@ -1,178 +1,175 @@
-"""Master: the champion, with search over imagined deals wherever it may be wrong."""
+"""Master: Monte-Carlo policy improvement (Tesauro and Galperin, 1996) over determinizations.
 
-from functools import partial
-from typing import NamedTuple
+For each decision it imagines deals, keeps those that explain the opponents' choices, and plays
+each move out in them. The policy gives a Gaussian prior on each move's advantage over its own
+favourite. Round by round the play-outs sharpen that, and moves that cannot gain much drop out.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...game import InputError, Rules, View, Views
-from ...game.cards import ACTIONS
-from ...game.imagine import imagine_states
-from ...game.plumbing.errors import whole_number
+from ...game import InputError, Rules, View, Views, observation_layout
+from ...game.plumbing.errors import brief, whole_number
 from ...game.plumbing.streams import check_seed
-from ...game.plumbing.structs import Floats, Integers
-from ..candidates import NO_ACTION, PLAN, begin_moves, by_action, finish_moves
-from ..memory import CopyForEachSeat
-from ..neural.champion import champion_network
-from ..neural.networks import PREFERENCE, VALUE, MoveNetwork, win_chances
-from ..protocols import Traits, check_turn, check_turns
-from .past_choices import Choice, likelihoods, recent_choices
-from .play_outs import Deals, play_candidates
+from ...game.plumbing.structs import Flags, Integers
+from ..neural.champion import Champion
+from ..protocols import Traits, check_turn, check_turns, traits_of
+from .estimates import estimates
+from .opponents import OpponentModel, Values, likely_deals
+from .play_outs import distinct_moves, play_moves
 
 MAX_PLAY_OUTS = 100_000
-_LARGEST_GAP = 14.0  # a candidate whose preference is further behind is not searched
-# The network's outputs are the prior on a candidate's reward, give or take a spread.
-_REWARD_PER_PREFERENCE, _REWARD_PER_VALUE = 0.003, 0.5
-_SPREAD_AT_FULL_STOCK, _SPREAD_AT_EMPTY_STOCK = 0.012, 0.055
-_GAP_THAT_DOUBLES_SPREAD = 6.0
+_ROUNDS = (1, 1, 2, 4, 4)  # their numbers of deals, in parts of which two moves use the budget
+_GAMES_AT_ONCE = 4096  # which bounds the memory, and the wait after Ctrl-C
+
+_LARGEST_GAP = 14.0  # a move whose logit is further behind is not searched
+_REWARD_PER_LOGIT = 0.006
+_PRIOR_SD_AT_FULL_STOCK, _PRIOR_SD_AT_EMPTY_STOCK = 0.012, 0.055
+_GAP_THAT_DOUBLES_SD = 6.0
 _DEEPER_BELOW_STOCK = 0.5  # before that, longer play-outs add only noise
-_FIRST_DEALS = 64
-_MOST_DEALS_AT_ONCE = 2048  # which bounds the memory, and the wait after Ctrl-C
-_RESAMPLING_NOISE = 1.2  # deals share hands, so they tell less than independent ones would
-# A candidate drops out unless, this many standard errors up, it would lead by a worthwhile reward.
-_DROP_AT_ERRORS = 1.5
-_WORTHWHILE_LEAD = 0.006
-
-Values = NDArray[np.float64]
+_VARIANCE_FROM_HANDS = 0.1  # the share of a play-out's that deals with the same hands have alike
+# A move drops out unless, this many standard deviations up, it would lead by a worthwhile reward.
+_DROP_AT_SDS, _WORTHWHILE_LEAD = 1.5, 0.006
 
 
-class Prior(NamedTuple):
-    reward: Values
-    spread: Values
+class Gaussian(NamedTuple):
+    """A belief about each move's advantage over the policy's favourite."""
+
+    mean: Values  # [decisions, 58]
+    variance: Values  # [decisions, 58]
 
 
 class Master:
-    """`play_outs` is the most that it spends on a move. `network` replaces the champion."""
+    """Searches with the `policy` of `network`, by default the champion.
+
+    `play_outs` is the most that it spends on a move. `opponent` tells it whose policy it faces.
+    """
 
     def __init__(
-        self, seed: int | None = None, play_outs: int = 1500, network: MoveNetwork | None = None
+        self,
+        seed: int | None = None,
+        play_outs: int = 1500,
+        network: Any = None,
+        opponent: Any = None,
     ) -> None:
         self.play_outs = whole_number("play_outs", play_outs, 64, MAX_PLAY_OUTS)
-        if network is not None and not isinstance(network, MoveNetwork):
-            raise InputError("network must be a self-play agent, such as make_agent('runs/mine')")
-        self._network = network
-        self._seats = CopyForEachSeat(partial(Master, 0, self.play_outs, network))
+        self.network, self.opponent = Champion() if network is None else network, opponent
+        for name, agent in (("network", network), ("opponent", opponent)):
+            if agent is not None and not callable(getattr(agent, "policy", None)):
+                raise InputError(
+                    f"{name} must be an agent with policy(views), "
+                    f"such as make_agent('runs/mine'), not {brief(agent)}"
+                )
+        is_known = opponent is not None
+        self._model = (
+            OpponentModel.known(opponent) if is_known else OpponentModel.unknown(self.network)
+        )
         self.reset(seed)
 
     def reset(self, seed: int | None) -> None:
-        self._rng = np.random.default_rng(check_seed(seed))
-        self._plan = np.zeros(1, PLAN)
+        self._seed = check_seed(seed)
+
+    @property
+    def rules(self) -> Rules | None:
+        return getattr(self.network, "rules", None)
 
     def traits_for(self, rules: Rules) -> Traits:
-        traits = self._network_for(rules).traits_for(rules)
-        identity = f"master with {self.play_outs} play-outs on {traits.identity}"
-        return Traits(games_per_chunk=8, identity=identity, weights=traits.weights)
+        own, theirs = (traits_of(agent, rules) for agent in (self.network, self._model.agent))
+        identity = f"master:{self.play_outs} on {own.identity}"
+        identity += "" if self.opponent is None else f" against {theirs.identity}"
+        is_known = own.identity and theirs.identity
+        return Traits(games_per_chunk=64, identity=is_known and identity, weights=own.weights)
 
     def act(self, view: View) -> int:
         check_turn(view)
-        seen = view.as_seen()
-        if (planned := int(finish_moves(self._plan, seen)[0])) != NO_ACTION:
-            return planned
         if len(view.legal_actions) == 1:
             return view.legal_actions[0]
-        network = self._network_for(view.rules)
-        moves, outputs, favourite = network.score_view(view)
-        behind = outputs - outputs[favourite]
-        gaps = -behind[:, PREFERENCE]
-        close = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps < _LARGEST_GAP)]
-        best = self._narrow_down(view, moves.candidates[close], _prior(view, behind[close]))
-        return int(begin_moves(self._plan, seen, moves.candidates[close[best : best + 1]])[0])
+        return int(self.act_batch(Views.of([view], self._seed % 2**62))[0])
+
+    def estimates(self, view: View) -> dict[int, float]:
+        return estimates(self.network, view, self.act(view), self._seed)
 
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)
-        return self._seats.act_batch(views)
+        probabilities, _ = self.network.policy(views)
+        moves = distinct_moves(views, probabilities)
+        logits = np.log(np.where(moves, probabilities, 0).astype(np.float64) + 1e-300)
+        gaps = logits.max(axis=1, keepdims=True) - logits
+        moves &= gaps < _LARGEST_GAP
+        stock = _stock_left(views)
+        prior = belief = _prior(gaps, stock, views.rules.players)
+        depths = np.where(stock > _DEEPER_BELOW_STOCK, 1, 2)
+        is_favourite = np.eye(moves.shape[1], dtype=bool)[gaps.argmin(axis=1)]
 
-    def estimates(self, view: View) -> dict[int, float]:
-        """The chance of winning after each legal action, the best first.
+        # Each round counts by its evidence: how well its deals explain the opponents' choices.
+        evidence = np.zeros((len(views), 1))
+        sums, variances = np.zeros(moves.shape), np.zeros(moves.shape)
+        budgets = np.full(len(views), self.play_outs)
+        for number, parts in enumerate(_ROUNDS):
+            deals = self.play_outs * parts // (2 * sum(_ROUNDS))
+            played = moves | is_favourite
+            budgets -= deals * played.sum(axis=1)
+            searching = np.flatnonzero((moves.sum(axis=1) > 1) & (budgets >= 0))
+            at_once = max(1, _GAMES_AT_ONCE // (deals * max(2, self._model.proposals)))
+            for rows in np.split(searching, range(at_once, len(searching), at_once)):
+                if len(rows):
+                    part = views[rows], played[rows], is_favourite[rows], depths[rows]
+                    weight, (mean, variance) = self._measure(*part, deals, number)
+                    evidence[rows] += weight
+                    sums[rows] += weight * mean
+                    variances[rows] += weight**2 * variance
+            total = np.where(evidence, evidence, np.nan)
+            belief = _posterior(prior, Gaussian(sums / total, variances / total**2))
+            moves &= _may_lead(belief, moves, is_favourite)
+        return np.where(moves, belief.mean, -np.inf).argmax(axis=1)
 
-        It shares the play-outs evenly among the moves, where `act` drops the weak ones early.
-        """
-        check_turn(view)
-        moves, outputs, _ = self._network_for(view.rules).score_view(view)
-        order = np.argsort(-outputs[:, PREFERENCE], kind="stable")
-        candidates, deals = moves.candidates[order], max(2, self.play_outs // len(order))
-        results = self._results(view, recent_choices(view), candidates, deals)
-        rewards = np.array([results[0].mean()])
-        if len(order) > 1:
-            rewards = rewards + _leads(results, _prior(view, outputs[order] - outputs[order[0]]))[0]
-        chances, best = np.zeros(ACTIONS), candidates[[rewards.argmax()]]
-        chances[candidates] = win_chances(rewards, view.rules.players)
-        begin_moves(self._plan, view.as_seen(), best)  # so that `act` names the suit that was meant
-        return by_action(view, int(best[0]), chances)
-
-    def _network_for(self, rules: Rules) -> MoveNetwork:
-        return self._network or champion_network(rules)
-
-    def _narrow_down(self, view: View, candidates: Integers, prior: Prior) -> int:
-        """Play the candidates out on ever more deals, and drop those that fall clearly behind."""
-        left = np.arange(len(candidates))
-        results = np.zeros((len(left), 0))
-        budget, deals = self.play_outs, _FIRST_DEALS
-        choices = recent_choices(view) if len(left) > 1 else []
-        while len(left) > 1 and (deals := min(deals, budget // len(left))) > 1:
-            results = np.hstack([results, self._results(view, choices, candidates[left], deals)])
-            budget -= len(left) * deals
-            lead, error = _leads(results, Prior(prior.reward[left], prior.spread[left]))
-            order = np.argsort(-lead, kind="stable")
-            hopes = lead[order] + _DROP_AT_ERRORS * error[order] - lead[order[0]]
-            hopes[0] = np.inf
-            order = order[hopes > _WORTHWHILE_LEAD]
-            left, results, deals = left[order], results[order], results.shape[1]
-        return left[0]
-
-    def _results(
-        self, view: View, choices: list[Choice], candidates: Integers, deals: int
-    ) -> Values:
-        """[candidates, deals] of rewards."""
-        network = self._network_for(view.rules)
-        depth = 1 if _unseen_stock(view) > _DEEPER_BELOW_STOCK else 2
-        parts = []
-        for done in range(0, deals, _MOST_DEALS_AT_ONCE):
-            count = min(_MOST_DEALS_AT_ONCE, deals - done)
-            likely = self._likely_deals(network, view, choices, count)
-            parts.append(play_candidates(network, likely, candidates, depth))
-        return np.hstack(parts)
-
-    def _likely_deals(
-        self, network: MoveNetwork, view: View, choices: list[Choice], count: int
-    ) -> Deals:
-        """Deals that fit the clues, resampled by how well they explain the rivals' choices."""
-        states, slot_cards = imagine_states(view, count, int(self._rng.integers(2**63)))
-        chances = likelihoods(network, choices, slot_cards)
-        cumulative = np.cumsum(chances)
-        marks = (np.arange(count) + self._rng.random()) / count * cumulative[-1]
-        picked = cumulative.searchsorted(marks).clip(max=chances.size - 1)
-        rows, models = np.divmod(picked, chances.shape[1])
-        seeds = self._rng.integers(2**64, size=count, dtype=np.uint64)
-        return Deals(states, rows, models, seeds, view.traces())
+    def _measure(
+        self,
+        views: Views,
+        moves: Flags,
+        is_favourite: Flags,
+        depths: Integers,
+        count: int,
+        seed: int,
+    ) -> tuple[Values, Gaussian]:
+        """One round: its evidence, [decisions, 1], and the advantages that its play-outs show."""
+        deals = likely_deals(self._model, views, count, seed)
+        rewards = play_moves(self.network, self._model.agent, deals, moves, views.seat, depths)
+        decisions = moves.nonzero()[0]
+        advantages = rewards - rewards[is_favourite[moves]][decisions]
+        shares = 1 / count + _VARIANCE_FROM_HANDS / deals.effective[decisions]
+        mean, variance = np.zeros(moves.shape), np.zeros(moves.shape)
+        mean[moves], variance[moves] = advantages.mean(axis=1), advantages.var(axis=1) * shares
+        return deals.evidence[:, None], Gaussian(mean, variance)
 
 
-def _unseen_stock(view: View) -> float:
-    """The share of the first stock that is left."""
-    if any(move.reshuffled for move in view.history):
-        return 0
-    rules = view.rules
-    return view.stock_size / (len(rules.pack) - 1 - rules.players * rules.hand_size)
+def _stock_left(views: Views) -> Values:
+    """[decisions]: the share of the first stock that is still there."""
+    rules, at, observation = views.rules, observation_layout(views.rules), views.observation()
+    cards = 52 * observation[:, at["stock_size"]] * (1 - observation[:, at["reshuffled"]])
+    return cards[:, 0] / (len(rules.pack) - 1 - rules.players * rules.hand_size)
 
 
-def _prior(view: View, behind: Floats) -> Prior:
-    """The network errs most where most cards are known, and on moves that it seldom makes."""
-    spread = np.interp(_unseen_stock(view), [0, 1], [_SPREAD_AT_EMPTY_STOCK, _SPREAD_AT_FULL_STOCK])
-    preference, value = behind[:, [PREFERENCE, VALUE]].T.astype(np.float64)
-    return Prior(
-        _REWARD_PER_PREFERENCE * preference + _REWARD_PER_VALUE * value,
-        spread / (view.rules.players - 1) * (1 - preference / _GAP_THAT_DOUBLES_SPREAD),
-    )
+def _prior(gaps: Values, stock: Values, players: int) -> Gaussian:
+    """A network errs most where most cards are known, and on moves that it seldom makes."""
+    sd = np.interp(stock, [0, 1], [_PRIOR_SD_AT_EMPTY_STOCK, _PRIOR_SD_AT_FULL_STOCK])
+    sd = sd[:, None] / (players - 1) * (1 + gaps / _GAP_THAT_DOUBLES_SD)
+    return Gaussian(-_REWARD_PER_LOGIT * gaps, sd**2)
 
 
-def _leads(results: Values, prior: Prior) -> tuple[Values, Values]:
-    """Each candidate's estimated lead over the first, and its standard error."""
-    differences = results - results[0]
-    noise = _RESAMPLING_NOISE * differences.var(axis=1) / results.shape[1]
-    doubt = np.maximum(prior.spread, prior.spread[0]) ** 2
-    trust = doubt / (doubt + noise)
-    lead = trust * differences.mean(axis=1) + (1 - trust) * (prior.reward - prior.reward[0])
-    error = np.sqrt(trust * noise)
-    error[0] = error[lead[1:].argmax() + 1]  # as unsure as its closest challenger
-    return lead, error
+def _posterior(prior: Gaussian, measured: Gaussian) -> Gaussian:
+    """Where nothing was measured, which shows as NaN, the prior stands."""
+    shrinkage = np.nan_to_num(measured.variance / (measured.variance + prior.variance), nan=1)
+    mean = shrinkage * prior.mean + (1 - shrinkage) * np.nan_to_num(measured.mean)
+    return Gaussian(mean, shrinkage * prior.variance)
+
+
+def _may_lead(belief: Gaussian, moves: Flags, is_favourite: Flags) -> Flags:
+    """The leader, and the moves that more play-outs may yet put a worthwhile way ahead of it."""
+    leader = np.where(moves, belief.mean, -np.inf).argmax(axis=1, keepdims=True)
+    mean, variance = (np.take_along_axis(part, leader, axis=1) for part in belief)
+    # The favourite's own advantage is surely 0, but its distance from the leader is not sure.
+    sd = np.sqrt(np.where(is_favourite, variance, belief.variance))
+    is_leader = np.arange(moves.shape[1]) == leader
+    return is_leader | (belief.mean + _DROP_AT_SDS * sd - mean > _WORTHWHILE_LEAD)

@@ -49,14 +49,6 @@ def note_reshuffle(clues: Clues, new_stock: int) -> None:
 
 
 @inlined
-def slot_of_played(clues: Clues, seat: int, card: int) -> int:
-    slot = 0
-    while not _may_hold(clues, slot, seat, card):
-        slot += 1
-    return slot
-
-
-@inlined
 def _add_slot(clues: Clues, seat: int, may_be: int) -> None:
     clues.holder[clues.slots] = seat
     clues.may_be[clues.slots] = may_be
@@ -65,7 +57,7 @@ def _add_slot(clues: Clues, seat: int, may_be: int) -> None:
 
 @inlined
 def _remove_slot(clues: Clues, seat: int, card: int) -> None:
-    """Close the gap at `slot_of_played`, in one pass without a branch to mispredict."""
+    """Remove the oldest that may hold the card, in one pass without a branch to mispredict."""
     clues.slots -= 1
     found = np.uint64(0)
     for slot in range(np.uint64(clues.slots)):

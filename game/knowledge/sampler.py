@@ -1,4 +1,4 @@
-"""Imagines the hidden cards: a whole game that fits all that one seat knows."""
+"""Determinization: imagines the hidden cards, as a whole game that fits what one seat knows."""
 
 from typing import Any, TypeAlias
 
@@ -8,9 +8,9 @@ from ..card_sets import unseen_cards
 from ..cards import CARDS, MAX_PLAYERS
 from ..engine import shuffle_into_stock
 from ..plumbing.bits import count, lowest
-from ..plumbing.compiled import inlined, kernel
-from ..plumbing.streams import Stream, random_below, random_bits, random_member
-from ..plumbing.structs import copy_struct, struct
+from ..plumbing.compiled import entry, inlined, kernel
+from ..plumbing.streams import STREAM, Stream, random_below, random_bits, random_member
+from ..plumbing.structs import Seeds, Structs, copy_struct, struct
 from ..state import Seen, State
 
 Sampler: TypeAlias = Any
@@ -28,6 +28,20 @@ SAMPLER = struct(
 )
 
 _SWAPS_PER_SLOT = 4
+
+
+def imagine_into(states: Structs, seen: Structs, seeds: Seeds) -> None:
+    """Fill the STATEs with equally many deals for each SEEN, from the stream of its seed."""
+    _imagine_all(states, seen, seeds.view(STREAM).copy(), np.zeros(1, SAMPLER))
+
+
+@entry
+def _imagine_all(states: Structs, seen: Structs, streams: Structs, samplers: Structs) -> None:
+    for at in range(len(seen)):
+        prepare_sampler(samplers[0], seen[at])
+        for row in range(at * len(states) // len(seen), (at + 1) * len(states) // len(seen)):
+            imagine(states[row], samplers[0], seen[at], streams[at])
+            copy_struct(states[row].clues, seen[at].clues)
 
 
 @kernel

@@ -1,0 +1,189 @@
+"""A game from what one player at a real table knows: the starter, the moves and their own hand."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .cards import ACTIONS, ALL_CARDS, CARDS, action_code, as_set, members, parse_actions
+from .engine import legal_actions, turn_starter
+from .knowledge.clues import begin_clues
+from .knowledge.sampler import imagine_into
+from .plumbing.compiled import entry
+from .plumbing.errors import InputError, brief, whole_number
+from .plumbing.structs import Structs
+from .positions import Cards, read_cards
+from .referee import see, step
+from .rules import Rules
+from .state import SEEN, STATE, pack_rules
+
+Moves = str | Sequence[str | int]  # "5h draw 8s hearts", or a list of such words or of actions
+MAX_MOVES = 10_000
+
+
+def replay_moves(
+    rules: Rules, starter: Cards | int, moves: Moves, hand: Cards, seed: int
+) -> tuple[Structs, bytes]:
+    """An array of one STATE, and the events. `Game.from_moves` explains the arguments."""
+    turned, actions = _turned_cards(rules, starter), _read_moves(moves)
+    held = read_cards("the hand", hand, rules)
+    replay, events = _Replay(rules, turned), array("I")
+    for number, action in enumerate(actions, start=1):
+        if why := replay.objection(action):
+            raise InputError(f"move {number} ({action_code(action)}) is refused: {why}")
+        events.append(replay.step(action))
+        if not replay.can_be_dealt():
+            raise InputError(
+                f"move {number} ({action_code(action)}) is refused: "
+                "no deal of the cards fits it and the moves before"
+            )
+    _check_hand(replay, held)
+    if not replay.can_be_dealt(held):
+        number = _first_conflict(rules, turned, actions, held)
+        cause = f"move {number} ({action_code(actions[number - 1])})" if number else "the starter"
+        raise InputError(f"the hand {' '.join(map(action_code, held))} does not fit {cause}")
+    imagine_into(replay.states, replay.seen_with(as_set(held)), np.array([seed], np.uint64))
+    return replay.states, events.tobytes()
+
+
+class _Replay:
+    """The public state and the clues, which need no hidden card."""
+
+    def __init__(self, rules: Rules, turned: list[int]) -> None:
+        self.rules, self.states = rules, np.zeros(1, STATE)
+        self.table, self.clues = self.states[0]["table"], self.states[0]["clues"]
+        self.states["table"]["rules"] = pack_rules(rules)
+        self.table["returned_wilds"] = as_set(turned[:-1])
+        _begin(self.states, turned[-1])
+
+    def step(self, action: int) -> int:
+        return _step(self.states, action)
+
+    def seen_with(self, hand: int) -> Structs:
+        seen = np.zeros(1, SEEN)
+        _see_with(seen, self.states, hand)
+        return seen
+
+    def objection(self, action: int) -> str | None:
+        """Why the mover cannot make this move, whatever their hand is."""
+        mover, pile = self.table["mover"], int(self.table["pile"])
+        if self.table["winners"]:
+            return "the game is over"
+        if action < CARDS and action not in self.rules.pack:
+            return f"it is not in the pack of {self.rules.name}"
+        if action < CARDS and pile >> action & 1:
+            return "it is on the pile"
+        if not any(_legal(self.states, hand) >> action & 1 for hand in (0, ALL_CARDS)):
+            duty = "has to name a suit" if self.table["naming_suit"] else "may not do that"
+            return f"seat {mover} {duty} on {action_code(int(self.table['top']))}"
+        if action < CARDS and not any(cards >> action & 1 for cards in self._slots(True)):
+            return f"by the moves before, seat {mover} cannot hold it"
+        return None
+
+    def can_be_dealt(self, hand: list[int] | None = None) -> bool:
+        """Whether every card in a hand can be one that its clues allow."""
+        left = ALL_CARDS & ~int(self.table["pile"])
+        own = left if hand is None else as_set(hand)
+        others = left if hand is None else left & ~own
+        slots = [cards & own for cards in self._slots(True)]
+        return _can_be_matched(slots + [cards & others for cards in self._slots(False)])
+
+    def _slots(self, of_mover: bool) -> list[int]:
+        used = slice(self.clues["slots"])
+        is_movers = self.clues["holder"][used] == self.table["mover"]
+        return self.clues["may_be"][used][is_movers == of_mover].tolist()
+
+
+def _can_be_matched(slots: list[int]) -> bool:
+    """Whether each set can have a card of its own, by augmenting paths."""
+    slot_with: dict[int, int] = {}
+
+    def place(slot: int, tried: set[int]) -> bool:
+        for card in sorted(members(slots[slot]), key=slot_with.__contains__):
+            if card not in tried:
+                tried.add(card)
+                if card not in slot_with or place(slot_with[card], tried):
+                    slot_with[card] = slot
+                    return True
+        return False
+
+    return all(place(slot, set()) for slot in range(len(slots)))
+
+
+def _first_conflict(rules: Rules, turned: list[int], actions: list[int], hand: list[int]) -> int:
+    """The fewest moves whose clues rule the hand out."""
+
+    def conflicts(moves_with_clues: int) -> bool:
+        replay = _Replay(rules, turned)
+        for number, action in enumerate(actions):
+            if number == moves_with_clues:  # where drawing is free, it gives no clue
+                replay.table["rules"]["must_play"] = False
+            replay.step(action)
+        return not replay.can_be_dealt(hand)
+
+    return bisect_left(range(len(actions)), True, key=conflicts)
+
+
+def _check_hand(replay: _Replay, hand: list[int]) -> None:
+    mover = int(replay.table["mover"])
+    size, on_pile = replay.table["hand_sizes"][mover], members(int(replay.table["pile"]))
+    if replay.table["winners"]:
+        raise InputError("the last move ends the game, so nobody has a move")
+    if twice := [card for card in hand if hand.count(card) > 1 or card in on_pile]:
+        raise InputError(f"{action_code(twice[0])} is in the hand twice, or also on the pile")
+    if len(hand) != size:
+        raise InputError(
+            f"after these moves seat {mover} is to move with {size} cards, "
+            f"but the hand has {len(hand)}"
+        )
+
+
+def _turned_cards(rules: Rules, starter: Any) -> list[int]:
+    turned = read_cards("the starter", [starter] if np.ndim(starter) == 0 else starter, rules)
+    returned = [rules.role(card) == "wild" and rules.starter_eight == "return" for card in turned]
+    if returned != [True] * (len(turned) - 1) + [False]:
+        raise InputError(
+            "the starter is one card, after any wild cards that the rules return to the stock, "
+            f"not {brief(starter)}"
+        )
+    return turned
+
+
+def _read_moves(moves: Any) -> list[int]:
+    if not isinstance(moves, str | list | tuple | np.ndarray):
+        raise InputError(f'moves are text, such as "5h draw 9h", or a list, not {brief(moves)}')
+    actions: list[int] = []
+    try:
+        for item in [moves] if isinstance(moves, str) else moves:
+            is_text = isinstance(item, str)
+            for action in parse_actions(item) if is_text else [item]:
+                actions.append(whole_number("an action", action, 0, ACTIONS - 1))
+                if len(actions) > MAX_MOVES:
+                    raise InputError(f"the limit is {MAX_MOVES:,} moves")
+    except InputError as error:
+        raise InputError(f"move {len(actions) + 1} is refused: {error}") from None
+    return actions
+
+
+@entry
+def _begin(states: Structs, starter: int) -> None:
+    turn_starter(states[0].table, starter)
+    begin_clues(states[0].clues, states[0].table)
+
+
+@entry
+def _legal(states: Structs, hand: int) -> int:
+    return legal_actions(states[0].table, hand)
+
+
+@entry
+def _step(states: Structs, action: int) -> int:
+    return step(states[0], action)
+
+
+@entry
+def _see_with(seen: Structs, states: Structs, hand: int) -> None:
+    states[0].hands[states[0].table.mover] = hand
+    see(seen[0], states[0], states[0].table.mover)

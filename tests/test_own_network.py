@@ -4,12 +4,15 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from crazy_eights.agents import make_agent
+from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
-from crazy_eights.game import InputError
-from crazy_eights.train import load_config, train
+from crazy_eights.game import Game, InputError
+from crazy_eights.train import load_config, resume, train
+from crazy_eights.train.running.status import Interrupted
 
 from support import ROOT, SAMPLES, Slowly
 
@@ -70,6 +73,10 @@ def test_a_short_training_learns():
         ({"outputs": "y[:, :58]"}, r"must return logits \[n, 58\] and values \[n\].* \[1, 58\]$"),
         ({"outputs": "y[:, :52], y[:, 58]"}, r"returned \[1, 52\] and \[1\]"),
         ({"outputs": "y[:, :58], y[:, 58].sum()"}, r"and \[\]"),
+        (
+            {"outputs": "y[:, :58], y[:, 58:].squeeze()"},
+            r"for n = 1 it returned \[1, 58\] and \[\]",
+        ),
         ({"outputs": "y[:, :58] * np.nan, y[:, 58]"}, "forward gave a NaN"),
         ({"outputs": "y[:, :58].detach(), y[:, 58].detach()"}, "no gradient"),
         ({"layer": "torch.nn.Identity()"}, "no parameters"),
@@ -106,3 +113,159 @@ def test_any_other_class_gets_the_path_as_its_argument():
     Path("plain.py").write_text(source + "  def act(self, view): ...")
     Path("notes.txt").write_text("hello")
     assert make_agent("plain.py:A@notes.txt").text == "hello"
+
+
+ORDINARY = """
+import numpy as np, torch
+from torch import nn
+class Net(nn.Module):
+    def __init__(self, rules):
+        super().__init__()
+        self.layer = nn.Linear(211, 59)
+        {init}
+    def inputs(self, views):
+        return views.observation()
+    def forward(self, x):
+        {forward}
+        y = self.layer(x)
+        return y[:, :58], y[:, 58]
+    {more}
+"""
+
+
+def ordinary(init="pass", forward="pass", more="", file="net.py", **options):
+    Path(file).write_text(ORDINARY.format(init=init, forward=forward, more=more))
+    quick = {"steps": 900, "steps_per_update": 300, "threads": 1, "monitor_games": 0}
+    return load_config(network=f"{file}:Net", **quick | options)
+
+
+def latest(run):
+    return Checkpoint.load(Path(run, "latest.safetensors"))
+
+
+EXTRA_STATE = """def get_extra_state(self): return {"calls": (self.calls,), 1: torch.ones(2)}
+    def set_extra_state(self, state): (self.calls,) = state["calls"]"""
+KINDS = {
+    "channels_last": {
+        "init": "self.conv = nn.Conv2d(4, 4, 3, padding=1).to(memory_format=torch.channels_last)",
+        "forward": "x[:, :208] = self.conv(x[:, :208].view(-1, 4, 4, 13).clone()).flatten(1)",
+    },
+    "complex buffer": {
+        "init": "self.register_buffer('turn', torch.polar(torch.ones(211), torch.rand(211)))",
+        "forward": "x = (x * self.turn).real",
+    },
+    "complex parameter": {
+        "init": "self.turn = nn.Parameter(torch.randn(211, 211, dtype=torch.cfloat))",
+        "forward": "x = (x.cfloat() @ self.turn).real",
+    },
+    "lazy": {"init": "self.layer = nn.Sequential(nn.LazyBatchNorm1d(), nn.LazyLinear(59))"},
+    "extra state": {
+        "init": "self.calls = 0",
+        "forward": "self.calls += self.training; x = x * (1 + self.calls / 10)",
+        "more": EXTRA_STATE,
+    },
+    "sparse embedding": {
+        "init": "self.table = nn.Embedding(2, 1, sparse=True)",
+        "forward": "x = self.table(x.round().long()).squeeze(2)",
+    },
+    "sparse buffer": {
+        "init": "self.register_buffer('mix', torch.rand(211, 211).round().to_sparse())",
+        "forward": "x = torch.sparse.mm(self.mix, x.T).T / 9",
+    },
+    "bfloat16": {"init": "self.layer.bfloat16()", "forward": "x = x.bfloat16()"},
+    "tied and normalised": {
+        "init": "self.again = nn.utils.parametrizations.spectral_norm(self.layer)",
+    },
+    "noise": {"forward": "x = x + torch.randn_like(x) + np.random.normal()"},
+    "transposed": {"init": "self.layer.weight = nn.Parameter(torch.randn(211, 59).T / 20)"},
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_ordinary_module_trains_resumes_as_if_it_had_never_stopped_and_loads(kind):
+    def stop(status):
+        if status.steps > 400:
+            raise KeyboardInterrupt
+
+    config = ordinary(**KINDS[kind], steps=1200, past_selves=0.3, past_self_every=1)
+    with pytest.raises(Interrupted):
+        train(config, "stopped", stop)
+    assert latest("stopped").counters.steps < 1200
+    whole, resumed = latest(train(config, "whole")), latest(resume("stopped"))
+    np.testing.assert_equal(resumed.network.tensors, whole.network.tensors)
+    assert make_agent("net.py:Net@stopped").act(Game(seed=0).view()) in range(58)
+
+
+def test_forward_may_change_its_inputs_in_place():
+    loss = "def loss(self, batch): return {'seen': batch.inputs[0].max() * self.layer.bias.sum()}"
+    in_place, plain = (
+        latest(train(ordinary(forward=forward, more=loss, epochs=2))).network.digest
+        for forward in ("x -= 0.5; x *= 4", "x = (x - 0.5) * 4")
+    )
+    assert in_place == plain
+
+
+def with_loss(text):
+    return {"more": f"def loss(self, batch): return {text}"}
+
+
+def with_targets(text):
+    return {"more": f"def targets(self, views, hands): return {text}"}
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (with_targets("hands[:, 2]"), r"failed in targets: IndexError.*net.py, line 15"),
+        (with_targets("hands[0]"), "targets must give arrays of numbers with one row a decision"),
+        (with_targets("None"), "targets must give arrays of numbers"),
+        (with_targets("np.ones((len(hands),) * 2)"), "targets must give rows of the same"),
+        ({"more": "def targets(self, views): ..."}, "failed in targets: TypeError"),
+        (with_loss("batch.returns.mean()"), 'loss must return {"name": term}'),
+        (with_loss("{'a': batch.log_probs}"), r"one number.* a has the shape \[\d+, 58\]"),
+        (with_loss("{'a': 0.5}"), "a tensor of one number"),
+        (with_loss("{'value': batch.returns.mean()}"), "has a term value"),
+        (with_loss("{'a': batch.targets[0]}"), r"failed in loss: IndexError.*net.py, line 15"),
+        (with_loss("{'a': batch.outputs[1].log().mean()}"), "loss/a is nan"),
+        (with_loss("{'a': batch.outputs[1].exp().add_(1).sum()}"), "failed in the backward pass"),
+        ({"network_args": {"wieght": 1}}, r"built as Net\(rules, wieght=1\): TypeError"),
+        ({"init": "self.unused = nn.LazyLinear(3)"}, "unused.weight is in a lazy layer"),
+        (
+            {"init": "self.noise = torch.rand(211)", "forward": "x = x + self.noise"},
+            "register_buffer",
+        ),
+        (
+            {"more": EXTRA_STATE.replace("self.calls,), 1", "np.random.default_rng(),), 1")},
+            "may hold only tensors, numbers and text",
+        ),
+    ],
+)
+def test_what_cannot_work_gets_one_line_before_a_folder_is_made(mistake, cause):
+    with pytest.raises(InputError, match=cause) as raised:
+        train(ordinary(**mistake), "run")
+    assert "\n" not in str(raised.value)
+    assert not Path("run").exists()
+
+
+def test_a_class_that_no_longer_computes_what_was_trained_is_refused():
+    Path("project").mkdir()
+    train(ordinary(forward="x = x.relu()", file="project/net.py", steps=1), "project/run")
+    for file in Path("project/run").rglob("*.safetensors"):
+        assert str(Path.cwd()).encode() not in file.read_bytes()
+    Path("project").rename("moved")
+    source, name = Path("moved/net.py").read_text(), "moved/net.py:Net@moved/run"
+    digest = make_agent(name).weights.digest
+
+    Path("moved/net.py").write_text(f"# a comment\n{source}\nclass Other(Net): ...")
+    assert make_agent(name).weights.digest == digest
+    for old, new in [("relu", "cos"), ("observation()", "observation() / 2"), ("58]\n", "57]\n")]:
+        Path("moved/net.py").write_text(source.replace(old, new))
+        with pytest.raises(InputError, match="no longer computes what was trained") as raised:
+            make_agent(name)
+    way_out = str(raised.value).split()[-1]
+    assert way_out == "moved/run/source/net.py:Net@moved/run"
+    assert make_agent(way_out).weights.digest == digest
+
+    Path("moved/run/source/net.py").write_text(source.replace("relu", "cos"))
+    with pytest.raises(InputError, match="no longer computes what was trained"):
+        resume("moved/run", steps=1)

@@ -1,32 +1,38 @@
 """Each piece of the trainers' maths, against values worked out by hand or by a library."""
 
-from types import SimpleNamespace
+from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from networks import Small, Spy, Unchanged, batches_of
 from stable_baselines3.common.buffers import RolloutBuffer
 
-from crazy_eights.agents.loading.torch_modules import as_tensor
+from crazy_eights.agents.neural.checkpoint import Checkpoint, layers_as_tensors
 from crazy_eights.agents.runner import Runner
 from crazy_eights.game import Game
-from crazy_eights.train import load_config, train
+from crazy_eights.train import MoveNet, as_agent, load_config, train
 from crazy_eights.train.experience import (
     DECISION,
     Experience,
     Minibatch,
-    fill_targets,
+    fill_returns,
     minibatches,
     play_games,
     sample,
 )
+from crazy_eights.train.learner import Learner, Prediction, log_softmax_by_decision
 from crazy_eights.train.muon import Muon
-from crazy_eights.train.policies import build_policy
-from crazy_eights.train.running.network import Blueprint
 from crazy_eights.train.running.run import Run
-from crazy_eights.train.running.sources import load
-from crazy_eights.train.selfplay import METRICS, learn, ppo_loss
+from crazy_eights.train.selfplay import ppo_loss
+
+
+def learner_of(module_class, **options):
+    config = load_config(gae_lambda=1, **options)
+    torch.manual_seed(0)
+    return Learner(as_agent(module_class(config.rules), config.rules), config), config
 
 
 def decisions_of(**fields):
@@ -39,129 +45,198 @@ def decisions_of(**fields):
 def test_the_loss_on_a_worked_example():
     """Three decisions, whose chosen moves went from 1/2 to 3/4, to 1/4, and from 1/6 to 1/3."""
     chances = [3 / 4, 1 / 4, 1 / 4, 3 / 4, 1 / 3, 1 / 3, 1 / 3]
-    preferences = np.log(chances) + np.array([5, 5, -900, -900, 0, 0, 0])
-    outputs = torch.tensor(np.stack([preferences, [0.5, 9, 0, 9, 9, 9, -1]], axis=1))
-    batch = Minibatch(
-        [],
-        decision_of_row=np.array([0, 0, 1, 1, 2, 2, 2]),
-        chosen_row=np.array([0, 2, 6]),
-        log_probability=np.log([1 / 2, 1 / 2, 1 / 6]),
-        advantage=np.array([2.0, -1, -3]),
-        target=np.array([1.0, -1, 1]),
+    logits = torch.tensor(np.log(chances) + np.array([5, 5, -900, -900, 0, 0, 0]))
+    log_probs = log_softmax_by_decision(logits, torch.tensor([0, 0, 1, 1, 2, 2, 2]), 3)
+    now = Prediction(log_probs, torch.tensor([0.5, 9, 0, 9, 9, 9, -1]), ())
+    samples = Minibatch(
+        *[None] * 4,
+        chosen=np.array([0, 2, 6]),
+        log_prob=np.log([1 / 2, 1 / 2, 1 / 6]),
+        advantages=np.array([2.0, -1, -3]),
+        returns=np.array([1.0, -1, 1]),
     )
-    config = SimpleNamespace(clip_range=0.2, value_weight=5)
-    loss, measured = ppo_loss(outputs, batch, config, entropy_weight=0.1)
+    config = load_config(clip_range=0.2, value_weight=5, entropy_start=0.13, entropy_end=0.01)
+    loss, metrics = ppo_loss(now, samples, config, progress=0.25)
 
     policy = -(1.2 * 2 + 0.8 * -1 + 2 * -3) / 3  # the clip never makes a loss smaller
     value = (0.5**2 + 1**2 + 2**2) / 3
     entropy = (2 * (0.75 * np.log(4 / 3) + 0.25 * np.log(4)) + np.log(3)) / 3
     kl = np.mean([ratio - 1 - np.log(ratio) for ratio in (1.5, 0.5, 2)])
-    expected = dict(zip(METRICS, [policy, value, entropy, kl, 1], strict=True))
-    assert dict(zip(METRICS, measured.tolist(), strict=True)) == pytest.approx(expected)
+    assert {name: metric.item() for name, metric in metrics.items()} == pytest.approx(
+        {
+            "loss/policy": policy,
+            "loss/value": value,
+            "policy/entropy": entropy,
+            "policy/approx_kl": kl,
+            "policy/clip_fraction": 1,
+        }
+    )
     assert loss.item() == pytest.approx(policy + 5 * value - 0.1 * entropy)
 
 
-def test_targets_follow_each_seats_own_decisions():
+def last_weights(run, which=max):
+    network = Checkpoint.load(which((run / "checkpoints").iterdir())).network
+    arrays = getattr(network, "tensors", None) or layers_as_tensors(network.layers, "layers.")
+    return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
+WHOLE = {
+    "steps": 1500,
+    "steps_per_update": 400,
+    "minibatch_size": 150,
+    "epochs": 2,
+    "hidden_sizes": [8],
+    "learning_rate": 0.03,
+    "clip_range": 0.01,
+    "value_weight": 0.7,
+    "max_grad_norm": 0.2,
+    "entropy_start": 0.5,
+    "entropy_end": 0.0,
+    "threads": 1,
+    "monitor_games": 0,
+}
+
+
+def test_every_step_of_a_training_is_that_of_textbook_ppo_on_the_same_minibatch():
+    batches = batches_of(Spy, run := Path("run"), network_args={"pull": 0.3}, **WHOLE)
+    net = MoveNet("classic", [8])
+    net.load_state_dict(last_weights(run, min))
+    optimiser, steps, norms, clipped = Muon(net.parameters(), 0), 0, [], 0
+    for update, (_, group) in enumerate(groupby(batches, lambda batch: batch.progress), start=1):
+        progress, rows = steps / 1500, 0
+        optimiser.param_groups[0]["lr"] = 0.03 * min(1, update / 3) * (1 - progress)
+        for batch in group:
+            torch.testing.assert_close(batch.weights, net.state_dict(), atol=1e-4, rtol=0)
+            net.load_state_dict(batch.weights)  # so that rounding errors do not add up
+            logits, q_values = net(*batch.inputs)
+            policy = torch.distributions.Categorical(logits=logits.masked_fill(~batch.mask, -1e9))
+            ratio = (policy.log_prob(batch.actions) - batch.old_log_prob).exp()
+            gain = torch.min(ratio * batch.advantages, ratio.clamp(0.99, 1.01) * batch.advantages)
+            error = q_values[range(len(ratio)), batch.actions] - batch.returns
+            loss = -gain + 0.7 * error**2 - 0.5 * (1 - progress) * policy.entropy()
+            optimiser.zero_grad()
+            (loss.mean() + 0.3 * logits[batch.mask].square().mean()).backward()
+            norms.append(torch.cat([part.grad.flatten() for part in net.parameters()]).norm())
+            for part in net.parameters():
+                part.grad *= min(1, 0.2 / norms[-1])
+            optimiser.step()
+            assert batch.progress == progress
+            torch.testing.assert_close(batch.log_probs.exp(), policy.probs, atol=1e-4, rtol=0)
+            if not rows:
+                assert ratio.detach() == pytest.approx(1, abs=1e-4)
+            rows, clipped = rows + len(ratio), clipped + ((ratio - 1).abs() > 0.01).sum()
+        steps += rows // 2
+    assert (update > 3, clipped > 50, min(norms) < 0.2 < max(norms)) == (True, True, True)
+    assert steps == Checkpoint.load(run / "latest.safetensors").counters.steps
+    torch.testing.assert_close(last_weights(run), net.state_dict(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("changes", [{}, {"rules": "pesten", "start_from": "champion"}])
+def test_compiled_acting_trains_the_same_weights_as_a_subclass_does_in_torch(changes):
+    options = WHOLE | {"steps": 700, "past_selves": 0.3, "past_self_every": 1} | changes
+    options["learning_rate"] = 0.003
+    default, subclass = (train(load_config(network=net, **options)) for net in (None, Unchanged))
+    default, subclass = last_weights(default), last_weights(subclass)
+    for weights in (default, subclass):  # the logits' bias has no gradient but rounding errors
+        weights[max(name for name in weights if "bias" in name)][0] = 0
+    torch.testing.assert_close(default, subclass, atol=1e-4, rtol=0)
+
+
+def test_returns_follow_each_seats_own_decisions():
     decisions = decisions_of(
         game=[0, 1, 0, 0, 0],
         seat=[0, 0, 1, 0, 0],
         value=[9, 9, 9, 0.2, 0.5],
-        chosen_value=[9, 9, 9, 0.1, 0.6],
+        q_value=[9, 9, 9, 0.1, 0.6],
     )
-    fill_targets(decisions, np.array([[1.0, -1], [-1, 1]]), 0.25)
+    fill_returns(decisions, np.array([[1.0, -1], [-1, 1]]), 0.25)
     middle = 0.5 + 0.25 * (1 - 0.6)
-    assert decisions["target"] == pytest.approx([0.2 + 0.25 * (middle - 0.1), -1, -1, middle, 1])
+    assert decisions["lambda_return"] == pytest.approx(
+        [0.2 + 0.25 * (middle - 0.1), -1, -1, middle, 1]
+    )
 
 
 def test_an_unfinished_game_ends_on_each_seats_last_value():
-    decisions = decisions_of(seat=[0, 1, 0], value=[9, 9, 0.5], chosen_value=[9, -0.25, 0.75])
-    fill_targets(decisions, np.full((1, 2), np.nan), 0.25)
-    assert decisions["target"].tolist() == [0.5, -0.25, 0.75]
-
-
-def policy_for(config):
-    torch.manual_seed(0)
-    blueprint = Blueprint(config, config.network and load(config.network), config.network, {})
-    return build_policy(config, blueprint, blueprint.build(None, False))
+    decisions = decisions_of(seat=[0, 1, 0], value=[9, 9, 0.5], q_value=[9, -0.25, 0.75])
+    fill_returns(decisions, np.full((1, 2), np.nan), 0.25)
+    assert decisions["lambda_return"].tolist() == [0.5, -0.25, 0.75]
 
 
 def test_only_the_last_sixteenth_of_the_games_is_left_unfinished():
-    config, seeds = load_config(), 2 * np.arange(160, dtype=np.uint64)
-    actor = policy_for(config).actor()
-    decisions = play_games(
-        actor, config.rules, [], np.zeros((160, 2), np.int64), seeds, 1
-    ).decisions
+    (learner, config), seeds = learner_of(MoveNet), 2 * np.arange(160, dtype=np.uint64)
+    seating = np.zeros((160, 2), np.int64)
+    decisions = play_games(learner.actor(), config.rules, [], seating, seeds).decisions
     last = {decision["game"]: decision for decision in decisions}.values()
-    unfinished = [decision for decision in last if abs(decision["target"]) != 1]
+    unfinished = [decision for decision in last if abs(decision["lambda_return"]) != 1]
     assert 5 < len(unfinished) <= 10
-    assert all(decision["target"] == decision["chosen_value"] for decision in unfinished)
+    assert all(decision["lambda_return"] == decision["q_value"] for decision in unfinished)
 
 
-def test_with_one_value_a_decision_the_targets_are_sb3s_returns():
+def test_with_one_value_a_decision_the_returns_are_sb3s():
     values = np.random.default_rng(0).normal(size=6)
     buffer = RolloutBuffer(6, spaces.Discrete(1), spaces.Discrete(1), gamma=1, gae_lambda=0.7)
     buffer.values[:, 0], buffer.rewards[-1] = values, -1
     buffer.compute_returns_and_advantage(torch.zeros(1), np.ones(1))
-    decisions = decisions_of(value=values, chosen_value=values)
-    fill_targets(decisions, np.array([[-1.0]]), 0.7)
-    assert decisions["target"] == pytest.approx(buffer.returns[:, 0], abs=1e-5)
+    decisions = decisions_of(value=values, q_value=values)
+    fill_returns(decisions, np.array([[-1.0]]), 0.7)
+    assert decisions["lambda_return"] == pytest.approx(buffer.returns[:, 0], abs=1e-5)
 
 
 def test_sampling_follows_the_softmax():
     outputs = np.tile(np.float32([np.log([2, 5, 3]) + 80, [1, 0, -1]]).T, (100, 1))
-    decisions = np.zeros(100, DECISION)
-    sample(
-        decisions, 3 * np.arange(101), np.ascontiguousarray(outputs), (np.arange(100) + 0.5) / 100
-    )
-    assert np.bincount(decisions["chosen"]).tolist() == [20, 50, 30]
-    chances = np.array([0.2, 0.5, 0.3])[decisions["chosen"]]
-    assert np.exp(decisions["log_probability"]) == pytest.approx(chances, abs=1e-4)
-    assert decisions["chosen_value"].tolist() == (1 - decisions["chosen"]).tolist()
+    decisions, picked, starts = np.zeros(100, DECISION), np.zeros(100, int), 3 * np.arange(101)
+    sample(picked, decisions, starts, outputs.copy(), (np.arange(100) + 0.5) / 100)
+    chosen = picked - starts[:-1]
+    assert np.bincount(chosen).tolist() == [20, 50, 30]
+    chances = np.array([0.2, 0.5, 0.3])[chosen]
+    assert np.exp(decisions["log_prob"]) == pytest.approx(chances, abs=1e-4)
+    assert decisions["q_value"].tolist() == (1 - chosen).tolist()
     assert decisions["value"] == pytest.approx(0.2 - 0.3, abs=1e-4)
 
 
-@pytest.mark.parametrize("by_candidate", [True, False])
-def test_minibatches_hold_each_decision_once_with_its_own_rows(by_candidate):
+def test_minibatches_hold_each_decision_once_with_its_own_rows():
     rng, numbers = np.random.default_rng(0), np.arange(50)
     sizes = rng.integers(2, 6, 50)
     decisions = decisions_of(
-        candidates=sizes,
-        chosen=numbers % 2,
-        target=numbers,
+        choices=(2**sizes - 1) << numbers,
+        chosen=numbers + numbers % 2,
+        lambda_return=numbers,
         value=numbers % 7,
-        log_probability=-numbers,
+        log_prob=-numbers,
     )
-    rows = np.array([(n, k) for n in numbers for k in range(sizes[n] if by_candidate else 1)])
-    pieces = [[piece] for piece in np.split(rows, [sum(rows[:, 0] < 7), sum(rows[:, 0] < 30)])]
-    orders = []
+    by_choice = np.array([(n, n + k) for n in numbers for k in range(sizes[n])])
+    parts = np.split(numbers, [7, 30])
+    inputs = [[by_choice[np.isin(by_choice[:, 0], part)], part] for part in parts]
+    experience, orders = Experience(decisions, inputs, [[-part] for part in parts]), []
     for _ in range(2):
         seen = []
-        for batch in minibatches(Experience(decisions, pieces), by_candidate, 12, rng):
-            own = batch.target.astype(int)
+        for samples in minibatches(experience, 12, rng):
+            own, (rows, actions) = samples.returns.astype(int), samples.mask.nonzero()
             assert len(own) in (12, 13)
-            assert batch.decision_of_row.tolist() == np.arange(len(own)).repeat(sizes[own]).tolist()
-            assert batch.log_probability.tolist() == (-own).tolist()
-            assert batch.advantage == pytest.approx(
+            assert samples.inputs[0].tolist() == np.stack([own[rows], actions], axis=1).tolist()
+            assert samples.places.tolist() == (58 * rows + actions).tolist()
+            assert samples.inputs[0][samples.chosen].tolist() == [[n, n + n % 2] for n in own]
+            assert samples.inputs[1].tolist() == own.tolist()
+            assert samples.log_prob.tolist() == samples.targets[0].tolist() == (-own).tolist()
+            assert samples.advantages == pytest.approx(
                 (own - own % 7) / np.std(numbers - numbers % 7), rel=1e-3
             )
-            picked = batch.inputs[0][batch.chosen_row] if by_candidate else batch.inputs[0]
-            assert picked.tolist() == [[n, n % 2 * by_candidate] for n in own]
             seen += own.tolist()
         orders.append(seen)
     assert sorted(orders[0]) == sorted(orders[1]) == numbers.tolist() != orders[0] != orders[1]
 
 
-@pytest.mark.parametrize("network", [None, "networks:Small"])
+@pytest.mark.parametrize("network", [MoveNet, Unchanged, Small])
 def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(network):
-    config = load_config(rules="pesten", network=network)
-    policy, seeds = policy_for(config), np.arange(12, dtype=np.uint64)
-    seeds, asked, actor = 2 * seeds[::-1].copy(), [], policy.actor()
+    learner, config = learner_of(network, rules="pesten")
+    seeds, asked, actor = 2 * np.arange(12, dtype=np.uint64)[::-1], [], learner.actor()
 
     def watched(views):
         asked.extend(views)
-        return actor(views)
+        return actor.score(views)
 
-    experience = play_games(watched, config.rules, [], np.zeros((12, 4), np.int64), seeds, 1.0)
+    seating = np.zeros((12, 4), np.int64)
+    experience = play_games(actor._replace(score=watched), config.rules, [], seating, seeds)
     decisions = experience.decisions
     assert [view.seat for view in asked] == decisions["seat"].tolist()
     assert [view.starter for view in asked] == [
@@ -169,33 +244,16 @@ def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(ne
     ]
     assert any(view.naming_suit for view in asked)  # where the wild card was forced
     last = {
-        (d["game"], d["seat"]): (d["target"], view)
+        (d["game"], d["seat"]): (d["lambda_return"], view)
         for d, view in zip(decisions, asked, strict=True)
     }
     sizes = [(len(view.hand), target) for target, view in last.values()]
     assert {round(float(target), 3) for _, target in sizes} == {1, -0.333}
     assert np.mean([size for size, target in sizes if target > 0]) < np.mean([s for s, _ in sizes])
 
-    (batch,) = minibatches(experience, policy.inputs_by_candidate, 10**6, np.random.default_rng(0))
-    outputs = policy.outputs([as_tensor(array, "cpu") for array in batch.inputs])
-    measured = dict(zip(METRICS, ppo_loss(outputs, batch, config, 0)[1].tolist(), strict=True))
-    assert measured["policy/approx_kl"] == pytest.approx(0, abs=1e-6)
-
-
-def test_each_gradient_step_has_its_own_minibatchs_gradient():
-    config = load_config(hidden_sizes=[4], minibatch_size=10**5, max_grad_norm=1e6)
-    policy, seeds = (
-        policy_for(config),
-        2 * np.arange(8, dtype=np.uint64),
-    )
-    experience = play_games(policy.actor(), config.rules, [], np.zeros((8, 2), np.int64), seeds, 1)
-    gradients, run = [], SimpleNamespace(seed=0, progress=0)
-    watcher = SimpleNamespace(
-        step=lambda: gradients.append(policy.model.layers[0].weight.grad.clone())
-    )
-    learn(policy, watcher, experience, config.changed(epochs=2), run)
-    assert gradients[0].any()
-    torch.testing.assert_close(*gradients)
+    (samples,) = minibatches(experience, 10**6, np.random.default_rng(0))
+    metrics = ppo_loss(learner.predict(samples), samples, config, 0)[1]
+    assert metrics["policy/approx_kl"].item() == pytest.approx(0, abs=1e-6)
 
 
 def test_no_two_updates_play_the_same_deals(monkeypatch):

@@ -18,12 +18,10 @@ from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.game import InputError, Rules
 from crazy_eights.game.plumbing.files import CONFIGS
-from crazy_eights.train import load_config, random_rules, resume, train
+from crazy_eights.train import MoveNet, as_agent, load_config, random_rules, resume, train
 from crazy_eights.train.exploit import best_response_config
-from crazy_eights.train.policies import build_policy
+from crazy_eights.train.opponents import Opponents
 from crazy_eights.train.random_rules import is_held_out
-from crazy_eights.train.rivals import Rivals
-from crazy_eights.train.running.network import Blueprint
 from crazy_eights.train.running.status import DivergedError, Interrupted
 
 from support import COMMAND, HOUSE, SAMPLES
@@ -258,13 +256,12 @@ def test_nothing_is_overwritten():
     assert os.listdir("notes") == ["config.toml"]  # noqa: PTH208
 
 
-def test_the_mix_of_rivals():
+def test_the_mix_of_opponents():
     config = small("selfplay", rules="olsen", past_selves=0.1, opponents={"hard": 0.3})
-    blueprint = Blueprint(config, None, "", {})
-    policy = build_policy(config, blueprint, blueprint.build(None, False))
-    rivals = Rivals(config, config.load_parts(None).opponents, policy)
-    rivals.remember(policy.weights())
-    players, seating = rivals.seat(8000, 4, np.random.default_rng(0))
+    learner = as_agent(MoveNet("olsen"), "olsen")
+    opponents = Opponents(config, config.load_parts(None).opponents, learner)
+    opponents.remember_learner()
+    players, seating = opponents.seat(8000, 4, np.random.default_rng(0))
     assert [player.name for player in players] == ["hard", "a past self"]
     assert np.bincount(seating.max(axis=1)) / 8000 == pytest.approx([0.6, 0.3, 0.1], abs=0.02)
     assert (seating[seating.any(axis=1)] == 0).mean(axis=0) == pytest.approx([0.25] * 4, abs=0.03)

@@ -7,10 +7,9 @@ import numpy as np
 
 from ..game import InputError, Rules
 from ..game.plumbing.streams import MAX_SEED
-from .experience import Experience, join, play_games
-from .policies import Actor, Policy
+from .experience import Actor, Experience, join, play_games
+from .opponents import Opponents
 from .random_rules import random_rules
-from .rivals import Rivals
 from .selfplay_config import SelfPlayConfig
 
 _TRIAL_GAMES = 8  # where the length of a game is not yet known
@@ -22,14 +21,12 @@ _ENOUGH = 0.75  # of the steps that are wanted
 
 
 class Collector:
-    def __init__(
-        self, config: SelfPlayConfig, policy: Policy, rivals: Rivals, threads: Executor
-    ) -> None:
-        self._config, self._policy, self._rivals, self._threads = config, policy, rivals, threads
+    def __init__(self, config: SelfPlayConfig, opponents: Opponents, threads: Executor) -> None:
+        self._config, self._opponents, self._threads = config, opponents, threads
         self.steps_a_game = np.zeros(())  # in the last update
 
-    def collect(self, seed: int) -> Experience:
-        config, actor, rng = self._config, self._policy.actor(), np.random.default_rng(seed)
+    def collect(self, actor: Actor, seed: int) -> Experience:
+        config, rng = self._config, np.random.default_rng(seed)
         if not config.random_rules:
             wanted, known = config.steps_per_update, float(self.steps_a_game)
             experience, self.steps_a_game[()] = self._fill(actor, config.rules, wanted, known, rng)
@@ -50,29 +47,29 @@ class Collector:
             games = min(games, _TRIAL_GAMES * played if is_rough else _MOST_GAMES_AT_ONCE)
             parts += self._play(actor, rules, games, rng)
             played += games
-            steps = sum(map(self._size_in_steps, parts))
+            steps = sum(map(_size_in_steps, parts))
             steps_a_game = steps / played
         return join(parts), steps_a_game
-
-    def _size_in_steps(self, part: Experience) -> int:
-        """Large hands make a step take more memory, so then it counts as several."""
-        rows = part.decisions["candidates"].sum() if self._policy.inputs_by_candidate else 0
-        return max(len(part.decisions), int(rows) // _CANDIDATES_A_STEP)
 
     def _play(
         self, actor: Actor, rules: Rules, games: int, rng: np.random.Generator
     ) -> list[Experience]:
-        config = self._config
-        players, seating = self._rivals.seat(games, rules.players, rng)
+        players, seating = self._opponents.seat(games, rules.players, rng)
         seeds = rng.integers(MAX_SEED, size=games, dtype=np.uint64)
-        rivals = [player.seated(rules) for player in players]
+        seated = [player.seated(rules) for player in players]
 
         def play(rows: np.ndarray) -> Experience:
-            return play_games(actor, rules, rivals, seating[rows], seeds[rows], config.gae_lambda)
+            return play_games(actor, rules, seated, seating[rows], seeds[rows])
 
-        threads = min(config.threads, games // _TRIAL_GAMES)
-        if threads > 1 and self._policy.on_threads and all(r.traits.on_threads for r in rivals):
+        threads = min(self._config.threads, games // _TRIAL_GAMES)
+        if threads > 1 and actor.on_threads and all(each.traits.on_threads for each in seated):
             return list(self._threads.map(play, np.array_split(np.arange(games), threads)))
         # An agent with only `act` needs a copy for each game in play, and may be large.
-        batches = math.ceil(games / _TRIAL_GAMES) if any(r.every_turn for r in rivals) else 1
+        batches = math.ceil(games / _TRIAL_GAMES) if any(s.every_turn for s in seated) else 1
         return list(map(play, np.array_split(np.arange(games), batches)))
+
+
+def _size_in_steps(part: Experience) -> int:
+    """With a row for each candidate, a step of a large hand takes the memory of several."""
+    rows = sum(max(map(len, arrays)) for arrays in part.inputs)
+    return max(len(part.decisions), rows // _CANDIDATES_A_STEP)

@@ -14,7 +14,14 @@ from ..agents.loading.torch_modules import ModuleAgent, check_class
 from ..agents.loading.torch_weights import load_weights, weights_of
 from ..agents.names import as_built_in, is_built_in, refuse_two_meanings
 from ..agents.neural.champion import champion_network
-from ..agents.neural.checkpoint import ModuleWeights, layers_as_tensors, load_network
+from ..agents.neural.checkpoint import (
+    LAYERS,
+    ModuleWeights,
+    Tensors,
+    layers_as_tensors,
+    layers_from_tensors,
+    load_network,
+)
 from ..agents.neural.features import describe_moves
 from ..agents.neural.networks import OUTPUTS, MoveNetwork
 from ..agents.neural.recipe import Recipe
@@ -62,7 +69,7 @@ class MoveNet(nn.Module):
             agent = ModuleAgent.at_weights(cls, replace(start, recipe=recipe), cls.__name__)
         if rules:
             check_start(start, rules, name)
-        module: Any = agent.module
+        module: Any = agent.module.train()
         return module
 
     def inputs(self, views: Views) -> tuple[np.ndarray, ...]:
@@ -101,6 +108,15 @@ def as_agent(module: nn.Module, rules: RulesLike) -> ModuleAgent:
     return ModuleAgent(module, Recipe.of(Rules.load(rules)), name)
 
 
+def compiled(agent: ModuleAgent, weights: Tensors) -> MoveNetwork | None:
+    """The same agent without torch, at these weights. None for any class but MoveNet itself."""
+    if type(module := agent.module) is not MoveNet:
+        return None
+    # Past selves in checkpoints before version 3 have no prefix.
+    layers = layers_from_tensors(weights, LAYERS) or layers_from_tensors(weights, "")
+    return MoveNetwork(layers, agent.rules, reward=agent.reward, columns=module.columns)
+
+
 def load_start(name: str | os.PathLike[str], rules: Rules | None) -> Start:
     """The champion for these rules, or the weights of a run. No code is run, whatever the name."""
     text = os.fspath(name)
@@ -126,11 +142,10 @@ def build_from(module_class: Any, recipe: Recipe, start: Start | None, name: str
     if start is None:
         return ModuleAgent.build(module_class, recipe, name)
     if isinstance(start, ModuleWeights):
-        columns, sizes, weights = start.recipe.columns, start.recipe.hidden_sizes, start.tensors
+        columns, weights = start.recipe.columns, start.tensors
     else:
-        columns, sizes = start.columns, [len(bias) for _, bias in start.layers[:-1]]
-        weights = layers_as_tensors(start.layers, "layers.")
-    recipe = replace(recipe, columns=columns, hidden_sizes=sizes)
+        columns, weights = start.columns, layers_as_tensors(start.layers, LAYERS)
+    recipe = replace(recipe, columns=columns, hidden_sizes=start.hidden_sizes)
     agent = ModuleAgent.build(module_class, recipe, name)
     if isinstance(start, MoveNetwork):
         if not isinstance(agent.module, MoveNet):

@@ -16,16 +16,18 @@ _ADAM_LIKE_SIZE = 0.2  # so that one learning rate suits both optimisers
 
 
 class Muon(torch.optim.Adam):
-    """Muon for weight matrices, and Adam for biases and for heads of one or two outputs."""
+    """Muon for real weight matrices; Adam for the rest, and for heads of one or two outputs."""
 
     def __init__(self, parameters: Iterable[torch.Tensor], lr: float) -> None:
-        super().__init__(parameters, lr, fused=True)
+        parameters = list(parameters)
+        super().__init__(parameters, lr, fused=not any(map(torch.is_complex, parameters)))
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for matrix in group["params"]:
-                if matrix.grad is not None and matrix.ndim == 2 and min(matrix.shape) > 2:
+                is_matrix = matrix.ndim == 2 and min(matrix.shape) > 2 and not matrix.is_complex()
+                if is_matrix and matrix.grad is not None:
                     self._update(matrix, group["lr"])
                     matrix.grad = None  # so that Adam passes it over
         return super().step(closure)

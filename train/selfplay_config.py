@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from ..agents.neural.checkpoint import Checkpoint
-from ..agents.neural.networks import FlatNetwork, MoveNetwork
+from ..agents.neural.networks import FlatNetwork
 from ..agents.neural.recipe import Recipe
 from ..game import InputError, Rules
 from .config import NetworkConfig, Parts, Share, refuse_change
@@ -28,10 +28,6 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
     def _check_agreement(self) -> Self:
         if self.past_selves + sum(self.opponents.values()) > 1 + 1e-9:
             raise ValueError("past_selves and opponents are shares of the games: at most 1 in all")
-        if self.network and self.random_rules:
-            raise ValueError(
-                "random_rules needs our own network, as yours is built for one rule set"
-            )
         return self
 
     @property
@@ -53,6 +49,6 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
             raise InputError("with random_rules, every opponent must be able to play any rules")
         if resumed and isinstance(resumed.network, FlatNetwork):
             refuse_change("trainer", "sb3", "selfplay")
-        if resumed and isinstance(resumed.network, MoveNetwork) and not self.start_from:
-            self._check_layers(resumed.network)
+        if resumed:
+            refuse_change("reward", resumed.network.reward, self.reward)
         return super().load_parts(resumed)._replace(opponents=opponents)

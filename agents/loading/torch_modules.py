@@ -61,10 +61,13 @@ class ModuleAgent(Scorer):
         return agent
 
     @classmethod
-    def rebuilt(cls, module_class: Any, recipe: Recipe, tensors: Tensors, name: str) -> Self:
+    def rebuilt(
+        cls, module_class: Any, recipe: Recipe, tensors: Tensors, name: str, device: Any = "cpu"
+    ) -> Self:
         with _same_random_numbers():
             agent = cls.build(module_class, recipe, name)
-        load_weights(agent.module.eval(), tensors, f"{name}: the weights do not fit the class")
+        load_weights(agent.module, tensors, f"{name}: the weights do not fit the class")
+        agent.module.eval().to(device)
         return agent
 
     @classmethod

@@ -30,7 +30,7 @@ LATEST = "latest.safetensors"  # in a run folder
 SOURCE = "source"  # likewise: its copy of the code that it trained
 _FORMAT = Format("checkpoint", 3)
 _HEADER_KEY = "crazy-eights"
-_LAYERS, _CRITIC, _MODULE, _TRAINING = "layers.", "critic.", "module.", "training."
+LAYERS, _CRITIC, _MODULE, _TRAINING = "layers.", "critic.", "module.", "training."
 _FINGERPRINT, _NO_FINGERPRINT = "fingerprint", np.zeros((0, OUTPUTS), np.float32)
 _TENSOR_TYPES = ("F16", "F32", "F64", "I8", "I16", "I32", "I64", "U8", "BOOL")
 _INPUT_VERSIONS = {
@@ -85,6 +85,10 @@ class ModuleWeights:
     @property
     def rules(self) -> Rules | None:
         return self.recipe.trained_for
+
+    @property
+    def hidden_sizes(self) -> list[int]:
+        return list(self.recipe.hidden_sizes)
 
     @property
     def reward(self) -> Reward:
@@ -144,7 +148,7 @@ def _parts_of(network: Network | ModuleWeights) -> tuple[dict[str, Any], dict[st
         )
         return about, prefixed(_MODULE, network.tensors) | {_FINGERPRINT: network.fingerprint()}
     about: dict[str, Any] = {"activation": network.activation}
-    tensors = layers_as_tensors(network.layers, _LAYERS)
+    tensors = layers_as_tensors(network.layers, LAYERS)
     if isinstance(network, FlatNetwork):
         return about | {"kind": "flat"}, tensors | layers_as_tensors(network.critic, _CRITIC)
     assert isinstance(network, MoveNetwork)
@@ -192,7 +196,7 @@ def _network(header: _Header, tensors: Tensors, path: Path) -> Network | ModuleW
         fingerprint = tensors.get(_FINGERPRINT, _NO_FINGERPRINT).copy
         weights, recipe = under(_MODULE, tensors), _recipe(header, path)
         return ModuleWeights(header.class_name, weights, recipe, fingerprint, path)
-    layers, rules = layers_from_tensors(tensors, _LAYERS), header.rules
+    layers, rules = layers_from_tensors(tensors, LAYERS), header.rules
     check_layers(layers, OUTPUTS if header.kind == "move" else ACTIONS, path)
     width, shared = layers[0][0].shape[1], (str(path), header.activation, header.reward)
     if header.kind == "move":

@@ -125,6 +125,10 @@ class Network(Scorer):
     def mlp(self) -> Mlp:
         return Mlp(self.layers, self.activation)
 
+    @property
+    def hidden_sizes(self) -> list[int]:
+        return [len(bias) for _, bias in self.layers[:-1]]
+
     @cached_property
     def digest(self) -> str:
         return digest_of(part for layer in self.layers for part in layer)

@@ -7,55 +7,91 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from ...agents.loading.torch_modules import ModuleAgent
-from ...agents.loading.torch_weights import load_weights, weights_of
-from ...agents.neural.checkpoint import ModuleWeights, layers_as_tensors, layers_from_tensors
-from ...agents.neural.networks import MoveNetwork
+from ...agents.faults import blamed
+from ...agents.loading.torch_modules import ModuleAgent, fixed_positions
+from ...agents.loading.torch_weights import load_weights
+from ...agents.neural.checkpoint import LAYERS, ModuleWeights, layers_as_tensors
+from ...game import InputError, Rules
+from ...game.rules import PRESETS
 from ..config import NetworkConfig, Stored, refuse_change
-from ..move_net import MoveNet, build_from
+from ..move_net import MoveNet, build_from, compiled
 
 
 class Blueprint:
+    agent: ModuleAgent  # with the module that is being trained, once that is built
+
     def __init__(
         self, config: NetworkConfig, module_class: Any, name: str, args: Mapping[str, Any]
     ) -> None:
         """`module_class` is None for MoveNet. `name` is the one that checkpoints keep."""
-        self.module_class, self.name = module_class or MoveNet, name or "MoveNet"
-        self.recipe, self._device = config.recipe(args), config.device
+        self._class, self._name = module_class or MoveNet, name or "MoveNet"
+        self._config, self._recipe = config, config.recipe(args)
+        if self._class is MoveNet and "hidden_sizes" in args:
+            self._recipe = replace(self._recipe, hidden_sizes=args["hidden_sizes"])
 
     def build(self, start: Any, is_resumed: bool) -> nn.Module:
         if is_resumed:
-            then = start.class_name if isinstance(start, ModuleWeights) else "MoveNet"
-            refuse_change("network", *(name.rpartition(":")[2] for name in (then, self.name)))
-        if is_resumed and isinstance(start, ModuleWeights):
-            start = replace(start, recipe=replace(start.recipe, args=self.recipe.args))
-            ModuleAgent.at_weights(self.module_class, start, self.name)  # refuses a changed class
-        agent = build_from(self.module_class, self.recipe, start, self.name)
-        self.recipe = agent.recipe
-        return agent.module.to(self._device)
+            self._refuse_changes(start)
+        self.agent = build_from(self._class, self._recipe, start, self._name)
+        if self._class is not MoveNet:
+            _check(self.agent)
+        return self.agent.module.to(self._config.device)
+
+    def _refuse_changes(self, trained: Stored) -> None:
+        then = trained.class_name if isinstance(trained, ModuleWeights) else "MoveNet"
+        refuse_change("network", *(name.rpartition(":")[2] for name in (then, self._name)))
+        if isinstance(trained, ModuleWeights):
+            recipe = replace(trained.recipe, args=self._recipe.args)
+            ModuleAgent.at_weights(self._class, replace(trained, recipe=recipe), self._name)
+        if issubclass(self._class, MoveNet) and not self._config.start_from:
+            refuse_change("hidden_sizes", trained.hidden_sizes, [*self._recipe.hidden_sizes])
 
     def store(self, module: nn.Module) -> Stored:
         """A copy. MoveNet's own weights play without torch, and without naming a class."""
-        if type(module) is not self.module_class:
-            raise TypeError(f"run.updates takes the {self.name} that run.network() gave")
-        if type(module) is not MoveNet:
-            return ModuleAgent(module, self.recipe, self.name).weights
-        layers, recipe = layers_from_tensors(weights_of(module), "layers."), self.recipe
-        return MoveNetwork(layers, recipe.trained_for, reward=recipe.reward, columns=recipe.columns)
+        if module is not self.agent.module:
+            raise TypeError(f"run.updates takes the {self._name} that run.network() gave")
+        weights = self.agent.weights
+        return compiled(self.agent, weights.tensors) or weights
 
     def restore(self, module: Any, stored: Stored) -> None:
-        load_weights(module, tensors_of(stored), f"{self.name} does not fit the run's weights")
+        load_weights(module, tensors_of(stored), f"{self._name} does not fit the run's weights")
 
-    def agent(self, stored: Stored) -> Any:
+    def agent_at(self, stored: Stored) -> Any:
         if not isinstance(stored, ModuleWeights):
             return stored
-        return ModuleAgent.rebuilt(self.module_class, self.recipe, stored.tensors, self.name)
+        return ModuleAgent.rebuilt(self._class, stored.recipe, stored.tensors, self._name)
+
+
+def _check(agent: ModuleAgent) -> None:
+    """Name the mistakes that a trial would only show as a NaN, or not at all."""
+    name, recipe, weights = agent.name, agent.recipe, agent.weights
+    if not any(parameter.requires_grad for parameter in agent.module.parameters()):
+        raise InputError(f"{name} has no parameters to train; keep layers in an nn.ModuleList")
+    if broken := [key for key, array in weights.tensors.items() if np.isnan(array).any()]:
+        raise InputError(f"{name} has a NaN in {broken[0]}")
+    # A copy, so that the module that is trained has run no more often than in a resumed run.
+    twin = build_from(type(agent.module), recipe, weights, name)
+    positions = fixed_positions(recipe.rules)
+    for views in (positions[:1], positions):  # a batch of one is rare, and trips up `squeeze()`
+        choices, inputs = twin.inputs(views)
+        if not all(np.isfinite(array).all() for array in inputs):
+            raise InputError(f"{name}: inputs(views) gave a NaN or an infinity")
+        if not np.isfinite(twin.outputs(choices, inputs)).all():
+            raise InputError(f"{name}: forward gave a NaN or an infinity for a legal action")
+    if not twin.computes(weights.fingerprint()):
+        raise InputError(
+            f"{name} computes something else when it is built again and given the same weights: "
+            "keep tensors with register_buffer, and layers in an nn.ModuleList"
+        )
+    for preset in PRESETS * recipe.any_rules:
+        with blamed("random_rules needs inputs of one shape"):
+            twin.transferred(Rules(preset))
 
 
 def tensors_of(stored: Stored) -> Mapping[str, Any]:
     if isinstance(stored, ModuleWeights):
         return stored.tensors
-    return layers_as_tensors(stored.layers, "layers.")
+    return layers_as_tensors(stored.layers, LAYERS)
 
 
 def is_finite(stored: Stored) -> bool:

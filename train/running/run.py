@@ -129,7 +129,7 @@ class Run:
         return Checkpoint(stored, self.counters.model_copy(), tensors)
 
     def _agent(self, stored: Stored) -> Any:
-        return self.blueprint.agent(stored) if self.blueprint else stored
+        return self.blueprint.agent_at(stored) if self.blueprint else stored
 
 
 def run_trainer(

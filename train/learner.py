@@ -1,0 +1,154 @@
+"""The torch module that self-play trains: how it acts, and what its loss is given."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..agents.faults import blamed
+from ..agents.loading.torch_modules import ModuleAgent, as_tensor
+from ..agents.loading.torch_weights import weights_of
+from ..agents.neural.choices import Choices
+from ..agents.neural.networks import Arrays, MoveNetwork
+from ..game import ACTIONS, InputError, Views
+from ..game.plumbing.errors import brief
+from ..game.plumbing.structs import Flags, Floats
+from .experience import Actor, Minibatch
+from .move_net import NEVER, MoveNet, compiled
+from .running.torch_state import torch_threads
+from .selfplay_config import SelfPlayConfig
+
+# On fewer decisions, torch's threads mostly wait for each other, and on a busy machine for long.
+_WORTH_THREADS = 256
+_PPO_TERMS = ("policy", "value")
+
+
+class Batch(NamedTuple):
+    """A minibatch of n decisions, as a module's `loss` gets it."""
+
+    inputs: tuple[Tensor, ...]  # from the module's `inputs`
+    targets: tuple[Tensor, ...]  # from its `targets`
+    outputs: tuple[Any, ...]  # all that its `forward` returned
+    mask: Tensor  # [n, 58]: what it chose among
+    log_probs: Tensor  # [n, 58], with gradients; about -1e9 outside the mask
+    actions: Tensor  # this and the rest are [n]
+    old_log_prob: Tensor  # of the action, when it was taken
+    advantages: Tensor
+    returns: Tensor
+    progress: float  # the share of the budget that is spent
+
+
+class Prediction(NamedTuple):
+    """What the module now says of a minibatch, with gradients."""
+
+    log_probs: Tensor  # [choices]
+    q_values: Tensor  # [choices]
+    outputs: tuple[Any, ...]  # all that `forward` returned
+
+
+class Learner:
+    def __init__(self, agent: ModuleAgent, config: SelfPlayConfig) -> None:
+        self.agent, self.module, self._config = agent, agent.module, config
+        self._first: dict[str, list[tuple[np.dtype[Any], list[int]]]] = {}  # by method
+
+    def actor(self) -> Actor:
+        """MoveNet itself acts in compiled code, which is the same but can run on threads."""
+        network = compiled(self.agent, weights_of(self.module.eval()))
+        return Actor(
+            partial(_score_compiled, network) if network else self._score,
+            self._targets if hasattr(self.module, "targets") else None,
+            on_threads=network is not None,
+            by_points=self._config.reward == "points",
+            gae_lambda=self._config.gae_lambda,
+        )
+
+    def _score(self, views: Views) -> tuple[Choices, Arrays, Floats]:
+        choices, inputs = self.agent.inputs(views)
+        with torch_threads(self._config.threads if len(views) >= _WORTH_THREADS else 1):
+            return choices, self._kept("inputs", inputs), self.agent.outputs(choices, inputs)
+
+    def _targets(self, views: Views, hands: Flags) -> Arrays:
+        targets = self.agent.arrays_from("targets", views, hands)
+        self.agent.check_rows("targets", targets, {len(views)})
+        return self._kept("targets", targets)
+
+    def _kept(self, method: str, arrays: Arrays) -> Arrays:
+        """Copies, since a module may hand out the same buffer again."""
+        rows = [(array.dtype, list(array.shape[1:])) for array in arrays]
+        if rows != (first := self._first.setdefault(method, rows)):
+            then, now = (", ".join(f"{d} {shape}" for d, shape in each) for each in (first, rows))
+            raise InputError(
+                f"{self.agent.name}: {method} must give rows of the same types and shapes every "
+                f"time{' and under all rules' * self.agent.recipe.any_rules}, "
+                f"but gave {then} and then {now}"
+            )
+        return [array.copy() for array in arrays]
+
+    def tensors(self, arrays: Iterable[NDArray[Any]]) -> tuple[Tensor, ...]:
+        return tuple(as_tensor(array, self.agent.device) for array in arrays)
+
+    def predict(self, samples: Minibatch) -> Prediction:
+        # Forward may change its inputs in place, and `loss` must still find them as they were.
+        arrays = map(np.copy, samples.inputs) if hasattr(self.module, "loss") else samples.inputs
+        places, *inputs = self.tensors([samples.places, *arrays])
+        if type(self.module) is MoveNet:  # spreading its outputs over 58 actions would cost 5%
+            hidden, outputs = self.module.embed_candidates(inputs[0]), ()
+            logits, q_values = self.module.layers[-1](hidden).unbind(1)
+        else:
+            *spread, outputs = self.agent.forward(inputs, len(samples.mask))
+            logits, q_values = (each.flatten().gather(0, places) for each in spread)
+        log_probs = log_softmax_by_decision(logits, places // ACTIONS, len(samples.mask))
+        return Prediction(log_probs, q_values, outputs)
+
+    def own_terms(self, samples: Minibatch, now: Prediction, progress: float) -> dict[str, Tensor]:
+        """What the module adds to the loss, by the names under which it is logged."""
+        if not (loss := getattr(self.module, "loss", None)):
+            return {}
+        mask, places, chosen, *numbers = self.tensors(samples[2:])
+        log_probs = now.log_probs.new_full(mask.shape, NEVER).masked_scatter(mask, now.log_probs)
+        inputs, targets = self.tensors(samples.inputs), self.tensors(samples.targets)
+        name, actions = self.agent.name, places[chosen] % ACTIONS
+        batch = Batch(inputs, targets, now.outputs, mask, log_probs, actions, *numbers, progress)
+        with blamed(f"{name} failed in loss"):
+            terms = loss(batch)
+        if not isinstance(terms, Mapping):
+            raise InputError(f'{name}: loss must return {{"name": term}}, not {brief(terms)}')
+        for key, term in terms.items():
+            if key in _PPO_TERMS:
+                raise InputError(f"{name}: PPO's own loss has a term {key}, so rename yours")
+            if not isinstance(term, Tensor) or term.numel() != 1:
+                found = f"the shape {[*term.shape]}" if isinstance(term, Tensor) else brief(term)
+                raise InputError(
+                    f"{name}: each term of loss must be a tensor of one number, such as a mean, "
+                    f"but {key} has {found}"
+                )
+        return {f"loss/{key}": term.reshape(()) for key, term in terms.items()}
+
+    def backward(self, loss: Tensor) -> None:
+        """Leaves dense gradients, which are all that clipping and the optimiser take."""
+        if not loss.requires_grad:
+            raise InputError(f"{self.agent.name}: forward's results have no gradient to learn by")
+        try:
+            loss.backward()
+        except RuntimeError as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(f"{self.agent.name} failed in the backward pass: {cause}") from error
+        for parameter in self.module.parameters():
+            if parameter.grad is not None and parameter.grad.is_sparse:
+                parameter.grad = parameter.grad.to_dense()
+
+
+def log_softmax_by_decision(logits: Tensor, decision_of_row: Tensor, decisions: int) -> Tensor:
+    zeros = logits.new_zeros(decisions)
+    best = zeros.scatter_reduce(0, decision_of_row, logits.detach(), "amax", include_self=False)
+    logits = logits - best.gather(0, decision_of_row)
+    totals = zeros.scatter_add(0, decision_of_row, logits.exp())
+    return logits - totals.log().gather(0, decision_of_row)
+
+
+def _score_compiled(network: MoveNetwork, views: Views) -> tuple[Choices, Arrays, Floats]:
+    choices, inputs = network.inputs(views)
+    return choices, inputs, network.outputs(choices, inputs)

@@ -1,0 +1,63 @@
+"""Whom the learner meets in self-play: itself, its past selves and fixed agents."""
+
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..agents.loading.torch_modules import ModuleAgent
+from ..agents.loading.torch_weights import as_arrays, weights_of
+from ..agents.neural.checkpoint import Tensors, prefixed, under
+from ..agents.neural.networks import Scorer
+from ..agents.players import Player
+from ..game.plumbing.structs import Integers
+from .move_net import compiled
+from .selfplay_config import SelfPlayConfig
+
+
+class Opponents:
+    def __init__(
+        self, config: SelfPlayConfig, fixed: dict[Player, float], learner: ModuleAgent
+    ) -> None:
+        self._fixed, self._learner, self._past_share = fixed, learner, config.past_selves
+        kept = config.past_selves_kept if config.past_selves else 0
+        self._past: deque[tuple[Tensors, Scorer]] = deque(maxlen=kept)
+
+    def remember_learner(self) -> None:
+        if self._past.maxlen:
+            self._remember(weights_of(self._learner.module))
+
+    def _remember(self, weights: Tensors) -> None:
+        learner = self._learner
+        past_self = compiled(learner, weights) or ModuleAgent.rebuilt(
+            type(learner.module), learner.recipe, weights, learner.name, learner.device
+        )
+        self._past.append((weights, past_self))
+
+    def seat(
+        self, games: int, seats: int, rng: np.random.Generator
+    ) -> tuple[list[Player], Integers]:
+        """The opponents, and [games, seats] in which 0 is the learner and 1 the first opponent.
+
+        In a game against an opponent, the learner has one seat and the opponent all the others.
+        """
+        shares = dict(self._fixed)
+        if self._past:
+            _, agent = self._past[rng.integers(len(self._past))]
+            shares[Player("a past self", agent)] = self._past_share
+        drawn = 1 + np.cumsum([*shares.values()]).searchsorted(rng.random(games), side="right")
+        seating = np.where(drawn > len(shares), 0, drawn)[:, None].repeat(seats, axis=1)
+        seating[np.arange(games), rng.integers(seats, size=games)] = 0
+        return list(shares), seating
+
+    def state_dict(self) -> Tensors:
+        """The past selves' weights, the oldest first."""
+        packed = (prefixed(f"{age}.", weights) for age, (weights, _) in enumerate(self._past))
+        return {name: tensor for tensors in packed for name, tensor in tensors.items()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        tensors, age = as_arrays(state), 0
+        while self._past.maxlen and (weights := under(f"{age}.", tensors)):
+            self._remember(weights)
+            age += 1

@@ -1,6 +1,8 @@
 """An agent made of any function from text to text: python text_agent.py [GAMES]
 
 Give TextAgent a function that calls your language model. This file runs with a scripted stand-in.
+The agent takes the last legal move that the answer names. If there is none it asks once more, and
+then plays at random.
 """
 
 import random

@@ -8,7 +8,9 @@ from importlib.util import find_spec
 
 import pytest
 
+from crazy_eights.arena import evaluate
 from crazy_eights.game import Game, Rules, Views, parse_action
+from crazy_eights.train import load_config, train
 
 from support import ROOT
 
@@ -18,7 +20,6 @@ RESULT = r"against easy: [\d.]+% \(([\d.]+)% to [\d.]+%\) of [\d,]+ games"
 # network wins about 50%. NFSP is too slow to get further here.
 LEARNERS = {
     "cleanrl_ppo": (250_000, 55),
-    "dqn_all_seats": (150_000, 55),
     "imitate_expert": (10_000, 55),
     "with_sb3": (100_000, 55),
     "with_nfsp": (6000, 40),
@@ -53,8 +54,11 @@ def load(example, name):
 
 
 def test_every_example_is_tested_and_documented():
-    examples = {path.stem for path in EXAMPLES.glob("*.py")} - {"gru"}  # tested with training
-    assert examples == {*LEARNERS, *OUTPUTS, "maskable_ppo", "with_rllib"}  # `make rllib` runs it
+    examples = {path.stem for path in EXAMPLES.glob("*.py")} - {
+        "gru",
+        "magnet",
+    }  # tested as networks
+    assert examples == {*LEARNERS, *OUTPUTS, "dmc", "maskable_ppo", "with_rllib"}
     page = (ROOT / "docs" / "other-trainers.md").read_text(encoding="utf-8")
     assert [name for name in examples if f"(../examples/{name}.py)" not in page] == []
 
@@ -68,6 +72,14 @@ def test_an_example_wins_enough(example, run):
 @pytest.mark.parametrize("example", OUTPUTS)
 def test_an_example_runs(example, run):
     assert re.search(OUTPUTS[example], run(example))
+
+
+def test_deep_monte_carlo_learns_and_resumes_exactly(caplog):
+    keys = {"steps": 150_000, "threads": 1, "monitor_games": 0}
+    trained = train(load_config(trainer=f"{EXAMPLES}/dmc.py:train", **keys))
+    assert evaluate(trained, "easy", workers=1).results[0].ci95[0] > 0.6
+    assert not caplog.text
+    assert len((EXAMPLES / "dmc.py").read_text().splitlines()) <= 80
 
 
 def test_maskable_ppo_in_subprocesses():

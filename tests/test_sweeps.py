@@ -1,22 +1,36 @@
 """Grids, seeds and exploits, from the command to their closing results."""
 
+import csv
 import json
 import signal
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from distributed import LocalCluster
+from numba.core.event import trigger_event
 from scipy import stats
+from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
+from tensorboard.context import RequestContext
+from tensorboard.plugins.base_plugin import TBContext
+from tensorboard.plugins.hparams.api_pb2 import GetExperimentRequest
+from tensorboard.plugins.hparams.backend_context import Context
+from tensorboard.plugins.hparams.get_experiment import Handler
 
-from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.agents.levels.agents import LEVELS
+from crazy_eights.agents.neural.checkpoint import Checkpoint, Counters
 from crazy_eights.cli.progress import Reporter
-from crazy_eights.game import Rules
-from crazy_eights.train import load_config
+from crazy_eights.game import InputError, Rules
+from crazy_eights.train import load_config, train
 from crazy_eights.train.config_files import read_grid
 from crazy_eights.train.running import results, side_by_side
+from crazy_eights.train.running.curves import mark_of
+from crazy_eights.train.running.sweeps import label_of, settings_of
 
 from support import COMMAND, ROOT
 
@@ -79,6 +93,120 @@ def test_the_comparison_of_settings_against_scipy():
     assert results.verdicts([best, near]) == ["best", "worse"]
     assert results.verdicts([best, near, far]) == ["best", "cannot tell", "worse"]
     assert results.verdicts([[0.9], [0.1], []]) == ["best", "cannot tell", "diverged"]
+    assert results.summarise([0.425, 0.55])["ci95"] == [0, 1]
+
+
+def test_an_empty_value_is_the_baseline_and_a_key_goes_only_where_it_belongs():
+    Path("algo.py").write_text("def train(run, epsilon=0.1): ...")
+    typed = ["trainer=selfplay,algo.py:train", "network=,networks:Small"]
+    typed += ["network_args.width=8", "epsilon=0,1"]
+    settings = {label_of(s.values): s.config for s in settings_of(["sb3"], read_grid(typed), {})}
+    assert list(settings)[:3] == [
+        "trainer=selfplay network=",
+        "trainer=selfplay network=networks:Small",
+        "trainer=algo.py:train network= epsilon=0",
+    ]
+    assert [c.network_args for c in settings.values()][:2] == [{}, {"width": 8}]
+    assert [c.epsilon for c in list(settings.values())[2:]] == [0, 1, 0, 1]
+    both = settings_of(["selfplay", "sb3"], read_grid(["n_envs=64"]), {})
+    assert [label_of(setting.values) for setting in both] == ["config=selfplay", "config=sb3"]
+    with pytest.raises(InputError, match="unknown key 'epsilom'"):
+        settings_of(["selfplay"], read_grid([typed[0], "epsilom=0"]), {})
+
+
+def test_other_games_get_their_par_and_no_verdict(command):
+    out = command(f"train {QUICK} --set players=2,4 --seeds 2 --steps 1 --games 4 --out s")[1]
+    saved = json.loads(Path("s/results.json").read_text())["settings"]
+    assert [(each["par"], each["verdict"]) for each in saved] == [(0.5, None), (0.25, None)]
+    assert ("25.0%" in out, "best" in out) == (True, False)
+
+
+def test_more_steps_go_on_top_of_every_runs_budget(command, monkeypatch):
+    def stop(_, status):
+        return status.steps and signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Reporter, "training", stop)
+        assert command(f"train {QUICK} --steps 2000 --seeds 2 --games 2 --out s")[0] == 130
+    assert "add --steps" in command("train --resume s --minutes 1")[2]
+    out = command("train --resume s --steps 500")[1]
+    steps = json.loads(Path("s/results.json").read_text())["settings"][0]["steps"]
+    assert all(2500 <= each < 3000 and f"{each:,}" in out for each in steps)
+
+
+def curves(folder):
+    with Path(folder, "curves.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_curves_hold_what_was_measured_at_the_same_steps(command):
+    line = "train --threads 1 --set steps_per_update=300 --set monitor_games=0,8 --seeds 2"
+    command(f"{line} --set monitor_steps=1000 --steps 2500 --games 4 --out s")
+    points = {(row["setting"][-1], int(row["steps"])): row for row in curves("s")}
+    assert sorted(points) == [("0", 2500), ("8", 0), ("8", 1000), ("8", 2000), ("8", 2500)]
+    logs = [EventAccumulator(str(p)).Reload() for p in Path("s").glob("*=8/*/tensorboard")]
+    rates = [log.Scalars(f"win_rate/{level}")[1].value for log in logs for level in LEVELS]
+    low, rate, high = (float(points["8", 1000][key]) for key in ("low", "win_rate", "high"))
+    assert 0 <= low < rate == pytest.approx(sum(rates) / 8)
+    assert rate < high <= 1
+
+
+def test_runs_by_the_clock_get_a_line_each(command):
+    command(f"train {QUICK} --minutes 0.001 --seeds 2 --games 4 --out s")
+    assert [(row["seed"], row["runs"]) for row in curves("s")] == [("0", "1"), ("1", "1")]
+
+
+def test_budgets_share_their_steps_of_measurement():
+    def marks(budget):
+        config = load_config(steps=budget)
+        return {mark_of(config, Counters(steps=done)) for done in range(0, 10**6, 1000)}
+
+    assert marks(10**6) == set(range(0, 10**6, 80_000))
+    assert marks(10**8) == {0, 640_000}
+
+
+def test_compiling_spends_none_of_the_minutes(monkeypatch):
+    now = [0.0]
+    clock = SimpleNamespace(monotonic=lambda: now[0])
+    monkeypatch.setattr("crazy_eights.train.running.run.time", clock)
+    monkeypatch.setattr("numba.core.event.TimingListener.duration", 100.0)
+
+    def compiles(run):
+        for _ in run.updates(run.network()):
+            with trigger_event("numba:compiler_lock"):
+                now[0] += 120
+            run.log(1)
+
+    run = train(load_config(trainer=compiles, minutes=1, monitor_games=0))
+    assert Checkpoint.load(run / "latest.safetensors").counters.updates == 3
+
+
+def test_tensorboard_shows_the_keys_of_every_trainer(command):
+    command(f"train selfplay sb3 {QUICK} --set n_envs=8 --steps 1 --games 0 --out s")
+    logs = EventMultiplexer().AddRunsFromDirectory("s").Reload()
+    provider = MultiplexerDataProvider(logs, "s")
+    context, request = Context(TBContext(data_provider=provider)), RequestContext()
+    handler = Handler(request, context, "", GetExperimentRequest())
+    assert {"n_envs", "steps_per_update"} < {info.name for info in handler.run().hparam_infos}
+
+
+def test_the_device_is_checked_where_it_is_used(command, cluster):
+    error = command(f"train {QUICK} --steps 1 --device toaster --scheduler {cluster} --out s")[2]
+    assert "'toaster' cannot be used on the workers" in error
+    assert not Path("s").exists()
+
+
+def test_a_users_trainer_ends_alike_here_in_processes_and_on_a_cluster(
+    command, cluster, monkeypatch
+):
+    line = f"train --set trainer={ROOT}/examples/dmc.py:train --set games=8 --seeds 2 --steps 300"
+    line += " --threads 1 --set monitor_games=0 --games 0 --out"
+    assert command(f"{line} here")[0] == command(f"{line} there --scheduler {cluster}")[0] == 0
+    monkeypatch.setattr(side_by_side, "all_cores", lambda: 2)
+    monkeypatch.setattr(side_by_side, "read_folder", None)  # nothing is packed
+    assert command(f"{line} beside")[0] == 0
+    assert digests("here") == digests("there") == digests("beside")
+    assert len(set(digests("here"))) == 2
 
 
 def test_a_grid_survives_a_kill_and_gives_one_table_anywhere(command, cluster):

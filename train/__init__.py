@@ -1,6 +1,6 @@
 """Trainers and their run folders. Training needs the `train` extra."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from ..game.plumbing.errors import require_extra
@@ -13,19 +13,19 @@ if TYPE_CHECKING:
     from .move_net import MoveNet, as_agent
     from .running.run import Run
 
-# These need torch, which takes seconds to import, so they are imported when they are asked for.
-_LAZY = {
-    "Batch": ".learner",
-    "MoveNet": ".move_net",
-    "Run": ".running.run",
-    "as_agent": ".move_net",
-}
-
 __all__ = ["Batch", "MoveNet", "Run", "as_agent", "load_config", "random_rules", "resume", "train"]
+
+# Imported when first used, since torch takes seconds.
+_WITH_TORCH = {
+    "Batch": "learner",
+    "MoveNet": "move_net",
+    "as_agent": "move_net",
+    "Run": "running.run",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
+    if name not in _WITH_TORCH:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     require_extra("train", name)
-    return getattr(import_module(_LAZY[name], __name__), name)
+    return resolve_name(f"{__name__}.{_WITH_TORCH[name]}:{name}")

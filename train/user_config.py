@@ -48,13 +48,9 @@ def _with_keywords_of(function: Callable[..., Any], name: str) -> type[Config]:
         if each.default is each.empty and each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL):
             raise InputError(f"{name}: the key {each.name} needs a default")
         if kind := _KINDS.get(type(each.default)):  # others cannot be written in TOML
-            is_annotated = each.annotation is not each.empty and not isinstance(
-                each.annotation, str
-            )
-            fields[each.name] = (
-                each.annotation if is_annotated else kind,
-                Field(each.default, strict=kind is not tuple),
-            )
+            is_annotated = each.annotation is not each.empty and type(each.annotation) is not str
+            default = Field(each.default, strict=False) if kind is tuple else each.default
+            fields[each.name] = each.annotation if is_annotated else kind, default
     with blamed(f"{name} has a key that a config cannot hold"):
         made = create_model("UserConfig", __base__=NetworkConfig, **fields)
     made.own_keys = tuple(fields)

@@ -23,7 +23,7 @@ from .folder import (
     read_latest,
     save_config,
 )
-from .sources import Code
+from .sources import Code, is_missing
 from .status import Interrupted, OnStatus
 
 
@@ -62,11 +62,16 @@ def resume(
     with locked(folder), stopped_as(folder):
         changes = {"device": device, "threads": threads, "network": network, "trainer": trainer}
         config = read_config(folder, minutes=minutes, steps=steps, **changes)
+        if not network and is_missing(config.code.get("network")):  # before 0.3, it had no copy
+            raise InputError(
+                f"{folder} trains {config.code['network']}, which is not there: "
+                "say where it is now, with --set network=FILE.py:CLASS"
+            )
         latest = read_latest(folder)
         spent = latest.counters if latest else Counters()
         if minutes or steps:
             config = extended(config, spent.seconds / 60, spent.steps)
-        if config.progress(spent) < 1:
+        if config.progress(spent) < 1 or network or trainer:
             parts = checked_parts(config, latest)
             from .run import run_trainer
 
@@ -86,7 +91,8 @@ def extended(config: Config, minutes: float, steps: int) -> Config:
 def commit_to(folder: Path, config: Config) -> None:
     """Record that the run is going on. Its results so far are about weights that will change."""
     (folder / RESULTS).unlink(missing_ok=True)
-    save_config(folder, config)
+    if config.code or config != read_config(folder):
+        save_config(folder, config)
 
 
 def checked_parts(config: Config, resumed: Checkpoint | None) -> Parts:

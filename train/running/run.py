@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba.core.event import install_timer
 from torch import nn
 
@@ -126,7 +127,8 @@ class Run:
         if not is_finite(stored):
             raise self.diverged("the weights are no longer finite")
         tensors = {key: t for name, item in state.items() for key, t in pack(name, item).items()}
-        return Checkpoint(stored, self.counters.model_copy(), tensors)
+        # A checkpoint without any is an agent alone, and is not resumed.
+        return Checkpoint(stored, self.counters.model_copy(), tensors or {"": np.zeros(0)})
 
     def _agent(self, stored: Stored) -> Any:
         return self.blueprint.agent_at(stored) if self.blueprint else stored

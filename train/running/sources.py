@@ -61,6 +61,10 @@ def name_in_copy(code: Code) -> str:
     return f"{module.replace('.', '_')}.py:{member}" if _root_of(module) else f"{module}:{member}"
 
 
+def is_missing(code: Code | None) -> bool:
+    return bool(code and (file := _parsed(code)[0]) and not file.exists())
+
+
 def located(name: str, folder: Path) -> str:
     """A name from `name_in_copy`, for the copy in `folder`."""
     return (folder / name).as_posix() if _parsed(name)[0] else name

@@ -160,7 +160,10 @@ def _finish(
                     todo[run] = config, parts
         check_devices({config.device for config, _ in todo.values()}, scheduler)
         for run, config in configs.items():
-            (commit_to if run in todo else save_config)(run, config)
+            if run in todo:
+                commit_to(run, config)
+            elif any(changes.values()):  # its last update may have gone past the new budget too
+                save_config(run, config)
         if todo:
             (folder / RESULTS).unlink(missing_ok=True)
         return Sweep(folder, train_all(folder, todo, scheduler, on_status))

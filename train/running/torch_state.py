@@ -75,7 +75,7 @@ def _with_state_dict(name: str, item: Any) -> Any:
     if isinstance(item, torch.optim.Optimizer):
         return _Optimiser(item)
     if isinstance(item, dict | list | deque):
-        return _Container(item)
+        return _Container(name, item)
     if not hasattr(item, "state_dict"):
         raise InputError(
             f"{name} is {brief(item)}, which a resume could not set in place: give run.updates "
@@ -85,14 +85,16 @@ def _with_state_dict(name: str, item: Any) -> Any:
 
 
 class _Container(NamedTuple):
+    name: str
     items: Any
 
     def state_dict(self) -> dict[str, Any]:
-        return {"items": dict(self.items) if isinstance(self.items, dict) else list(self.items)}
+        return {self.name: dict(self.items) if isinstance(self.items, dict) else list(self.items)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.items.clear()
-        (self.items.update if isinstance(self.items, dict) else self.items.extend)(state["items"])
+        add = self.items.update if isinstance(self.items, dict) else self.items.extend
+        add(state[self.name])
 
 
 class _Optimiser(NamedTuple):

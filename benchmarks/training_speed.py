@@ -12,18 +12,21 @@ import numpy as np
 import torch
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from crazy_eights.agents import Champion, move_features
+from crazy_eights.agents import Champion, candidate_features
+from crazy_eights.agents.neural.checkpoint import LATEST, Checkpoint
 from crazy_eights.envs import BatchEnv, make_vec_env
 from crazy_eights.train import MoveNet, load_config, train
 from crazy_eights.train.running.status import Status
 from crazy_eights.train.sb3 import build_model as build_sb3_model
 
-from timing import rates
+from timing import Work, rates
 
 
 def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
     torch.set_num_threads(1)
     yield from selfplay_rows()
+    speeds = rates(selfplay_steps(Unchanged), selfplay_steps(None), rounds=3)
+    yield "`train` with a subclass of `MoveNet`", "with `MoveNet`", "steps", *speeds
     config: Any = load_config("sb3")
     dummy = DummyVecEnv([lambda: gymnasium.make("crazy_eights/CrazyEights-v0")] * config.n_envs)
     ours = TimedSb3(config, make_vec_env(config.n_envs))
@@ -37,6 +40,20 @@ def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
     print(f"(train sb3: {', '.join(shares)}; the rest is SB3's rollout loop)", file=sys.stderr)
 
 
+class Unchanged(MoveNet):
+    """It acts in torch, as every subclass does."""
+
+
+def selfplay_steps(network: Any) -> Work:
+    config = load_config(network=network, steps=300_000, threads=1, monitor_games=0)
+
+    def work() -> int:
+        with tempfile.TemporaryDirectory() as scratch:
+            return Checkpoint.load(train(config, Path(scratch, "run")) / LATEST).counters.steps
+
+    return work
+
+
 def selfplay_rows() -> Iterator[tuple[str, str, str, float, float]]:
     """A real training, which pauses after each update while torch alone takes its turn."""
     config: Any = load_config("selfplay", steps=600_000, threads=1, monitor_games=0)
@@ -48,8 +65,12 @@ def selfplay_rows() -> Iterator[tuple[str, str, str, float, float]]:
         if step % 20 == 19:
             # The learner names a suit together with its wild card.
             deciding = views[~views.action_mask()[:, -1]]
-            features, actions = move_features(deciding)
-            batches.append((torch.from_numpy(features[actions >= 0]), len(deciding)))
+            batches.append((torch.from_numpy(candidate_features(deciding)[0]), len(deciding)))
+
+    speeds = rates(
+        lambda: len(candidate_features(views)[1]), lambda: len(Champion().act_batch(views))
+    )
+    yield "`candidate_features`", "the whole `champion`", "decisions", *speeds
 
     def torch_alone(acting: bool) -> float:
         start = time.perf_counter()

@@ -92,3 +92,23 @@ def test_a_record_and_checkpoints_of_version_2():
         expected[:, 0], abs=1e-3
     )
     assert [module.act(view) for view in views] == expected[:, 1].tolist()
+
+
+def test_checkpoints_of_version_3():
+    """The module is refused if its fixed positions or its features have changed."""
+    views = Views.of([g.view() for g in Record.load(SAMPLES / "record-v2.json").positions()[:-1]])
+    move, flat, module = agents = [
+        make_agent(f"{named}{SAMPLES}/checkpoint-v3-{kind}.safetensors")
+        for kind, named in [("move", ""), ("flat", ""), ("module", "networks:Spy@")]
+    ]
+    assert (move.reward, flat.reward, module.rules) == ("points", "win", None)
+    assert (module.module.pull, len(module.weights.fingerprint()) > 100) == (0.25, True)
+    outputs = [(p @ np.arange(58), value) for p, value in (agent.policy(views) for agent in agents)]
+    assert np.vstack(outputs).T == pytest.approx(np.loadtxt(SAMPLES / "outputs-v3.txt"), abs=1e-3)
+
+
+def test_a_module_on_the_move_features_of_version_2():
+    agent = make_agent(f"networks:OnFeatures@{SAMPLES / 'checkpoint-v2-on-features.safetensors'}")
+    games = Record.load(SAMPLES / "record-v1.json").positions()[:-1]
+    actions = [agent.act(game.view()) for game in games if len(game.legal_actions) > 2]
+    assert actions[:18] == [15, 28, 28, 20, 57, 54, 54, 8, 49, 51, 30, 42, 14, 10, 3, 18, 54, 0]

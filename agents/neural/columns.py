@@ -52,7 +52,7 @@ NEAR = struct(
     ),
 )
 
-FAR_RIVAL = _block(
+FAR_OPPONENT = _block(
     """cards one_card two_cards three_cards ahead_of_me no_wild stuck_on_my_move stuck
     stuck_for_size""",
     suit=(_block("void held was_stuck_on arriving", choices=_CHOICES), SUITS),
@@ -87,14 +87,14 @@ ENDING = _block(
     they_cannot_go_out my_count lead lead_over_next share_if_blocked rivals_ahead my_wilds"""
 )
 
-NEAR_WIDTH, FAR_RIVAL_WIDTH = NEAR.itemsize // 4, FAR_RIVAL.itemsize // 4
+NEAR_WIDTH, FAR_OPPONENT_WIDTH = NEAR.itemsize // 4, FAR_OPPONENT.itemsize // 4
 _LONG_GAME = 200  # plays
 
 
 class Columns(NamedTuple):
     """Which blocks a row has."""
 
-    far_rivals: int
+    far_opponents: int
     roles: bool = False
     ending: bool = False
 
@@ -102,7 +102,7 @@ class Columns(NamedTuple):
     def for_rules(cls, rules: Rules | None) -> "Columns":
         """Without the blocks that would say nothing under these rules. None stands for any."""
         if rules is None:  # opponents past the third count only towards the way back
-            return cls(far_rivals=2, roles=True, ending=True)
+            return cls(far_opponents=2, roles=True, ending=True)
         has_roles = any(map(rules.ranks, EFFECTS)) or rules.may_keep_drawn or not rules.must_play
         may_block = not rules.reshuffle or rules.max_plays < _LONG_GAME
         return cls(rules.players - 2, has_roles, may_block)
@@ -110,8 +110,8 @@ class Columns(NamedTuple):
     @classmethod
     def named(cls, blocks: Sequence[str]) -> "Columns | None":
         """None unless this release has these blocks."""
-        far_rivals = sum(name.startswith("rival_") for name in blocks)
-        columns = cls(far_rivals, "roles" in blocks, "ending" in blocks)
+        far_opponents = sum(name.startswith("rival_") for name in blocks)
+        columns = cls(far_opponents, "roles" in blocks, "ending" in blocks)
         return columns if list(columns.blocks) == list(blocks) else None
 
     @classmethod
@@ -123,9 +123,9 @@ class Columns(NamedTuple):
 
     @property
     def blocks(self) -> dict[str, np.dtype[np.void]]:
-        blocks = {"near": NEAR} | {f"rival_{2 + far}": FAR_RIVAL for far in range(self.far_rivals)}
+        far = {f"rival_{2 + place}": FAR_OPPONENT for place in range(self.far_opponents)}
         later = {"way_back": WAY_BACK, "roles": ROLES, "ending": ENDING}
-        return blocks | dict(compress(later.items(), self))
+        return {"near": NEAR} | far | dict(compress(later.items(), self))
 
     @property
     def width(self) -> int:
@@ -133,7 +133,7 @@ class Columns(NamedTuple):
 
     @property
     def starts(self) -> tuple[int | None, ...]:
-        """The first column of the far rivals, roles and ending; None for those that it lacks."""
+        """The first column of the far opponents, roles and ending; None for those that it lacks."""
         return _layout(self)[1]
 
     @property

@@ -43,7 +43,7 @@ def describe_ending(out: Any, scratch: Scratch, action: int) -> None:
     out.my_count = near * min(3.0, mine / 3)
     out.lead = near * min(1.0, max(-1.0, (lowest_count - mine) / 2))
     out.lead_over_next = near * min(
-        1.0, max(-1.0, (_deciding_count(scratch, scratch.rival) - mine) / 3)
+        1.0, max(-1.0, (_deciding_count(scratch, scratch.opponent) - mine) / 3)
     )
     out.share_if_blocked = near * (not ahead) / (1 + level)
     out.rivals_ahead = near * ahead / (rules.players - 1)

@@ -25,21 +25,21 @@ from ..protocols import check_turns
 from .choices import Choices, choices_of
 from .columns import ENDING, NEAR, NEAR_WIDTH, ROLES, Columns
 from .endings import describe_ending
-from .far_rivals import CHAIN, describe_far_rivals, link_rivals
+from .far_opponents import CHAIN, describe_far_opponents, link_opponents
 from .forecast import ANSWER, ODDS, foresee_answer, sum_over, weigh_odds
 from .recipe import Recipe
 from .roles import describe_roles
 
 Scratch: TypeAlias = Any
 SCRATCH = struct(
-    odds=ODDS,
-    chain=CHAIN,
-    after=TABLE,  # this and the rest are about one candidate
-    answer=ANSWER,
-    me=np.int64,
-    rival=np.int64,  # who answers it
-    hand=np.int64,
-    suit_order=(np.int64, SUITS),
+    odds=ODDS,  # where the unseen cards are
+    chain=CHAIN,  # what the further opponents do with each suit
+    after=TABLE,  # this and the rest are about one candidate: its afterstate
+    answer=ANSWER,  # what the next player will do there
+    me=np.int64,  # the mover's seat
+    opponent=np.int64,  # the seat that answers it
+    hand=np.int64,  # the cards that the mover keeps
+    suit_order=(np.int64, SUITS),  # the suit at each place in the features
 )
 
 
@@ -85,14 +85,11 @@ def _most_candidates(rules: Rules) -> int:
 
 def describe_moves(views: View | Views, columns: Columns) -> tuple[Choices, Floats]:
     """The candidates, and their features: [candidates, columns.width]."""
-    return describe_seen(views.as_seen(), views.traces(), columns)
-
-
-def describe_seen(seen: Structs, traces: Structs, columns: Columns) -> tuple[Choices, Floats]:
+    seen, traces = views.as_seen(), views.traces()
     choices = choices_of(seen, as_candidates=True)
     features = np.empty((len(choices.candidates), columns.width), np.float32)
     arrays = choices.starts, choices.candidates, choices.actions, features, seen, traces
-    _describe_all(*arrays, np.empty(1, SCRATCH), columns.far_rivals, *columns.starts)
+    _describe_all(*arrays, np.empty(1, SCRATCH), columns.far_opponents, *columns.starts)
     return choices, features
 
 
@@ -105,7 +102,7 @@ def _describe_all(
     all_seen: Structs,
     all_traces: Structs,
     scratches: Structs,
-    far_rivals: int,
+    far_opponents: int,
     far_at: int | None,
     roles_at: int | None,
     ending_at: int | None,
@@ -117,7 +114,7 @@ def _describe_all(
         table, hand, is_duel = seen.table, seen.hand, seen.table.rules.players == 2
         weigh_odds(scratch.odds, table, seen.clues, hand)
         if far_at is not None and not is_duel:
-            link_rivals(scratch.chain, scratch.odds, table)
+            link_opponents(scratch.chain, scratch.odds, table)
         for at in range(starts[decision], starts[decision + 1]):
             row, candidate = features[at], candidates[at]
             _look_ahead(scratch, table, hand, actions[at], candidate)
@@ -126,7 +123,7 @@ def _describe_all(
             for column in range(np.uint64(NEAR_WIDTH), np.uint64(len(row))):
                 row[column] = 0  # for what does not apply at this table
             if far_at is not None and not is_duel:
-                describe_far_rivals(row[far_at:], far_rivals, scratch, traces)
+                describe_far_opponents(row[far_at:], far_opponents, scratch, traces)
             if roles_at is not None:
                 describe_roles(overlay(row[roles_at:], ROLES), scratch, table, actions[at])
             if ending_at is not None:
@@ -141,9 +138,9 @@ def _look_ahead(scratch: Scratch, table: Table, hand: int, action: int, candidat
     if action != candidate:
         preview(after, candidate)
     scratch.me = table.mover
-    scratch.rival = seat_after(after, table.mover) if after.mover == table.mover else after.mover
+    scratch.opponent = seat_after(after, table.mover) if after.mover == table.mover else after.mover
     scratch.hand = hand & ~(1 << action) if action < CARDS else hand
-    foresee_answer(scratch.answer, scratch.odds, after, scratch.rival, scratch.hand)
+    foresee_answer(scratch.answer, scratch.odds, after, scratch.opponent, scratch.hand)
 
     order = scratch.suit_order
     order[0] = max(after.suit, 0)
@@ -160,26 +157,26 @@ def _look_ahead(scratch: Scratch, table: Table, hand: int, action: int, candidat
 
 @inlined
 def _length(scratch: Scratch, suit: int) -> float:
-    """My cards in the suit, with the rival's to break ties."""
+    """My cards in the suit, with the opponent's to break ties."""
     mine = count(scratch.hand & plain_cards(scratch.after, suit))
-    return RANKS * mine - scratch.odds.held[scratch.rival, suit]
+    return RANKS * mine - scratch.odds.held[scratch.opponent, suit]
 
 
 @kernel
 def _describe_suits(near: Any, scratch: Scratch, traces: Traces) -> None:
-    after, odds, rival = scratch.after, scratch.odds, scratch.rival
-    chance, plain = odds.belief.chance[rival], scratch.hand & ~after.rules.wild
+    after, odds, opponent = scratch.after, scratch.odds, scratch.opponent
+    chance, plain = odds.belief.chance[opponent], scratch.hand & ~after.rules.wild
     for place in range(SUITS):
         suit = scratch.suit_order[place]
         in_suit = plain_cards(after, suit)
-        mine, held, stocked = plain & in_suit, odds.held[rival, suit], odds.stocked[suit]
+        mine, held, stocked = plain & in_suit, odds.held[opponent, suit], odds.stocked[suit]
         same_rank = rank_cards(after.top) & in_suit
         bridges = whole_ranks(plain & ~in_suit) & in_suit
         held_bridges = sum_over(chance, bridges)
-        safest, safe_cards = 0.0, 0.0  # mine, on whose rank the rival cannot leave it
+        safest, safe_cards = 0.0, 0.0  # mine, on whose rank the opponent cannot leave it
         cards = mine
         while cards:
-            safety = max(0.0, 1 - odds.lets_rival_switch[lowest(cards)])
+            safety = max(0.0, 1 - odds.lets_opponent_switch[lowest(cards)])
             safest, safe_cards = max(safest, safety), safe_cards + safety
             cards &= cards - 1
 
@@ -189,7 +186,7 @@ def _describe_suits(near: Any, scratch: Scratch, traces: Traces) -> None:
         out.i_have_one = count(mine) == 1
         out.unseen = count(unseen_cards(after, scratch.hand) & in_suit) / 6
         out.rival_holds = held / 2
-        out.rival_void = odds.void[rival, suit]
+        out.rival_void = odds.void[opponent, suit]
         out.share_of_stock = 3 * stocked / (after.stock_size + 1)
         out.not_in_stock = max(0.0, 1 - stocked)
         out.share_of_pile = 3 * count(after.pile & in_suit) / (count(after.pile) + 1)
@@ -205,30 +202,30 @@ def _describe_suits(near: Any, scratch: Scratch, traces: Traces) -> None:
         out.safe_lead = min(1.0, max(-1.0, safe_cards - held)) / 2
         out.rival_answers_in = 2 * scratch.answer.suit[suit]
         out.my_draws = _squash(odds.my_draws[suit])
-        out.rival_was_stuck_on = after.stuck_suit[rival] == suit
+        out.rival_was_stuck_on = after.stuck_suit[opponent] == suit
         out.i_was_stuck_on = after.stuck_suit[scratch.me] == suit
         out.i_seem_void = 1 / (1 + odds.my_slots[suit])
         for kind in range(CHOICE_KINDS):
-            out.rival_choices[kind] = traces.choices[rival, suit, kind]
+            out.rival_choices[kind] = traces.choices[opponent, suit, kind]
 
 
 @kernel
 def _describe_table(near: Any, scratch: Scratch, candidate: int) -> None:
-    after, answer, hand, rival = scratch.after, scratch.answer, scratch.hand, scratch.rival
+    after, answer, hand, opponent = scratch.after, scratch.answer, scratch.hand, scratch.opponent
     out, belief, rules, wild = near.table, scratch.odds.belief, after.rules, after.rules.wild
     _describe_size(near.my_size, count(hand))
-    _describe_size(near.rival_size, after.hand_sizes[rival] + 0)
+    _describe_size(near.rival_size, after.hand_sizes[opponent] + 0)
     out.my_wilds = count(hand & wild) / 2
     out.i_have_wild = hand & wild != 0
     out.inverse_plain_cards = 1 / (1 + count(hand & ~wild))
     out.my_ranks = count(whole_ranks(hand & ~wild)) / (SUITS * 6)
-    out.rival_wilds = sum_over(belief.chance[rival], wild)
-    out.rival_no_wild = chance_of_none(belief, rival, wild)
+    out.rival_wilds = sum_over(belief.chance[opponent], wild)
+    out.rival_no_wild = chance_of_none(belief, opponent, wild)
     out.stock_wilds = sum_over(scratch.odds.in_stock, wild) / 2
     out.pile_wilds = count(after.pile & wild) / 2
     out.rival_stuck = answer.stuck
     out.rival_no_plain_card = answer.no_plain_card
-    out.rival_lacks_rank = chance_of_none(belief, rival, rank_cards(after.top) & ~wild)
+    out.rival_lacks_rank = chance_of_none(belief, opponent, rank_cards(after.top) & ~wild)
     out.rival_draws = _squash(answer.draws)
     out.rival_expected_draws = answer.stuck * answer.draws / 6
     out.stock_runs_dry = answer.stuck * answer.stock_runs_dry
@@ -245,7 +242,7 @@ def _describe_table(near: Any, scratch: Scratch, candidate: int) -> None:
     out.pile = count(after.pile) / 26
     out.inverse_pile = 2 / (1 + count(after.pile))
     out.reshuffled = after.reshuffles > 0
-    out.cards_behind = min(1.0, max(-1.0, (count(hand) - after.hand_sizes[rival] + 0.5) / 3))
+    out.cards_behind = min(1.0, max(-1.0, (count(hand) - after.hand_sizes[opponent] + 0.5) / 3))
     out.names_suit = candidate >= NAME_SUIT
     out.draws_or_passes = (candidate == DRAW) - (candidate == PASS)
     out.penalty = after.penalty / 4

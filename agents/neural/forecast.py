@@ -18,31 +18,31 @@ Answer: TypeAlias = Any
 
 # The same for all of a decision's candidates. Counts are expected values, without wild cards.
 ODDS = struct(
-    belief=BELIEF,
+    belief=BELIEF,  # the chance of each card in each hand
     in_stock=(np.float32, CARDS),  # the chance of each card
-    stops_rival=(np.float32, CARDS),  # for my cards: the chance that the next player must draw
-    lets_rival_switch=(np.float32, CARDS),  # for my cards: the cards of its rank that they hold
-    held=(np.float32, (MAX_PLAYERS, SUITS)),
-    void=(np.float32, (MAX_PLAYERS, SUITS)),
-    stocked=(np.float32, SUITS),
+    stops_opponent=(np.float32, CARDS),  # for my cards: the chance that the next player must draw
+    lets_opponent_switch=(np.float32, CARDS),  # for my cards: how many of its rank they hold
+    held=(np.float32, (MAX_PLAYERS, SUITS)),  # each opponent's cards of each suit
+    void=(np.float32, (MAX_PLAYERS, SUITS)),  # the chance that those are none
+    stocked=(np.float32, SUITS),  # the stock's cards of each suit
     my_draws=(np.float32, SUITS),  # if I have to draw on this suit
     my_slots=(np.float32, SUITS),  # my cards that, for all the others know, may be of this suit
 )
 
 # Chances for the next player's turn, if they play any plain card that they can.
 ANSWER = struct(
-    stuck=np.float32,
-    no_plain_card=np.float32,
+    stuck=np.float32,  # they hold no playable card
+    no_plain_card=np.float32,  # they hold none but wild ones
     stock_runs_dry=np.float32,  # given that they are stuck
-    draws=np.float32,  # likewise
-    draws_wild=np.float32,
-    i_follow_held=np.float32,
-    i_follow_drawn=np.float32,
-    can_stop_me=np.float32,
-    i_stop_them_next=np.float32,
-    my_draws=np.float32,
-    suit=(np.float32, SUITS),
-    my_best_stopper=(np.float32, SUITS),
+    draws=np.float32,  # how many, likewise
+    draws_wild=np.float32,  # they answer with a wild card that they drew
+    i_follow_held=np.float32,  # they answer from their hand, and I can follow
+    i_follow_drawn=np.float32,  # they answer with a drawn card, and I can follow
+    can_stop_me=np.float32,  # they hold an answer that I cannot follow
+    i_stop_them_next=np.float32,  # my card after their answer makes them draw
+    my_draws=np.float32,  # how many their answer costs me
+    suit=(np.float32, SUITS),  # they answer with a plain card of this suit
+    my_best_stopper=(np.float32, SUITS),  # the highest `stops_opponent` of my cards in the suit
 )
 
 
@@ -72,32 +72,32 @@ def weigh_odds(odds: Odds, table: Table, clues: Clues, hand: int) -> None:
             slots += (clues.holder[slot] == me) & (clues.may_be[slot] & fitting != 0)
         odds.my_slots[suit] = slots
 
-    rival = seat_after(table, me)
+    opponent = seat_after(table, me)
     cards = hand & ~table.rules.wild
     while cards:
         card = lowest(cards)
         answers = playable_on(table, card, card % SUITS) & ~table.rules.wild
-        odds.stops_rival[card] = chance_of_none(belief, rival, answers)
-        odds.lets_rival_switch[card] = sum_over(belief.chance[rival], rank_cards(card))
+        odds.stops_opponent[card] = chance_of_none(belief, opponent, answers)
+        odds.lets_opponent_switch[card] = sum_over(belief.chance[opponent], rank_cards(card))
         cards &= cards - 1
 
 
 @kernel
-def foresee_answer(answer: Answer, odds: Odds, after: Table, rival: int, hand: int) -> None:
-    """`after` is the table that `rival` will face, and `hand` what the mover keeps."""
+def foresee_answer(answer: Answer, odds: Odds, after: Table, opponent: int, hand: int) -> None:
+    """`after` is the table that `opponent` will face, and `hand` what the mover keeps."""
     wild = after.rules.wild
-    belief, chance, plain = odds.belief, odds.belief.chance[rival], hand & ~wild
+    belief, chance, plain = odds.belief, odds.belief.chance[opponent], hand & ~wild
     i_can_follow = whole_ranks(plain)
     for suit in range(SUITS):
         in_suit = plain_cards(after, suit)
         i_can_follow |= in_suit if plain & in_suit else 0
-        answer.my_best_stopper[suit] = most_over(odds.stops_rival, plain & in_suit)
+        answer.my_best_stopper[suit] = most_over(odds.stops_opponent, plain & in_suit)
         answer.suit[suit] = 0
     unseen = unseen_cards(after, hand) & after.playable
     recycled = _recyclable(after) & after.playable
-    stuck = answer.stuck = chance_of_none(belief, rival, unseen)
-    answer.no_plain_card = chance_of_none(belief, rival, unseen & ~wild)
-    answer.can_stop_me = 1 - chance_of_none(belief, rival, unseen & ~wild & ~i_can_follow)
+    stuck = answer.stuck = chance_of_none(belief, opponent, unseen)
+    answer.no_plain_card = chance_of_none(belief, opponent, unseen & ~wild)
+    answer.can_stop_me = 1 - chance_of_none(belief, opponent, unseen & ~wild & ~i_can_follow)
 
     outs = 0.0
     cards = unseen
@@ -123,7 +123,7 @@ def foresee_answer(answer: Answer, odds: Odds, after: Table, rival: int, hand: i
             answer.draws_wild += drawn
             continue
         held, suit, followed = from_hand * chance[card], card % SUITS, i_can_follow >> card & 1
-        by_rank = most_over(odds.stops_rival, plain & rank_cards(card))
+        by_rank = most_over(odds.stops_opponent, plain & rank_cards(card))
         answer.suit[suit] += held + drawn
         answer.i_follow_held += held * followed
         answer.i_follow_drawn += drawn * followed

@@ -27,7 +27,6 @@ from .mlp import Activation, Layers, Mlp
 from .recipe import Reward
 
 LOGIT, Q_VALUE = range(OUTPUTS := 2)  # what a network says of each choice
-PREFERENCE, VALUE, MOVE_OUTPUTS = LOGIT, Q_VALUE, OUTPUTS
 
 Arrays = list[NDArray[Any]]
 
@@ -41,7 +40,7 @@ def digest_of(tensors: Iterable[Any]) -> str:
 
 
 class Scores(NamedTuple):
-    moves: Choices
+    choices: Choices
     outputs: Floats  # [choices, OUTPUTS]
     best: Integers  # [decisions]: an index into the choices
 
@@ -105,7 +104,8 @@ class Scorer(ABC):
         probabilities = np.zeros((len(views), ACTIONS), np.float32)
         value = np.zeros(len(views), np.float32)
         _fill_policy(probabilities, value, outputs, choices.starts, choices.actions, best)
-        return policy_with_wins_taken(views, probabilities, value)
+        probabilities, with_wins = policy_with_wins_taken(views, probabilities, value.copy())
+        return probabilities, with_wins if self.reward == "win" else value
 
     def estimates(self, view: View) -> dict[int, float]:
         return estimates(self, view)

@@ -37,7 +37,10 @@ def describe_roles(out: Any, scratch: Scratch, before: Table, action: int) -> No
     keepers = rules.again | (rules.skip if rules.players == 2 else 0)
     _describe_run(out.sure_run, after, hand, keepers)
     _describe_run(out.likely_run, after, hand, keepers | rules.draw_two * (rules.players == 2))
-    chance, others = scratch.odds.belief.chance[scratch.rival], rules.with_effect & ~rules.draw_two
+    chance, others = (
+        scratch.odds.belief.chance[scratch.opponent],
+        rules.with_effect & ~rules.draw_two,
+    )
     for place in range(SUITS):
         in_suit, about = plain_cards(after, scratch.suit_order[place]), out.suit[place]
         about.my_turn_keepers = count(hand & in_suit & keepers)
@@ -82,9 +85,11 @@ def _describe_effect(out: Any, scratch: Scratch, cards: int, action: int) -> Non
     out.mine = count(hand & cards) / 2
     out.my_playable = hand & cards & after.playable != 0
     out.unseen = count(cards & ~after.pile & ~hand) / 4
-    out.rival_holds = sum_over(belief.chance[scratch.rival], cards)
+    out.rival_holds = sum_over(belief.chance[scratch.opponent], cards)
     playable = cards & after.playable
-    out.rival_can_play = 2 - 2 * chance_of_none(belief, scratch.rival, playable) if playable else 0
+    out.rival_can_play = (
+        2 - 2 * chance_of_none(belief, scratch.opponent, playable) if playable else 0
+    )
 
 
 @kernel

@@ -1,6 +1,6 @@
 """With three or more players: how a move travels round the table and back to the mover.
 
-Beyond the next player only the active suit is followed, as a Markov chain over the rivals.
+Beyond the next player only the active suit is followed, as a Markov chain over the opponents.
 """
 
 from typing import Any, TypeAlias
@@ -16,26 +16,26 @@ from ...game.plumbing.bits import count
 from ...game.plumbing.compiled import kernel
 from ...game.plumbing.structs import Floats, overlay, struct
 from ...game.state import Table
-from .columns import FAR_RIVAL, FAR_RIVAL_WIDTH, WAY_BACK
+from .columns import FAR_OPPONENT, FAR_OPPONENT_WIDTH, WAY_BACK
 from .forecast import Odds
 
 Chain: TypeAlias = Any
 Scratch: TypeAlias = Any  # features.SCRATCH
 
 CHAIN = struct(
-    no_wild=(np.float32, MAX_PLAYERS),
-    stuck_on=(np.float32, (MAX_PLAYERS, SUITS)),
+    no_wild=(np.float32, MAX_PLAYERS),  # all are chances: the seat holds no wild card
+    stuck_on=(np.float32, (MAX_PLAYERS, SUITS)),  # it cannot play on this suit
     turns_into=(np.float32, (MAX_PLAYERS, SUITS, SUITS)),  # from the suit faced to the suit left
     arriving=(np.float32, SUITS),  # the suit that reaches the seat being described
-    leaving=(np.float32, SUITS),
+    leaving=(np.float32, SUITS),  # and the one that leaves it
 )
 
 _DRAWN_CARD_CHANGES_SUIT = 0.08  # to each of the others
 
 
 @kernel
-def link_rivals(chain: Chain, odds: Odds, table: Table) -> None:
-    """What each rival does with each suit, on a card of unknown rank."""
+def link_opponents(chain: Chain, odds: Odds, table: Table) -> None:
+    """What each opponent does with each suit, on a card of unknown rank."""
     plain_ranks = count(table.rules.pack) // SUITS - 1
     for seat in range(table.rules.players):
         if seat == table.mover:
@@ -60,9 +60,9 @@ def link_rivals(chain: Chain, odds: Odds, table: Table) -> None:
 
 
 @kernel
-def describe_far_rivals(row: Floats, described: int, scratch: Scratch, traces: Traces) -> None:
-    """Fill `row` with the first `described` rivals after the next one, and the way back."""
-    after, chain, answer, seat = scratch.after, scratch.chain, scratch.answer, scratch.rival
+def describe_far_opponents(row: Floats, described: int, scratch: Scratch, traces: Traces) -> None:
+    """Fill `row` with the first `described` opponents after the next one, and the way back."""
+    after, chain, answer, seat = scratch.after, scratch.chain, scratch.answer, scratch.opponent
     held = scratch.odds.held[seat]
     all_held = held[0] + held[1] + held[2] + held[3] + 1e-6
     by_wild = 1 - answer.suit[0] - answer.suit[1] - answer.suit[2] - answer.suit[3]
@@ -78,19 +78,21 @@ def describe_far_rivals(row: Floats, described: int, scratch: Scratch, traces: T
             stuck += chain.arriving[suit] * chain.stuck_on[seat, suit]
         game_goes_on *= stuck if after.hand_sizes[seat] == 1 else 1.0
         if further < described:
-            out = overlay(row[further * FAR_RIVAL_WIDTH :], FAR_RIVAL)
-            _describe_rival(out, scratch, traces, seat, stuck)
+            out = overlay(row[further * FAR_OPPONENT_WIDTH :], FAR_OPPONENT)
+            _describe_opponent(out, scratch, traces, seat, stuck)
         for left in range(SUITS):
             chain.leaving[left] = 0
             for faced in range(SUITS):
                 chain.leaving[left] += chain.arriving[faced] * chain.turns_into[seat, faced, left]
         for suit in range(SUITS):
             chain.arriving[suit] = chain.leaving[suit]
-    _describe_way_back(overlay(row[described * FAR_RIVAL_WIDTH :], WAY_BACK), scratch, game_goes_on)
+    _describe_way_back(
+        overlay(row[described * FAR_OPPONENT_WIDTH :], WAY_BACK), scratch, game_goes_on
+    )
 
 
 @kernel
-def _describe_rival(out: Any, scratch: Scratch, traces: Traces, seat: int, stuck: float) -> None:
+def _describe_opponent(out: Any, scratch: Scratch, traces: Traces, seat: int, stuck: float) -> None:
     after, odds, chain = scratch.after, scratch.odds, scratch.chain
     size = after.hand_sizes[seat]
     for place in range(SUITS):

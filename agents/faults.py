@@ -1,6 +1,6 @@
 """Says what went wrong in a user's agent, and where in the user's own code."""
 
-import re
+import inspect
 import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..game import Game, IllegalActionError, InputError, Record
+from .protocols import has_method
 
 AGENT_FAULTS = (Exception, SystemExit)
-# Files that came from another machine lie under this folder, at the path that they had there.
-RECEIVED_FILES = "crazy-eights-received"
-_UP_TO_RECEIVED = re.compile(rf"[^\s'\"(]*{RECEIVED_FILES}[/\\]\w+")
 _OUR_FOLDERS = [
     Path(__file__).parent.with_name(name)
     for name in ("agents", "arena", "cli", "envs", "game", "play", "train")
@@ -32,11 +30,11 @@ class Fault(NamedTuple):
 
 
 class FaultError(InputError):
-    """A user's code failed, and there is no game to show. `agent` is the name, where known."""
+    """A user's code failed, and there is no game to show."""
 
-    def __init__(self, fault: Fault, agent: str = "") -> None:
-        super().__init__(fault, agent)
-        self.fault, self.agent = fault, agent
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault)
+        self.fault = fault
 
     def __str__(self) -> str:
         return str(self.fault)
@@ -82,7 +80,7 @@ def fault_of(error: BaseException) -> Fault:
         text = str(error.msg if isinstance(error, SyntaxError) else error)
     except Exception:  # the error's class may be the user's too
         text = ""
-    cause = _as_sent(f"{kind}: {text}" if text else kind)
+    cause = f"{kind}: {text}" if text else kind
     return Fault(cause[:_MOST_SHOWN_CHARACTERS], own_place(frames))
 
 
@@ -100,11 +98,14 @@ def own_place(frames: Iterable[Place]) -> Place | None:
     theirs = [frame for frame in foreign if "site-packages" not in frame[0].parts] or foreign
     theirs = [frame for frame in theirs if not frame[0].name.startswith("<")] or theirs
     own = [frame for frame in theirs if frame[0].is_relative_to(theirs[0][0].parent)]
-    return (_as_sent(str(own[-1][0])), own[-1][1]) if own else None
+    return (str(own[-1][0]), own[-1][1]) if own else None
 
 
-def _as_sent(text: str) -> str:
-    return _UP_TO_RECEIVED.sub("", text) if RECEIVED_FILES in text else text
+def acting_place(agent: object) -> Place | None:
+    """Where the method that acts begins, for a fault that has no line of its own."""
+    method = getattr(agent, "act_batch" if has_method(agent, "act_batch") else "act")
+    code = getattr(inspect.unwrap(method), "__code__", None)
+    return code and own_place([(code.co_filename, code.co_firstlineno)])
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """An agent's memory for each seat of each game, when many games are played side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,7 +11,7 @@ from ..game.game import check_action
 from ..game.plumbing.structs import Integers
 from ..game.views import GAME, PLACE, SEAT, SEAT_SEED, Origin
 from .faults import AGENT_FAULTS, FaultInRow, fault_of
-from .protocols import reset_agent
+from .protocols import has_method, reset_agent
 
 
 class SeatMemory:
@@ -39,6 +39,16 @@ def seat_seeds_of(views: Views) -> Integers:
     return views._labels[SEAT_SEED]
 
 
+def needs_reset(agent: Any) -> bool:
+    """Of an agent with `act_batch`. Ours take each seat's seed from the views."""
+    return hasattr(agent, "reset") and not has_method(agent, "traits_for")
+
+
+def reset_for_batch(agent: Any, views: Views) -> None:
+    if needs_reset(agent):
+        agent.reset(int(seat_seeds_of(views)[0]))
+
+
 class _CopiesAtTable:
     def __init__(self) -> None:
         self.game, self.made, self.by_seat = -1, [], {}
@@ -47,36 +57,43 @@ class _CopiesAtTable:
 class CopyForEachSeat:
     """Gives `act_batch` to an agent with `act`, so that no copy remembers two hands or games."""
 
-    def __init__(self, make_copy: Callable[[], Any]) -> None:
-        self._make_copy = make_copy
+    def __init__(
+        self, make_copy: Callable[[], Any], after_each: Callable[[], object] = bool
+    ) -> None:
+        self._make_copy, self._after_each = make_copy, after_each
         self._tables = SeatMemory(object)
 
-    def seat(self, views: Views) -> list[Any]:
-        """The copy for each view. It is made once, and reset for each new game."""
-        tables, seated = self._tables.items_for(views), []
-        for labels in views._labels.T.tolist():
-            seat, first_place = labels[SEAT], labels[PLACE] - labels[SEAT]
-            table = tables[first_place] = tables[first_place] or _CopiesAtTable()
-            if table.game != labels[GAME]:
-                table.game, table.by_seat = labels[GAME], {}
-            if seat not in table.by_seat:
-                try:
-                    if len(table.made) == len(table.by_seat):
-                        table.made.append(self._make_copy())
-                    table.by_seat[seat] = table.made[len(table.by_seat)]
-                    reset_agent(table.by_seat[seat], labels[SEAT_SEED])
-                except AGENT_FAULTS as error:
-                    raise FaultInRow(fault_of(error), len(seated)) from error
-            seated.append(table.by_seat[seat])
-        return seated
+    def seat(self, views: Views) -> None:
+        """Make or reset the copy for each view, whose game was just dealt."""
+        self._collect(0 for _ in self._copies(views))
 
     def act_batch(self, views: Views) -> Integers:
-        actions: list[int] = []
+        seated = zip(self._copies(views), views, strict=True)
+        return np.array(
+            self._collect(check_action(agent.act(view)) for agent, view in seated), np.int64
+        )
+
+    def _collect(self, answers: Iterator[int]) -> list[int]:
+        collected: list[int] = []
         try:
-            for agent, view in zip(self.seat(views), views, strict=True):
-                actions.append(check_action(agent.act(view)))
-        except FaultInRow:
-            raise
+            for answer in answers:
+                self._after_each()
+                collected.append(answer)
         except AGENT_FAULTS as error:
-            raise FaultInRow(fault_of(error), len(actions)) from error
-        return np.array(actions, np.int64)
+            raise FaultInRow(fault_of(error), len(collected)) from error
+        return collected
+
+    def _copies(self, views: Views) -> Iterator[Any]:
+        """The copy for each view. It is made once, and reset for each new game."""
+        tables = self._tables.items_for(views)
+        for seat, place, game, seed in views._labels[[SEAT, PLACE, GAME, SEAT_SEED]].T.tolist():
+            if not (table := tables[place - seat]):
+                table = tables[place - seat] = _CopiesAtTable()
+            if table.game != game:
+                table.game, table.by_seat = game, {}
+            if seat not in table.by_seat:
+                if len(table.made) == len(table.by_seat):
+                    table.made.append(self._make_copy())
+                table.by_seat[seat] = table.made[len(table.by_seat)]
+                reset_agent(table.by_seat[seat], seed)
+            yield table.by_seat[seat]

@@ -1,8 +1,12 @@
 """Turns a name into an agent, for every command and for `opponent=`."""
 
 import os
+import re
+import shlex
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +15,15 @@ from ..game.plumbing.errors import brief
 from ..game.plumbing.streams import check_seed
 from ..game.rules import DEFAULT_PRESET, RulesLike
 from .levels.agents import LEVELS, Expert
+from .loading.file_agent import FileAgent, Limits
 from .loading.sb3_zip import load_sb3_zip
-from .loading.user_classes import UserClass
+from .loading.user_classes import AGENT_FILE, UserClass, split_name, typed_path
 from .neural.champion import Champion
 from .neural.checkpoint import LATEST, ModuleWeights, class_at, load_network
-from .players import Player, built_from
+from .players import Player
 from .protocols import Agent, BatchAgent, is_agent, reset_agent
 from .search.master import Master
+from .wrappers import PREFIXES, own_rules, wrapped
 
 AgentLike = str | os.PathLike[str] | Agent | BatchAgent
 BUILT_IN: dict[str, Any] = {**LEVELS, "champion": Champion, "master": Master}
@@ -25,6 +31,11 @@ BUILT_IN_PREFIX = "builtin:"
 # For defaults, which must mean the levels whatever the working folder holds.
 THE_LEVELS = tuple(BUILT_IN_PREFIX + name for name in LEVELS)
 _WITH_BUDGET = {"expert": lambda n: Expert(deals=n), "master": lambda n: Master(play_outs=n)}
+_exists, _is_file = os.path.exists, os.path.isfile  # Path's methods raise on over-long names
+
+
+class DamagedAgent(InputError):
+    """The name is that of a file or a folder, but no agent can be read from it."""
 
 
 def make_agent(name: AgentLike, seed: int | None = None, rules: RulesLike | None = None) -> Any:
@@ -36,31 +47,81 @@ def make_agent(name: AgentLike, seed: int | None = None, rules: RulesLike | None
 
 
 def make_player(name: AgentLike | Player, rules: Rules | None) -> Player:
-    if isinstance(name, Player):
-        player = name
-    elif isinstance(name, str | os.PathLike):
-        player = _resolve(name)
-    elif is_agent(name):
-        player = Player(str(getattr(name, "name", type(name).__name__)), name)
-    else:
-        raise InputError(
-            f"an agent is a name or an object with act(view) or act_batch(views), not {brief(name)}"
-        )
+    player = named_player(name)
+    own_rules(player.agent)  # which loads a file, so that its faults show now
     if rules is not None:
         player.traits(rules)
     return player
 
 
+def named_player(name: AgentLike | Player) -> Player:
+    """It runs none of a file's code."""
+    if isinstance(name, Player):
+        return name
+    if isinstance(name, str | os.PathLike):
+        return _resolve(name)
+    if not is_agent(name):
+        raise InputError(
+            f"an agent is a name or an object with act(view) or act_batch(views), not {brief(name)}"
+        )
+    return Player(str(getattr(name, "name", type(name).__name__)), name)
+
+
+def split_names(text: str) -> list[str]:
+    """At the commas, but for those within the path of something that exists."""
+    parts, names = text.split(","), []
+    while parts:
+        joined = (
+            count for count in range(len(parts), 1, -1) if _leads_somewhere(",".join(parts[:count]))
+        )
+        count = next(joined, 1)
+        names.append(",".join(parts[:count]).strip())
+        del parts[:count]
+    return list(filter(None, names))
+
+
+def _leads_somewhere(name: str) -> bool:
+    rest = _without_prefixes(name.strip())[1]
+    where, _, argument = split_name(rest) or (rest, "", None)
+    paths = [part for part in (str(where), argument or "") if "," in part]
+    return all(_exists(typed_path(path)) for path in paths)
+
+
 def each_run(name: AgentLike) -> list[AgentLike]:
     """The runs in a folder of seeds or of a sweep, also after `Class@`; else the name itself."""
-    if not isinstance(name, str | os.PathLike):
+    if not isinstance(name, str | os.PathLike) or is_built_in(os.fspath(name)):
         return [name]
-    text = os.fspath(name)
-    user_class, at, folder = ("", "", text) if os.path.isdir(text) else text.partition("@")  # noqa: PTH112
-    if is_built_in(text) or not folder or not holds_agent(Path(folder)):
+    prefixes, rest = _without_prefixes(os.fspath(name))
+    folder = rest if _exists(typed_path(rest)) else (split_name(rest) or (None,))[-1]
+    if not folder or not holds_agent(path := typed_path(folder)):
         return [name]
-    found = (*Path(folder).glob(f"seed-*/{LATEST}"), *Path(folder).glob(f"*/seed-*/{LATEST}"))
-    return [f"{user_class}{at}{path.parent}" for path in sorted(found)] or [name]
+    before, user_class = "".join(prefixes), rest.removesuffix(folder)
+    runs = sorted(f.parent for inner in ("", "*/") for f in path.glob(f"{inner}seed-*/{LATEST}"))
+    classes = {run: found for run in runs or [path] if (found := _class_of(run))}
+    if classes and not user_class:
+        # One name will do if a single class was trained. Else each setting needs its own.
+        one_class = len(set(classes.values())) == 1
+        settings = {path if one_class else run.parent: run for run in [*runs, *classes]}
+        typed = (
+            class_at(classes[run], at) if run in classes else at for at, run in settings.items()
+        )
+        raise _needs_class(path, shlex.join(f"{before}{each}" for each in typed))
+    return [f"{before}{user_class * (run in classes or not classes)}{run}" for run in runs] or [
+        name
+    ]
+
+
+def _class_of(run: Path) -> str | None:
+    with suppress(InputError, OSError):
+        network = load_network(run)
+        return network.class_name if isinstance(network, ModuleWeights) else None
+
+
+def _needs_class(path: Path, name: str) -> InputError:
+    return InputError(
+        f"{path} holds weights for a class of yours, and loading weights runs no code. "
+        f"Name the class too: {name}"
+    )
 
 
 def rules_for(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
@@ -68,15 +129,14 @@ def rules_for(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
 
     A mapping without a `base` changes the latter two.
     """
-    trained = (getattr(player.agent, "rules", None) for player in players)
-    own = next((found for found in trained if isinstance(found, Rules)), Rules(DEFAULT_PRESET))
-    if rules is None or isinstance(rules, Mapping):
-        return Rules.load(own, **rules or {})
-    return Rules.load(rules)
+    if rules is not None and not isinstance(rules, Mapping):
+        return Rules.load(rules)
+    trained = filter(None, (own_rules(player.agent) for player in players))
+    return Rules.load(next(trained, DEFAULT_PRESET), **rules or {})
 
 
 def is_built_in(name: str) -> bool:
-    kind, colon, budget = _plain(name).partition(":")
+    kind, colon, budget = _plain(_without_prefixes(name)[1]).partition(":")
     if colon:
         return kind in _WITH_BUDGET and budget.isdecimal() and len(budget) < 20
     return kind in BUILT_IN
@@ -84,13 +144,13 @@ def is_built_in(name: str) -> bool:
 
 def as_built_in(name: str) -> str:
     """For a name that is known not to be a relative path."""
-    return BUILT_IN_PREFIX + _plain(name) if is_built_in(name) else name
+    prefixes, rest = _without_prefixes(name)
+    return "".join(prefixes) + BUILT_IN_PREFIX + _plain(rest) if is_built_in(name) else name
 
 
 def holds_agent(path: Path) -> bool:
-    """Whether the path is a file, a run folder or a folder of runs."""
-    found = os.path.isfile  # Path's method raises on over-long names
-    return found(path) or found(path / LATEST) or found(path / "run.json")
+    """Whether the path is a file, an agent's folder, a run folder or a folder of runs."""
+    return any(_is_file(path / inner) for inner in ("", AGENT_FILE, LATEST, "run.json"))
 
 
 def refuse_two_meanings(name: str, folder: Path) -> None:
@@ -101,19 +161,9 @@ def refuse_two_meanings(name: str, folder: Path) -> None:
         )
 
 
-def names_weights(name: str) -> bool:
-    """Whether it is the path of a folder, or of a file that is not Python code."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for unknown users)
-    exists = bool(name) and os.path.exists(path)  # noqa: PTH110 (Path's raises on over-long names)
-    return exists and (path.suffix.lower() != ".py" or path.is_dir())
-
-
-def user_class_named(name: AgentLike | Player) -> UserClass | None:
-    """The class that a name stands for, if any, without running its code."""
-    if not isinstance(name, str | os.PathLike):
-        return None
-    text = os.fspath(name)
-    return None if is_built_in(text) or names_weights(text) else UserClass.named(text)
+def _without_prefixes(name: str) -> tuple[tuple[str, ...], str]:
+    found: Any = re.match(rf"(?i)(?:\s*(?:{'|'.join(PREFIXES)}))*", name)
+    return tuple(re.findall(r"\w+:", found[0].lower())), name[found.end() :]
 
 
 def _plain(name: str) -> str:
@@ -121,33 +171,47 @@ def _plain(name: str) -> str:
 
 
 def _resolve(given: str | os.PathLike[str]) -> Player:
-    name = os.fspath(given)
-    if isinstance(given, str) and is_built_in(name):
-        refuse_two_meanings(name, Path())
-        kind, _, budget = _plain(name).partition(":")
-        agent = _WITH_BUDGET[kind](int(budget)) if budget else BUILT_IN[kind]()
-        return Player(_plain(name), agent, built_in=True)
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for unknown users)
-    if names_weights(name):
-        return Player(f"./{name}" if is_built_in(name) else name, _load(path))
-    if user_class := UserClass.named(name):
-        return built_from(name, user_class)
-    if os.path.isfile(f"{path}.zip"):  # noqa: PTH113 (SB3's save and load add this ending too)
-        return Player(name, _load(Path(f"{path}.zip")))
-    raise InputError(
-        f"unknown agent {brief(name)}, and no such file: "
-        f"give one of {', '.join(BUILT_IN)}, a run folder, "
-        "a checkpoint (.safetensors or .zip), file.py, file.py:Class or module:Class"
-    )
+    is_text = isinstance(given, str)
+    prefixes, name = _without_prefixes(given) if is_text else ((), os.fspath(given))
+    path, built_in = typed_path(name), is_text and is_built_in(name)
+    is_code = path.suffix.lower() == ".py" and _is_file(path)
+    is_code |= _is_file(path / AGENT_FILE) and not _is_file(path / LATEST)
+    if built_in:
+        agent, name = _built_in(name), _plain(name)
+    elif name and _exists(path) and not is_code:
+        agent = _load(path)
+    elif (user_class := UserClass.named(name)) and user_class.module == "__main__":
+        agent = user_class.build(user_class.import_module())  # a notebook's class exists only here
+    elif user_class:
+        name = "".join(prefixes) + (f"./{name}" if is_built_in(name) else name)
+        user_class = replace(user_class, name=name, prefixes=prefixes)
+        return Player(name, FileAgent(user_class, Limits()))
+    elif _is_file(f"{path}.zip"):  # SB3's save and load add this ending too
+        agent = _load(Path(f"{path}.zip"))
+    else:
+        raise InputError(
+            f"unknown agent {brief(name)}, and no such file: give one of {', '.join(BUILT_IN)}, "
+            f"a run folder, a checkpoint (.safetensors or .zip), file.py, file.py:Class, "
+            f"a folder with {AGENT_FILE} or module:Class"
+        )
+    name = f"./{name}" if is_built_in(name) and not built_in else name
+    return Player("".join(prefixes) + name, wrapped(agent, name, prefixes), built_in)
+
+
+def _built_in(name: str) -> Any:
+    refuse_two_meanings(name, Path())
+    kind, _, budget = _plain(name).partition(":")
+    return _WITH_BUDGET[kind](int(budget)) if budget else BUILT_IN[kind]()
 
 
 def _load(path: Path) -> Any:
-    if path.suffix.lower() == ".zip" or (path.is_file() and zipfile.is_zipfile(path)):
-        return load_sb3_zip(path)
-    network = load_network(path)
+    try:
+        if path.suffix.lower() == ".zip" or (path.is_file() and zipfile.is_zipfile(path)):
+            return load_sb3_zip(path)
+        network = load_network(path)
+    except InputError as error:
+        is_submission = path.is_dir() and not holds_agent(path)
+        raise DamagedAgent(str(error) + f"; nor has it an {AGENT_FILE}" * is_submission) from None
     if isinstance(network, ModuleWeights):
-        raise InputError(
-            f"{path} holds weights for a class of yours, and loading weights runs no code. "
-            f"Name the class too: {class_at(network.class_name, path)}"
-        )
+        raise _needs_class(path, class_at(network.class_name, path))
     return network

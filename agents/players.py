@@ -1,6 +1,7 @@
 """A player is an agent with a name, ready to be seated at one table or at many."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -11,8 +12,8 @@ from ..game.cards import MAX_PLAYERS, as_set
 from ..game.game import check_action, refusal
 from ..game.views import Origin
 from .faults import blamed
-from .loading.user_classes import UserClass
-from .memory import CopyForEachSeat, seat_seeds_of
+from .loading.file_agent import FileAgent
+from .memory import CopyForEachSeat, needs_reset, reset_for_batch
 from .protocols import Traits, as_actions, has_method, reset_agent, traits_of
 from .runner import Seated
 
@@ -21,7 +22,6 @@ from .runner import Seated
 class Player:
     name: str
     agent: Any
-    user_class: UserClass | None = None
     built_in: bool = False  # then the name says all about it
 
     @property
@@ -30,43 +30,29 @@ class Player:
 
     def traits(self, rules: Rules) -> Traits:
         """Refuses rules that the agent was not made for."""
-        traits = traits_of(self.agent, rules)
-        # A file can change, or load something that does.
-        return traits._replace(identity=None, on_threads=False) if self.user_class else traits
+        return traits_of(self.agent, rules)
 
     def fresh_agent(self) -> Any:
         """The same agent, sharing no memory with this one."""
-        if self.user_class:
-            return self.user_class.build()
         with blamed(f"{self.name} cannot be copied, so name it as file.py:Class instead"):
             return copy.deepcopy(self.agent)
 
-    def seated(self, rules: Rules, lend: bool = False) -> Seated:
+    def seated(
+        self, rules: Rules, lend: bool = False, make_copy: Callable[[], Any] | None = None
+    ) -> Seated:
         """An agent with `act_batch` plays live. One with only `act` is copied for each seat.
 
         With `lend`, the object itself stands in for the first copy.
         """
-        traits = self.traits(rules)
+        traits, agent = self.traits(rules), self.agent
+        if isinstance(agent, FileAgent):
+            every_turn = "act_batch" not in agent.profile.methods
+            return Seated(self.name, traits, agent.act_batch, every_turn, agent.begin)
         if not self.in_batches:
-            copies = CopyForEachSeat(_Loan(self) if lend else self.fresh_agent)
+            copies = CopyForEachSeat(make_copy or (_Loan(self) if lend else self.fresh_agent))
             return Seated(self.name, traits, copies.act_batch, True, copies.seat)
-        needs_reset = hasattr(self.agent, "reset") and not has_method(self.agent, "traits_for")
-        begin = partial(_reset_for_batch, self.agent) if needs_reset else None
-        return Seated(self.name, traits, self.agent.act_batch, False, begin)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A named class is built again where it is needed, so its instances need not pickle.
-        if self.user_class:
-            return built_from, (self.name, self.user_class)
-        return Player, (self.name, self.agent, None, self.built_in)
-
-
-def built_from(name: str, user_class: UserClass) -> Player:
-    return Player(name, user_class.build(), user_class.with_class_name())
-
-
-def _reset_for_batch(agent: Any, views: Views) -> None:
-    reset_agent(agent, int(seat_seeds_of(views)[0]))
+        begin = partial(reset_for_batch, agent) if needs_reset(agent) else None
+        return Seated(self.name, traits, agent.act_batch, False, begin)
 
 
 class _Loan:

@@ -54,6 +54,7 @@ class Traits(NamedTuple):
     games_per_chunk: int = 2048  # enough to outweigh the sending, and few enough to share out
     identity: str | None = None  # agents with the same one are known to play alike
     weights: str | None = None  # a digest, for results
+    games_at_once: int = 1024  # side by side in a match
 
 
 def has_method(agent: object, method: str) -> bool:
@@ -80,7 +81,7 @@ def traits_of(agent: Any, rules: Rules) -> Traits:
     stated = agent.traits_for(rules) if hasattr(agent, "traits_for") else Traits()
     if has_method(agent, "traits_for"):
         return stated
-    return Traits() if has_method(agent, "act_batch") else Traits(games_per_chunk=128)
+    return Traits() if has_method(agent, "act_batch") else Traits(games_per_chunk=512)
 
 
 def reset_agent(agent: object, seed: int) -> None:

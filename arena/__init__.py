@@ -2,9 +2,9 @@
 
 from ..agents.faults import AgentError
 from .evaluation import evaluate
-from .games import play_game
-from .results import Evaluation, Tournament, Withdrawal
-from .statistics import Comparison, Result
+from .playing.match import play_game
+from .reports.results import Evaluation, Tournament, Withdrawal
+from .statistics.intervals import Comparison, Result
 from .tournaments import tournament
 
 __all__ = [

@@ -6,20 +6,19 @@ from numbers import Real
 from typing import Any, NoReturn
 
 from ..agents.levels.agents import LEVELS
-from ..agents.names import THE_LEVELS, AgentLike
+from ..agents.loading.file_agent import Limits
+from ..agents.names import THE_LEVELS, AgentLike, named_player
 from ..agents.players import Player
+from ..agents.workers.pool import Workers
 from ..game import InputError, Rules
 from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
-from .entrants import Entrant
-from .field import admitted, chosen_rules
-from .jobs import Chunk
-from .match import Match, Outcome
-from .results import Evaluation
-from .statistics import Comparison, Result
-from .thinking import seconds_per_move
-from .workers import DEFAULT_MOVE_SECONDS, Failure, Workers
+from .playing.entrants import MEMORY_GB, MOVE_SECONDS, admit
+from .playing.match import Match, Outcome, seconds_per_move
+from .playing.schedule import play_matches
+from .reports.results import Evaluation
+from .statistics.intervals import Comparison, Result
 
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**9
@@ -46,13 +45,16 @@ def evaluate(
     compare: AgentLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    move_seconds: float = DEFAULT_MOVE_SECONDS,
+    move_seconds: float = MOVE_SECONDS,
+    memory_gb: float = MEMORY_GB,
+    transfer: bool = False,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Play `games` games against each opponent, or as many as give a margin of `precision`.
 
     `compare` names a baseline that plays the same deals. `rules` defaults to those that the agent
-    was trained for, or else to classic. `move_seconds` limits one call of a Python agent.
+    was trained for, or else to classic. With `transfer`, networks play other rules than their own.
+    `move_seconds` and `memory_gb` limit an agent that is named by its file.
     """
     names: Any = against if isinstance(against, list | tuple) else [against]
     if not names:
@@ -60,36 +62,40 @@ def evaluate(
     seed = check_seed(seed)
     _first_deals(games, precision, Rules())
     sides = [agent] if compare is None else [agent, compare]
-    entrants = [Entrant.named(name) for name in (*sides, *names)]
+    pool, limits = Workers(workers, scheduler), Limits(move_seconds, memory_gb)
+    players = [named_player(name) for name in (*sides, *names)]
 
-    with Workers(workers, scheduler, move_seconds) as pool:
-        rules = chosen_rules(pool, rules, entrants[:1], _stop)
-        entrants = admitted(pool, rules, entrants, _stop)
-        agents, deals = tuple(entrants[: len(sides)]), _first_deals(games, precision, rules)
+    with pool:
+        field = admit(pool, players, rules, limits, transfer, _stop, deciding=1)
+        agents, opponents = tuple(field.players[: len(sides)]), field.players[len(sides) :]
         matches = [
-            Match(rules, agents, opponent, seed, number=number)
-            for number, opponent in enumerate(entrants[len(sides) :])
+            Match(
+                field.rules,
+                agents,
+                one,
+                seed,
+                repeat=[o.name for o in opponents[:at]].count(one.name),
+            )
+            for at, one in enumerate(opponents)
         ]
-        played = [(match, _play(pool, match, deals, precision, progress)) for match in matches]
-    measured = [_measured(match, outcome) for match, outcome in played]
+        deals = _first_deals(games, precision, field.rules)
+        outcomes = _play(pool, dict.fromkeys(matches, range(deals)), precision, progress)
+    measured = [_measured(match, outcomes[match]) for match in matches]
     return Evaluation(
         agents[0].name,
-        rules,
+        field.rules,
         seed,
         [result for result, _ in measured],
         agents[1].name if len(agents) > 1 else None,
         [comparison for _, comparison in measured if comparison],
-        weights_of(entrants),
-        seconds_per_move(played),
+        field.weights,
+        field.transferred,
+        seconds_per_move(outcomes),
     )
 
 
-def weights_of(entrants: Sequence[Entrant]) -> dict[str, str]:
-    return {each.name: weights for each in entrants if (weights := each.profile.traits.weights)}
-
-
-def _stop(failure: Failure) -> NoReturn:
-    raise failure
+def _stop(_: str, error: Exception) -> NoReturn:
+    raise error
 
 
 def _first_deals(games: int | None, precision: float | None, rules: Rules) -> int:
@@ -106,29 +112,28 @@ def _first_deals(games: int | None, precision: float | None, rules: Rules) -> in
 
 
 def _play(
-    pool: Workers, match: Match, deals: int, precision: float | None, progress: Progress | None
-) -> Outcome:
-    games_a_deal, done = match.rules.players * len(match.agents), 0
-    outcome: Any = None
-    while True:
-        chunks = (
-            Chunk(match, part, pool.move_seconds) for part in match.chunks(range(done, deals))
-        )
-        for chunk, found in pool.results(chunks):
-            if isinstance(found, Failure):
-                raise found
-            outcome, done = outcome + found if done else found, chunk.deals.stop
+    pool: Workers, plan: dict[Match, range], precision: float | None, progress: Progress | None
+) -> dict[Match, Outcome]:
+    outcomes: dict[Match, Outcome] = {}
+    while plan:
+        for match, failure in play_matches(pool, plan, outcomes):
+            if failure:
+                raise failure
             if progress:
-                progress(
-                    f"against {match.opponent.name}", done * games_a_deal, deals * games_a_deal
-                )
-        result, comparison = _measured(match, outcome)
-        margin = (comparison or result).margin
-        if precision is None or margin <= precision:
-            return outcome
-        # Stopping looks at the margin alone, never at who leads. At most tenfold, as few deals
-        # can overstate the margin.
-        deals = math.ceil(deals * min(10, 1.01 * (margin / precision) ** 2))
+                games, done = match.rules.players * len(match.agents), outcomes[match].lead.deals
+                progress(f"against {match.opponent.name}", done * games, plan[match].stop * games)
+        plan = {m: more for m in plan if (more := _further_deals(m, outcomes[m], precision))}
+    return outcomes
+
+
+def _further_deals(match: Match, outcome: Outcome, precision: float | None) -> range:
+    """Stopping looks at the margin alone, never at who leads."""
+    result, comparison = _measured(match, outcome)
+    margin, done = (comparison or result).margin, result.deals
+    if precision is None or margin <= precision:
+        return range(0)
+    # At most tenfold, as few deals can overstate the margin.
+    return range(done, math.ceil(done * min(10, 1.01 * (margin / precision) ** 2)))
 
 
 def _measured(match: Match, outcome: Outcome) -> tuple[Result, Comparison | None]:

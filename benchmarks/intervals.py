@@ -6,7 +6,7 @@ import numpy as np
 
 from crazy_eights.agents import Hard
 from crazy_eights.arena import Result, evaluate, tournament
-from crazy_eights.arena.ratings import Rating
+from crazy_eights.arena.statistics.ratings import Rating
 from crazy_eights.game import View
 
 from timing import print_table

@@ -22,7 +22,7 @@ ERRORS = [
     ("train/selfplay.py", "torch.min(ratio * advantages, clipped * advantages)", "(ratio * advantages)", "ppo_maths"),
     ("train/selfplay.py", "- entropy_bonus", "+ entropy_bonus", "ppo_maths"),
     ("train/experience.py", "+ gae_lambda * error", "+ (1 - gae_lambda) * error", "ppo_maths"),
-    ("arena/statistics.py", "half = critical_value(lead.deals) *", "half = 1.0 *", "statistics"),
+    ("arena/statistics/intervals.py", "half = critical_value(lead.deals) *", "half = 1.0 *", "statistics"),
     ("game/engine.py", "and table.draws_this_turn > 0", "and table.draws_this_turn >= 0", "engine"),
     ("game/engine.py", "(count(table.winners) * POINTS_PER_REWARD)", "POINTS_PER_REWARD", "engine"),
     ("game/knowledge/clues.py", "elif action != PASS or not", "elif action == PASS or not", "clues"),
@@ -44,8 +44,8 @@ ERRORS = [
     ("train/selfplay.py", "            model.zero_grad()\n", "", "ppo_maths"),
     ("train/running/run.py", "Purpose.TRAINING, self.counters.updates", "Purpose.TRAINING, 0", "ppo_maths"),
     ("arena/tally.py", "(self.deals - 1))", "self.deals)", "statistics"),
-    ("arena/statistics.py", "centre = (rate + pull / 2)", "centre = (rate + pull)", "statistics"),
-    ("arena/match.py", "seat_seeds(seeds, seats, seat)", "seat_seeds(seeds, seats, 0)", "stored"),
+    ("arena/statistics/intervals.py", "centre = (rate + pull / 2)", "centre = (rate + pull)", "statistics"),
+    ("arena/playing/match.py", "seat_seeds(seeds, seats, seat)", "seat_seeds(seeds, seats, 0)", "stored"),
 ]  # fmt: skip
 
 

@@ -6,7 +6,11 @@ from typer import Argument, Option
 from . import options
 
 MoveSeconds = Annotated[
-    float, Option(help="CPU seconds for one call of a Python agent.", metavar="S")
+    float, Option(help="CPU seconds for one call of a file's agent.", metavar="S")
+]
+MemoryGb = Annotated[float, Option(help="Gigabytes for a file's agent.", metavar="G")]
+Transfer = Annotated[
+    bool, Option("--transfer", help="Let networks play rules that they were not trained for.")
 ]
 
 
@@ -30,19 +34,20 @@ def evaluate(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     move_seconds: MoveSeconds = 60,
+    memory_gb: MemoryGb = 8,
+    transfer: Transfer = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure an agent's win rates, playing every deal from every seat."""
     from .. import arena
-    from ..agents.names import THE_LEVELS
+    from ..agents.names import THE_LEVELS, split_names
     from .progress import reporting
     from .tables import show_evaluation
 
-    named = [name.strip() for name in (against or "").split(",") if name.strip()]
     with reporting() as reporter:
         evaluation = arena.evaluate(
             agent,
-            THE_LEVELS if against is None else named,
+            THE_LEVELS if against is None else split_names(against),
             options.chosen_rules(rules, players),
             games,
             seed,
@@ -51,6 +56,8 @@ def evaluate(
             workers=workers,
             scheduler=scheduler,
             move_seconds=move_seconds,
+            memory_gb=memory_gb,
+            transfer=transfer,
             progress=reporter.games,
         )
     if as_json:

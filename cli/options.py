@@ -9,7 +9,7 @@ from typer import Option
 
 AGENT_HELP = (
     "easy, medium, hard, expert, champion, master, a run folder, a checkpoint, "
-    "file.py, file.py:Class or module:Class."
+    "file.py, a folder with agent.py, file.py:Class, module:Class, sampled:NAME or search:NAME."
 )
 RULES_HELP = "A preset, such as classic, olsen or mau-mau, or a TOML file."
 

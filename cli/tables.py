@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..arena import Evaluation, Result, Tournament
-from ..arena.thinking import as_duration
+from ..arena.reports.results import as_duration
 from ..game import Rules
 from ..game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION
 from ..game.plumbing.text import printable
@@ -40,6 +40,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         show_table(title, headers, rows)
     times = evaluation.seconds_per_move
     _show_each("CPU time for a move", {name: as_duration(times[name]) for name in times})
+    _show_transferred(evaluation.transferred)
     show_footer(evaluation.rules, evaluation.seed, evaluation.weights)
 
 
@@ -52,6 +53,7 @@ def show_tournament(tournament: Tournament) -> None:
     _show_withdrawn(tournament)
     print(f"{tournament.pairings_reused:,} of {tournament.pairings:,} pairings were reused")
     weights = {tournament.short_names[name]: each for name, each in tournament.weights.items()}
+    _show_transferred(tournament.transferred)
     show_footer(tournament.rules, tournament.seed, weights)
 
 
@@ -126,6 +128,10 @@ def show_footer(rules: Rules, seed: int, weights: Mapping[str, str] | None = Non
     _show_each("weights", weights or {})
     print(f"rules {rules.name}, par {1 / rules.players:.1%}, seed {seed},", end=" ")
     print(f"{ENVIRONMENT}, levels version {LEVELS_VERSION}")
+
+
+def _show_transferred(trained_for: Mapping[str, str]) -> None:
+    _show_each("transferred", {name: f"(trained for {own})" for name, own in trained_for.items()})
 
 
 def _show_each(what: str, by_agent: Mapping[str, str]) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from . import options
-from .evaluate import MoveSeconds
+from .evaluate import MemoryGb, MoveSeconds, Transfer
 
 _SOME_WITHDRAWN = 3
 
@@ -20,7 +20,7 @@ def _goes_on_later() -> Iterator[None]:
     except KeyboardInterrupt:
         print(
             "Stopped. Run the same command to go on from the last pairing. Add --resume to reuse "
-            "those of Python agents too, if nothing that they load has changed.",
+            "those of agents' files too.",
             file=sys.stderr,
         )
         raise
@@ -38,8 +38,10 @@ def tournament(
         Path | None, Option(help="Write JSON, CSV and an HTML report here.", metavar="DIR")
     ] = None,
     move_seconds: MoveSeconds = 60,
+    memory_gb: MemoryGb = 8,
+    transfer: Transfer = False,
     resume: Annotated[
-        bool, Option("--resume", help="Reuse an interrupted run's pairings of Python agents too.")
+        bool, Option("--resume", help="Reuse the pairings of unchanged files, and renew --out.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -58,6 +60,8 @@ def tournament(
             workers=workers,
             scheduler=scheduler,
             move_seconds=move_seconds,
+            memory_gb=memory_gb,
+            transfer=transfer,
             resume=resume,
             progress=reporter.games,
             announce=reporter.say,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..agents.faults import blamed
+from ..agents.loading.file_agent import FileAgent
 from ..agents.names import BUILT_IN_PREFIX, as_built_in, holds_agent, make_player
 from ..agents.players import OneSeat, Player
 from ..game import InputError, Rules, View
@@ -34,8 +35,10 @@ class Chair:
         """Which agent it is, where the name does not say."""
         if self.is_person or self.name.lower() == self.player.name:
             return ""
-        user_class = self.player.user_class
-        return printable(user_class.class_name if user_class else self.player.name)
+        agent = self.player.agent
+        return printable(
+            agent.profile.class_name if isinstance(agent, FileAgent) else self.player.name
+        )
 
 
 class Rival:
@@ -94,5 +97,5 @@ def take_chairs(rivals: Sequence[Player], rules: Rules) -> list[Chair]:
 
 
 def opponents_name(names: Sequence[str]) -> str:
-    names = [name.removeprefix(BUILT_IN_PREFIX) for name in names]
+    names = [name.replace(BUILT_IN_PREFIX, "", 1) for name in names]
     return names[0] if len(set(names)) == 1 else ", ".join(names)

@@ -105,13 +105,14 @@ def numbers_of(report):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 30
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
 
 
 def processes_in(folder):
-    """Those, other than this one, that were started in the folder and are still running."""
-    found = psutil.process_iter(["cwd", "status"])
-    return [p for p in found if p.info["cwd"] == str(folder) and p != psutil.Process()]
+    """Those, other than this one, that run in the folder or below it."""
+    found = psutil.process_iter(["cwd"])
+    inside = [p for p in found if Path(p.info["cwd"] or "").is_relative_to(folder)]
+    return [process for process in inside if process != psutil.Process()]

@@ -1,5 +1,4 @@
 import csv
-import errno
 import json
 import shutil
 from html.parser import HTMLParser
@@ -11,8 +10,9 @@ import pytest
 from crazy_eights.agents import make_agent
 from crazy_eights.agents.names import make_player
 from crazy_eights.agents.neural.champion import WEIGHTS
-from crazy_eights.arena import AgentError, evaluate, match, report, tournament
-from crazy_eights.arena.short_names import short_names
+from crazy_eights.arena import AgentError, evaluate, tournament
+from crazy_eights.arena.playing import match
+from crazy_eights.arena.reports.short_names import short_names
 from crazy_eights.cli.tables import show_evaluation, show_tournament
 from crazy_eights.game import PASS, InputError, Rules
 
@@ -45,10 +45,10 @@ def test_numbers_depend_on_neither_workers_nor_batch_size(agent, monkeypatch):
 
 
 @pytest.mark.parametrize("opponent", ["medium", "expert:2", "champion", Lowest()])
-def test_one_game_at_a_time_gives_the_runners_games(opponent, monkeypatch):
-    by_view = evaluate(Lowest(), opponent, HOUSE, 30, workers=1)
-    monkeypatch.setattr(match, "_is_quicker_by_view", lambda *_: False)
-    assert evaluate(Lowest(), opponent, HOUSE, 30, workers=1) == by_view
+def test_a_file_plays_the_games_of_its_object(opponent):
+    Path("low.py").write_text("from support import Lowest")
+    by_file, by_object = (evaluate(a, opponent, HOUSE, 30).results for a in ("low.py", Lowest()))
+    assert by_file == by_object
 
 
 def test_an_agent_in_several_seats_gets_a_memory_for_each():
@@ -129,7 +129,7 @@ def test_a_tournament(rules):
     result = tournament(["medium", "Easy", "hard"], rules, 6000)
     assert [rating.agent for rating in result.ratings] == ["hard", "medium", "easy"]
     assert result.ratings[-1].elo == 0
-    assert result.matrix["medium"]["hard"] == evaluate("medium", "hard", rules, 6000).results[0]
+    assert result.matrix["hard"]["medium"] == evaluate("hard", "medium", rules, 6000).results[0]
     kept = [style.eights_kept for style in result.styles]
     assert kept[0] == 1 > kept[1] > kept[2]
 
@@ -168,7 +168,7 @@ def test_names_stay_text_in_the_report():
     assert "script" not in tags
     assert set(names) <= set(texts)
     assert [link[:5] for link in links] == ["data:"] * 2
-    for table in ("matrix", "ratings"):
+    for table in ("matrix", "ratings", "entrants"):
         with Path(f"out/{table}.csv").open(encoding="utf-8-sig") as file:
             assert {row["agent"] for row in csv.DictReader(file)} == {
                 "'" + names[0],
@@ -193,91 +193,6 @@ def test_agents_of_one_class_are_told_apart():
     assert set(result.matrix) == {"Expert", "Expert 2"}
 
 
-def stopping_at(last):
-    def progress(_, played, planned):
-        if played == last:
-            raise KeyboardInterrupt
-
-    return progress
-
-
-def test_pairings_of_a_python_agent_are_reused_only_when_asked():
-    Path("mine.py").write_text(
-        "import helper\nclass Mine:\n"
-        "    def __init__(self): self.place = int(open('weights.txt').read())\n"
-        "    def act(self, view): return view.legal_actions[self.place]"
-    )
-    Path("helper.py").touch()
-    Path("weights.txt").write_text("0")
-
-    def play(out, **options):
-        return tournament(
-            ["easy", "hard", "mine.py"], "classic", 100, out=out, workers=1, **options
-        )
-
-    with pytest.raises(KeyboardInterrupt):
-        play("unasked", progress=stopping_at(300))
-    shutil.copytree("unasked", "asked")
-    shutil.copytree("unasked", "edited")
-    asked = play("asked", resume=True)
-    assert (asked.pairings_reused, Path("asked/unfinished").exists()) == (2, False)
-    Path("weights.txt").write_text("-1")
-    unasked = play("unasked")
-    Path("helper.py").write_text("# edited")
-    edited = play("edited", resume=True)
-    assert (unasked.pairings_reused, edited.pairings_reused) == (1, 1)
-    assert unasked == edited != asked
-    assert unasked.matrix["mine.py"]["easy"] != asked.matrix["mine.py"]["easy"]
-
-
-def test_a_replaced_checkpoint_is_played_again():
-    def play(out, **options):
-        agents = ["net.safetensors", "easy", "hard"]
-        return tournament(agents, "classic", 100, out=out, workers=1, **options)
-
-    shutil.copy(WEIGHTS / "classic.safetensors", "net.safetensors")
-    with pytest.raises(KeyboardInterrupt):
-        play("same", progress=stopping_at(300))
-    shutil.copytree("same", "replaced")
-    same = play("same")
-    assert (same.pairings_reused, same) == (2, play("whole"))
-    shutil.copy(WEIGHTS / "any.safetensors", "net.safetensors")
-    assert play("replaced").pairings_reused == 0
-
-
-def test_one_tournament_at_a_time_has_a_folder():
-    def intrude(*_):
-        with pytest.raises(InputError, match="another tournament is writing"):
-            tournament(["easy", "medium"], games=4, out="out")
-        refusals.append(True)
-
-    refusals = []
-    tournament(["easy", "hard"], games=4, out="out", progress=intrude)
-    files = {path.name for path in Path("out").iterdir()}
-    assert (refusals, files) == (
-        [True],
-        {"results.json", "matrix.csv", "ratings.csv", "report.html"},
-    )
-
-
-@pytest.mark.parametrize("failing", ["results.json", "ratings.csv", "report.html"])
-def test_after_a_full_disk_the_same_tournament_writes_its_files(failing, monkeypatch):
-    def write(path, content):
-        if path.name == failing:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        path.write_bytes(content)
-
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(report, "write_atomically", write)
-        tournament(["easy", "hard"], games=4, out="out")
-    if failing != "results.json":
-        assert json.loads(Path("out/results.json").read_text())["games"] == 4
-        with pytest.raises(InputError, match="exists already"):
-            tournament(["easy", "medium"], games=4, out="out")
-    assert tournament(["easy", "hard"], games=4, out="out").pairings_reused == 1
-    assert Path("out/report.html").exists()
-
-
 def test_the_first_releases_keys_and_numbers_remain():
     old = json.loads((SAMPLES / "tournament-v1.json").read_text())
     result = tournament(["easy", "hard"], Rules(**old["rule_options"]), old["games"])
@@ -296,7 +211,25 @@ def test_results_name_the_weights_that_played(capsys):
     show_evaluation(evaluation)
     show_tournament(result)
     assert capsys.readouterr().out.count(f"champion {digest}") == 2
-    assert all(digest in path.read_text(encoding="utf-8") for path in Path("out").iterdir())
+    for name in ("results.json", "matrix.csv", "ratings.csv", "report.html"):
+        assert digest in Path("out", name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("prefix", ["", "sampled:"])
+@pytest.mark.parametrize("name", ["net.safetensors", f"networks:Small@{SAMPLES / 'run-v2-module'}"])
+def test_transfer_plays_other_rules_and_the_results_say_so(prefix, name, command):
+    shutil.copy(WEIGHTS / "classic.safetensors", "net.safetensors")
+    name = prefix + name
+    own = make_agent(name).rules
+    Path("house.toml").write_text(f'base = "{own.name}"\nhand_size = 4')
+    line = f"evaluate {name} --against champion --rules house.toml --games 8"
+    assert "was trained for the rules" in command(line)[2]
+    assert f"transferred: {name} (trained for {own.name})" in command(f"{line} --transfer")[1]
+    assert json.loads(command(f"{line} --transfer --json")[1])["transferred"] == {name: own.name}
+    assert evaluate(name, "easy", games=4, transfer=True).transferred == {}
+    result = tournament([name, "easy"], "house.toml", 4, transfer=True, out="out")
+    assert result.as_dict()["transferred"] == {name: own.name}
+    assert "transferred" in Path("out/report.html").read_text(encoding="utf-8")
 
 
 def test_a_folder_of_seeds_enters_each_run():

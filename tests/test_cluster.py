@@ -12,17 +12,18 @@ import pytest
 from distributed import Client, LocalCluster
 
 from crazy_eights.agents.neural.champion import WEIGHTS
-from crazy_eights.arena import cluster as on_cluster
+from crazy_eights.agents.workers import cluster as on_cluster
+from crazy_eights.agents.workers import folders
+from crazy_eights.agents.workers.cluster import connect
 from crazy_eights.arena import evaluate, tournament
-from crazy_eights.arena.workers import connect
 from crazy_eights.game import InputError
 
-from classroom import check_withdrawn, numbers_of, wait_until, write_class
+from classroom import CLUSTER, agent, check_withdrawn, numbers_of, wait_until, write, write_class
+from support import Lowest
 
-OPTIONS = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 DOOMED = f"""
 import distributed, time
-cluster = distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **{OPTIONS})
+cluster = distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **{CLUSTER})
 print(cluster.scheduler_address, flush=True)
 time.sleep(600)
 """
@@ -31,7 +32,7 @@ time.sleep(600)
 @pytest.fixture(scope="module")
 def cluster():
     # Started before any test enters its own folder, so relative paths mean nothing to the workers.
-    with LocalCluster(n_workers=2, **OPTIONS) as started:
+    with LocalCluster(n_workers=2, **CLUSTER) as started:
         yield started
 
 
@@ -43,21 +44,33 @@ def worker_processes(cluster):
 def test_a_class_gets_the_table_of_its_honest_agents(cluster, tmp_path, monkeypatch):
     honest, everybody = write_class()
     local = tournament(["hard", *honest], "classic", 8, workers=1)
-    pack = on_cluster.Entrant.packed
 
-    def pack_and_delete(entrant):
-        packed = pack(entrant)
-        if entrant.user_class:
-            shutil.rmtree(Path(entrant.name).parent)
-        return packed
+    def read_and_delete(folder):
+        files = folders.read_folder(folder)
+        shutil.rmtree(folder)
+        return files
 
-    monkeypatch.setattr(on_cluster.Entrant, "packed", pack_and_delete)
+    monkeypatch.setattr(on_cluster, "read_folder", read_and_delete)
     options = {"scheduler": cluster.scheduler_address, "move_seconds": 0.2}
     found = tournament(["hard", *everybody], "classic", 8, **options).as_dict()
     assert numbers_of(found) == numbers_of(local.as_dict())
     check_withdrawn(found["withdrawn"], tmp_path)
     workers = worker_processes(cluster)
-    wait_until(lambda: not any(worker.children() for worker in workers))
+    wait_until(lambda: not any(one.children() for worker in workers for one in worker.children()))
+
+
+def test_the_path_after_the_at_sign_travels_and_a_large_folder_is_refused(cluster):
+    init = "    def __init__(self, path): self.at = int(open(path + '/place').read())\n"
+    name = write("a", {"agent.py": agent("return view.legal_actions[self.at]", more=init)})
+    write("data", {"place": "-1"})
+    names, options = [f"{name}@data", Lowest()], {"scheduler": cluster.scheduler_address}
+    local = tournament(names, games=20)
+    assert (tournament(names, games=20, **options), local.withdrawn) == (local, [])
+    Path("a/weights").touch()
+    os.truncate("a/weights", folders.MAX_BYTES)
+    with pytest.raises(InputError, match="a is too large to send to a cluster"):
+        tournament(names, games=20, **options)
+    assert tournament(names, games=20) == local
 
 
 def test_the_numbers_are_local_ones_even_if_a_worker_is_killed(cluster):

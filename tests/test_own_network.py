@@ -110,9 +110,9 @@ def test_weights_and_classes_that_do_not_go_together():
 
 def test_any_other_class_gets_the_path_as_its_argument():
     source = "class A:\n  def __init__(self, path): self.text = open(path).read()\n"
-    Path("plain.py").write_text(source + "  def act(self, view): ...")
+    Path("plain.py").write_text(source + "  def act(self, view): return len(self.text)")
     Path("notes.txt").write_text("hello")
-    assert make_agent("plain.py:A@notes.txt").text == "hello"
+    assert make_agent("plain.py:A@notes.txt").act(None) == len("hello")
 
 
 ORDINARY = """

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from crazy_eights.arena import Comparison, Result
-from crazy_eights.arena.ratings import rate
-from crazy_eights.arena.tally import Habits, Moments, Tally
+from crazy_eights.arena.statistics.ratings import rate
+from crazy_eights.arena.statistics.tally import Habits, Moments, Tally
 from crazy_eights.game.engine import WHOLE_WIN
 
 NO_HABITS = Habits(**dict.fromkeys(Habits.model_fields, 0))

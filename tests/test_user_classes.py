@@ -1,23 +1,27 @@
-"""Naming a class, and what lies beside its file."""
+"""Naming a class, and the process of its own that it gets."""
 
+import copy
 import os
 import pickle
-import shutil
+import random
+import subprocess
 import sys
+import threading
 from pathlib import Path
 
-import cloudpickle
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
 from crazy_eights.agents import Hard, make_agent
-from crazy_eights.agents.loading import agent_files
-from crazy_eights.agents.loading.user_classes import UserClass
+from crazy_eights.agents.copying import Copier
+from crazy_eights.agents.names import split_names
+from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv
-from crazy_eights.game import Game, InputError
+from crazy_eights.game import InputError, Views
 
-from classroom import agent, pickled_instance, write
+from classroom import HEAD, agent, pickled_instance, processes_in, wait_until, write
+from support import SAMPLES
 
 SOURCE = """
 from dataclasses import dataclass
@@ -37,100 +41,102 @@ WAYS_TO_A_NEIGHBOUR = {
     "import": "import utils; return utils.OWNER",
     "import_module": "return importlib.import_module('utils').OWNER",
     "package": "from kit.part import OWNER; return OWNER",
-    "own path": "sys.path.append(__file__[:-8] + 'lib'); import deep; return deep.OWNER",
-    "namespace": "from lib import deep; return deep.OWNER",
+    "own path": "sys.path.append('lib'); import deep; return deep.OWNER",
     "unpickling": "return pickle.load(open('thing.pickle', 'rb')).owner",
     "own class": "return pickle.load(open('agent.pickle', 'rb')).owner",
-    "open": "return os.path.exists('data/name.txt') and open('data/name.txt').read()",
-    "pathlib": "import pathlib; return pathlib.Path('data', 'name.txt').read_text()",
-    "__file__": "return open(os.path.dirname(__file__) + '/data/name.txt').read()",
+    "open": "return int(open('data/name.txt').read())",
+    "resolve": "import pathlib; return int(pathlib.Path('data/name.txt').resolve().read_text())",
+    "__file__": "return int(open(os.path.dirname(__file__) + '/data/name.txt').read())",
+    "native": "from safetensors.numpy import load_file; return load_file('w.bin')['w'][0]",
+    "sqlite": "import sqlite3; db = sqlite3.connect('q.db'); db.execute('create table if not "
+    "exists t (x)'); return self.owner * os.path.exists(os.path.dirname(__file__) + '/q.db')",
+    "argparse": "import argparse; argparse.ArgumentParser().parse_args(); return self.owner",
 }
 
 
 def write_student(owner, body):
+    """Its neighbours all hold its number."""
     code = dict.fromkeys(["utils.py", "kit/part.py", "lib/deep.py"], UTILS.format(owner))
     files = {
         "agent.py": agent(body, more=f"    owner = {owner!r}\n"),
         "kit/__init__.py": "",
         "thing.pickle": pickled_instance("utils", "Thing"),
         "agent.pickle": pickled_instance("agent", "Agent"),
-        "data/name.txt": owner,
+        "data/name.txt": str(owner),
     }
-    return write(owner, code | files)
+    name = write(f"student{owner}", code | files)
+    save_file({"w": np.array([owner])}, f"student{owner}/w.bin")
+    return name
 
 
-def test_a_users_class_by_file_and_by_module(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
+def test_a_users_class_by_file_by_folder_and_by_module():
     Path("helper_of_mine.py").write_text("PLACE = -1")
     Path("my_agents.py").write_bytes(SOURCE.replace("\n", "\r\n").encode("utf-8-sig"))
     Path("two.py").write_text(SOURCE + "class Other(Mine): ...")
-    view = Game(seed=1).view()
-    for name in ("my_agents.py", "my_agents.py:Mine", "my_agents:Mine", "two.py:Other"):
-        assert make_agent(name).act(view) == view.legal_actions[-1]
+    several = SOURCE + "class Agent(Mine): ...\nclass Other(Mine):\n    act = None"
+    write("ann", {"agent.py": several, "helper_of_mine.py": "PLACE = -1"})
+    Path("child.py").write_text(
+        "from base import Agent\n" + SOURCE.replace("Mine:", "Mine(Agent):")
+    )
+    Path("base.py").write_text("class Agent:\n    def act(self, view): 1 / 0")
+    view = BatchEnv(1, seed=0).reset()[0]
+    names = "my_agents.py my_agents.py:Mine my_agents:Mine two.py:Other ann ann/ ann:Mine child.py"
+    for name in (*names.split(), Path("ann")):
+        assert make_agent(name).act(view) == view.legal_actions[-1] != view.legal_actions[0]
     for name, cause in [
         ("my_agents.py:NoAct", "those that are: Hard, Mine"),
         ("two.py", r"several agents \(Mine, Other\): name the class too, as in two.py:Other"),
-        ("helper_of_mine.py", "defines no class with act"),
+        ("helper_of_mine.py", "^helper_of_mine.py defines no class with act"),
         ("missing.py:Mine", "missing.py: no such file"),
         ("missing:Mine", "ModuleNotFoundError"),
         ("hrad", "easy, medium, hard, expert, champion, master"),
         ("", "unknown agent"),
-        (".", "not a run folder"),
+        (".", "not a run folder.*nor has it an agent.py"),
         (Hard, "an object with act"),
     ]:
         with pytest.raises(InputError, match=cause):
             make_agent(name)
+    with pytest.raises(AttributeError, match="import its class"):
+        _ = make_agent("ann").place
 
 
 @pytest.mark.parametrize("way", WAYS_TO_A_NEIGHBOUR)
-def test_each_agent_has_its_own_neighbours_here_and_after_travelling(way, monkeypatch):
+def test_each_agent_runs_as_if_started_in_its_folder(way, monkeypatch):
     monkeypatch.setitem(sys.modules, "utils", pytest)  # the program's own
-    before = list(sys.path), Path.cwd(), open, os.stat
-    names = [write_student(owner, WAYS_TO_A_NEIGHBOUR[way]) for owner in ("ann", "bob")]
-    agents = [make_agent(name) for name in names]
-    assert [each.act(None) for each in agents * 2] == ["ann", "bob"] * 2
-
-    sent = [pickle.dumps(UserClass.named(name)) for name in names]
-    shutil.rmtree("ann")
-    shutil.rmtree("bob")
-    arrived = [pickle.loads(each).build() for each in sent]
-    assert [each.act(None) for each in arrived * 2] == ["ann", "bob"] * 2
-    assert (sys.path, Path.cwd(), open, os.stat) == before
-    assert (sys.modules["utils"], {"kit", "deep", "agent"} & set(sys.modules)) == (pytest, set())
+    before = list(sys.path), Path.cwd()
+    agents = [make_agent(write_student(owner, WAYS_TO_A_NEIGHBOUR[way])) for owner in (1, 2)]
+    assert [each.act(None) for each in agents * 2] == [1, 2] * 2
+    assert (sys.path, Path.cwd()) == before
 
 
-def test_opponents_in_an_env_have_their_own_modules():
-    body = "import utils; assert utils.OWNER == self.owner; return view.legal_actions[0]"
-    env = BatchEnv(16, opponent=[write_student(owner, body) for owner in ("ann", "bob")], seed=0)
-    views, ended = env.reset(), 0
-    for _ in range(30):
-        views, _, done = env.step(views.action_mask().argmax(axis=1))
-        ended += done.sum()
-    assert 0 < ended < 16 * 5  # a forfeit would end each game at once
+def test_a_relative_path_starts_in_the_agents_folder_and_the_error_says_so(tmp_path):
+    Path("q.json").write_text("7")
+    name = write("a", {"agent.py": "open('q.json')"})
+    with pytest.raises(InputError, match=rf"starts in the agent's folder, {tmp_path}/a .*line 1"):
+        make_agent(name)
 
 
-def test_paths_from_the_working_folder_and_native_readers_both_work():
-    Path("shared.txt").write_text("shared")
-    init = "    def __init__(self):\n        self.w = load_file('w.safetensors')['w'][0]\n"
-    body = "open('log.txt', 'w').close(); return open('shared.txt').read(), self.w"
-    name = write("a", {"agent.py": "from safetensors.numpy import *\n" + agent(body, more=init)})
-    save_file({"w": np.array([7])}, "a/w.safetensors")
-    assert (make_agent(name).act(None), Path("log.txt").exists()) == (("shared", 7), True)
+def test_a_path_after_the_at_sign_is_the_callers():
+    init = "    def __init__(self, given): self.given = given\n"
+    name = write("a@b", {"agent.py": agent("return int(self.given)", more=init), "w.txt": "1"})
+    assert make_agent(f"{name}@3").act(None) == 3
+    Path("w.txt").write_text("2")
+    write("a@b", {"agent.py": agent("return int(open(self.given).read())", more=init)})
+    assert make_agent(f"{name}:Agent@w.txt").act(None) == make_agent("a@b@w.txt").act(None) == 2
 
 
-def test_a_module_that_the_program_can_import_too_is_shared(monkeypatch):
-    name = write("a", {"agent.py": agent("import tallies; tallies.CALLS += 1")})
-    Path("a/tallies.py").write_text("CALLS = 0")
-    monkeypatch.syspath_prepend("a")
-    make_agent(name).act(None)
-    assert sys.modules.pop("tallies").CALLS == 1
-
-
-def test_an_installation_under_the_agents_folder_is_not_its_own(monkeypatch):
-    name = write("home", {"agent.py": agent("import installed"), "python/installed.py": ""})
-    monkeypatch.syspath_prepend("home/python")
-    make_agent(name).act(None)
-    assert sys.modules.pop("installed").__name__ == "installed"
+def test_a_pickle_made_by_running_the_file_loads():
+    source = HEAD + (
+        "class Table:\n    move = 5\n"
+        "if __name__ == '__main__': pickle.dump(Table(), open('q.pkl', 'wb'))\n"
+        "TABLE = os.path.getsize('q.pkl') and pickle.load(open('q.pkl', 'rb'))\n"
+    )
+    name = write("a", {"agent.py": source + agent("return TABLE.move")})
+    subprocess.run([sys.executable, "agent.py"], cwd="a", check=True)
+    assert make_agent(name).act(None) == 5
+    Path("a/q.pkl").write_bytes(pickled_instance("__main__", "InTrainPy"))
+    with pytest.raises(InputError, match=r"InTrainPy.*import them in this file"):
+        make_agent(name)
 
 
 def test_a_file_may_have_the_name_of_a_standard_module():
@@ -138,38 +144,146 @@ def test_a_file_may_have_the_name_of_a_standard_module():
     assert make_agent("a/random.py").act(None) == 4
 
 
-def test_a_changed_neighbour_is_read_again_and_an_agent_pickles():
-    name = write_student("ann", WAYS_TO_A_NEIGHBOUR["import"])
+def test_a_copy_gets_a_fresh_process_and_a_forgotten_one_ends(tmp_path):
+    name = write("a", {"agent.py": agent("sys.calls += 1; return sys.calls") + "sys.calls = 0"})
     first = make_agent(name)
-    assert [pickle.loads(way.dumps(first)).act(None) for way in (pickle, cloudpickle)] == [
-        "ann"
-    ] * 2
-    Path("ann/utils.py").write_text("OWNER = 'someone else'")
-    assert (make_agent(name).act(None), first.act(None)) == ("someone else", "ann")
+    Path(name).write_text("1 / 0")  # what was named plays on
+    copies = [first, first, copy.deepcopy(first), pickle.loads(pickle.dumps(first))]
+    assert [each.act(None) for each in copies] == [1, 2, 1, 1]
+    assert len(processes_in(tmp_path)) == 3
+    del first, copies
+    wait_until(lambda: not processes_in(tmp_path))
 
 
-def test_an_argument_is_passed_and_travels_if_it_is_a_file():
-    init = "    def __init__(self, given): self.given = given\n"
-    name = write("a@b", {"agent.py": agent("return self.given", more=init), "w.txt": "beside"})
-    Path("w.txt").write_text("named")
-    assert make_agent(f"{name}@3").act(None) == "3"
-    name = write("a@b", {"agent.py": agent("return open(self.given).read()", more=init)})
-    assert make_agent(f"{name}:Agent@w.txt").act(None) == "named"
-    sent = pickle.dumps(UserClass.named(f"{name}@w.txt"))
-    Path("w.txt").unlink()
-    assert pickle.loads(sent).build().act(None) == "named"
+def test_an_edited_neighbour_is_not_mixed_into_a_result():
+    name = write("a", {"agent.py": "import utils\n" + agent("return utils.X"), "utils.py": "X = 1"})
+    first = make_agent(name)
+    Path("a/utils.py").write_text("X = 22")
+    assert (make_agent(name).act(None), first.act(None)) == (22, 1)
+    with pytest.raises(InputError, match="has changed meanwhile"):
+        copy.deepcopy(first).act(None)
 
 
-def test_from_a_large_folder_only_what_the_code_names_travels(monkeypatch, tmp_path):
-    monkeypatch.setattr(agent_files, "MAX_TRAVELLING_BYTES", 2000)
-    files = {"utils.py": "W = open('w.txt').read()", "w.txt": "7", "diary.txt": "private " * 300}
-    small = write("a", files | {"agent.py": "import utils\n" + agent("return utils.W")})
-    large = write("b", files | {"agent.py": "open('diary.txt')"})
-    sent = [pickle.dumps(UserClass.named(name)) for name in (small, large)]
-    shutil.rmtree("a")
-    shutil.rmtree("b")
-    assert (pickle.loads(sent[0]).build().act(None), b"private" in sent[0]) == ("7", False)
-    with pytest.raises(
-        InputError, match=rf"not all of its folder.*\({tmp_path}/b/agent.py, line 1"
-    ):
-        pickle.loads(sent[1]).build()
+def test_opponents_in_an_env_keep_a_memory_for_each_game_and_repeat_with_the_seed():
+    more = "    def reset(self, seed): self.seen = ()\n"
+    body = (
+        "assert view.history[: len(self.seen)] == self.seen; self.seen = view.history\n"
+        "        import utils; return random.choice(view.legal_actions[utils.FROM :])"
+    )
+    files = [{"agent.py": agent(body, more=more), "utils.py": f"FROM = {at}"} for at in (0, -1)]
+    names = [write(f"s{at}", each) for at, each in enumerate(files)]
+
+    def play():
+        env = BatchEnv(16, "olsen", opponent=names, seed=0)
+        views = env.reset()
+        for _ in range(30):
+            views, _, _ = env.step(views.action_mask().argmax(axis=1))
+        return views.game.tolist(), list(views)
+
+    first = play()
+    assert max(first[0]) > 16
+    assert first == play()
+
+
+def test_a_fork_of_the_caller_gets_its_own_process():
+    counter = make_agent(write("a", {"agent.py": agent("sys.n += 1; return sys.n") + "sys.n = 0"}))
+    assert counter.act(None) == 1
+    if not (child := os.fork()):
+        os._exit(counter.act(None))
+    assert (os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), counter.act(None)) == (1, 2)
+
+
+def test_a_network_passes_on_its_policy_rules_and_weights():
+    name = f"networks:Small@{SAMPLES / 'run-v2-module'}"
+    network = make_agent(name)
+    views = BatchEnv(8, network.rules, seed=0).reset()
+    probabilities, value = network.policy(views)
+    assert (network.rules.name, probabilities.shape, value.shape) == ("tschau-sepp", (8, 58), (8,))
+    assert probabilities.argmax(axis=1).tolist() == network.act_batch(views).tolist()
+    assert evaluate(name, "easy", games=4).weights == {name: network.weights.digest}
+    adviser = write("a", {"agent.py": agent("...", more="    estimates = lambda *_: {3: 0.5}\n")})
+    assert make_agent(adviser).estimates(None) == {3: 0.5}
+    assert not hasattr(make_agent(adviser), "policy")
+
+
+def test_a_notebooks_class_is_an_object_here(monkeypatch):
+    class InCell(Hard): ...
+
+    monkeypatch.setattr(sys.modules["__main__"], "InCell", InCell, raising=False)
+    assert type(make_agent("__main__:InCell")) is InCell
+
+
+MIXED = """
+import numpy as np
+class Mixed:
+    def act_batch(self, views): return self.policy(views)[0].argmax(1)
+    def policy(self, views):
+        weights = views.action_mask() * np.arange(1, 59)
+        return weights / weights.sum(1, keepdims=True), np.zeros(len(views))
+"""
+
+
+def test_sampled_draws_from_the_policy():
+    Path("mixed.py").write_text(MIXED)
+    view = next(v for v in BatchEnv(64, seed=0).reset() if len(v.legal_actions) == 3)
+    views = Views.of([view] * 20_000)
+    for name in ("mixed.py", "champion"):
+        counts = np.bincount(make_agent(f"sampled:{name}").act_batch(views), minlength=58)
+        expected = make_agent(name).policy(views[:1])[0][0]
+        assert counts / len(views) == pytest.approx(expected, abs=0.012)
+        assert not counts[expected == 0].any()
+    assert make_agent("sampled:mixed.py", seed=2**64 - 1).act(view) in view.legal_actions
+
+
+@pytest.mark.parametrize("name", ["Sampled:Champion", "sampled:mixed.py"])
+def test_sampled_repeats_for_any_workers(name):
+    Path("mixed.py").write_text(MIXED)
+    one, two = (evaluate(name, "hard", games=5000, workers=count) for count in (1, 2))
+    assert (one, one.agent) == (two, name.lower())
+    assert one.results != evaluate(name[8:], "hard", games=5000).results
+
+
+def test_prefixes_keep_a_networks_rules_and_need_a_policy():
+    run = SAMPLES / "run-v1-selfplay"
+    for prefix in ("sampled:", "search:"):
+        assert make_agent(f"{prefix}{run}").rules == make_agent(run).rules
+        for name in ("hard", write("a", {"agent.py": agent("...")})):
+            with pytest.raises(InputError, match="has no policy"):
+                make_agent(prefix + name)
+
+
+def test_a_comma_within_a_path_does_not_part_names():
+    write("Doe, Jane", {"agent.py": "", "a,b.txt": ""})
+    names = [
+        "Doe, Jane",
+        "hard",
+        "sampled:Doe, Jane/agent.py:Agent",
+        "mine.py@Doe, Jane/a,b.txt",
+        "mine.py@3",
+        "easy",
+        "other.py:Agent",
+    ]
+    assert split_names(",".join(names)) == split_names(" , ".join(names) + ",") == names
+
+
+class Holder:
+    def __init__(self, **parts):
+        vars(self).update(parts)
+
+
+def test_copies_share_only_large_tables_and_draw_other_numbers():
+    table, rng = dict.fromkeys(range(10_000)), random.Random(0)
+    copier = Copier(Holder(table=table, memory=[], rng=rng, same=rng, score=lambda: 0), None)
+    first, second = copier(), copier()
+    assert (copier.games_at_once, first.table is second.table, first.rng) == (256, True, first.same)
+    assert first.memory is not second.memory
+    assert first.rng.random() != second.rng.random()
+
+
+def test_an_agent_that_is_large_or_cannot_be_copied_is_built_for_fewer_games():
+    assert Copier(Holder(weights=np.zeros(2**19)), None).games_at_once == 7
+    closure = Holder()
+    closure.act = lambda view: closure.memory
+    for original in (Holder(weights=np.zeros(2**22)), Holder(lock=threading.Lock()), closure):
+        copier = Copier(original, lambda: "built")
+        assert (copier.games_at_once, copier(), copier()) == (1, original, "built")

@@ -43,7 +43,8 @@ def test_a_class_gets_the_table_of_its_honest_agents(tmp_path):
     alone = tournament(["hard", *everybody], games=8, workers=1, move_seconds=0.2)
     check_withdrawn(alone.as_dict()["withdrawn"], tmp_path)
     without = tournament(["hard", *honest], games=8, workers=1)
-    assert (without.withdrawn, processes_in(tmp_path)) == ([], [])
+    assert without.withdrawn == []
+    wait_until(lambda: not processes_in(tmp_path))
     assert numbers_of(alone.as_dict()) == numbers_of(without.as_dict())
     assert numbers_of(report) == numbers_of(json.loads(json.dumps(without.as_dict())))
 
@@ -61,8 +62,8 @@ def test_rarer_faults_and_a_field_that_ends_with_one_entrant():
     late = "if views.history(9)[0].all(0).any(): os._exit(7)\n"
     late += "        return views.action_mask().argmax(1)"
     causes = {
-        "batch": (agent(late, "act_batch(self, views)"), "exit status 7", 4),
-        "killed": (failing_late("os.kill(os.getpid(), 9)"), "Killed", 5),
+        "batch": (agent(late, "act_batch(self, views)"), "exit status 7", 3),
+        "killed": (failing_late("os.kill(os.getpid(), 9)"), "Killed", 3),
         "interrupts": (failing_late("raise KeyboardInterrupt"), "KeyboardInterrupt", 5),
         "asks": (failing_late("input()"), "EOFError", 5),
         "dies-loading": (HEAD + "os.abort()", "could not be loaded", 2),
@@ -91,9 +92,12 @@ def test_an_object_stays_here_while_a_file_beside_it_is_timed():
 
     lowest = write("low", {"agent.py": agent("return view.legal_actions[0]")})
     stuck = write("stuck", {"agent.py": failing_late("while True: pass")})
-    result = tournament([Here(), lowest, stuck], games=4, workers=1, move_seconds=0.2)
+    result = tournament([Here(), lowest, stuck], games=4, workers=2, move_seconds=0.2)
     assert set(seen) == {os.getpid()}
-    assert (result.matrix["Here"][lowest].win_rate, set(result.seconds_per_move)) == (0.5, {lowest})
+    assert (result.matrix["Here"][lowest].win_rate, set(result.seconds_per_move)) == (
+        0.5,
+        {"Here", lowest},
+    )
     assert [(each.agent, each.line) for each in result.withdrawn] == [(stuck, 5)]
 
 
@@ -118,6 +122,34 @@ def test_loading_and_building_are_not_moves():
 def test_bad_limits(seconds):
     with pytest.raises(InputError, match="move_seconds"):
         evaluate("easy", move_seconds=seconds)
+    with pytest.raises(InputError, match="memory_gb"):
+        evaluate("easy", memory_gb=seconds)
+
+
+def test_an_agent_that_hoards_memory_is_withdrawn(command):
+    hoard = (
+        "self.all = []\n            while True: self.all.append(b'x' * 10**7); time.sleep(0.002)"
+    )
+    write("a", {"agent.py": failing_late(hoard)})
+    code, out, _ = command("tournament a easy hard --games 4 --memory-gb 0.5 --json")
+    (found,) = json.loads(out)["withdrawn"]
+    assert (code, found["cause"], found["line"]) == (3, "used more than 0.5 GB of memory", 6)
+
+
+@pytest.mark.parametrize("fault", ["1 / 0", "os._exit(1)", "sum(range(10**15))"])
+def test_the_record_is_of_the_game_that_failed_among_many(fault):
+    body = f"if view.hand[:3] == (0, 1, 2): {fault}\n        return view.legal_actions[0]"
+    with pytest.raises(AgentError) as failure:
+        evaluate(write("a", {"agent.py": agent(body)}), "easy", move_seconds=0.2, workers=1)
+    assert failure.value.record.game().view().hand[:3] == (0, 1, 2)
+
+
+def test_the_limit_is_for_each_move_and_not_for_all_the_games_in_hand():
+    spin = "end = time.process_time() + {}\n        while time.process_time() < end: pass\n"
+    spin += "        return view.legal_actions[0]"
+    quick, slow = (write(f"a{s}", {"agent.py": agent(spin.format(s))}) for s in (0.0005, 0.02))
+    result = tournament([quick, slow, "easy"], games=80, move_seconds=0.01)
+    assert [each.agent for each in result.withdrawn] == [slow]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda stop: stop.name)

@@ -1,166 +1,173 @@
-"""Users' own classes, named as `file.py`, `file.py:Class` or `module:Class`, then any `@PATH`."""
+"""Users' own classes, named as `file.py`, `folder` or `module`, then any `:Class` and `@PATH`."""
 
 import importlib
 import inspect
 import os
 import re
 import sys
-import types
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from ...game import InputError
-from ..faults import FaultError, blamed
+from ...game import InputError, Rules
+from ...game.plumbing.files import check_file
+from ..faults import blamed
 from ..neural.checkpoint import ModuleWeights, load_network
 from ..protocols import is_agent
-from .agent_files import MAX_TRAVELLING_BYTES, AgentFile
-from .homes import home_of
+from ..workers.folders import Travelling
+from ..wrappers import transferred, wrapped
+from .importing import import_file
 
-_CLASS, _ARGUMENT = r":(?P<class_name>[^\W\d]\w*)", r"(?:@(?P<argument>.+))?"
-_FORMS = (
-    re.compile(
-        rf"(?P<file>(?:(?!:\w+@).)+?\.py)(?:{_CLASS})?{_ARGUMENT}", re.DOTALL | re.IGNORECASE
-    ),
-    re.compile(rf"(?P<module>.+?){_CLASS}{_ARGUMENT}", re.DOTALL),
-)
+AGENT_FILE, USUAL_CLASS = "agent.py", "Agent"
+MAX_SOURCE_BYTES = 16 * 1024 * 1024
+_CLASS_AND_ARGUMENT = re.compile(r"(?::([^\W\d]\w*))?(?:@(.+))?", re.DOTALL)
+
+
+def typed_path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for unknown users)
+
+
+def split_name(name: str) -> tuple[Path | str, str, str | None] | None:
+    """The file or the module's name, the class and what follows the @. None for another form."""
+    ends = [*(found.start() for found in re.finditer("[:@]", name)), len(name)]
+    for end in filter(None, ends):
+        if rest := _CLASS_AND_ARGUMENT.fullmatch(name, end):
+            path, (class_name, argument) = typed_path(name[:end]), rest.groups()
+            if os.path.isfile(path / AGENT_FILE):  # noqa: PTH113 (Path's raises on over-long names)
+                return path / AGENT_FILE, class_name or "", argument
+            if class_name or path.suffix.lower() == ".py":
+                return (
+                    path if path.suffix.lower() == ".py" else name[:end],
+                    class_name or "",
+                    argument,
+                )
+    return None
 
 
 @dataclass(frozen=True, eq=False)
 class UserClass:
-    """A way to build the agent. Pickled, it carries a file and its neighbours with it."""
+    """All that it takes to build the agent in another process, or on another machine."""
 
     name: str
-    where: AgentFile | str  # or a module's name
     class_name: str  # empty for a file's only agent
-    working_folder: str  # where it was named, and where a module is looked for
+    module: str  # a module's name, or a file's within `home`
+    named_in: Path  # the caller's working folder
+    home: Travelling | None = None  # a file's folder
+    source: bytes = b""  # the file as it was when it was named
     argument: str | None = None  # what follows the @
-    weights: ModuleWeights | None = None  # what that holds, if it is a torch module's checkpoint
+    attachment: Travelling | None = None  # the file or folder that it names
+    weights: ModuleWeights | None = None  # or the torch module's weights that it holds
+    why_no_weights: str = ""
+    prefixes: tuple[str, ...] = ()  # such as sampled:
+    transfer_to: Rules | None = None  # other rules than a network's own
 
     @classmethod
     def named(cls, name: str) -> "UserClass | None":
         """None for a name of another form. It runs none of the user's code."""
-        if not (found := _FORMS[0].fullmatch(name) or _FORMS[1].fullmatch(name)):
+        if not (parts := split_name(name)):
             return None
-        parts, weights, attachment = found.groupdict(), None, None
-        if argument := parts["argument"] and os.path.expanduser(parts["argument"]):  # noqa: PTH111
-            with suppress(InputError, OSError):  # then it is for the constructor
-                weights = load_network(Path(argument))
-            weights = weights if isinstance(weights, ModuleWeights) else None
-            attachment = Path(argument).absolute() if os.path.isfile(argument) else None  # noqa: PTH113
-        where = parts.get("module") or AgentFile.read(
-            Path(os.path.expanduser(parts["file"])),  # noqa: PTH111 (Path's raises for unknown users)
-            attachment,
-        )
-        return cls(name, where, parts["class_name"] or "", str(Path.cwd()), argument, weights)
+        where, class_name, argument = parts
+        if isinstance(where, str):
+            found = cls(name, class_name, where, Path.cwd())
+        else:
+            check_file(where, MAX_SOURCE_BYTES)
+            file = where.resolve()
+            home = Travelling(file.parent)
+            found = cls(name, class_name, file.name, Path.cwd(), home, file.read_bytes())
+        return found._with_argument(argument) if argument else found
 
-    def with_class_name(self) -> "UserClass":
-        return replace(self, class_name=self.class_name or self._only_agent(self.module()))
+    def _with_argument(self, argument: str) -> "UserClass":
+        path = typed_path(argument)
+        try:
+            if isinstance(weights := load_network(path), ModuleWeights):
+                return replace(self, argument=str(path.absolute()), weights=weights)
+            why = f"{argument} is an agent by itself: leave out the class"
+        except (InputError, OSError) as error:  # then it is for the constructor
+            why = str(error)
+        attachment = Travelling(path.absolute()) if os.path.exists(path) else None  # noqa: PTH110
+        return replace(self, argument=argument, attachment=attachment, why_no_weights=why)
 
-    def load(self) -> Any:
-        """The class itself."""
-        module = self.module()
+    @property
+    def folder(self) -> Path:
+        """Where it runs. A cluster's worker may lack the folder in which a module was named."""
+        if self.home:
+            return self.home.path
+        return self.named_in if self.named_in.is_dir() else Path.cwd()
+
+    def import_module(self) -> ModuleType:
+        with blamed(f"{self.name} could not be read"):
+            if self.home:
+                return import_file(self.folder / self.module, self.source, as_main=True)
+            return importlib.import_module(self.module)
+
+    def class_in(self, module: ModuleType) -> Any:
         found = getattr(module, self.class_name or self._only_agent(module), None)
         if not callable(found):
             raise self._no_agent(module)
-        return self._adopted(found)
+        return found
 
-    def build(self) -> Any:
-        agent_class = self.load()
-        is_network = is_torch_module(agent_class)
-        if is_network and self.weights:
+    def build(self, module: ModuleType) -> Any:
+        agent = self._instance(self.class_in(module))
+        agent = transferred(agent, self.transfer_to) if self.transfer_to else agent
+        agent = wrapped(agent, self.name, self.prefixes)
+        if not is_agent(agent):
+            raise self._no_agent(module)
+        return agent
+
+    def _instance(self, agent_class: Any) -> Any:
+        if is_torch_module(agent_class) and self.weights:
             from .torch_modules import ModuleAgent
 
             return ModuleAgent.at_weights(agent_class, self.weights, self.name)
-        if is_network and not _acts(agent_class):
-            if self.argument:
-                load_network(Path(self.argument))  # says why it holds no weights
-                raise InputError(f"{self.argument} is an agent by itself: leave out the class")
+        if is_torch_module(agent_class) and not _acts(agent_class):
             raise InputError(
-                f"{self.name} is a network: name its weights too, as in {self.name}@runs/mine"
+                self.why_no_weights
+                or f"{self.name} is a network: name its weights too, as in {self.name}@runs/mine"
             )
-        build = partial(
-            agent_class, *([self._argument_here(self.argument)] if self.argument else [])
-        )
-        with self._blamed("could not be built"):
-            agent = build() if isinstance(self.where, str) else home_of(self.where).run(build)
-        if not is_agent(agent):
-            raise self._no_agent(self.module())
-        self._adopted(type(agent))  # a function may have built it
-        return agent
+        argument = str(self.attachment.path) if self.attachment else self.argument
+        with blamed(f"{self.name} could not be built"):
+            return agent_class(argument) if argument else agent_class()
 
-    def module(self) -> types.ModuleType:
-        with self._blamed("could not be read"):
-            if isinstance(self.where, AgentFile):
-                return home_of(self.where).module()
-            if self.working_folder not in sys.path:
-                sys.path.insert(0, self.working_folder)
-            return importlib.import_module(self.where)
-
-    def _adopted(self, found: Any) -> Any:
-        if isinstance(self.where, AgentFile) and isinstance(found, type):
-            home_of(self.where).adopt(found)
-        return found
-
-    def _argument_here(self, typed: str) -> str:
-        """As it was typed, unless that would now lead to another file."""
-        if isinstance(self.where, str) or not (attachment := self.where.here()[1]):
-            return typed
-        beside = self.where.here()[0].parent / typed
-        is_clear = (
-            Path(typed).absolute() == attachment == (beside if beside.exists() else attachment)
-        )
-        return typed if is_clear else str(attachment)
-
-    @contextmanager
-    def _blamed(self, what: str) -> Iterator[None]:
-        try:
-            with blamed(f"{self.name} {what}"):
-                yield
-        except FaultError as error:
-            if isinstance(self.where, str) or not self.where.left_files_behind:
-                raise
-            limit = MAX_TRAVELLING_BYTES // 2**20
-            hint = f"; not all of its folder was sent to the worker, as the limit is {limit} MiB"
-            raise FaultError(error.fault._replace(cause=error.fault.cause + hint)) from error
-
-    def _agents_in(self, module: types.ModuleType) -> dict[str, type]:
-        classes = {name: v for name, v in vars(module).items() if isinstance(v, type)}
-        return {name: v for name, v in classes.items() if _acts(v) or hasattr(v, "inputs")}
-
-    def _only_agent(self, module: types.ModuleType) -> str:
-        """The file's own classes come before imported ones, and agents before networks."""
+    def _only_agent(self, module: ModuleType) -> str:
+        """Agent comes first; then the file's own classes; and agents before networks."""
         candidates = {
-            found: name
-            for name, found in self._agents_in(module).items()
+            name: found
+            for name, found in _agents_in(module).items()
             if not (inspect.isabstract(found) or vars(found).get("_is_protocol"))
             and not (name.startswith("_") or found.__module__.startswith("crazy_eights."))
         }
 
-        def rank(found: type) -> tuple[bool, bool]:
+        def rank(name: str) -> tuple[bool, ...]:
+            found = candidates[name]
             fits = is_torch_module(found) if self.weights else _acts(found)
-            return found.__module__ == module.__name__, fits
+            is_own = found.__module__ == module.__name__
+            is_base = found in (base for c in candidates.values() for base in c.__mro__[1:])
+            is_usual = name == USUAL_CLASS and fits and (is_own or not is_base)
+            return is_usual, is_own, fits
 
         best = max(map(rank, candidates), default=None)
-        names = [name for found, name in candidates.items() if rank(found) == best]
+        names = [*{candidates[name]: name for name in candidates if rank(name) == best}.values()]
         if not names:
             raise InputError(f"{self.name} defines no class with act(view) or act_batch(views)")
         if len(names) > 1:
-            example = re.sub(r"(?i)\.py(?=@|$)", rf"\g<0>:{names[-1]}", self.name, count=1)
+            example = re.sub(r"(?=@|$)", f":{names[-1]}", self.name, count=1)
             raise InputError(
                 f"{self.name} defines several agents ({', '.join(names)}): "
-                f"name the class too, as in {example}"
+                f"name the class too, as in {example}, or call one of them {USUAL_CLASS}"
             )
         return names[0]
 
-    def _no_agent(self, module: types.ModuleType) -> InputError:
+    def _no_agent(self, module: ModuleType) -> InputError:
         return InputError(
             f"{self.name} is not a class with act(view) or act_batch(views), nor a network; "
-            f"those that are: {', '.join(self._agents_in(module)) or 'none'}"
+            f"those that are: {', '.join(_agents_in(module)) or 'none'}"
         )
+
+
+def _agents_in(module: ModuleType) -> dict[str, type]:
+    classes = {name: v for name, v in vars(module).items() if isinstance(v, type)}
+    return {name: v for name, v in classes.items() if _acts(v) or hasattr(v, "inputs")}
 
 
 def _acts(agent_class: Any) -> bool:

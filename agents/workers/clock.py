@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from time import perf_counter, process_time
 from typing import Any
 
+from ..faults import Fault, FaultError
+
 # The marks, which lie in shared memory. LIMIT is the CPU seconds that the current call may take,
 # ROW counts the calls of one request, and STAGE changes whenever the time starts anew.
 LIMIT, STAGE, ROW = range(MARKS := 3)
@@ -16,9 +18,8 @@ LIMIT, STAGE, ROW = range(MARKS := 3)
 _FINEST_SECONDS = 0.001
 
 
-class Overrun(Exception):
-    def __str__(self) -> str:
-        return f"used more than {self.args[0]:g} s of CPU time in one call"
+def overrun(limit: float) -> str:
+    return f"used more than {limit:g} s of CPU time in one call"
 
 
 class Clock:
@@ -26,6 +27,10 @@ class Clock:
         self._marks = memoryview(marks).cast("B").cast("d")
         self._limit, self._cpu_time, self._read_at = math.inf, 0.0, 0.0
         self.seconds = 0.0  # of all timed calls
+
+    @property
+    def row(self) -> int:
+        return int(self._marks[ROW])
 
     @contextmanager
     def timing(self, limit: float) -> Iterator[None]:
@@ -65,4 +70,4 @@ class Clock:
         spent, self._cpu_time, self._read_at = now - self._cpu_time, now, perf_counter()
         self.seconds += spent
         if spent > self._limit + _FINEST_SECONDS:
-            raise Overrun(self._limit)
+            raise FaultError(Fault(overrun(self._limit)))

@@ -1,7 +1,6 @@
 """Folders that go along with work to a cluster, whose workers may share no disk with us."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,15 +19,14 @@ class Travelling:
     original: Path | None = None  # of a copy
 
 
-def files_under(path: Path) -> Iterator[Path]:
+def files_under(path: Path, leaving_out: Container[object] = ()) -> Iterator[Path]:
     """In a fixed order, without hidden files, caches and virtual environments."""
     if path.is_file():
         yield path
-    for folder, folders, files in os.walk(path, followlinks=True):
-        wanted = (name for name in folders if not name.startswith((".", "__pycache__")))
-        folders[:] = sorted(n for n in wanted if not Path(folder, n, "pyvenv.cfg").exists())
-        visible = (Path(folder, name) for name in sorted(files) if not name.startswith("."))
-        yield from filter(Path.is_file, visible)
+    elif path.is_dir() and not (path / "pyvenv.cfg").exists():
+        for inner in sorted(path.glob("[!.]*")):
+            if inner.name != "__pycache__" and inner not in leaving_out:
+                yield from files_under(inner, leaving_out)
 
 
 def read_folder(path: Path, max_bytes: float = MAX_BYTES) -> Files:

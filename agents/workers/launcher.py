@@ -24,7 +24,7 @@ import psutil
 from ...game import Game, Views
 from ..faults import Fault, Place, own_place
 from .child import LEFT_IN_ORDER, TRACE_SIGNAL, Surroundings, serve
-from .clock import LIMIT, MARKS, ROW, Overrun
+from .clock import LIMIT, MARKS, ROW, overrun
 
 POLL_SECONDS = 0.05
 _WAITING_FACTOR = 10  # a call that uses no CPU is ended after so many times its limit
@@ -120,7 +120,7 @@ class _Watched:
         if call != self._call:
             self._call, self._cpu_at_first_look, self._waited = call, cpu, 0.0
         if cpu - self._cpu_at_first_look > limit:
-            return str(Overrun(limit))
+            return overrun(limit)
         if self._waited > _WAITING_FACTOR * limit:
             return f"waited more than {_WAITING_FACTOR * limit:g} s in one call"
         if self._usage.memory_info().rss > self._max_bytes:

@@ -15,9 +15,9 @@ from ...agents.levels.agents import LEVELS
 from ...agents.neural.checkpoint import LATEST, Checkpoint, Counters
 from ...agents.players import Player
 from ...arena.evaluation import deals_for
-from ...arena.match import Match, play_chunk
-from ...arena.statistics import Result
-from ...arena.tally import total
+from ...arena.playing.match import Match, play_chunk
+from ...arena.statistics.intervals import Result
+from ...arena.statistics.tally import total
 from ...game.plumbing.streams import Purpose
 from ...game.plumbing.threads import Threads
 from ..config import Config

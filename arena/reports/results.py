@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..game import Record, Rules
-from ..game.engine import WHOLE_WIN
-from ..game.plumbing.formats import Format, versions
-from .ratings import Rating
-from .statistics import Comparison, Result
-from .tally import Tally
+from ...game import Record, Rules
+from ...game.engine import WHOLE_WIN
+from ...game.plumbing.formats import Format, versions
+from ..statistics.intervals import Comparison, Result
+from ..statistics.ratings import Rating
+from ..statistics.tally import Tally
 
 TOURNAMENT_FORMAT = Format("tournament", 2, "crazy-eights-tournament")
 
@@ -22,6 +22,15 @@ def provenance(rules: Rules, seed: int) -> dict[str, Any]:
     }
 
 
+def as_duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-5 else "<0.01 ms"
+
+
 @dataclass(frozen=True)
 class Evaluation:
     agent: str
@@ -31,6 +40,7 @@ class Evaluation:
     baseline: str | None
     comparisons: list[Comparison]
     weights: dict[str, str] = field(default_factory=dict)  # a digest, for each agent with any
+    transferred: dict[str, str] = field(default_factory=dict)  # the rules that each was trained for
     seconds_per_move: dict[str, float] = field(default_factory=dict, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
@@ -39,7 +49,8 @@ class Evaluation:
         if self.baseline:
             report["baseline"] = self.baseline
             report["comparisons"] = [asdict(comparison) for comparison in self.comparisons]
-        return report | {"weights": self.weights, "seconds_per_move": self.seconds_per_move}
+        report |= {"weights": self.weights, "transferred": self.transferred}
+        return report | {"seconds_per_move": self.seconds_per_move}
 
 
 @dataclass(frozen=True)
@@ -95,6 +106,7 @@ class Tournament:
     withdrawn: list[Withdrawal]
     short_names: dict[str, str]
     weights: dict[str, str]  # a digest, for each agent with any
+    transferred: dict[str, str]  # the rules that each such agent was trained for
     seconds_per_move: dict[str, float] = field(compare=False)
     pairings_reused: int = field(compare=False)
 
@@ -118,6 +130,7 @@ class Tournament:
             "withdrawn": [withdrawal.as_dict() for withdrawal in self.withdrawn],
             "short_names": self.short_names,
             "weights": self.weights,
+            "transferred": self.transferred,
             "seconds_per_move": self.seconds_per_move,
             "pairings_reused": self.pairings_reused,
         }

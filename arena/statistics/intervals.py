@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from ..game.engine import WHOLE_WIN
+from ...game.engine import WHOLE_WIN
 from .tally import Moments, Tally
 
 Interval = tuple[float, float]

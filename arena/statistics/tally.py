@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from ..game.engine import WHOLE_WIN
-from ..game.plumbing.structs import Integers
+from ...game.engine import WHOLE_WIN
+from ...game.plumbing.structs import Integers
 
 GROUPS = 256  # deals are also summed by number modulo this, for resampling in constant memory
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..game.engine import WHOLE_WIN
-from .statistics import Interval, critical_value
+from ...game.engine import WHOLE_WIN
+from .intervals import Interval, critical_value
 from .tally import Tally
 
 _ELO_PER_LOG_ODDS = 400 / np.log(10)

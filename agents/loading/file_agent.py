@@ -1,0 +1,161 @@
+"""Stands for an agent that was named by its file, and passes each call to that agent's process."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from typing import Any
+from weakref import WeakSet
+
+from ...game import InputError, Rules, Views
+from ...game.plumbing.errors import brief
+from ...game.views import Origin
+from ..faults import Fault, FaultError, FaultInRow
+from ..neural.checkpoint import ModuleWeights
+from ..protocols import Traits
+from ..workers.processes import Process, ProcessEnded
+from . import host
+from .user_classes import UserClass
+
+
+@dataclass(frozen=True)
+class Limits:
+    move_seconds: float = math.inf  # of CPU time, for one call
+    memory_gb: float = math.inf
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, bool) or not (isinstance(value, Real) and value > 0):
+                raise InputError(f"{name} must be a number above 0, not {brief(value)}")
+
+
+def _if_it_has(method: str) -> Any:
+    def bound(self: "FileAgent") -> Callable[[Any], Any]:
+        if method not in self.profile.methods:
+            raise AttributeError(method)
+        return partial(self._ask, method)
+
+    return property(bound)
+
+
+class FileAgent:
+    """The process starts with the first call. A copy or a pickle gets a fresh one."""
+
+    act, estimates, policy = map(_if_it_has, ("act", "estimates", "policy"))
+
+    def __init__(
+        self,
+        user_class: UserClass,
+        limits: Limits,
+        profile: host.Profile | None = None,
+        traits: dict[Rules, Traits] | None = None,
+    ) -> None:
+        self.user_class, self.limits, self.name = user_class, limits, user_class.name
+        self.cpu_seconds = 0.0  # that its calls have taken
+        self._profile, self._traits = profile, dict(traits or {})
+        self._process: Process | None = None
+        self._origins, self._turn = WeakSet[Origin](), threading.RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileAgent, (self.user_class, self.limits, self._profile, self._traits)
+
+    def __deepcopy__(self, memo: Any) -> "FileAgent":
+        return self.limited(self.limits)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"{self.name} runs in a process of its own, which passes on no {name}. "
+            "To have the object itself, import its class"
+        )
+
+    def limited(self, limits: Limits, *known: Any) -> "FileAgent":
+        """A fresh one. `known` is a profile and traits, in place of what this one has learnt."""
+        return FileAgent(self.user_class, limits, *(known or (self._profile, self._traits)))
+
+    def transferred(self, rules: Rules) -> "FileAgent":
+        return FileAgent(replace(self.user_class, transfer_to=rules), self.limits)
+
+    @property
+    def profile(self) -> host.Profile:
+        return self._profile or self._load()
+
+    @property
+    def rules(self) -> Rules | None:
+        return self.profile.own_rules
+
+    @property
+    def weights(self) -> ModuleWeights | None:
+        return self.user_class.weights
+
+    def traits_for(self, rules: Rules) -> Traits:
+        if rules not in self._traits:
+            self._traits[rules] = self._ask("traits_for", rules)
+        return self._traits[rules]
+
+    def reset(self, seed: int) -> None:
+        self._ask("reset", seed)
+
+    def begin(self, views: Views) -> None:
+        """For its seats in games that were just dealt."""
+        self._ask("begin", views)
+
+    def act_batch(self, views: Views) -> Any:
+        return self._ask("act_batch", views)
+
+    def close(self) -> None:
+        if self._process:
+            self._process.close()
+
+    def _load(self) -> host.Profile:
+        found = self.user_class
+        named = [name for name in host.SLOW_LIBRARIES if name.encode() in found.source]
+        named += ["torch"] * bool(found.weights) + [
+            *(self._profile.libraries if self._profile else ())
+        ]
+        self._process = Process(tuple(sorted(set(named))), self.limits.memory_gb * 1e9)
+        try:
+            profile = self._call(host.load, found, self.limits.move_seconds)
+            if self._profile and profile.code != self._profile.code:
+                raise FaultError(Fault(f"a module that {self.name} imports has changed meanwhile"))
+        except FaultError as error:
+            self.close()
+            if not isinstance(error, ProcessEnded):
+                raise
+            cause, place = error.fault
+            raise FaultError(Fault(f"{self.name} could not be loaded: {cause}", place)) from None
+        place = self._as_sent(Fault("", profile.place)).place
+        self._profile = self._profile or profile._replace(place=place)
+        return self._profile
+
+    def _ask(self, method: str, argument: Any) -> Any:
+        with self._turn:
+            if not (self._process and self._process.is_usable):
+                self._load()
+            held = None
+            if isinstance(argument, Views) and argument._origin not in self._origins:
+                self._origins.add(argument._origin)
+                held = {origin.number for origin in self._origins}
+            value, self.cpu_seconds = self._call(host.answer, method, argument, held)
+            return value
+
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        process: Any = self._process
+        try:
+            return process.call(function, *arguments)
+        except FaultInRow as error:
+            raise type(error)(self._as_sent(error.fault), error.row) from None
+        except KeyboardInterrupt as stop:
+            if process.interrupted_call:
+                stop.add_note(f"{self.name} {process.interrupted_call}")
+            raise
+
+    def _as_sent(self, fault: Fault) -> Fault:
+        """On a cluster, with the client's paths in place of their copies'."""
+        (cause, place), home = fault, self.user_class.home
+        if not (home and home.original):
+            return fault
+        copy, original = str(home.path), str(home.original)
+        place = place and (place[0].replace(copy, original), place[1])
+        return Fault(cause.replace(copy, original), place)

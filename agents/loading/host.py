@@ -1,0 +1,185 @@
+"""A user's agent, inside the process that is its own. `FileAgent` calls it from outside."""
+
+import hashlib
+import os
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import event
+
+from ...game import InputError, Rules, Views
+from ...game.game import check_action
+from ...game.views import Origin
+from ..copying import Copier
+from ..faults import Fault, FaultError, FaultInRow, Place, acting_place, fault_of
+from ..memory import CopyForEachSeat, reset_for_batch, seat_seeds_of
+from ..protocols import Traits, as_actions, has_method, reset_agent, traits_of
+from ..workers.child import Child
+from ..workers.clock import Clock
+from ..wrappers import own_rules
+from .user_classes import UserClass
+
+# These take seconds to import and bear forking, so a process that needs one starts with it.
+SLOW_LIBRARIES = ("torch", "stable_baselines3", "sb3_contrib", "sklearn", "pandas")
+LOADING_SECONDS = 20  # for importing a file or building its class, on top of the limit for a move
+_COMPILING_SECONDS = 120
+_GAMES_PER_PROCESS = {"act": 512, "act_batch": 4096}  # enough to outweigh its start
+
+
+class Profile(NamedTuple):
+    """What loading an agent has shown."""
+
+    class_name: str
+    methods: tuple[str, ...]
+    own_rules: Rules | None
+    place: Place | None  # of the method that acts, for a fault that has no line
+    libraries: tuple[str, ...]  # the slow ones that it imported
+    code: str  # a digest of the neighbouring modules that it imported
+
+
+def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
+    os.chdir(user_class.folder)
+    sys.path.insert(0, str(user_class.folder))
+    sys.argv = [user_class.module]
+    event.register("numba:compiler_lock", _Compilations(child.clock))
+    _seed_global_generators(0)  # so that every process builds the same agent
+    with _reported(child.clock, move_seconds), child.clock.excused(LOADING_SECONDS):
+        child.held = host = Host(user_class, child.clock, move_seconds)
+    _seed_global_generators(int.from_bytes(os.urandom(4)))
+    return host.profile
+
+
+def answer(child: Child, method: str, argument: Any, origins: set[int] | None) -> tuple[Any, float]:
+    """The value, and the CPU seconds so far. `origins` has those that the caller still holds."""
+    host: Host = child.held
+    if origins is not None:
+        host.origins = {number: host.origins[number] for number in origins & host.origins.keys()}
+    if isinstance(argument, Views):
+        argument = argument.with_origin(
+            host.origins.setdefault(argument._origin.number, argument._origin)
+        )
+    with _reported(child.clock, host.move_seconds):
+        value = getattr(host, method)(argument)
+    return value, child.clock.seconds
+
+
+class Host:
+    """Its methods return plain data, since the caller cannot unpickle a user's classes."""
+
+    def __init__(self, user_class: UserClass, clock: Clock, move_seconds: float) -> None:
+        self._user_class, self._clock, self.move_seconds = user_class, clock, move_seconds
+        self.origins: dict[int, Origin] = {}  # memory is tied to one, and each pickle makes another
+        known = set(sys.modules)
+        self._module = user_class.import_module()
+        self._agent = agent = user_class.build(self._module)
+        self._way = "act_batch" if has_method(agent, "act_batch") else "act"
+        self._seats = CopyForEachSeat(self._new_copy, clock.lap)
+        self.profile = Profile(
+            getattr(user_class.class_in(self._module), "__name__", user_class.class_name),
+            tuple(m for m in ("act", "act_batch", "estimates", "policy") if has_method(agent, m)),
+            own_rules(agent),
+            acting_place(agent),
+            tuple(library for library in SLOW_LIBRARIES if library in sys.modules),
+            self._digest_of(sorted(set(sys.modules) - known)),
+        )
+
+    def _digest_of(self, modules: list[str]) -> str:
+        digest, folder = hashlib.sha256(), self._user_class.folder
+        for name in modules:
+            file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
+            is_neighbour = file.is_relative_to(folder) and "site-packages" not in file.parts
+            if name == self._user_class.module or (
+                is_neighbour and file.name != self._user_class.module
+            ):
+                digest.update(file.read_bytes() if file.is_file() else b"")
+        return digest.hexdigest()
+
+    @cached_property
+    def _copier(self) -> Copier:
+        return Copier(self._agent, lambda: self._user_class.build(self._module))
+
+    def _new_copy(self) -> Any:
+        with self._clock.excused(LOADING_SECONDS):
+            return self._copier()
+
+    def traits_for(self, rules: Rules) -> Traits:
+        with self._clock.excused(LOADING_SECONDS):
+            stated = traits_of(self._agent, rules)
+            at_once = self._copier.games_at_once if self._way == "act" else stated.games_at_once
+        is_slow = self._way == "act_batch" and stated.games_per_chunk < Traits().games_per_chunk
+        games = _GAMES_PER_PROCESS["act" if is_slow else self._way]
+        return Traits(games_per_chunk=games, games_at_once=at_once, weights=stated.weights)
+
+    def reset(self, seed: int) -> None:
+        _seed_global_generators(seed % 2**32)
+        reset_agent(self._agent, seed)
+
+    def begin(self, views: Views) -> None:
+        _seed_global_generators(int(seat_seeds_of(views)[0]) % 2**32)
+        if self._way == "act":
+            self._seats.seat(views)
+        else:
+            reset_for_batch(self._agent, views)
+
+    def act(self, view: Any) -> int:
+        return check_action(self._agent.act(view))
+
+    def act_batch(self, views: Views) -> Any:
+        agent = self._seats if self._way == "act" else self._agent
+        return as_actions(agent.act_batch(views), len(views))
+
+    def estimates(self, view: Any) -> dict[int, float]:
+        return {int(action): float(value) for action, value in self._agent.estimates(view).items()}
+
+    def policy(self, views: Views) -> tuple[Any, Any]:
+        probabilities, value = self._agent.policy(views)
+        return np.asarray(probabilities), np.asarray(value)
+
+
+def _seed_global_generators(seed: int) -> None:
+    """So that an agent that just calls `random.choice` repeats too."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+
+
+@contextmanager
+def _reported(clock: Clock, limit: float) -> Iterator[None]:
+    try:
+        with clock.timing(limit):
+            yield
+    except BaseException as error:
+        is_ours = type(error) is InputError and not fault_of(error).place
+        cause, place = Fault(str(error)) if is_ours else fault_of(error)
+        raise FaultInRow(Fault(cause + _hint(error), place), clock.row) from None
+
+
+def _hint(error: BaseException) -> str:
+    while isinstance(error, FaultError) and error.__cause__:
+        error = error.__cause__
+    if isinstance(error, FileNotFoundError) and not Path(str(error.filename)).is_absolute():
+        return f"; a relative path starts in the agent's folder, {Path.cwd()}"
+    if isinstance(error, AttributeError) and "Can't get attribute" in str(error):
+        return "; a pickle made by a script needs that script's classes: import them in this file"
+    return ""
+
+
+class _Compilations(event.Listener):
+    """An agent that is the first to need some compiled code must not pay for compiling it."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._open = clock, []
+
+    def on_start(self, event: event.Event) -> None:
+        self._open.append(self._clock.excused(_COMPILING_SECONDS))
+        self._open[-1].__enter__()
+
+    def on_end(self, event: event.Event) -> None:
+        self._open.pop().__exit__(None, None, None)

@@ -1,0 +1,200 @@
+"""A match, cut into chunks of numbered deals that can be played anywhere and in any order."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from time import thread_time
+from typing import Any
+
+import numpy as np
+
+from ...agents.copying import Copier
+from ...agents.faults import AgentError, acting_place
+from ...agents.loading.file_agent import FileAgent
+from ...agents.names import AgentLike, make_player
+from ...agents.players import Player
+from ...agents.protocols import Reads
+from ...agents.runner import Runner
+from ...game import Game, InputError, Record, Rules, Views
+from ...game.engine import share_of_win
+from ...game.plumbing.compiled import entry
+from ...game.plumbing.streams import Purpose, child_seeds, derive_seed, seat_seeds
+from ...game.plumbing.structs import Integers, Structs
+from ...game.rules import RulesLike
+from ..statistics.tally import Habits, Moments, Sums, Tally
+
+_BATCH_GAMES = 1024
+_GAME_NUMBER_BITS, _MATCH_NUMBER_BITS = 34, 28
+
+
+class Outcome(Sums):
+    tallies: list[Tally]  # one for each of the match's agents
+    lead: Moments  # the first agent's wins minus the last one's
+    # For each of the match's players: the CPU time of its calls, and their number of moves.
+    seconds: list[float]
+    decisions: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Each of `agents` plays the same deals, from every seat, against a table of `opponent`."""
+
+    rules: Rules
+    agents: tuple[Player, ...]
+    opponent: Player
+    seed: int
+    purpose: Purpose = Purpose.EVALUATION
+    repeat: int = 0  # how many earlier matches of an evaluation have the same names
+
+    @property
+    def players(self) -> tuple[Player, ...]:
+        return (*self.agents, self.opponent)
+
+    @property
+    def on_threads(self) -> bool:
+        """A file's agent can be, as each chunk starts a process for it."""
+        return all(
+            isinstance(player.agent, FileAgent) or player.traits(self.rules).on_threads
+            for player in self.players
+        )
+
+    def chunks(self, deals: range) -> Iterator[range]:
+        games = min(player.traits(self.rules).games_per_chunk for player in self.players)
+        size = max(1, games // self.rules.players)
+        return (deals[start : start + size] for start in range(0, len(deals), size))
+
+    def game_numbers(self, side: int, deals: Integers, seat: int) -> Integers:
+        """For `views.game`. They differ from other matches', and depend on no other entrant."""
+        names = ascii((self.agents[side].name, self.opponent.name, side, self.repeat))
+        number = zlib.crc32(names.encode()) % 2**_MATCH_NUMBER_BITS
+        return (number << _GAME_NUMBER_BITS) + deals * self.rules.players + seat
+
+
+def seconds_per_move(outcomes: dict[Match, Outcome]) -> dict[str, float]:
+    """From the matches with a user's agent. The others' results are the same in every run."""
+    seconds, moves = Counter[Any](), Counter[str]()
+    for match, outcome in outcomes.items():
+        if not all(player.traits(match.rules).identity for player in match.players):
+            for at, player in enumerate(match.players):
+                seconds.update({player.name: outcome.seconds[at]})
+                moves[player.name] += outcome.decisions[at]
+    return {name: seconds[name] / count for name, count in moves.items() if count}
+
+
+class _Side:
+    """A player for one chunk, with the time that it takes. A file's agent gets a fresh process."""
+
+    def __init__(self, player: Player, rules: Rules, cleanup: ExitStack) -> None:
+        self.player, self.seconds, self.decisions = player, 0.0, 0
+        self.games_at_once, copier = player.traits(rules).games_at_once, None
+        self._clock = thread_time
+        if isinstance(player.agent, FileAgent):
+            player = replace(player, agent=(agent := player.fresh_agent()))
+            self._clock = lambda: agent.cpu_seconds
+            cleanup.callback(agent.close)
+        elif not player.in_batches:
+            copier = Copier(player.fresh_agent(), player.fresh_agent)
+            self.games_at_once = copier.games_at_once
+        seated = player.seated(rules, make_copy=copier)
+        self._act_batch, self.seated = seated.act_batch, seated._replace(act_batch=self._timed)
+
+    def _timed(self, views: Views) -> Any:
+        started, actions = self._clock(), self._act_batch(views)
+        self.seconds += self._clock() - started
+        self.decisions += len(views)
+        return actions
+
+
+def play_chunk(match: Match, deals: range) -> Outcome:
+    all_wins, tallies = [], []
+    seconds, decisions = [0.0] * len(match.players), [0] * len(match.players)
+    for index, agent in enumerate(match.agents):
+        with ExitStack() as cleanup:
+            sides = [_Side(player, match.rules, cleanup) for player in (agent, match.opponent)]
+            try:
+                wins, habits = _play_deals(match, index, sides, deals)
+            except AgentError as error:
+                raise _completed(error, sides, match.seed) from error.__cause__
+        all_wins.append(wins)
+        tallies.append(Tally.of(wins, deals.start, *habits))
+        for at, side in zip((index, -1), sides, strict=True):
+            seconds[at] += side.seconds
+            decisions[at] += side.decisions
+    lead = Moments.of((all_wins[0] - all_wins[-1]).sum(axis=1))
+    return Outcome(tallies=tallies, lead=lead, seconds=seconds, decisions=decisions)
+
+
+def _play_deals(
+    match: Match, index: int, sides: list[_Side], deals: range
+) -> tuple[Integers, list[Habits]]:
+    """The wins of `match.agents[index]` as [deals, seats], and its and the opponent's habits."""
+    seats, deal_numbers = match.rules.players, np.arange(deals.start, deals.stop)
+    size = min(len(deals), _BATCH_GAMES, *(side.games_at_once for side in sides))
+    runner = Runner(match.rules, size, [side.seated for side in sides])
+    seeds = child_seeds(derive_seed(match.seed, match.purpose), deal_numbers)
+    wins = np.empty((seats, len(deals)), np.int64)
+    sums = np.zeros((2, len(Habits.model_fields)), np.int64)
+    # One seat at a time, so that no batch shows an agent two hands of the same deal.
+    for seat in range(seats):
+        seating = np.ones((len(deals), seats), np.int64)
+        seating[:, seat] = 0
+        games = (
+            seeds,
+            seating,
+            seat_seeds(seeds, seats, seat),
+            match.game_numbers(index, deal_numbers, seat),
+        )
+        for first in range(0, len(deals), size):
+            runner.play(*(column[first : first + size] for column in games))
+            _add_up(wins[seat, first : first + size], sums, runner.games["state"], seat)
+    habits = [Habits(**dict(zip(Habits.model_fields, row, strict=True))) for row in sums.tolist()]
+    return wins.T, habits
+
+
+def _completed(error: AgentError, sides: list[_Side], seed: int) -> AgentError:
+    """With the run's seed, and for a fault without a line, that of the method that acts."""
+    agent = next(side.player.agent for side in sides if side.player.name == error.agent)
+    place = agent.profile.place if isinstance(agent, FileAgent) else acting_place(agent)
+    return AgentError(
+        error.fault._replace(place=error.fault.place or place), error.record, error.seat, seed
+    )
+
+
+def play_game(
+    agents: Sequence[AgentLike], rules: RulesLike = "classic", seed: int | None = None
+) -> Record:
+    """Play one game, with an agent for each seat, and return its record."""
+    dealt = Game(rules, seed)
+    rules, seeds = dealt.rules, np.array([dealt.seed], np.uint64)
+    if isinstance(agents, str) or len(agents) != rules.players:
+        raise InputError(f"{rules.name} needs a list of {rules.players} agents, one for each seat")
+    seated = [make_player(agent, rules).seated(rules) for agent in agents]
+    # The record is made from the history, which the levels alone would not have kept.
+    runner = Runner(
+        rules, 1, [s._replace(traits=s.traits._replace(reads=Reads.HISTORY)) for s in seated]
+    )
+    seating = np.arange(rules.players)[None]
+    runner.play(
+        seeds, seating, seat_seeds(seeds, rules.players), (seeds >> np.uint64(2)).astype(np.int64)
+    )
+    return Record.from_game(runner.game(0), [each.name for each in seated])
+
+
+@entry
+def _add_up(wins: Integers, sums: Integers, states: Structs, agents_seat: int) -> None:
+    """The agent's wins in each game, and the fields of Habits for it and for the opponent."""
+    for row in range(len(wins)):
+        table, habits = states[row].table, states[row].habits
+        wins[row] = share_of_win(table, agents_seat)
+        actions = 0
+        for seat in range(table.rules.players):
+            actions += habits[seat].actions
+        for seat in range(table.rules.players):
+            side = int(seat != agents_seat)
+            sums[side, 0] += 1
+            sums[side, 1] += actions
+            sums[side, 2] += habits[seat].cards_drawn
+            sums[side, 3] += habits[seat].wild_choices
+            sums[side, 4] += habits[seat].wilds_kept

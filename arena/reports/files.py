@@ -1,0 +1,193 @@
+"""A tournament's files: JSON, CSV, a self-contained HTML page, and the withdrawn agents' games."""
+
+import csv
+import io
+import json
+import re
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+
+from ...agents.faults import Fault
+from ...agents.names import is_built_in
+from ...game import InputError, Rules
+from ...game.plumbing.files import read_json, write_atomically
+from ...game.plumbing.formats import versions
+from .results import TOURNAMENT_FORMAT, Tournament, as_duration
+
+_RESULTS, _WITHDRAWN = "results.json", "withdrawn"
+_FILES = (_RESULTS, "matrix.csv", "ratings.csv", "entrants.csv", "report.html")
+_MAX_BYTES = 2**26
+
+
+class ReportFolder:
+    """Belongs to one tournament at a time. Old results stay until all the new files are written."""
+
+    def __init__(self, path: Path, resume: bool) -> None:
+        self.path, self._resume = path, resume
+        self._lock, self._is_written = filelock.FileLock(path / ".lock"), False
+        self._old: dict[str, Any] = {}
+
+    def __enter__(self) -> Self:
+        existing = [self.path / name for name in _FILES if (self.path / name).exists()]
+        if existing and not (self._resume and existing[0].name == _RESULTS):
+            raise InputError(
+                f"{existing[0]} exists already: choose another folder, or add --resume to renew it"
+            )
+        if existing:
+            self._old = TOURNAMENT_FORMAT.checked(read_json(existing[0], _MAX_BYTES), existing[0])
+        self.path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=self.path).close()
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"another tournament is writing to {self.path}") from None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+        with suppress(OSError):
+            if self._is_written:
+                Path(self._lock.lock_file).unlink()
+
+    def check_same(self, rules: Rules, games: int, seed: int) -> None:
+        """A forgotten option must not replace results with those of another tournament."""
+        if old := self._old:
+            was = Rules.load(old.get("rule_options", {})), old.get("games"), old.get("seed")
+            if was != (rules, games, seed):
+                raise InputError(
+                    f"{self.path} has results for the rules {was[0].name}, --games {was[1]} and "
+                    f"--seed {was[2]}: resume with the same, or choose another folder"
+                )
+
+    def write(self, tournament: Tournament, more: dict[str, str]) -> Tournament:
+        """Returns it with the paths of its records. `more` has further files' texts."""
+        with tempfile.TemporaryDirectory(dir=self.path, prefix=".new-") as temporary:
+            new = Path(temporary)
+            tournament = _with_records(tournament, new / _WITHDRAWN, self.path / _WITHDRAWN)
+            texts = (
+                make(tournament)
+                for make in (_json, _matrix_csv, _ratings_csv, _entrants_csv, _html)
+            )
+            for name, text in [*zip(_FILES, texts, strict=True), *more.items()]:
+                # Without the byte-order mark, Excel garbles accents.
+                encoding = "utf-8-sig" if name.endswith(".csv") else "utf-8"
+                write_atomically(new / name, text.encode(encoding, "replace"))
+            for withdrawal in self._old.get("withdrawn", []):
+                if withdrawal["record"]:
+                    (self.path / _WITHDRAWN / Path(withdrawal["record"]).name).unlink(
+                        missing_ok=True
+                    )
+            for file in [new / _RESULTS, *new.glob("*.*"), *new.glob("*/*")]:
+                if file.exists():
+                    (target := self.path / file.relative_to(new)).parent.mkdir(exist_ok=True)
+                    file.replace(target)
+        self._is_written = True
+        return tournament
+
+
+def with_saved_records(tournament: Tournament) -> Tournament:
+    """In a temporary folder, if one can be written."""
+    with suppress(OSError):
+        if any(withdrawal.record for withdrawal in tournament.withdrawn):
+            folder = Path(tempfile.mkdtemp(prefix="crazy-eights-"))
+            return _with_records(tournament, folder, folder)
+    return tournament
+
+
+def _with_records(tournament: Tournament, folder: Path, final_folder: Path) -> Tournament:
+    withdrawn = list(tournament.withdrawn)
+    for at, withdrawal in enumerate(withdrawn):
+        if withdrawal.record:
+            name = re.sub(r"\W+", "-", tournament.short_names[withdrawal.agent])[-40:].strip("-")
+            folder.mkdir(exist_ok=True)
+            withdrawal.record.save(path := folder / f"{at + 1}-{name}.json")
+            withdrawn[at] = replace(withdrawal, record_path=str(final_folder / path.name))
+    return replace(tournament, withdrawn=withdrawn)
+
+
+def _json(tournament: Tournament) -> str:
+    return json.dumps(tournament.as_dict(), indent=1)
+
+
+def _matrix_csv(tournament: Tournament) -> str:
+    weights, run = tournament.weights.get, _run(tournament)
+    header = ["agent", "opponent", "win_rate", "ci95_low", "ci95_high", *run]
+    rows = [
+        [agent, rival, cell.win_rate, *cell.ci95, *run.values(), weights(agent), weights(rival)]
+        for agent, row in tournament.matrix.items()
+        for rival, cell in row.items()
+    ]
+    return _csv([[*header, "weights", "opponent_weights"], *rows])
+
+
+def _ratings_csv(tournament: Tournament) -> str:
+    run = _run(tournament)
+    by_agent = {
+        "short_name": tournament.short_names,
+        "weights": tournament.weights,
+        "seconds_per_move": tournament.seconds_per_move,
+        "transferred_from": tournament.transferred,
+    }
+    rows = [
+        [r.agent, r.elo, *r.ci95, *run.values(), *(each.get(r.agent) for each in by_agent.values())]
+        for r in tournament.ratings
+    ]
+    return _csv([["agent", "elo", "ci95_low", "ci95_high", *run, *by_agent], *rows])
+
+
+def _entrants_csv(tournament: Tournament) -> str:
+    """A row for every name that entered: the ranked ones in their order, and then the rest."""
+    built_ins = sorted(filter(is_built_in, tournament.matrix))
+    short, rows = tournament.short_names, {}
+    for rank, rating in enumerate(tournament.ratings, start=1):
+        results = tournament.matrix[rating.agent]
+        rates = (results[name].win_rate if name in results else None for name in built_ins)
+        rows[rating.agent] = [rank, "ranked", None, rating.elo, *rating.ci95, *rates]
+    for each in tournament.withdrawn:
+        cause = Fault(each.cause, (each.file, each.line or 0) if each.file else None)
+        rows[each.agent] = [None, "withdrawn", str(cause)]
+    rows |= {
+        name: [None, "unrated", "no other entrant was left"] for name in short if name not in rows
+    }
+    header = ["agent", "short_name", "rank", "status", "cause", "elo", "ci95_low", "ci95_high"]
+    header += [f"win_rate_against_{name}" for name in built_ins]
+    padded = ([name, short[name], *row, *[None] * len(header)] for name, row in rows.items())
+    return _csv([header, *(row[: len(header)] for row in padded)])
+
+
+def _run(tournament: Tournament) -> dict[str, Any]:
+    run = {"rules": tournament.rules.name, "games": tournament.games, "seed": tournament.seed}
+    return run | versions()
+
+
+def _csv(rows: list[list[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([_as_text(value) for value in row] for row in rows)
+    return text.getvalue()
+
+
+def _as_text(value: Any) -> Any:
+    """Keep a spreadsheet from running a name as a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def _html(tournament: Tournament) -> str:
+    import jinja2
+
+    from .plots import plots, shade
+
+    source = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    return template.render(
+        tournament=tournament,
+        plots=plots(tournament) if tournament.ratings else {},
+        shade=shade(tournament),
+        as_duration=as_duration,
+        versions=versions(),
+    )

@@ -1,0 +1,1 @@
+"""Statistics: sums over deals, intervals for win rates, and ratings."""

@@ -1,0 +1,196 @@
+"""A class from hand-in to grades: interruptions, late and changed entrants, and the files."""
+
+import csv
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from crazy_eights.agents.neural.champion import WEIGHTS
+from crazy_eights.arena import tournament
+from crazy_eights.arena.reports import files
+from crazy_eights.game import InputError
+
+from classroom import agent, failing_late, write
+from support import SAMPLES
+
+BY_FILES = "import utils\n" + agent("return view.legal_actions[utils.PLACE + PLACE]")
+BY_FILES += (
+    "PLACE = int(open('place.txt').read())\nif not os.path.exists('cache'): open('cache', 'w')"
+)
+
+
+def hand_in(name, source=BY_FILES):
+    write(f"class/{name}", {"agent.py": source, "utils.py": "PLACE = 0", "place.txt": "0"})
+
+
+def grade(out="results", **options):
+    names = ["easy", "hard", *sorted(map(str, Path("class").iterdir()))]
+    return tournament(names, "classic", 20, out=out, workers=1, **options)
+
+
+def stopping_at(last):
+    def progress(_, played, planned):
+        if played == last:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*.*")}
+
+
+def test_a_late_entrant_costs_its_own_pairings_and_a_changed_one_is_replayed():
+    hand_in("ann")
+    hand_in("bob", failing_late("1 / 0"))
+    assert grade().withdrawn[0].agent == "class/bob"
+    with pytest.raises(InputError, match=r"exists already.*--resume"):
+        grade()
+    hand_in("bob")
+    hand_in("cy")
+    late = grade(resume=True)
+    assert (late.pairings_reused, late.pairings, late) == (3, 10, grade(None))
+    assert not list(Path("results/withdrawn").iterdir())
+    assert grade(resume=True).pairings_reused == 10
+    for file, text in {
+        "ann/place.txt": "-1",
+        "bob/utils.py": "PLACE = -1",
+        "cy/agent.py": agent("return max(view.legal_actions)"),
+    }.items():
+        before = grade(resume=True)
+        Path("class", file).write_text(text)
+        changed = grade(resume=True)
+        assert (changed.pairings_reused, changed) == (6, grade(None))
+        assert changed != before
+    assert json.loads(Path("results/results.json").read_text())["pairings_reused"] == 6
+
+
+def test_files_in_one_folder_are_told_apart_unless_one_imports_the_other():
+    def play(*names):
+        return tournament(["easy", *names], games=4, out="results", resume=True).pairings_reused
+
+    Path("ann.py").write_text(agent("return view.legal_actions[0]"))
+    Path("bob.py").write_text("from ann import Agent")
+    assert play("ann.py", "bob.py") == 0
+    Path("cy.py").write_text(agent("return view.legal_actions[-1]"))
+    assert play("ann.py", "bob.py", "cy.py") == 3
+    Path("ann.py").write_text(agent("return max(view.legal_actions)"))
+    assert play("ann.py", "bob.py", "cy.py") == 1
+
+
+def test_after_an_interruption_pairings_of_files_are_reused_only_when_asked():
+    hand_in("ann", agent("return view.legal_actions[0]"))
+    with pytest.raises(KeyboardInterrupt):
+        grade("unasked", progress=stopping_at(60))
+    shutil.copytree("unasked", "asked")
+    asked, unasked = grade("asked", resume=True), grade("unasked")
+    assert (asked.pairings_reused, unasked.pairings_reused, asked) == (2, 0, unasked)
+    assert not Path("asked/unfinished").exists()
+
+
+def test_a_replaced_checkpoint_is_played_again():
+    def play(out, **options):
+        agents = ["net.safetensors", "easy", "hard"]
+        return tournament(agents, "classic", 100, out=out, workers=1, **options)
+
+    shutil.copy(WEIGHTS / "classic.safetensors", "net.safetensors")
+    with pytest.raises(KeyboardInterrupt):
+        play("same", progress=stopping_at(300))
+    shutil.copytree("same", "replaced")
+    same = play("same")
+    assert (same.pairings_reused, same) == (2, play("whole"))
+    shutil.copy(WEIGHTS / "any.safetensors", "net.safetensors")
+    assert play("replaced").pairings_reused == 0
+
+
+@pytest.mark.parametrize("failing", ["results.json", "report.html", "pairings.json"])
+def test_old_results_survive_an_interruption_and_a_full_disk(failing, monkeypatch):
+    def write_until_full(path, content):
+        if path.name == failing:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        path.write_bytes(content)
+
+    def play(*names, **options):
+        return tournament(["easy", "hard", *names], games=4, out="out", resume=True, **options)
+
+    play()
+    old = contents("out")
+    with pytest.raises(KeyboardInterrupt):
+        play("medium", progress=stopping_at(12))
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(files, "write_atomically", write_until_full)
+        play("medium")
+    assert contents("out") == old
+    assert play("medium").pairings_reused == 3
+    assert contents("out").keys() == old.keys()
+
+
+def test_resuming_never_replaces_another_tournaments_results():
+    old = json.loads((SAMPLES / "tournament-v1.json").read_text())
+    write("out", {"results.json": json.dumps(old)})
+    write("run", {"results.json": "{}"})
+    for options in ({"games": old["games"] + 8}, {"seed": 1}, {"rules": "pesten"}):
+        with pytest.raises(InputError, match=f"--games {old['games']} and --seed 0: resume with"):
+            same = {"rules": old["rule_options"], "games": old["games"]}
+            tournament(["easy", "hard"], out="out", resume=True, **same | options)
+    with pytest.raises(InputError, match="not a crazy-eights tournament"):
+        tournament(["easy", "hard"], out="run", resume=True)
+    assert tournament(["easy", "hard"], out="out", resume=True, **same).games == old["games"]
+
+
+def test_one_tournament_at_a_time_has_a_folder():
+    def intrude(*_):
+        with pytest.raises(InputError, match="another tournament is writing"):
+            tournament(["easy", "medium"], games=4, out="out")
+        refusals.append(True)
+
+    refusals = []
+    tournament(["easy", "hard"], games=4, out="out", progress=intrude)
+    names = "entrants.csv matrix.csv pairings.json ratings.csv report.html results.json"
+    assert (refusals, sorted(path.name for path in Path("out").iterdir())) == (
+        [True],
+        names.split(),
+    )
+
+
+def test_every_submission_has_a_row(tmp_path):
+    hand_in("ann")
+    hand_in("bob", failing_late("1 / 0"))
+    write("class/cy", {"notes.txt": "I forgot the code"})
+    result = grade()
+    with Path("results/entrants.csv").open(encoding="utf-8-sig") as file:
+        rows = {row["short_name"]: row for row in csv.DictReader(file)}
+    assert [row["rank"] for row in rows.values()] == ["1", "2", "3", "", ""]
+    assert [row["status"] for row in rows.values()] == ["ranked"] * 3 + ["withdrawn"] * 2
+    ann, rating = rows["ann"], result.ratings[int(rows["ann"]["rank"]) - 1]
+    assert [float(ann[key]) for key in ("elo", "ci95_low", "ci95_high")] == [
+        rating.elo,
+        *rating.ci95,
+    ]
+    for level in ("easy", "hard"):
+        assert float(ann[f"win_rate_against_{level}"]) == result.matrix["class/ann"][level].win_rate
+        assert (
+            rows[level][f"win_rate_against_{level}"]
+            == rows["bob"][f"win_rate_against_{level}"]
+            == ""
+        )
+    cause = f"ZeroDivisionError: division by zero ({tmp_path}/class/bob/agent.py, line 5)"
+    assert (rows["bob"]["cause"], "agent.py" in rows["cy"]["cause"]) == (cause, True)
+
+
+def test_a_sweep_of_a_users_network_says_what_to_type(command):
+    def add(setting, checkpoint):
+        for seed in (0, 1):
+            write(f"sweep/{setting}/seed-{seed}", {"latest.safetensors": checkpoint.read_bytes()})
+
+    write("sweep", {"run.json": ""})
+    add("own", SAMPLES / "run-v2-module/latest.safetensors")
+    add("usual", WEIGHTS / "any.safetensors")
+    code, out, error = command("tournament sweep hard --out results")
+    assert (code, out, Path("results").exists()) == (1, "", False)
+    assert error.split()[-1].endswith(":Small@sweep")
+    result = tournament(["sampled:networks:Small@sweep"], games=4)
+    assert (len(result.ratings), result.withdrawn) == (4, [])

@@ -229,10 +229,11 @@ def test_minibatches_hold_each_decision_once_with_its_own_rows():
 @pytest.mark.parametrize("network", [MoveNet, Unchanged, Small])
 def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(network):
     learner, config = learner_of(network, rules="pesten")
-    seeds, asked, actor = 2 * np.arange(12, dtype=np.uint64)[::-1], [], learner.actor()
+    seeds, actor = np.arange(12, dtype=np.uint64)[::-1].copy(), learner.actor()
+    asked, numbers = [], []
 
     def watched(views):
-        asked.extend(views)
+        asked.extend(views), numbers.extend(views.game)
         return actor.score(views)
 
     seating = np.zeros((12, 4), np.int64)
@@ -242,6 +243,7 @@ def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(ne
     assert [view.starter for view in asked] == [
         Game("pesten", int(seeds[g])).starter for g in decisions["game"]
     ]
+    assert {*numbers}.isdisjoint([*seeds, *seeds // 2])  # from which a module could deal
     assert any(view.naming_suit for view in asked)  # where the wild card was forced
     last = {
         (d["game"], d["seat"]): (d["lambda_return"], view)

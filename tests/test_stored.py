@@ -104,7 +104,7 @@ def test_checkpoints_of_version_3():
     assert (move.reward, flat.reward, module.rules) == ("points", "win", None)
     assert (module.module.pull, len(module.weights.fingerprint()) > 100) == (0.25, True)
     outputs = [(p @ np.arange(58), value) for p, value in (agent.policy(views) for agent in agents)]
-    assert np.vstack(outputs).T == pytest.approx(np.loadtxt(SAMPLES / "outputs-v3.txt"), abs=1e-3)
+    assert pytest.approx(np.loadtxt(SAMPLES / "outputs-v3.txt"), abs=1e-3) == np.vstack(outputs).T
 
 
 def test_a_module_on_the_move_features_of_version_2():

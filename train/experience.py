@@ -67,7 +67,8 @@ def play_games(
 ) -> Experience:
     """Play a game for each seed. In `seating`, 0 is the learner and 1 the first opponent."""
     runner, rounds, truths = Runner(rules, len(seeds), [None, *opponents]), [], []
-    numbers = (seeds >> np.uint64(1)).astype(np.int64)
+    # A module sees a game's number, so that must not give away the seed of its deal.
+    numbers = np.random.default_rng(seeds.sum()).integers(2**62) + runner.rows
     runner.play(seeds, seating, seat_seeds(seeds, rules.players), numbers)
     rows = runner.rows
     while len(rows := rows[~runner.are_over(rows)]) > len(seeds) * _LEFT_UNFINISHED:

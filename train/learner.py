@@ -105,13 +105,14 @@ class Learner:
 
     def own_terms(self, samples: Minibatch, now: Prediction, progress: float) -> dict[str, Tensor]:
         """What the module adds to the loss, by the names under which it is logged."""
-        if not (loss := getattr(self.module, "loss", None)):
+        name, loss = self.agent.name, getattr(self.module, "loss", None)
+        if not loss:
             return {}
-        mask, places, chosen, *numbers = self.tensors(samples[2:])
-        log_probs = now.log_probs.new_full(mask.shape, NEVER).masked_scatter(mask, now.log_probs)
         inputs, targets = self.tensors(samples.inputs), self.tensors(samples.targets)
-        name, actions = self.agent.name, places[chosen] % ACTIONS
-        batch = Batch(inputs, targets, now.outputs, mask, log_probs, actions, *numbers, progress)
+        mask, places, chosen, old_log_prob, advantages, returns = self.tensors(samples[2:])
+        log_probs = now.log_probs.new_full(mask.shape, NEVER).masked_scatter(mask, now.log_probs)
+        taken = places[chosen] % ACTIONS, old_log_prob, advantages, returns
+        batch = Batch(inputs, targets, now.outputs, mask, log_probs, *taken, progress)
         with blamed(f"{name} failed in loss"):
             terms = loss(batch)
         if not isinstance(terms, Mapping):

@@ -150,6 +150,6 @@ def build_from(module_class: Any, recipe: Recipe, start: Start | None, name: str
     if isinstance(start, MoveNetwork):
         if not isinstance(agent.module, MoveNet):
             raise InputError(f"{name} is not a MoveNet, so it can start only from a run of its own")
-        weights = weights_of(agent.module) | weights
+        weights = {**weights_of(agent.module), **weights}
     load_weights(agent.module, weights, f"{name} does not fit the weights that it starts from")
     return agent

@@ -5,10 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from ..agents.names import as_built_in, make_player
-from ..agents.neural.networks import FlatNetwork, MoveNetwork
 from ..agents.neural.recipe import Reward
 from ..agents.players import Player
-from .config import Config, Positive, Share, Weight, refuse_change
+from .config import Config, Positive, Share, Weight
 
 MOST_UPDATE_STEPS = 2**22
 
@@ -34,7 +33,3 @@ class PpoConfig(Config):
         # Paths in a config are absolute, so a built-in's name is never one.
         shares = {as_built_in(name): share for name, share in self.opponents.items() if share}
         return {make_player(name, self.rules): share for name, share in shares.items()}
-
-    def _check_layers(self, network: MoveNetwork | FlatNetwork) -> None:
-        trained = [len(bias) for _, bias in network.layers[:-1]]
-        refuse_change("hidden_sizes", trained, self.hidden_sizes)

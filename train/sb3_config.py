@@ -35,7 +35,7 @@ class Sb3Config(PpoConfig):
                 "trainer", "sb3" if isinstance(network, FlatNetwork) else "selfplay", "sb3"
             )
             refuse_change("rules", getattr(network.rules, "name", None), self.rules.name)
-            self._check_layers(network)
+            refuse_change("hidden_sizes", network.hidden_sizes, self.hidden_sizes)
         if not (opponents := self._opponents()):
             raise InputError("sb3 needs opponents, such as opponents = { hard = 1.0 }")
         return Parts(opponents)

@@ -20,6 +20,7 @@ from ..neural.choices import Choices, choices_of
 from ..neural.networks import LOGIT, Arrays, Scorer, Scores
 from ..neural.recipe import Recipe
 from ..protocols import Traits
+from .seeding import seeded
 from .torch_weights import load_weights, weights_of
 
 _FIXED_GAMES, _FIXED_MOVES, _FIXED_POSITIONS = 8, 120, 47
@@ -64,7 +65,7 @@ class ModuleAgent(Scorer):
     def rebuilt(
         cls, module_class: Any, recipe: Recipe, tensors: Tensors, name: str, device: Any = "cpu"
     ) -> Self:
-        with _same_random_numbers():
+        with seeded(0):
             agent = cls.build(module_class, recipe, name)
         load_weights(agent.module, tensors, f"{name}: the weights do not fit the class")
         agent.module.eval().to(device)
@@ -141,8 +142,8 @@ class ModuleAgent(Scorer):
     def forward(self, inputs: Sequence[Tensor], count: int) -> tuple[Tensor, Tensor, tuple]:
         """The logits and the Q-values, both [count, 58], and all that the module returned."""
         with blamed(f"{self.name} failed in forward"):
-            outputs = self.module(*inputs)
-        outputs = tuple(outputs) if isinstance(outputs, tuple | list) else (outputs,)
+            given = self.module(*inputs)
+        outputs: tuple = tuple(given) if isinstance(given, tuple | list) else (given,)
         shapes = [list(part.shape) if isinstance(part, Tensor) else part for part in outputs[:2]]
         fitting = ([[count, ACTIONS], [count, *width]] for width in ([], [1], [ACTIONS]))
         if not all(isinstance(part, Tensor) for part in outputs[:2]) or shapes not in fitting:
@@ -150,8 +151,9 @@ class ModuleAgent(Scorer):
                 f"{self.name}: forward must return logits [n, {ACTIONS}] and values [n], "
                 f"but for n = {count} it returned {' and '.join(map(brief, shapes)) or 'nothing'}"
             )
-        values = outputs[1].float().reshape(count, -1).expand(count, ACTIONS)
-        return outputs[0].float(), values, outputs
+        logits, values = [*outputs][:2]
+        values = values if values.ndim == 2 else values[:, None]
+        return logits.float(), values.float().expand(count, ACTIONS), outputs
 
     def scores(self, views: View | Views) -> Scores:
         if np.isnan((scores := super().scores(views)).outputs[:, LOGIT]).any():
@@ -159,10 +161,10 @@ class ModuleAgent(Scorer):
         return scores
 
     def fingerprint(self) -> Floats:
-        """Its outputs in fixed positions; none where they are not the same twice."""
+        """Its outputs in fixed positions; none where they depend on chance or on past calls."""
         views, tries = fixed_positions(self.recipe.rules), []
-        for _ in range(2):
-            with _same_random_numbers():
+        for seed in range(2):
+            with seeded(seed):
                 tries.append(self.outputs(*self.inputs(views)))
         return tries[0] if np.array_equal(*tries) else tries[0][:0]
 
@@ -197,13 +199,6 @@ def _fixed_views(rules: Rules) -> list[View]:
                 views.append(game.view())
             game.step(legal[(seed + move) % len(legal)])
     return views[:: -(-len(views) // _FIXED_POSITIONS)]
-
-
-@contextmanager
-def _same_random_numbers() -> Iterator[None]:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        yield
 
 
 @contextmanager

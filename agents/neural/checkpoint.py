@@ -198,17 +198,17 @@ def _network(header: _Header, tensors: Tensors, path: Path) -> Network | ModuleW
         return ModuleWeights(header.class_name, weights, recipe, fingerprint, path)
     layers, rules = layers_from_tensors(tensors, LAYERS), header.rules
     check_layers(layers, OUTPUTS if header.kind == "move" else ACTIONS, path)
-    width, shared = layers[0][0].shape[1], (str(path), header.activation, header.reward)
+    width, name = layers[0][0].shape[1], str(path)
     if header.kind == "move":
         columns = _named(header.features, path) if header.features else Columns.of_width(width)
         if not columns or columns.width != width:
             raise InputError(f"{path}: its {width} inputs are not those of its move features")
-        return MoveNetwork(layers, rules, *shared, columns=columns)
+        return MoveNetwork(layers, rules, name, header.activation, header.reward, columns=columns)
     if rules is None:
         raise InputError(f"{path}: it names no rules")
     if critic := layers_from_tensors(tensors, _CRITIC):
         check_layers(critic, 1, path, width)
-    network = FlatNetwork(layers, rules, *shared, critic)
+    network = FlatNetwork(layers, rules, name, header.activation, header.reward, critic)
     network.check_rules(rules)
     return network
 

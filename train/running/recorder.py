@@ -12,6 +12,7 @@ from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
 from ...agents.levels.agents import LEVELS
+from ...agents.loading.seeding import seeded
 from ...agents.neural.checkpoint import LATEST, Checkpoint, Counters
 from ...agents.players import Player
 from ...arena.evaluation import deals_for
@@ -25,7 +26,7 @@ from .curves import MARGIN, mark_of
 from .folder import SNAPSHOTS, TENSORBOARD, relative_to, snapshots
 from .sources import name_in_copy
 from .status import OnStatus, Status
-from .torch_state import seeded, torch_threads
+from .torch_state import torch_threads
 
 _EXPERT_SLOWER_BY = 10
 _FIRST_DEALS = 4

@@ -13,6 +13,7 @@ from numba.core.event import install_timer
 from torch import nn
 
 from ...agents.faults import AGENT_FAULTS, FaultError, fault_of
+from ...agents.loading.seeding import seed_everything, seeded
 from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import brief, whole_number
@@ -22,7 +23,7 @@ from . import sources
 from .network import Blueprint, is_finite
 from .recorder import Recorder
 from .status import DivergedError, OnStatus
-from .torch_state import check_device, pack, restore, seed_everything, seeded, torch_threads
+from .torch_state import check_device, pack, restore, torch_threads
 
 
 class Run:

@@ -1,6 +1,5 @@
-"""Torch's settings, the random generators, and a trainer's state as tensors for a checkpoint."""
+"""Torch's settings, and a trainer's state as tensors for a checkpoint."""
 
-import random
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,25 +33,6 @@ def torch_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(usual)
-
-
-def seed_everything(seed: int) -> None:
-    torch.manual_seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002 (a user's code may draw from it)
-    random.seed(seed)
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """The global generators follow `seed` within the block, and are the caller's again after."""
-    numpys, pythons = np.random.get_state(), random.getstate()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=[]):
-            seed_everything(seed)
-            yield
-    finally:
-        np.random.set_state(numpys)  # noqa: NPY002
-        random.setstate(pythons)
 
 
 def pack(name: str, item: Any) -> Tensors:

@@ -54,21 +54,21 @@ class Runner:
         threads: int = 1,
         games: Structs = None,
     ) -> None:
-        self._packed_rules = pack_rules(rules)
+        self.packed_rules = pack_rules(rules)
         self.rules, self.rows = rules, np.arange(size)
         self.games = np.zeros(size, kernels.GAME) if games is None else games
         self._deals_itself = games is None  # else no game has a seed to make a record with
         self.legal = np.zeros(size, np.int64)  # the actions of whoever each game waits for
-        self._waiting_for = np.full(size, kernels.NOBODY)
+        self.waiting_for = np.full(size, kernels.NOBODY)
         self._queue = np.empty(size, np.int64)
-        self._log = EventLog(size)
+        self.log = EventLog(size)
         self._decks: dict[int, tuple[int, ...]] = {}
         self.origin = Origin(size * rules.players, threads)
         self._agents = agents
         self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
         self._with_habits = None not in agents  # for reports, which an env does not make
-        self._chairs = np.zeros(len(agents), kernels.CHAIR)
-        for index, (chair, agent) in enumerate(zip(self._chairs, agents, strict=True)):
+        self.chairs = np.zeros(len(agents), kernels.CHAIR)
+        for index, (chair, agent) in enumerate(zip(self.chairs, agents, strict=True)):
             chair["agent"], chair["is_caller"] = index, agent is None
             chair["level"] = NOT_FUSED if agent is None else agent.traits.fused_as
             chair["every_turn"] = agent is not None and agent.every_turn
@@ -79,14 +79,14 @@ class Runner:
     ) -> "Runner":
         """One that takes over these GAMEs in mid-play."""
         runner = cls(rules, len(games), agents, games=games)
-        kernels.take_up(games, runner.legal, runner._waiting_for)
+        kernels.take_up(games, runner.legal, runner.waiting_for)
         if runner._reads >= Reads.HISTORY:
-            runner._log.fill(histories)
+            runner.log.fill(histories)
         return runner
 
     @property
     def histories(self) -> Histories:
-        return self._log.histories
+        return self.log.histories
 
     def deal(
         self,
@@ -99,43 +99,55 @@ class Runner:
     ) -> None:
         """Start a game in each of `rows`. `seating` and `seat_seeds` are [rows, players]."""
         order = NO_DECK if deck is None else np.array(deck, np.int8)
-        rules, spans = self._packed_rules, self._log.spans
+        rules, spans = self.packed_rules, self.log.spans
         kernels.deal(self.games, rows, seeds, numbers, rules, order, spans, self._reads)
         if deck or self._decks:
             self._decks |= dict.fromkeys(rows.tolist(), deck or ())
         self.seat(rows, seating, seat_seeds)
 
     def seat(self, rows: Integers, seating: Integers, seat_seeds: Seeds) -> None:
-        kernels.seat(self.games, rows, self._chairs, seating, seat_seeds)
+        kernels.seat(self.games, rows, self.chairs, seating, seat_seeds)
+        self.announce(rows)
+
+    def seating(self, rows: Any) -> Integers:
+        """[rows, players]: indices into the agents."""
+        return self.games["chairs"]["agent"][rows, : self.rules.players].astype(np.int64)
+
+    def announce(self, rows: Integers) -> None:
+        """Tell the agents that these games are new."""
         for index, agent in enumerate(self._agents):
             # An agent that plays all games at once is reset only when all of them are new.
             if agent and agent.begin and (agent.every_turn or len(rows) == len(self.rows)):
-                at, seats = map(np.ascontiguousarray, (seating == index).nonzero())
+                at, seats = map(np.ascontiguousarray, (self.seating(rows) == index).nonzero())
                 if len(at):
                     self._ask(agent.begin, rows[at], seats)
 
     def advance(self, rows: Integers, actions: Integers = _NO_NUMBERS) -> None:
         """Make the caller's actions in `rows`, if any, and play on until it has a choice again."""
-        asked = kernels.NOBODY
-        while True:
-            if len(actions) and (at := self.first_illegal(rows, actions)) >= 0:
-                self._refuse(int(rows[at]), int(actions[at]))
-            self._play_on(rows, actions)
-            asked, count = kernels.fill_queue(self._queue, self._waiting_for, asked)
-            if not count:
-                return
+        self._play_on(rows, actions)
+        self.ask_agents()
+
+    def ask_agents(self) -> bool:
+        """Play on until every game is over or waits for the caller. False if all did already."""
+        asked, count = kernels.fill_queue(self._queue, self.waiting_for, kernels.NOBODY)
+        anybody_waited = count > 0
+        while count:
             rows = self._queue[:count]
             if asked == kernels.MORE_ROOM:
-                self._log.make_room()
-                actions = _NO_NUMBERS
+                self.log.make_room()
+                self._play_on(rows, _NO_NUMBERS)
             else:
-                actions = self._ask(self._actions_of(asked), rows, _NO_NUMBERS)
+                self._play_on(rows, self._ask(self._actions_of(asked), rows, _NO_NUMBERS))
+            asked, count = kernels.fill_queue(self._queue, self.waiting_for, asked)
+        return anybody_waited
 
     def first_illegal(self, rows: Integers, actions: Integers) -> int:
         """Its place in `actions`, or -1."""
         return kernels.first_illegal(self.legal, rows, actions)
 
     def _play_on(self, rows: Integers, actions: Integers) -> None:
+        if len(actions) and (at := self.first_illegal(rows, actions)) >= 0:
+            self._refuse(int(rows[at]), int(actions[at]))
         in_parts(
             kernels.advance,
             len(rows),
@@ -144,9 +156,9 @@ class Runner:
             rows,
             actions,
             self.legal,
-            self._waiting_for,
-            self._log.events,
-            self._log.spans,
+            self.waiting_for,
+            self.log.events,
+            self.log.spans,
             self._reads,
             self._with_habits,
         )
@@ -179,8 +191,8 @@ class Runner:
             raise self._fault(error, row, self.game(row).mover) from None
 
     def _fault(self, error: BaseException, row: int, seat: int) -> Exception:
-        seated = [self._agents[index] for index in self.games["chairs"]["agent"][row]]
-        names = [agent.name if agent else "learner" for agent in seated[: self.rules.players]]
+        seated = [self._agents[index] for index in self.seating(row)]
+        names = [agent.name if agent else "learner" for agent in seated]
         if not self._deals_itself:
             return InputError(f"{names[seat]} failed in game {row} of the batch: {fault_of(error)}")
         return AgentError.of(error, self.game(row), names, seat)
@@ -195,11 +207,11 @@ class Runner:
         return bool(self.games["state"]["table"]["pile"][rows].all())
 
     def are_over(self, rows: Integers) -> Flags:
-        return self._waiting_for.take(rows) == kernels.NOBODY
+        return self.waiting_for.take(rows) == kernels.NOBODY
 
     def views(self, rows: Integers, seats: Integers = _NO_NUMBERS) -> Views:
         """What `seats` see of the games in `rows`; by default, the movers."""
-        log = self._log
+        log = self.log
         seen, labels = np.empty(len(rows), SEEN), np.empty((LABELS, len(rows)), np.int64)
         arrays = seen, labels, self.games, rows, seats, log.spans
         in_parts(kernels.look, len(rows), self.origin.threads, *arrays)

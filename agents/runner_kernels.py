@@ -1,6 +1,6 @@
 """The runner's compiled part."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,16 +9,18 @@ from ..game import views
 from ..game.cards import ACTIONS, CARDS, MAX_PLAYERS
 from ..game.engine import legal_actions
 from ..game.events import Events
-from ..game.plumbing.bits import lowest
-from ..game.plumbing.compiled import entry, inlined
+from ..game.plumbing.bits import lowest, write_set
+from ..game.plumbing.compiled import entry, inlined, kernel
 from ..game.plumbing.streams import STREAM
 from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, copy_struct, struct
 from ..game.referee import final_reward, inlined_step, movers_actions, see, start
-from ..game.state import STATE
+from ..game.state import STATE, Seen
 from .candidates import NO_ACTION
 from .event_log import END, LENGTH, START
 from .levels.heuristics import AGENT_STREAM, heuristic_action, worth_choosing
 from .protocols import NOT_FUSED, Reads
+
+Game: TypeAlias = Any  # a GAME
 
 # Whom a game waits for, if not for the agent with that index.
 NOBODY, CALLER = -1, -2
@@ -52,10 +54,16 @@ def deal(
     reads: int,
 ) -> None:
     for at in range(len(rows)):
-        game, span = games[rows[at]], spans[:, rows[at]]
-        span[START], span[LENGTH] = span[START] + span[LENGTH], 0
-        game.seed, game.number = seeds[at], numbers[at]
-        start(game.state, rules[0], seeds[at], deck, reads >= _CLUES)
+        deal_one(games[rows[at]], spans[:, rows[at]], seeds[at], numbers[at], rules[0], deck, reads)
+
+
+@kernel
+def deal_one(
+    game: Game, span: Integers, seed: Any, number: int, rules: Any, deck: Any, reads: int
+) -> None:
+    span[START], span[LENGTH] = span[START] + span[LENGTH], 0
+    game.seed, game.number = seed, number
+    start(game.state, rules, seed, deck, reads >= _CLUES)
 
 
 @entry
@@ -68,11 +76,14 @@ def take_up(games: Structs, legal: Integers, waiting_for: Integers) -> None:
 @entry
 def seat(games: Structs, rows: Integers, chairs: Structs, seating: Integers, seeds: Seeds) -> None:
     for at in range(len(rows)):
-        table_chairs = games[rows[at]].chairs
         for place in range(seating.shape[1]):
-            copy_struct(table_chairs[place], chairs[seating[at, place]])
-            table_chairs[place].seed = seeds[at, place]
-            table_chairs[place].stream.position = seeds[at, place] ^ AGENT_STREAM
+            seat_one(games[rows[at]].chairs[place], chairs[seating[at, place]], seeds[at, place])
+
+
+@inlined
+def seat_one(chair: Any, like: Any, seed: Any) -> None:
+    copy_struct(chair, like)
+    chair.seed, chair.stream.position = seed, seed ^ AGENT_STREAM
 
 
 @entry
@@ -104,9 +115,9 @@ def advance(
         game, span = games[row], spans[:, row]
         # Easy to Hard gain a tenth by code of their own, without clues and events.
         if reads == _NOTHING:
-            result = _play_on(game, action, events, span, np.int64(_NOTHING), np.bool_(True))
+            result = play_on(game, action, events, span, np.int64(_NOTHING), np.bool_(True))
         else:
-            result = _play_on(game, action, events, span, reads, with_habits)
+            result = play_on(game, action, events, span, reads, with_habits)
         waiting_for[row], legal[row] = result
 
 
@@ -129,8 +140,8 @@ def fill_queue(queue: Integers, waiting_for: Integers, last_asked: int) -> tuple
 
 
 @inlined
-def _play_on(
-    game: Any, action: int, events: Events, span: Integers, reads: Any, with_habits: Any
+def play_on(
+    game: Game, action: int, events: Events, span: Integers, reads: Any, with_habits: Any
 ) -> tuple[int, int]:
     """Returns whom the game then waits for, and their legal actions."""
     state, table = game.state, game.state.table
@@ -167,13 +178,18 @@ def look(
 ) -> None:
     """Fill a stretch of the parts of a Views. Without `seats`, it is the movers'."""
     for at in range(first, end):
-        row, game = rows[at], games[rows[at]]
+        game = games[rows[at]]
         viewer = seats[at] if len(seats) else game.state.table.mover
-        see(seen[at], game.state, viewer)
-        labels[_FIRST_EVENT, at], labels[_EVENTS, at] = spans[START, row], spans[LENGTH, row]
-        labels[_SEAT, at], labels[_LEGAL, at] = viewer, seen[at].legal
-        labels[_GAME, at], labels[_SEAT_SEED, at] = game.number, game.chairs[viewer].seed
-        labels[_PLACE, at] = row * game.state.table.rules.players + viewer
+        look_at(seen[at], labels[:, at], game, spans[:, rows[at]], rows[at], viewer)
+
+
+@inlined
+def look_at(seen: Seen, labels: Integers, game: Game, span: Integers, row: int, seat: int) -> None:
+    see(seen, game.state, seat)
+    labels[_FIRST_EVENT], labels[_EVENTS] = span[START], span[LENGTH]
+    labels[_SEAT], labels[_LEGAL] = seat, seen.legal
+    labels[_GAME], labels[_SEAT_SEED] = game.number, game.chairs[seat].seed
+    labels[_PLACE] = row * game.state.table.rules.players + seat
 
 
 @entry
@@ -189,6 +205,4 @@ def fill_rewards(
 def fill_hands(hands: Flags, games: Structs, rows: Integers) -> None:
     for at in range(len(rows)):
         for seat in range(hands.shape[1]):
-            flags, cards = hands[at, seat], games[rows[at]].state.hands[seat]
-            for card in range(CARDS):
-                flags[card] = cards >> card & 1
+            write_set(hands[at, seat], 0, games[rows[at]].state.hands[seat], CARDS)

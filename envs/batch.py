@@ -48,7 +48,7 @@ class BatchEnv:
         if seed is not None:
             tables.reseed(tables.seeds_from(seed))
         tables.deal(tables.rows)
-        return tables.views(tables.rows)
+        return tables.runner.views(tables.rows)
 
     def step(self, actions: Any) -> tuple[Views, NDArray[np.float32], Flags]:
         """The next choices, the rewards by seat, and which games ended and were dealt anew.
@@ -61,12 +61,7 @@ class BatchEnv:
         if (row := tables.runner.first_illegal(rows, actions)) >= 0:
             why = tables.runner.refusal(row, int(actions[row]))
             raise IllegalActionError(f"in game {row} of the batch, {why}")
-        done = tables.play(rows, actions)
-        ended, rewards = rows[done], np.zeros((len(rows), self.rules.players), np.float32)
-        if len(ended):
-            rewards[ended] = tables.runner.rewards(ended, tables.by_points)
-            tables.deal(ended)
-        return tables.views(rows), rewards, done
+        return tables.play_and_deal(actions)
 
     def hands(self) -> Flags:
         """[n, players, 52]: the true hands by seat, for training targets. No agent gets them."""
@@ -77,7 +72,7 @@ class BatchEnv:
     def opponents(self) -> Integers:
         """[n, players]: each seat's index into `opponent`, and -1 for yours."""
         self._check_dealt(slice(None))
-        return self._tables.seating - (LEARNER + 1)
+        return self._tables.runner.seating(slice(None)) - (LEARNER + 1)
 
     def _check_dealt(self, rows: Any) -> None:
         if not self._tables.in_play[rows].all():

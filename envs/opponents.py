@@ -14,7 +14,6 @@ from ..game import InputError, Rules
 from ..game.plumbing.compiled import inlined
 from ..game.plumbing.errors import brief
 from ..game.plumbing.streams import as_fraction, child_seed
-from ..game.plumbing.structs import Integers
 
 Opponents = AgentLike | Sequence[AgentLike] | Mapping[Any, float]
 
@@ -45,13 +44,15 @@ def read_opponents(opponents: Opponents, rules: Rules) -> tuple[list[Player], ND
 
 
 @inlined
-def draw_seating(seating: Integers, seed: Any, shares: NDArray[np.float64]) -> int:
-    """Fill `seating`, and return the learner's seat. Without `shares`, it has every seat."""
-    for seat in range(len(seating)):
-        chance = as_fraction(child_seed(seed, _FIRST_SEATING_CHILD + 1 + seat))
-        seating[seat] = LEARNER + (len(shares) > 0)
-        for share in shares:
-            seating[seat] += chance >= share
-    learner_seat = int(as_fraction(child_seed(seed, _FIRST_SEATING_CHILD)) * len(seating))
-    seating[learner_seat] = LEARNER
-    return learner_seat
+def learners_seat(seed: Any, players: int) -> int:
+    return int(as_fraction(child_seed(seed, _FIRST_SEATING_CHILD)) * players)
+
+
+@inlined
+def agent_in(seat: int, players: int, seed: Any, shares: NDArray[np.float64]) -> int:
+    """LEARNER, or 1 for the first opponent and so on. Without `shares`, the learner has all."""
+    chance = as_fraction(child_seed(seed, _FIRST_SEATING_CHILD + 1 + seat))
+    opponent = LEARNER + (len(shares) > 0)
+    for share in shares:
+        opponent += chance >= share
+    return LEARNER if seat == learners_seat(seed, players) else opponent

@@ -6,20 +6,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.protocols import as_actions
+from ..agents.candidates import NO_ACTION
+from ..agents.protocols import Reads, as_actions
 from ..agents.runner import Runner
+from ..agents.runner_kernels import NOBODY, deal_one, look_at, play_on, seat_one
 from ..game import PASS, IllegalActionError, InputError, Rules, Views
 from ..game.cards import ACTIONS
-from ..game.plumbing.compiled import entry
+from ..game.events import Events
+from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.errors import brief, whole_number
+from ..game.plumbing.parts import in_parts
 from ..game.plumbing.streams import Purpose, child_seed, child_seeds, derive_seed, seat_seed
-from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, struct
-from ..game.views import masks_of
+from ..game.plumbing.structs import Flags, Floats, Integers, Seeds, Structs, prefetch, struct
+from ..game.referee import NO_DECK, final_reward
+from ..game.state import SEEN
+from ..game.views import LABELS, masks_of
 from .common import Forfeits, Reward, pays_points
-from .opponents import Opponents, draw_seating, read_opponents
+from .opponents import Opponents, agent_in, learners_seat, read_opponents
 
 MAX_ENVS = 2**20
 _MOST_DEALS_WITHOUT_CHOICE = 1000
+_HISTORY = int(Reads.HISTORY)
+_PREFETCHED_ROWS = 2
 _SERIES = struct(seed=np.uint64, since_seeding=np.int64, in_all=np.int64)
 
 
@@ -53,7 +61,6 @@ class Tables:
         )
         self.rows = self.runner.rows
         self.seats = np.zeros(size, np.int64)  # the learner's, where there is an opponent
-        self.seating = np.zeros((size, rules.players), np.int64)  # indices into the runner's agents
         self.in_play = np.zeros(size, bool)
         self._series = np.zeros(size, _SERIES)
         self._forfeits = Forfeits(rules, self.by_points)
@@ -84,7 +91,6 @@ class Tables:
                 seeds[:] = draw_seed()
             games = seeds, seating, seat_seeds, numbers
             _next_games(*games, self.seats, self._series, waiting, self._shares, not draw_seed)
-            self.seating[waiting] = seating
             self.runner.deal(waiting, *games, deck)
             self.runner.advance(waiting)
             if not len(waiting := waiting[self.runner.are_over(waiting)]):
@@ -117,6 +123,31 @@ class Tables:
         done = self.runner.are_over(rows)
         self.in_play[rows] = ~done
         return done
+
+    def play_and_deal(self, actions: Integers) -> tuple[Views, Floats, Flags]:
+        """Make a legal action at every table, and go on to the next game where one ends.
+
+        One compiled call does it all while a game is in the CPU's cache. Only if an opponent has
+        to be asked is there another.
+        """
+        runner, size = self.runner, len(self.rows)
+        seen, labels = np.empty(size, SEEN), np.empty((LABELS, size), np.int64)
+        rewards, done = np.zeros((size, self.rules.players), np.float32), np.zeros(size, bool)
+        self.in_play[:] = False
+        while True:
+            dealt = np.zeros(size, bool)
+            games = runner.games, runner.legal, runner.waiting_for, runner.log.events
+            series = self._series, self._shares, runner.chairs, runner.packed_rules, self.by_points
+            outputs = seen, labels, rewards, done, dealt
+            arrays = actions, *games, runner.log.spans, *series, *outputs
+            in_parts(_play_and_deal, size, runner.origin.threads, *arrays)
+            runner.announce(np.flatnonzero(dealt))
+            if not runner.ask_agents():
+                break
+            actions = actions[:0]
+        self.in_play[:] = True
+        views = Views._from_parts(self.rules, runner.origin, seen, labels, runner.log.events)
+        return views, rewards, done
 
     def play_or_forfeit(self, rows: Integers, actions: Integers) -> Outcome:
         """An illegal action ends its game as a loss, and leaves its cards as they were."""
@@ -167,12 +198,63 @@ def _next_games(
     with_own_seeds: bool,
 ) -> None:
     for at in range(len(rows)):
-        series = all_series[rows[at]]
-        if with_own_seeds:
-            seeds[at] = child_seed(series.seed, series.since_seeding)
-            series.since_seeding += 1
-        numbers[at] = series.in_all * len(all_series) + rows[at]
-        series.in_all += 1
-        learner_seats[rows[at]] = draw_seating(seating[at], seeds[at], shares)
+        seed, numbers[at] = _next_of_series(all_series, rows[at])
+        seeds[at] = seed if with_own_seeds else seeds[at]
+        learner_seats[rows[at]] = learners_seat(seeds[at], seating.shape[1])
         for seat in range(seating.shape[1]):
+            seating[at, seat] = agent_in(seat, seating.shape[1], seeds[at], shares)
             seat_seeds[at, seat] = seat_seed(seeds[at], seat)
+
+
+@inlined
+def _next_of_series(all_series: Structs, row: int) -> tuple[Any, int]:
+    """The game's seed and its number."""
+    series = all_series[row]
+    seed, number = child_seed(series.seed, series.since_seeding), series.in_all * len(all_series)
+    series.since_seeding += 1
+    series.in_all += 1
+    return seed, number + row
+
+
+@entry
+def _play_and_deal(
+    first: int,
+    end: int,
+    actions: Integers,
+    games: Structs,
+    legal: Integers,
+    waiting_for: Integers,
+    events: Events,
+    spans: Integers,
+    all_series: Structs,
+    shares: NDArray[np.float64],
+    chairs: Structs,
+    rules: Structs,
+    by_points: bool,
+    seen: Structs,
+    labels: Integers,
+    rewards: Floats,
+    done: Flags,
+    dealt: Flags,
+) -> None:
+    players, reads = rewards.shape[1], np.int64(_HISTORY)
+    for row in range(first, end):
+        ahead = min(row + _PREFETCHED_ROWS, end - 1)
+        prefetch(games[ahead])
+        prefetch(seen[ahead])
+        game, span, action = games[row], spans[:, row], actions[row] if len(actions) else NO_ACTION
+        while True:
+            waiting_for[row], legal[row] = play_on(game, action, events, span, reads, np.bool_(0))
+            if waiting_for[row] != NOBODY:
+                break
+            if not done[row]:  # else it is a game in which the learner had no choice
+                for seat in range(players):
+                    rewards[row, seat] = final_reward(game.state, seat, by_points)
+            done[row] = dealt[row] = True
+            seed, number = _next_of_series(all_series, row)
+            deal_one(game, span, seed, number, rules[0], NO_DECK, reads)
+            for seat in range(players):
+                agent = agent_in(seat, players, seed, shares)
+                seat_one(game.chairs[seat], chairs[agent], seat_seed(seed, seat))
+            action = NO_ACTION
+        look_at(seen[row], labels[:, row], game, span, row, game.state.table.mover)

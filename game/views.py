@@ -11,6 +11,7 @@ from .cards import ACTIONS
 from .events import Events, Histories, Move, write_history
 from .knowledge.observation import observations
 from .knowledge.traces import Tracer
+from .plumbing.bits import write_set
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
 from .plumbing.streams import child_seeds
@@ -193,9 +194,7 @@ def masks_of(action_sets: Integers) -> Flags:
 @entry
 def _fill_masks(masks: Flags, action_sets: Integers) -> None:
     for row in range(len(masks)):
-        mask, actions = masks[row], action_sets[row]
-        for action in range(ACTIONS):
-            mask[action] = actions >> action & 1
+        write_set(masks[row], 0, action_sets[row], ACTIONS)
 
 
 def rows_of(batch: Sized, which: Any) -> Integers:

@@ -1,6 +1,8 @@
-"""The odds that the clues give for each rival's hand.
+"""The odds that the clues give for each opponent's hand.
 
-They treat all ways to fill a rival's slots as equally likely, and each rival apart from the rest.
+They treat all ways to fill an opponent's slots as equally likely, and each opponent apart from the
+rest. No loop here has a count that is known beforehand, since the compiler would unroll it, and
+over five slots that costs more in mispredicted branches than the work itself.
 """
 
 from typing import Any, TypeAlias
@@ -9,67 +11,67 @@ import numpy as np
 
 from ..card_sets import unseen_cards
 from ..cards import CARDS, MAX_PLAYERS
-from ..plumbing.bits import count
-from ..plumbing.compiled import kernel
+from ..plumbing.bits import count, lowest, write_set
+from ..plumbing.compiled import inlined, kernel
 from ..plumbing.structs import struct
 from ..state import Clues, Table
+from .clues import slots_of
 
-Belief: TypeAlias = Any
+Belief: TypeAlias = Any  # a BELIEF
+
+_PADDED = 56  # cards, in whole vectors of eight
 
 BELIEF = struct(
-    chance=(np.float32, (MAX_PLAYERS, CARDS)),  # that a seat holds a card
-    first_slot=(np.int64, MAX_PLAYERS + 1),  # seats' slots lie one seat after another
-    may_be=(np.int64, CARDS),
-    taken=(np.int64, CARDS),  # how many of a slot's cards the older slots use up
-    inverse_ways=(np.float64, MAX_PLAYERS),
+    chance=(np.float32, (MAX_PLAYERS, _PADDED)),  # that a seat holds a card
+    may_be=(np.int64, (MAX_PLAYERS, CARDS + 1)),  # each of its slots' unseen cards, and then 0
+    taken=(np.int64, (MAX_PLAYERS, CARDS)),  # how many of a slot's cards the older slots use up
+    inverse_ways=(np.float64, MAX_PLAYERS),  # one over the number of ways to fill its slots
+    flags=(np.float32, _PADDED),  # scratch: a set of cards
 )
 
 
 @kernel
 def weigh_clues(belief: Belief, table: Table, clues: Clues, viewer: int, hand: int) -> None:
-    unseen = unseen_cards(table, hand)
-    end = 0
-    for seat in range(table.rules.players):
-        belief.first_slot[seat] = end
-        if seat != viewer:
-            for slot in range(clues.slots):
-                belief.may_be[end] = clues.may_be[slot] & unseen
-                end += clues.holder[slot] == seat
-            belief.first_slot[seat + 1] = end
-            _weigh_hand(belief, seat)
-    belief.first_slot[table.rules.players] = end
+    seats = (1 << table.rules.players) - 1 & ~(1 << viewer)
+    while seats:
+        _weigh_hand(belief, clues, lowest(seats), unseen_cards(table, hand))
+        seats &= seats - 1
 
 
-@kernel
-def _weigh_hand(belief: Belief, seat: int) -> None:
-    slot, end = belief.first_slot[seat], belief.first_slot[seat + 1]
+@inlined
+def _weigh_hand(belief: Belief, clues: Clues, seat: int, unseen: int) -> None:
+    may_be, slots, ways = belief.may_be[seat], slots_of(clues, seat), 1.0
+    size = previous = taken = run_starts = 0
+    while slots:
+        cards = may_be[size] = clues.may_be[lowest(slots)] & unseen
+        taken = belief.taken[seat, size] = taken if cards & previous else 0
+        ways *= count(cards) - taken
+        run_starts |= (cards != previous) << size
+        previous, taken, size, slots = cards, taken + 1, size + 1, slots & slots - 1
+    may_be[size], belief.inverse_ways[seat] = 0, 1 / ways
+
     chance = belief.chance[seat]
-    for card in range(CARDS):
+    for card in range(_PADDED):
         chance[card] = 0
-    ways = 1.0
-    previous = taken = 0
-    while slot < end:
-        cards = belief.may_be[slot]
-        if not cards & previous:
-            taken = 0
-        free = count(cards) - taken
-        first_alike = slot
-        while slot < end and belief.may_be[slot] == cards:
-            belief.taken[slot] = taken
-            ways *= count(cards) - taken
-            taken += 1
-            slot += 1
-        share = np.float32((slot - first_alike) / free)
-        for card in range(CARDS):
-            chance[card] += (np.float32(1) - chance[card]) * share if cards >> card & 1 else 0
-        previous = cards
-    belief.inverse_ways[seat] = 1 / ways
+    while run_starts:  # of equal slots
+        first, run_starts = lowest(run_starts), run_starts & run_starts - 1
+        free = count(may_be[first]) - belief.taken[seat, first]
+        share = np.float32(lowest(run_starts | 1 << size) - first) / np.float32(free)
+        write_set(belief.flags, 0, may_be[first], _PADDED)
+        for card in range(_PADDED):
+            chance[card] += (np.float32(1) - chance[card]) * share * belief.flags[card]
 
 
 @kernel
 def chance_of_none(belief: Belief, seat: int, cards: int) -> float:
-    """The chance that a rival holds none of `cards`."""
-    chance = belief.inverse_ways[seat]
-    for slot in range(belief.first_slot[seat], belief.first_slot[seat + 1]):
-        chance *= max(0, count(belief.may_be[slot] & ~cards) - belief.taken[slot])
+    """The chance that an opponent holds none of `cards`."""
+    chance, slot = belief.inverse_ways[seat], 0
+    while belief.may_be[seat, slot]:
+        chance *= ways_without(belief, seat, slot, cards)
+        slot += 1
     return min(chance, 1.0)
+
+
+@inlined
+def ways_without(belief: Belief, seat: int, slot: int, cards: int) -> int:
+    return max(0, count(belief.may_be[seat, slot] & ~cards) - belief.taken[seat, slot])

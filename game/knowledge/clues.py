@@ -6,11 +6,18 @@ slot's set lies within a newer one's, unless a reshuffle came between them: then
 A played card leaves the oldest slot that could hold it, which rules out no possible hand.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..cards import ALL_CARDS, CARDS, NAME_SUIT, PASS
+from ..plumbing.bits import lowest
 from ..plumbing.compiled import inlined, kernel
 from ..state import Clues, Table
+
+# Most games have fewer slots. A loop over just this many is a few vectors and is never
+# mispredicted, and what it does to unused slots is harmless.
+_FEW = 16
 
 
 @kernel
@@ -30,8 +37,9 @@ def note_action(clues: Clues, table: Table, action: int) -> None:
         _remove_slot(clues, seat, action)
     elif action < NAME_SUIT and rules.must_play and not table.penalty:
         if not table.draws_this_turn:
-            for slot in range(clues.slots):
-                clues.may_be[slot] &= ~table.playable if clues.holder[slot] == seat else ALL_CARDS
+            _rule_out(clues, seat, table.playable, 0, _FEW)
+            if clues.slots > _FEW:
+                _rule_out(clues, seat, table.playable, _FEW, CARDS)
         elif action != PASS or not rules.may_keep_drawn:
             clues.may_be[clues.slots - 1] &= ~table.playable  # the others have this clue already
 
@@ -56,17 +64,45 @@ def _add_slot(clues: Clues, seat: int, may_be: int) -> None:
 
 
 @inlined
-def _remove_slot(clues: Clues, seat: int, card: int) -> None:
-    """Remove the oldest that may hold the card, in one pass without a branch to mispredict."""
-    clues.slots -= 1
-    found = np.uint64(0)
-    for slot in range(np.uint64(clues.slots)):
-        found |= np.uint64(_may_hold(clues, slot, seat, card))
-        source = slot + found
-        clues.holder[slot] = clues.holder[source]
-        clues.may_be[slot] = clues.may_be[source]
+def _rule_out(clues: Clues, seat: int, cards: int, first: int, end: int) -> None:
+    for slot in range(first, end):
+        clues.may_be[slot] &= ~cards if clues.holder[slot] == np.int8(seat) else ALL_CARDS
 
 
 @inlined
-def _may_hold(clues: Clues, slot: int, seat: int, card: int) -> int:
-    return (clues.holder[slot] == seat) & clues.may_be[slot] >> card
+def slots_of(clues: Clues, seat: int) -> int:
+    """As a set."""
+    slots = _held_by(clues, seat, 0, _FEW)
+    if clues.slots > _FEW:
+        slots |= _held_by(clues, seat, _FEW, CARDS)
+    return slots & (1 << clues.slots) - 1
+
+
+@inlined
+def _held_by(clues: Clues, seat: int, first: int, end: int) -> int:
+    slots = 0
+    for slot in range(first, end):
+        slots |= (clues.holder[slot] == np.int8(seat)) << slot
+    return slots
+
+
+@inlined
+def _remove_slot(clues: Clues, seat: int, card: int) -> None:
+    """Remove the oldest that may hold the card."""
+    slots = slots_of(clues, seat)
+    while not clues.may_be[lowest(slots)] >> card & 1 and slots & slots - 1:
+        slots &= slots - 1
+    clues.slots -= 1
+    slot = lowest(slots)
+    if clues.slots - slot <= _FEW and slot + _FEW < CARDS:
+        _close_gap(clues, np.uint64(slot), _FEW)
+    else:
+        _close_gap(clues, np.uint64(slot), clues.slots - slot)
+
+
+@inlined
+def _close_gap(clues: Clues, slot: Any, length: int) -> None:
+    for later in range(np.uint64(length)):
+        clues.may_be[slot + later] = clues.may_be[slot + later + np.uint64(1)]
+    for later in range(np.uint64(length)):
+        clues.holder[slot + later] = clues.holder[slot + later + np.uint64(1)]

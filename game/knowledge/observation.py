@@ -1,18 +1,19 @@
 """One seat's knowledge as a flat array of numbers from 0 to 1. docs/environments.md lists them."""
 
 import threading
+from typing import Any
 
 import numpy as np
 
 from ..card_sets import plain_cards, unseen_cards
 from ..cards import CARDS, NO_SUIT, RANKS, SUITS
-from ..plumbing.bits import count, lowest
+from ..plumbing.bits import count, lowest, write_set
 from ..plumbing.compiled import entry, inlined, kernel
 from ..plumbing.parts import in_parts
-from ..plumbing.structs import Floats, Structs
+from ..plumbing.structs import Floats, Structs, copy_struct, overlay, prefetch, struct
 from ..rules import Rules
 from ..state import Clues, Table
-from .belief import BELIEF, Belief, chance_of_none, weigh_clues
+from .belief import BELIEF, Belief, ways_without, weigh_clues
 
 OWN_PARTS = {
     "hand": CARDS,
@@ -45,6 +46,7 @@ RIVAL_PARTS = {
 }
 _OWN_SIZE = sum(OWN_PARTS.values())
 _RIVAL_SIZE = sum(RIVAL_PARTS.values())
+_CHANCES = struct(by_card=(np.float32, CARDS))
 # A count n becomes n / (n + half): bounded, and finest where hands are small.
 _HALF_SUIT = 2
 _HALF_HAND = 4
@@ -104,6 +106,7 @@ def _observe_on_this_thread(first: int, end: int, rows: Floats, seen: Structs) -
 def _observe_part(first: int, end: int, rows: Floats, all_seen: Structs, beliefs: Structs) -> None:
     for at in range(first, end):
         seen = all_seen[at]
+        prefetch(all_seen[min(at + 2, end - 1)])
         observe(rows[at], seen.table, seen.clues, seen.seat, seen.hand, beliefs[0])
 
 
@@ -112,64 +115,81 @@ def observe(out: Floats, table: Table, clues: Clues, seat: int, hand: int, belie
     """Write the parts in the order of OWN_PARTS, then RIVAL_PARTS for each rival."""
     rules = table.rules
     unseen = unseen_cards(table, hand)
-    at = _write_set(out, 0, hand, CARDS)
-    at = _write_set(out, at, table.pile, CARDS)
-    at = _write_set(out, at, 1 << table.top // SUITS, RANKS)
+    at = write_set(out, 0, hand, CARDS)
+    at = write_set(out, at, table.pile, CARDS)
+    at = write_set(out, at, 1 << table.top // SUITS, RANKS)
     at = _write_suit(out, at, table.suit)
     for suit in range(SUITS):
         out[at + suit] = _squash(count(hand & plain_cards(table, suit)), _HALF_SUIT)
-        out[at + SUITS + suit] = count(unseen & plain_cards(table, suit)) / (RANKS - 1)
+        out[at + SUITS + suit] = _ratio(count(unseen & plain_cards(table, suit)), RANKS - 1)
     at = _write_suit(out, at + 2 * SUITS, table.stuck_suit[seat] + 0)
     out[at] = _squash(count(hand), _HALF_HAND)
     out[at + 1] = count(hand & rules.wild) / SUITS
     out[at + 2] = count(unseen & rules.wild) / SUITS
-    out[at + 3] = table.stock_size / CARDS
+    out[at + 3] = _ratio(table.stock_size, CARDS)
     out[at + 4] = table.mover == seat and not table.winners
     out[at + 5] = table.naming_suit
-    out[at + 6] = table.draws_this_turn / rules.max_draws
+    out[at + 6] = _ratio(table.draws_this_turn, rules.max_draws)
     out[at + 7] = _squash(table.penalty + 0, _HALF_HAND)
     out[at + 8] = table.direction < 0
-    out[at + 9] = table.passes_in_a_row / rules.players
-    out[at + 10] = table.plays / rules.max_plays
+    out[at + 9] = _ratio(table.passes_in_a_row, rules.players)
+    out[at + 10] = _ratio(table.plays, rules.max_plays)
     out[at + 11] = table.reshuffles > 0
 
     weigh_clues(belief, table, clues, seat, hand)
-    for offset in range(1, rules.players):
-        start = _OWN_SIZE + _RIVAL_SIZE * (offset - 1)
-        _encode_rival(out[start:], table, belief, (seat + offset) % rules.players)
+    at, opponent = _OWN_SIZE, _next_up(table, seat)
+    while opponent != seat:
+        _encode_rival(out[at:], table, belief, opponent)
+        at, opponent = at + _RIVAL_SIZE, _next_up(table, opponent)
+
+
+@inlined
+def _next_up(table: Table, seat: int) -> int:
+    return 0 if seat + 1 == table.rules.players else seat + 1
 
 
 @inlined
 def _encode_rival(out: Floats, table: Table, belief: Belief, rival: int) -> None:
-    chance = belief.chance[rival]
-    for card in range(CARDS):
-        out[card] = chance[card]
-    wilds, wild_rank = np.float32(0), lowest(table.rules.wild) // SUITS
+    chance, wild_rank = belief.chance[rival], lowest(table.rules.wild) // SUITS
+    copy_struct(overlay(out, _CHANCES), overlay(chance, _CHANCES))
+    wilds = np.float32(0)
     for suit in range(SUITS):
         wilds += chance[SUITS * wild_rank + suit]
+        chance[SUITS * wild_rank + suit] = 0
+    for suit in range(SUITS):
         expected = np.float32(0)
         for rank in range(RANKS):
-            expected += chance[SUITS * rank + suit] if rank != wild_rank else np.float32(0)
+            expected += chance[SUITS * rank + suit]
         out[CARDS + suit] = expected / (expected + _HALF_SUIT)
-        out[CARDS + SUITS + suit] = chance_of_none(belief, rival, plain_cards(table, suit))
+
+    # As `chance_of_none`, but one loop for all suits saves a tenth of an observation.
+    clubs = diamonds = hearts = spades = belief.inverse_ways[rival]
+    slot = 0
+    while belief.may_be[rival, slot]:
+        clubs *= ways_without(belief, rival, slot, plain_cards(table, 0))
+        diamonds *= ways_without(belief, rival, slot, plain_cards(table, 1))
+        hearts *= ways_without(belief, rival, slot, plain_cards(table, 2))
+        spades *= ways_without(belief, rival, slot, plain_cards(table, 3))
+        slot += 1
+    for suit, void in enumerate((clubs, diamonds, hearts, spades)):
+        out[CARDS + SUITS + suit] = min(void, 1.0)
     at = _write_suit(out, CARDS + 2 * SUITS, table.stuck_suit[rival] + 0)
     out[at] = _squash(table.hand_sizes[rival] + 0, _HALF_HAND)
     out[at + 1] = wilds / SUITS
 
 
 @inlined
-def _write_set(out: Floats, at: int, bits: int, size: int) -> int:
-    part = out[at : at + size]
-    for member in range(size):
-        part[member] = np.int32(bits >> member & 1)
-    return at + size
-
-
-@inlined
 def _write_suit(out: Floats, at: int, suit: int) -> int:
-    return _write_set(out, at, 0 if suit == NO_SUIT else 1 << suit, SUITS)
+    for other in range(SUITS):
+        out[at + other] = np.int32(1 << suit - NO_SUIT >> other - NO_SUIT & 1)  # without a branch
+    return at + SUITS
 
 
 @inlined
-def _squash(number: int, half: int) -> float:
-    return number / (number + half)
+def _squash(number: int, half: int) -> Any:
+    return _ratio(number, number + half)
+
+
+@inlined
+def _ratio(part: Any, whole: Any) -> Any:
+    return np.float32(part) / np.float32(whole)

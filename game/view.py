@@ -1,6 +1,6 @@
 """What one seat knows: all that an agent is ever given."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from .knowledge.traces import Tracer
 from .plumbing.structs import Floats, Structs
 from .rules import Rules
 from .state import SEEN
+
+_actions_in = lru_cache(maxsize=2**14)(members)
 
 
 class View:
@@ -31,9 +33,9 @@ class View:
     @classmethod
     def _from_parts(cls, rules: Rules, seat: int, legal: int, seen: bytes, events: bytes) -> "View":
         view = object.__new__(cls)
-        vars(view).update(
-            rules=rules, seat=seat, legal_actions=members(legal), _seen=seen, _events=events
-        )
+        fields = view.__dict__
+        fields["rules"], fields["seat"], fields["legal_actions"] = rules, seat, _actions_in(legal)
+        fields["_seen"], fields["_events"] = seen, events
         return view
 
     def __setattr__(self, name: str, value: object = None) -> None:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Sequence, Sized
+from numbers import Integral
 from typing import Any, overload
 
 import numpy as np
@@ -88,7 +89,12 @@ class Views:
         return len(self._seen)
 
     def __iter__(self) -> Iterator[View]:
-        return map(self._view, range(len(self)))
+        # Agents with only `act` spend most of their time here, so NumPy is called once for all.
+        seen, size, events = self._seen.tobytes(), SEEN.itemsize, memoryview(self._events)
+        rows = self._labels[[SEAT, LEGAL, FIRST_EVENT, EVENTS]].tolist()
+        for at, seat, legal, first, length in zip(range(0, len(seen), size), *rows, strict=True):
+            history = events[first : first + length].tobytes()
+            yield View._from_parts(self.rules, seat, legal, seen[at : at + size], history)
 
     @overload
     def __getitem__(self, which: int) -> View: ...
@@ -97,7 +103,10 @@ class Views:
     def __getitem__(self, which: Any) -> "View | Views":
         """A `View` for a number; fewer `Views` for a mask, a slice or a list of numbers."""
         if not (rows := rows_of(self, which)).ndim:
-            return self._view(int(rows))
+            row = int(rows)
+            seat, legal = self._labels[[SEAT, LEGAL], row].tolist()
+            parts = self._seen[row : row + 1].tobytes(), self.histories.as_bytes(row)
+            return View._from_parts(self.rules, seat, legal, *parts)
         return self._from_parts(self.rules, self._origin, self._seen.take(rows), *self._own(rows))
 
     def _own(self, rows: Integers) -> tuple[Integers, Events]:
@@ -114,11 +123,6 @@ class Views:
     def with_origin(self, origin: Origin) -> "Views":
         """For another process, in which one origin must stand for all that have its number."""
         return self._from_parts(self.rules, origin, self._seen, self._labels, self._events)
-
-    def _view(self, row: int) -> View:
-        seat, legal, *_, first, length = self._labels[:, row].tolist()
-        seen, events = self._seen[row : row + 1], self._events[first : first + length]
-        return View._from_parts(self.rules, seat, legal, seen.tobytes(), events.tobytes())
 
     @property
     def seat(self) -> Integers:
@@ -199,6 +203,8 @@ def _fill_masks(masks: Flags, action_sets: Integers) -> None:
 
 def rows_of(batch: Sized, which: Any) -> Integers:
     """The rows that a number, a slice, a mask or a list of numbers picks."""
+    if isinstance(which, Integral):
+        return np.asarray(range(len(batch))[which])
     if not isinstance(which, slice):
         which = np.asarray(which)
         if which.ndim > 1:

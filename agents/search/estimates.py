@@ -1,9 +1,9 @@
 """Chances of winning after each move, if one policy plays on in every seat.
 
 A network's value will not do: it means nothing at forced moves, it expects the opponents of its
-training, and it may contradict the network's own choice. So whole play-outs in imagined deals
-measure the chance after the agent's move, and truncated ones, which are far less noisy, measure
-how much lower the others are.
+training, and it may contradict the network's own choice. So long play-outs in imagined deals
+measure the chance after the agent's move, and short ones, which are far less noisy, measure how
+much lower the others are.
 """
 
 from statistics import NormalDist
@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from ...game import ACTIONS, View, Views
-from ...game.plumbing.streams import child_seeds
+from ...game.plumbing.structs import Flags
 from ..protocols import check_turn
 from .opponents import Deals, OpponentModel, Values, likely_deals
-from .play_outs import distinct_moves, play_moves
+from .play_outs import GREEDY, distinct_moves, play_moves
 
-_DEALS, _WHOLE_GAMES_A_DEAL, _DEPTH = 384, 2, 2
+_DEALS = 512
+_SHORT, _LONG = 1, 20  # decisions of the mover; few games outlast the second
 
 
 def estimates(
@@ -28,26 +29,27 @@ def estimates(
     `network` has `policy` and `act_batch`. `choice` is the move to be played, by default its own.
     """
     check_turn(view)
-    views, players = Views.of([view], seed % 2**62), view.rules.players
+    views = Views.of([view], seed % 2**62)
     choice = int(network.act_batch(views)[0]) if choice is None else choice
-    moves = distinct_moves(views, np.eye(ACTIONS, dtype=np.float32)[[choice]])
+    is_choice = np.eye(ACTIONS, dtype=bool)[[choice]]
+    moves = distinct_moves(views, is_choice.astype(np.float32))
     actions = np.flatnonzero(moves)
     chosen = int(actions.searchsorted(choice))
-
     deals = likely_deals(OpponentModel.unknown(network), views, _DEALS, seed=0)
-    deals = deals._replace(sharpness=np.full_like(deals.sharpness, np.inf))
-    rewards = play_moves(network, network, deals, moves, views.seat, np.array([_DEPTH]))
-    shares = win_chances(rewards, players)
-    whole = win_chances(_whole_games(network, deals, choice)[:, view.seat].mean(), players)
+    deals = deals._replace(sharpness=np.full_like(deals.sharpness, GREEDY))
 
-    chances = _anchored(_given_that_it_is_best(shares, chosen), chosen, whole)
-    for at, action in enumerate(actions.tolist()):
-        if _ends_the_game(deals, action) and not np.ptp(shares[at]):
-            chances[at] = shares[at, 0]
-        elif at != chosen:
-            chances[at] = min(chances[at], chances[chosen])
-    if not _ends_the_game(deals, choice) or np.ptp(shares[chosen]):
-        chances[chosen] = chances.max()
+    def shares_after(which: Flags, depth: int) -> Values:
+        rewards = play_moves(network, network, deals, which, views.seat, np.array([depth]))
+        return win_chances(rewards, view.rules.players)
+
+    shares = long = shares_after(is_choice, _LONG)
+    if len(actions) > 1:
+        shares = shares_after(moves, _SHORT)
+    chances = _anchored(_given_that_it_is_best(shares, chosen), chosen, long.mean())
+    is_exact = np.array([_ends_the_game(deals, action) for action in actions.tolist()])
+    is_exact &= np.ptp(shares, axis=1) == 0
+    chances = np.where(is_exact, shares[:, 0], np.minimum(chances, chances[chosen]))
+    chances[chosen] = chances[chosen] if is_exact[chosen] else chances.max()
 
     by_action = dict(zip(actions.tolist(), chances.tolist(), strict=True))
     wild = next((by_action[a] for a in by_action if view.rules.role(a) == "wild"), 0.0)
@@ -58,17 +60,6 @@ def estimates(
 def win_chances(rewards: Any, players: int) -> Any:
     """Expected rewards as expected shares of the win."""
     return np.clip((rewards * (players - 1) + 1) / players, 0, 1)
-
-
-def _whole_games(network: Any, deals: Deals, action: int) -> Values:
-    """[games, players] of rewards."""
-    games = deals.proposed[deals.rows.repeat(_WHOLE_GAMES_A_DEAL)]
-    games.reseed(child_seeds(deals.seeds.T, np.arange(_WHOLE_GAMES_A_DEAL)).ravel())
-    games.step(np.full(len(games), action))
-    while not games.over.all():
-        views, alike = games.views().distinct()
-        games.step(np.asarray(network.act_batch(views))[alike])
-    return games.rewards
 
 
 def _ends_the_game(deals: Deals, action: int) -> bool:

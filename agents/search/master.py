@@ -13,6 +13,7 @@ from ...game import InputError, Rules, View, Views, observation_layout
 from ...game.plumbing.errors import brief, whole_number
 from ...game.plumbing.streams import check_seed
 from ...game.plumbing.structs import Flags, Integers
+from ...game.plumbing.threads import stop_if_asked
 from ..neural.champion import Champion
 from ..protocols import Traits, check_turn, check_turns, traits_of
 from .estimates import estimates
@@ -78,8 +79,12 @@ class Master:
         own, theirs = (traits_of(agent, rules) for agent in (self.network, self._model.agent))
         identity = f"master:{self.play_outs} on {own.identity}"
         identity += "" if self.opponent is None else f" against {theirs.identity}"
-        is_known = own.identity and theirs.identity
-        return Traits(games_per_chunk=64, identity=is_known and identity, weights=own.weights)
+        return Traits(
+            on_threads=own.on_threads and theirs.on_threads,
+            games_per_chunk=128,
+            identity=own.identity and theirs.identity and identity,
+            weights=own.weights,
+        )
 
     def act(self, view: View) -> int:
         check_turn(view)
@@ -113,6 +118,7 @@ class Master:
             searching = np.flatnonzero((moves.sum(axis=1) > 1) & (budgets >= 0))
             at_once = max(1, _GAMES_AT_ONCE // (deals * max(2, self._model.proposals)))
             for rows in np.split(searching, range(at_once, len(searching), at_once)):
+                stop_if_asked()
                 if len(rows):
                     part = views[rows], played[rows], is_favourite[rows], depths[rows]
                     weight, (mean, variance) = self._measure(*part, deals, number)

@@ -8,7 +8,7 @@ from ...game import ACTIONS, NAME_SUIT, Views
 from ...game.plumbing.structs import Flags, Floats, Integers
 from .opponents import Deals, Values, sampled_moves
 
-_GREEDY = np.inf  # as a sharpness
+GREEDY = np.inf  # as a sharpness
 
 
 def distinct_moves(views: Views, probabilities: Floats) -> Flags:
@@ -50,9 +50,7 @@ def play_moves(
         depths[playing] -= is_mine & ~views.action_mask()[:, NAME_SUIT]
         is_leaf = is_mine & (depths[playing] < 0) & ~np.isnan(values) & values_are_rewards
         rewards[playing[is_leaf]] = values[is_leaf]
-        actions = sampled_moves(
-            views, probabilities, np.where(is_mine, _GREEDY, sharpness[playing])
-        )
+        actions = sampled_moves(views, probabilities, np.where(is_mine, GREEDY, sharpness[playing]))
         games, playing = games[rows[~is_leaf]], playing[~is_leaf]
         games.step(actions[~is_leaf])
 

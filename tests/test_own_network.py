@@ -11,7 +11,7 @@ from crazy_eights.agents import make_agent
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.game import Game, InputError
-from crazy_eights.train import load_config, resume, train
+from crazy_eights.train import as_agent, load_config, resume, train
 from crazy_eights.train.running.status import Interrupted
 
 from support import ROOT, SAMPLES, Slowly
@@ -205,6 +205,14 @@ def test_forward_may_change_its_inputs_in_place():
     assert in_place == plain
 
 
+def test_forward_cannot_change_an_array_that_inputs_keeps():
+    more = "kept = np.ones((1, 211), np.float32)\n    def inputs(self, views): return self.kept"
+    exec(ORDINARY.format(init="pass", forward="x *= 2", more=more), names := {})
+    agent = as_agent(names["Net"](None), "classic")
+    agent.act(Game(seed=0).view())
+    assert agent.module.kept.max() == 1
+
+
 def with_loss(text):
     return {"more": f"def loss(self, batch): return {text}"}
 
@@ -269,3 +277,8 @@ def test_a_class_that_no_longer_computes_what_was_trained_is_refused():
     Path("moved/run/source/net.py").write_text(source.replace("relu", "cos"))
     with pytest.raises(InputError, match="no longer computes what was trained"):
         resume("moved/run", steps=1)
+
+
+def test_a_module_acts_in_eval_mode_and_learns_in_train_mode():
+    forward = "assert self.training == torch.is_grad_enabled()"
+    assert latest(train(ordinary(forward=forward, monitor_games=2))).counters.updates > 1

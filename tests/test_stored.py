@@ -102,7 +102,7 @@ def test_checkpoints_of_version_3():
         for kind, named in [("move", ""), ("flat", ""), ("module", "networks:Spy@")]
     ]
     assert (move.reward, flat.reward, module.rules) == ("points", "win", None)
-    assert (module.module.pull, len(module.weights.fingerprint()) > 100) == (0.25, True)
+    assert (module.weights.recipe.args, len(module.weights.fingerprint())) == ({"pull": 0.25}, 134)
     outputs = [(p @ np.arange(58), value) for p, value in (agent.policy(views) for agent in agents)]
     assert pytest.approx(np.loadtxt(SAMPLES / "outputs-v3.txt"), abs=1e-3) == np.vstack(outputs).T
 

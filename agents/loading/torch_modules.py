@@ -15,7 +15,7 @@ from ...game.cards import ACTIONS
 from ...game.plumbing.errors import brief
 from ...game.plumbing.structs import Floats
 from ..faults import blamed
-from ..neural.checkpoint import ModuleWeights, Tensors, source_copy
+from ..neural.checkpoint import ModuleWeights, Tensors
 from ..neural.choices import Choices, choices_of
 from ..neural.networks import LOGIT, Arrays, Scorer, Scores
 from ..neural.recipe import Recipe
@@ -79,7 +79,7 @@ class ModuleAgent(Scorer):
             if not agent.computes(weights.fingerprint()):
                 raise InputError(f"{name}: the class no longer computes what was trained")
         except InputError as error:
-            if not (copy := source_copy(weights)) or name.startswith(copy.partition("@")[0]):
+            if not (copy := weights.with_copy) or name.startswith(copy.partition("@")[0]):
                 raise
             raise InputError(f"{error}. The run's own copy of the class is {copy}") from error
         agent._loaded = weights

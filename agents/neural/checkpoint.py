@@ -80,7 +80,7 @@ class ModuleWeights:
     tensors: Tensors
     recipe: Recipe
     fingerprint: Callable[[], Floats]  # gives its outputs in fixed positions, if they are known
-    path: Path | None = None  # from where it was loaded
+    with_copy: str | None = None  # the agent's name with the run's copy of the class, if any
 
     @property
     def rules(self) -> Rules | None:
@@ -156,27 +156,18 @@ def _parts_of(network: Network | ModuleWeights) -> tuple[dict[str, Any], dict[st
 
 
 def class_at(class_name: str, weights: Path) -> str:
-    """The agent's name, as one would type it in the working folder.
-
-    The run's own copy of the class is the one that is sure to fit.
-    """
-    class_name = _in_source(class_name, weights) or class_name
-    return f"{class_name.removeprefix(f'{Path.cwd()}{os.sep}')}@{weights}"
+    """The agent's name, as one would type it in the working folder."""
+    typed = class_name.removeprefix(f"{Path.cwd()}{os.sep}")  # version 2 has absolute paths
+    return _with_copy(class_name, weights) or f"{typed}@{weights}"
 
 
-def source_copy(weights: ModuleWeights) -> str | None:
-    """The agent's name with the run's copy of its class, if there is one."""
-    if weights.path and _in_source(weights.class_name, weights.path):
-        path = weights.path.parent if weights.path.name == LATEST else weights.path
-        return class_at(weights.class_name, path)
-    return None
-
-
-def _in_source(class_name: str, weights: Path) -> str | None:
-    file = class_name.rpartition(":")[0]
-    for folder in (weights, *weights.parents[:2]):  # a run, its latest, or an earlier checkpoint
-        if not Path(file).is_absolute() and os.path.isfile(folder / SOURCE / file):  # noqa: PTH113
-            return str(folder / SOURCE / class_name)
+def _with_copy(class_name: str, weights: Path) -> str | None:
+    """The run's own copy of the class is the one that is sure to fit."""
+    file = Path(class_name.rpartition(":")[0])
+    weights = weights.parent if weights.name == LATEST else weights
+    for run in (weights, *weights.parents[1:2]):  # or the run of an earlier checkpoint
+        if not file.is_absolute() and os.path.isfile(run / SOURCE / file):  # noqa: PTH113
+            return f"{run / SOURCE / class_name}@{weights}"
     return None
 
 
@@ -195,7 +186,8 @@ def _network(header: _Header, tensors: Tensors, path: Path) -> Network | ModuleW
     if header.kind == "module":
         fingerprint = tensors.get(_FINGERPRINT, _NO_FINGERPRINT).copy
         weights, recipe = under(_MODULE, tensors), _recipe(header, path)
-        return ModuleWeights(header.class_name, weights, recipe, fingerprint, path)
+        with_copy = _with_copy(header.class_name, path)
+        return ModuleWeights(header.class_name, weights, recipe, fingerprint, with_copy)
     layers, rules = layers_from_tensors(tensors, LAYERS), header.rules
     check_layers(layers, OUTPUTS if header.kind == "move" else ACTIONS, path)
     width, name = layers[0][0].shape[1], str(path)

@@ -15,7 +15,6 @@ from ...agents.neural.checkpoint import (
     ModuleWeights,
     class_at,
     load_network,
-    source_copy,
 )
 from ...agents.players import Player
 from ...arena import Evaluation, evaluate
@@ -36,9 +35,7 @@ def player_of(run: Path) -> Player:
     if not isinstance(network, ModuleWeights):
         return make_player(run, None)
     named = read_config(run).code.get("network")  # before 0.3, a run had no copy
-    return make_player(
-        source_copy(network) or class_at(str(named or network.class_name), run), None
-    )
+    return make_player(network.with_copy or class_at(str(named or network.class_name), run), None)
 
 
 def save_results(run: Path, results: dict[str, Any]) -> dict[str, Any]:

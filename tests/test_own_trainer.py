@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from crazy_eights.agents import make_agent
@@ -103,7 +104,9 @@ def stop_at(steps):
     return lambda status: status.steps >= steps and signal.raise_signal(signal.SIGINT)
 
 
-@pytest.mark.parametrize("network", ["run.network()", "run.network(Own, width=5)"])
+@pytest.mark.parametrize(
+    "network", ["[run.network(), run.network()][0]", "run.network(Own, width=5)"]
+)
 def test_a_resumed_run_ends_as_if_it_had_never_stopped(network, caplog):
     config = own(network=network)
     before = np.random.get_state()[1].tolist()  # noqa: NPY002
@@ -150,6 +153,9 @@ def test_it_starts_from_the_champion():
         ({"keys": {"pacy": 1}}, "unknown key 'pacy' .did you mean pace"),
         ({"keys": {"pace": "fast"}}, "pace: .*number"),
         ({"keys": {"act": "tanh"}}, "unknown key 'act'"),
+        ({"keys": {"network": torch.nn.ReLU()}}, "or function itself, not a ReLU object"),
+        ({"keys": {"network": "mine.py"}}, "file.py:Name"),
+        ({"keys": {"network": "mine.py:Owl"}}, "mine.py has no class or function Owl"),
         ({"signature": ""}, "must take the run first"),
         ({"signature": "run, pace"}, "pace needs a default"),
         ({"signature": "run, pace=0.1, players=3"}, "players already means something"),
@@ -194,7 +200,7 @@ def test_the_copy_has_what_the_code_uses_and_no_more():
         "torch/nn.py": "",
         "torch-2.dist-info/a": "",
     }
-    write("project", PROJECT | others)
+    write("project", PROJECT | others | {".env": "", "net.py": NET + "KEYS = '.env'"})
     assert files_of("project/net.py:Net").keys() == PROJECT.keys()
 
 

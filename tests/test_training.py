@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tomli_w
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -207,7 +208,7 @@ def test_sb3_resumes_with_its_optimiser_and_counters():
 
 @pytest.mark.parametrize("trainer", ["selfplay", "sb3"])
 def test_a_killed_training_goes_on(trainer):
-    Path("quick.toml").write_text(small(trainer, steps=10**9).as_toml())
+    Path("quick.toml").write_text(tomli_w.dumps(small(trainer, steps=10**9).as_options()))
     process = subprocess.Popen([COMMAND, "train", "quick.toml", "--out", "run"])
     try:
         while not (Path("run/latest.safetensors").exists() and latest("run").counters.updates > 3):

@@ -1,12 +1,13 @@
 """The keys that every trainer has, and those of a trainer that takes any torch module."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ..agents.names import as_built_in
-from ..agents.neural.checkpoint import Checkpoint, Counters, ModuleWeights
+from ..agents.neural.checkpoint import SOURCE, Checkpoint, Counters, ModuleWeights
 from ..agents.neural.networks import Network
 from ..agents.neural.recipe import Recipe
 from ..agents.players import Player
@@ -14,7 +15,7 @@ from ..game import InputError, Rules
 from ..game.plumbing.errors import unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED
 from ..game.rules import RULE_KEYS
-from .running.sources import Code, name_of
+from .running.sources import Code, located, name_in_copy
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
@@ -103,15 +104,10 @@ class Config(BaseModel):
                 options[key] = value
         return options | {"rules": Rules.load(options["rules"], **rule_changes)}
 
-    def as_options(self, name: Callable[[Code], str] = name_of) -> dict[str, Any]:
-        """As plain values. `name` gives the text for the user's code."""
+    def as_options(self) -> dict[str, Any]:
+        """As plain values, with the user's code named as in a run's folder."""
         options = self.model_dump(exclude_none=True) | {"rules": self.rules.as_options()}
-        return options | {key: name(code) for key, code in self.code.items()}
-
-    def as_toml(self) -> str:
-        import tomli_w
-
-        return tomli_w.dumps(self.as_options())
+        return options | {k: located(name_in_copy(c), Path(SOURCE)) for k, c in self.code.items()}
 
 
 class NetworkConfig(Config):

@@ -19,7 +19,7 @@ _KINDS = {int: int | float, type(None): Any} | {k: k for k in (bool, float, str,
 
 def config_class_of(trainer: sources.Code) -> type[Config]:
     if not isinstance(trainer, str):
-        return _with_keywords_of(trainer, trainer.__name__)
+        return _with_keywords_of(trainer, sources.name_in_copy(trainer))
     return _of_source(sources.name_in_copy(trainer), tuple(sources.files_of(trainer).items()))
 
 
@@ -30,7 +30,7 @@ def _of_source(name: str, files: tuple[tuple[str, bytes], ...]) -> type[Config]:
         sources.importing_from(copy := scratch / sources.SOURCE),
     ):
         sources.write_files(copy, dict(files))
-        return _with_keywords_of(sources.load(sources.located(name, copy)), name)
+        return _with_keywords_of(sources.load(name, copy), name)
 
 
 def _with_keywords_of(function: Callable[..., Any], name: str) -> type[Config]:

@@ -28,7 +28,7 @@ class Point(NamedTuple):
     steps: int
     runs: int
     win_rate: float  # the mean of the four levels
-    low: float | None  # the 95% interval; releases before 0.3 logged none for one run
+    low: float | None  # the 95% interval; release 0.2 logged none for one run
     high: float | None
 
 

@@ -15,14 +15,14 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
-from ...agents.neural.checkpoint import LATEST, Checkpoint
+from ...agents.neural.checkpoint import LATEST, SOURCE, Checkpoint
 from ...game import InputError
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json, write_atomically
 from ...game.plumbing.formats import Format, versions
 from ..config import Config
 from ..config_files import MAX_RUNS, load_config, with_paths
-from .sources import SOURCE, files_of, located, name_in_copy, write_files
+from .sources import files_of, name_in_copy, write_files
 
 CONFIG = "config.toml"
 SNAPSHOTS = "checkpoints"
@@ -54,10 +54,8 @@ class About(BaseModel):
 
 def new_folder(config: Config) -> Path:
     """Make runs/TRAINER-DATE-TIME, with a number after it if that is taken."""
-    name = (
-        config.trainer if config.function else Path(name_in_copy(config.trainer).split(":")[0]).stem
-    )
-    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    name = config.trainer if config.function else name_in_copy(config.trainer).split(":")[0]
+    stem = f"{Path(str(name)).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
     for number in count(1):
         folder = Path("runs", stem if number == 1 else f"{stem}-{number}")
         try:
@@ -132,12 +130,11 @@ def save_config(folder: Path, config: Config) -> None:
     import tomli_w
 
     write_files(folder / SOURCE, files_of(*config.code.values()))
-    options = config.as_options(lambda code: located(name_in_copy(code), Path(SOURCE)))
-    write_atomically(folder / CONFIG, tomli_w.dumps(relative_to(folder, options)).encode())
+    write_atomically(folder / CONFIG, tomli_w.dumps(options_in(folder, config)).encode())
 
 
-def relative_to(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
-    """So that the project's folder can be renamed, and its name is not shared with the run."""
+def options_in(folder: Path, config: Config) -> dict[str, Any]:
+    """With relative paths, so that the project can be renamed and is not named to others."""
 
     def relative(name: str) -> str:
         with suppress(ValueError):  # Windows has no path from one drive to another
@@ -145,7 +142,7 @@ def relative_to(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
                 return Path(os.path.relpath(name, folder.resolve())).as_posix()
         return name
 
-    return with_paths(options, relative)
+    return with_paths(config.as_options(), relative)
 
 
 def read_about(folder: Path) -> About:

@@ -62,7 +62,7 @@ def resume(
     with locked(folder), stopped_as(folder):
         changes = {"device": device, "threads": threads, "network": network, "trainer": trainer}
         config = read_config(folder, minutes=minutes, steps=steps, **changes)
-        if not network and is_missing(config.code.get("network")):  # before 0.3, it had no copy
+        if not network and is_missing(config.code.get("network")):  # release 0.2 kept no copy
             raise InputError(
                 f"{folder} trains {config.code['network']}, which is not there: "
                 "say where it is now, with --set network=FILE.py:CLASS"

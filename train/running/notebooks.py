@@ -15,6 +15,8 @@ def written_out(name: str) -> str:
     main = vars(sys.modules["__main__"])
     statements = [each for cell in _cells() for each in _statements(cell)]
     latest = {bound: place for place, each in enumerate(statements) for bound in _bound_by(each)}
+    if name not in latest:
+        return f"raise OSError('no source was found: give resume the object {name} itself')\n"
     needed: dict[int, str] = {}
     values: dict[str, str] = {}
     unread, seen = [name, "*"], set()

@@ -23,8 +23,7 @@ from ...game.plumbing.streams import Purpose
 from ...game.plumbing.threads import Threads
 from ..config import Config
 from .curves import MARGIN, mark_of
-from .folder import SNAPSHOTS, TENSORBOARD, relative_to, snapshots
-from .sources import name_in_copy
+from .folder import SNAPSHOTS, TENSORBOARD, options_in, snapshots
 from .status import OnStatus, Status
 from .torch_state import torch_threads
 
@@ -116,12 +115,12 @@ class Recorder:
 
     def _log_settings(self) -> None:
         """Only the values: given no list of columns, TensorBoard shows those of all runs."""
-        options = self._config.as_options(name_in_copy)
+        options = options_in(self.folder, self._config)
         options |= options["rules"] | {"rules": self._config.rules.name}
         options |= {f"network_args.{k}": v for k, v in options.pop("network_args", {}).items()}
         settings = {
             key: value if isinstance(value, str | float | int) else json.dumps(value)
-            for key, value in relative_to(self.folder, options).items()
+            for key, value in options.items()
         }
         for summary in hparams(settings, {})[1:]:
             self._writer.file_writer.add_summary(summary)

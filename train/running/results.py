@@ -34,7 +34,7 @@ def player_of(run: Path) -> Player:
     network = load_network(run)
     if not isinstance(network, ModuleWeights):
         return make_player(run, None)
-    named = read_config(run).code.get("network")  # before 0.3, a run had no copy
+    named = read_config(run).code.get("network")  # release 0.2 kept no copy
     return make_player(network.with_copy or class_at(str(named or network.class_name), run), None)
 
 

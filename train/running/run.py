@@ -1,4 +1,4 @@
-"""`Run`: what a trainer, ours or a user's, is given. docs/training.md shows its use."""
+"""`Run`: what a trainer, ours or a user's, is given. docs/other-trainers.md shows its use."""
 
 import math
 import pkgutil
@@ -38,6 +38,7 @@ class Run:
         self.counters = resumed.counters.model_copy() if resumed else Counters()
         self._start, self._resumed, self._recorder = parts.start, resumed, recorder
         self.blueprint: Blueprint | None = None
+        self._blueprints: dict[Any, Blueprint] = {}  # by the module that each built
         self._steps, self._metrics = 0, {}  # of the update under way
 
     @property
@@ -50,13 +51,6 @@ class Run:
         """It depends on the number of the update, so a resumed run deals no game twice."""
         return derive_seed(self.config.seed, Purpose.TRAINING, self.counters.updates)
 
-    def load(self, code: sources.Code) -> Any:
-        """The class or function that the config names, from the run's copy."""
-        if not isinstance(code, str):
-            return code
-        name = sources.name_in_copy(code)
-        return sources.load(sources.located(name, self.folder / sources.SOURCE))
-
     def network(self, default: type[nn.Module] | None = None, /, **arguments: Any) -> Any:
         """The config's `network`, or else `default(rules, **arguments)`, or else MoveNet.
 
@@ -68,9 +62,11 @@ class Run:
         elif default:  # it may be in a file that the trainer's does not name
             files = sources.files_of(default).items()
             sources.write_files(copy, {name: c for name, c in files if not (copy / name).exists()})
-        found, name = (self.load(code), sources.name_in_copy(code)) if code else (None, "")
+        found, name = (sources.load(code, copy), sources.name_in_copy(code)) if code else (None, "")
         self.blueprint = Blueprint(self.config, found, name, arguments | self.config.network_args)
-        return self.blueprint.build(self._start, is_resumed=bool(self._resumed))
+        module = self.blueprint.build(self._start, is_resumed=bool(self._resumed))
+        self._blueprints[module] = self.blueprint
+        return module
 
     def updates(self, network: nn.Module | Callable[[], Stored], /, **state: Any) -> Iterator[int]:
         """Yields a seed for each update until the budget is spent. Each must call `log`.
@@ -78,7 +74,8 @@ class Run:
         `network` is the run's agent. `state` is all else that one update hands to the next: it is
         saved between updates, and set in place before the first one of a resumed run.
         """
-        if isinstance(network, nn.Module) and not self.blueprint:
+        self.blueprint = self._blueprints.get(network)
+        if not (self.blueprint or self.config.function):
             raise InputError("build the network with run.network(), so that it can be loaded again")
         if self._resumed:
             for name, item in state.items():
@@ -153,9 +150,8 @@ def run_trainer(
         _blaming(config, is_trial),
     ):
         run = Run(config, parts, resumed, recorder)
-        function = (
-            pkgutil.resolve_name(name) if (name := config.function) else run.load(config.trainer)
-        )
+        name, copy = config.function, folder / sources.SOURCE
+        function = pkgutil.resolve_name(name) if name else sources.load(config.trainer, copy)
         function(run, **{key: getattr(config, key) for key in config.own_keys})
         if not run.counters.updates:
             raise InputError("it returned without an update: loop over run.updates(network)")

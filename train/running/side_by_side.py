@@ -49,10 +49,12 @@ def check_devices(devices: set[str], scheduler: str | None) -> None:
     """On a cluster, the workers may have a device that this machine lacks, or lack one."""
     from .torch_state import check_device
 
-    if scheduler and (devices := devices - {"cpu"}):
-        with Workers(scheduler=scheduler) as workers:
-            for device in sorted(devices):
+    for device in sorted(devices - {"cpu"}):
+        if scheduler:
+            with Workers(scheduler=scheduler) as workers:
                 workers.submit(in_own_process, check_device, device, "on the workers").result()
+        else:
+            check_device(device)
 
 
 def _on_workers(workers: Workers, todo: Todo, report: OnStatus) -> list[DivergedError | None]:

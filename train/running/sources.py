@@ -27,17 +27,16 @@ _NAME = re.compile(r"(?:(?P<file>.+\.py)|(?P<module>\w+(?:\.\w+)*)):(?P<member>\
 Code = str | Callable[..., Any]  # `file.py:Name`, `module:Name`, or the class or function itself
 
 
-def name_of(code: Code) -> str:
-    return code if isinstance(code, str) else f"{code.__module__}:{code.__name__}"
-
-
 def _parsed(code: Code) -> tuple[Path | None, str, str]:
     """Its file or its module, and its name there."""
-    if not isinstance(code, str):
+    if getattr(code, "__name__", "").isidentifier() and not isinstance(code, str):
         is_loaded = hasattr(inspect.getmodule(code), "__users_file__")
         return Path(inspect.getfile(code)) if is_loaded else None, code.__module__, code.__name__
-    if not (found := _NAME.fullmatch(code)):
-        raise InputError(f"give your code as file.py:Name or module:Name, not {brief(code)}")
+    if not (found := isinstance(code, str) and _NAME.fullmatch(code)):
+        raise InputError(
+            "give your code as file.py:Name, module:Name or the class or function itself, "
+            f"not {brief(code) if isinstance(code, str) else f'a {type(code).__name__} object'}"
+        )
     return Path(found["file"]) if found["file"] else None, found["module"], found["member"]
 
 
@@ -118,8 +117,8 @@ def _paths_named(tree: ast.AST) -> Iterator[str]:
             case ast.alias(name=str(name)) | ast.ImportFrom(module=str(name)):
                 yield from (part + end for part in name.split(".") for end in ("", ".py"))
             case ast.Constant(value=str(text)):
-                path = Path(text)
-                if path.parts and not path.anchor and ".." not in path.parts:
+                path = Path(text)  # but not a hidden one, such as .env, as the run may be shared
+                if path.parts and not path.anchor and all(part[0] != "." for part in path.parts):
                     yield text
 
 
@@ -172,11 +171,11 @@ def write_files(folder: Path, files: Files) -> None:
         write_atomically(folder / name, files[name])
 
 
-def load(code: Code) -> Any:
-    """The class or function. A file's neighbours are found within `importing_from` its folder."""
+def load(code: Code, copy: Path) -> Any:
+    """The class or function. A name leads to the copy, within `importing_from` that."""
     if not isinstance(code, str):
         return code
-    file, name, member = _parsed(code)
+    file, name, member = _parsed(located(name_in_copy(code), copy))
     with blamed(f"{file.name if file else name} could not be read"):
         module = import_file(file) if file else importlib.import_module(name)
     if not callable(found := getattr(module, member, None)):

@@ -155,8 +155,7 @@ def _finish(
                 config = configs[run] = _with_more(run, spent, **changes)
                 if config.progress(spent) < 1:
                     here = _as_tried_here(config, scheduler)
-                    is_tried = not latest and not any(changes.values())  # as the sweep began
-                    parts = here.load_parts(None) if is_tried else checked_parts(here, latest)
+                    parts = checked_parts(here, latest) if latest else here.load_parts(None)
                     todo[run] = config, parts
         check_devices({config.device for config, _ in todo.values()}, scheduler)
         for run, config in configs.items():

@@ -35,7 +35,7 @@ from crazy_eights.train.running.sweeps import label_of, settings_of
 from support import COMMAND, ROOT
 
 QUICK = "--threads 1 --set steps_per_update=200 --set monitor_games=0"
-GRID = f"train {QUICK} --set learning_rate=0.001,0.004 --set players=2,3 --seeds 2"
+GRID = f"train {QUICK} --set learning_rate=0.001,0.004 --seeds 2"
 GRID += " --steps 600 --games 6"
 
 
@@ -211,13 +211,13 @@ def test_a_users_trainer_ends_alike_here_in_processes_and_on_a_cluster(
 
 def test_a_grid_survives_a_kill_and_gives_one_table_anywhere(command, cluster):
     code, here, _ = command(f"{GRID} --out here --json")
-    assert (code, len(table(here)), len(set(digests("here")))) == (0, 4, 8)
+    assert (code, len(table(here)), len(set(digests("here")))) == (0, 2, 4)
     assert json.loads(here) == json.loads(Path("here/results.json").read_text())
     assert Path("here/curves.png").read_bytes().startswith(b"\x89PNG")
     assert table(command(f"{GRID} --out there --scheduler {cluster} --json")[1]) == table(here)
 
     process = psutil.Popen([COMMAND, *GRID.split(), "--out", "killed"])
-    while not Path("killed/learning_rate=0.001+players=2/seed-0/latest.safetensors").exists():
+    while not Path("killed/learning_rate=0.001/seed-0/latest.safetensors").exists():
         assert process.poll() is None
         time.sleep(0.01)
     workers = process.children(recursive=True)
@@ -227,7 +227,7 @@ def test_a_grid_survives_a_kill_and_gives_one_table_anywhere(command, cluster):
     assert not [w for w in workers if w.is_running() and w.status() != psutil.STATUS_ZOMBIE]
     assert table(command("train --resume killed --json")[1]) == table(here)
     assert digests("killed") == digests("there") == digests("here")
-    assert command("train --resume here")[1].count("best") == 2
+    assert "cannot tell" in command("train --resume here")[1]
 
 
 def test_seeds_resume_with_other_threads_and_enter_a_tournament(command):

@@ -3,13 +3,14 @@
 import io
 import pickle
 import random
+import sys
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-_MOST_GAMES = 256
+_MOST_GAMES = 1024
 _BYTES_FOR_ALL_COPIES = 32 * 2**20
 _SMALLEST_SHARED_TABLE = 10_000  # a dict that starts with so many entries is no memory of one game
 # With a true copy of a generator, all games would draw the same numbers.
@@ -23,6 +24,7 @@ _OFFSPRING: dict[type, Callable[[Any], Any]] = {
 class Copier:
     """Unpickles copies of a small agent. Any other plays one game at a time, and is built anew.
 
+    Copies share their code, their torch parameters and their large dicts.
     `games_at_once` can change what an agent does, so it depends on sizes and never on a timing.
     """
 
@@ -41,12 +43,16 @@ class Copier:
             self._pickled, self.games_at_once = b"", 1
 
     def _set_apart(self, obj: Any) -> int | None:
-        is_table = isinstance(obj, dict) and len(obj) >= _SMALLEST_SHARED_TABLE
+        torch = sys.modules.get("torch")
+        if torch and isinstance(obj, torch.optim.Optimizer):
+            raise pickle.PicklingError("it may change its weights, which copies would share")
+        is_knowledge = isinstance(obj, dict) and len(obj) >= _SMALLEST_SHARED_TABLE
+        is_knowledge = is_knowledge or (torch and isinstance(obj, torch.nn.Parameter))
         # A closure may hold the original, so it is left for pickle to refuse.
         is_code = isinstance(obj, type | ModuleType) or (
             type(obj) is FunctionType and not obj.__closure__
         )
-        if is_table or is_code or type(obj) in _OFFSPRING:
+        if is_knowledge or is_code or type(obj) in _OFFSPRING:
             return id(self._apart.setdefault(id(obj), obj))
         return None
 

@@ -79,9 +79,7 @@ def is_agent(agent: object) -> bool:
 
 def traits_of(agent: Any, rules: Rules) -> Traits:
     stated = agent.traits_for(rules) if hasattr(agent, "traits_for") else Traits()
-    if has_method(agent, "traits_for"):
-        return stated
-    return Traits() if has_method(agent, "act_batch") else Traits(games_per_chunk=512)
+    return stated if has_method(agent, "traits_for") else Traits()
 
 
 def reset_agent(agent: object, seed: int) -> None:

@@ -275,7 +275,11 @@ def test_copies_share_only_large_tables_and_draw_other_numbers():
     table, rng = dict.fromkeys(range(10_000)), random.Random(0)
     copier = Copier(Holder(table=table, memory=[], rng=rng, same=rng, score=lambda: 0), None)
     first, second = copier(), copier()
-    assert (copier.games_at_once, first.table is second.table, first.rng) == (256, True, first.same)
+    assert (copier.games_at_once, first.table is second.table, first.rng) == (
+        1024,
+        True,
+        first.same,
+    )
     assert first.memory is not second.memory
     assert first.rng.random() != second.rng.random()
 

@@ -29,7 +29,7 @@ from .user_classes import UserClass
 SLOW_LIBRARIES = ("torch", "stable_baselines3", "sb3_contrib", "sklearn", "pandas")
 LOADING_SECONDS = 20  # for importing a file or building its class, on top of the limit for a move
 _COMPILING_SECONDS = 120
-_GAMES_PER_PROCESS = {"act": 512, "act_batch": 4096}  # enough to outweigh its start
+_GAMES_PER_PROCESS = {"act": 2048, "act_batch": 16384}  # enough to outweigh its start
 
 
 class Profile(NamedTuple):
@@ -112,8 +112,7 @@ class Host:
         with self._clock.excused(LOADING_SECONDS):
             stated = traits_of(self._agent, rules)
             at_once = self._copier.games_at_once if self._way == "act" else stated.games_at_once
-        is_slow = self._way == "act_batch" and stated.games_per_chunk < Traits().games_per_chunk
-        games = _GAMES_PER_PROCESS["act" if is_slow else self._way]
+        games = _GAMES_PER_PROCESS[self._way]
         return Traits(games_per_chunk=games, games_at_once=at_once, weights=stated.weights)
 
     def reset(self, seed: int) -> None:

@@ -1,5 +1,6 @@
 """A match, cut into chunks of numbered deals that can be played anywhere and in any order."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,7 @@ from ...game.rules import RulesLike
 from ..statistics.tally import Habits, Moments, Sums, Tally
 
 _BATCH_GAMES = 1024
+_CHUNKS_TO_SHARE_OUT, _FEWEST_GAMES = 8, 256  # a short match is cut up too, but not into crumbs
 _GAME_NUMBER_BITS, _MATCH_NUMBER_BITS = 34, 28
 
 
@@ -61,11 +63,13 @@ class Match:
         )
 
     def chunks(self, deals: range) -> Iterator[range]:
-        games = min(player.traits(self.rules).games_per_chunk for player in self.players)
-        size = max(1, games // self.rules.players)
+        """They can change what an agent does, so they must not depend on the workers."""
+        most = min(player.traits(self.rules).games_per_chunk for player in self.players)
+        games = max(_FEWEST_GAMES, len(deals) * self.rules.players / _CHUNKS_TO_SHARE_OUT)
+        size = math.ceil(min(most, games) / self.rules.players)
         return (deals[start : start + size] for start in range(0, len(deals), size))
 
-    def game_numbers(self, side: int, deals: Integers, seat: int) -> Integers:
+    def game_numbers(self, side: int, deals: Integers, seat: Integers) -> Integers:
         """For `views.game`. They differ from other matches', and depend on no other entrant."""
         names = ascii((self.agents[side].name, self.opponent.name, side, self.repeat))
         number = zlib.crc32(names.encode()) % 2**_MATCH_NUMBER_BITS
@@ -130,27 +134,25 @@ def _play_deals(
     match: Match, index: int, sides: list[_Side], deals: range
 ) -> tuple[Integers, list[Habits]]:
     """The wins of `match.agents[index]` as [deals, seats], and its and the opponent's habits."""
-    seats, deal_numbers = match.rules.players, np.arange(deals.start, deals.stop)
-    size = min(len(deals), _BATCH_GAMES, *(side.games_at_once for side in sides))
+    seats, count = match.rules.players, len(deals)
+    # A row for each game: all the deals from the first seat, then from the second, and so on.
+    seat, deal = np.arange(seats).repeat(count), np.tile(np.arange(deals.start, deals.stop), seats)
+    seeds = child_seeds(derive_seed(match.seed, match.purpose), deal)
+    seating = (np.arange(seats) != seat[:, None]).astype(np.int64)
+    games = seeds, seating, seat_seeds(seeds, seats, seat), match.game_numbers(index, deal, seat)
+    # No batch may show a user's act_batch two hands of the same deal.
+    apart = any(not (s.seated.every_turn or s.seated.traits.identity) for s in sides)
+    stretch = count if apart else len(seat)
+    size = min(stretch, _BATCH_GAMES, *(side.games_at_once for side in sides))
     runner = Runner(match.rules, size, [side.seated for side in sides])
-    seeds = child_seeds(derive_seed(match.seed, match.purpose), deal_numbers)
-    wins = np.empty((seats, len(deals)), np.int64)
-    sums = np.zeros((2, len(Habits.model_fields)), np.int64)
-    # One seat at a time, so that no batch shows an agent two hands of the same deal.
-    for seat in range(seats):
-        seating = np.ones((len(deals), seats), np.int64)
-        seating[:, seat] = 0
-        games = (
-            seeds,
-            seating,
-            seat_seeds(seeds, seats, seat),
-            match.game_numbers(index, deal_numbers, seat),
-        )
-        for first in range(0, len(deals), size):
-            runner.play(*(column[first : first + size] for column in games))
-            _add_up(wins[seat, first : first + size], sums, runner.games["state"], seat)
+    wins, sums = np.empty(len(seat), np.int64), np.zeros((2, len(Habits.model_fields)), np.int64)
+    for start in range(0, len(seat), stretch):
+        for first in range(start, start + stretch, size):
+            rows = slice(first, min(first + size, start + stretch))
+            runner.play(*(column[rows] for column in games))
+            _add_up(wins[rows], sums, runner.games["state"], seat[rows])
     habits = [Habits(**dict(zip(Habits.model_fields, row, strict=True))) for row in sums.tolist()]
-    return wins.T, habits
+    return wins.reshape(seats, count).T, habits
 
 
 def _completed(error: AgentError, sides: list[_Side], seed: int) -> AgentError:
@@ -183,16 +185,16 @@ def play_game(
 
 
 @entry
-def _add_up(wins: Integers, sums: Integers, states: Structs, agents_seat: int) -> None:
+def _add_up(wins: Integers, sums: Integers, states: Structs, agents_seats: Integers) -> None:
     """The agent's wins in each game, and the fields of Habits for it and for the opponent."""
     for row in range(len(wins)):
         table, habits = states[row].table, states[row].habits
-        wins[row] = share_of_win(table, agents_seat)
+        wins[row] = share_of_win(table, agents_seats[row])
         actions = 0
         for seat in range(table.rules.players):
             actions += habits[seat].actions
         for seat in range(table.rules.players):
-            side = int(seat != agents_seat)
+            side = int(seat != agents_seats[row])
             sums[side, 0] += 1
             sums[side, 1] += actions
             sums[side, 2] += habits[seat].cards_drawn

@@ -1,15 +1,14 @@
 """The torch module that self-play trains: how it acts, and what its loss is given."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..agents.faults import blamed
-from ..agents.loading.torch_modules import ModuleAgent, as_tensor
+from ..agents.loading.torch_modules import ModuleAgent
 from ..agents.loading.torch_weights import weights_of
 from ..agents.neural.choices import Choices
 from ..agents.neural.networks import Arrays, MoveNetwork
@@ -87,13 +86,10 @@ class Learner:
             )
         return [array.copy() for array in arrays]
 
-    def tensors(self, arrays: Iterable[NDArray[Any]]) -> tuple[Tensor, ...]:
-        return tuple(as_tensor(array, self.agent.device) for array in arrays)
-
     def predict(self, samples: Minibatch) -> Prediction:
         # Forward may change its inputs in place, and `loss` must still find them as they were.
         arrays = map(np.copy, samples.inputs) if hasattr(self.module, "loss") else samples.inputs
-        places, *inputs = self.tensors([samples.places, *arrays])
+        places, *inputs = self.agent.tensors([samples.places, *arrays])
         if type(self.module) is MoveNet:  # spreading its outputs over 58 actions would cost 5%
             hidden, outputs = self.module.embed_candidates(inputs[0]), ()
             logits, q_values = self.module.layers[-1](hidden).unbind(1)
@@ -108,8 +104,8 @@ class Learner:
         name, loss = self.agent.name, getattr(self.module, "loss", None)
         if not loss:
             return {}
-        inputs, targets = self.tensors(samples.inputs), self.tensors(samples.targets)
-        mask, places, chosen, old_log_prob, advantages, returns = self.tensors(samples[2:])
+        inputs, targets = self.agent.tensors(samples.inputs), self.agent.tensors(samples.targets)
+        mask, places, chosen, old_log_prob, advantages, returns = self.agent.tensors(samples[2:])
         log_probs = now.log_probs.new_full(mask.shape, NEVER).masked_scatter(mask, now.log_probs)
         taken = places[chosen] % ACTIONS, old_log_prob, advantages, returns
         batch = Batch(inputs, targets, now.outputs, mask, log_probs, *taken, progress)

@@ -26,7 +26,7 @@ from ..agents.neural.features import describe_moves
 from ..agents.neural.networks import OUTPUTS, MoveNetwork
 from ..agents.neural.recipe import Recipe
 from ..agents.protocols import check_turns
-from ..game import ACTIONS, NAME_SUIT, InputError, Rules, Views
+from ..game import NAME_SUIT, InputError, Rules, Views
 from ..game.rules import RulesLike
 from ..game.views import masks_of
 
@@ -90,15 +90,14 @@ class MoveNet(nn.Module):
 
     def score_candidates(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """A wild card's own action gets its best suit's, so they hold under a game's mask too."""
-        scores, places = self.layers[-1](hidden).T, mask.flatten().nonzero().squeeze(1)
-        decisions, is_suit = places // ACTIONS, places % ACTIONS >= NAME_SUIT
-        best_suit = scores.new_full((OUTPUTS, len(mask)), NEVER).scatter_reduce(
-            1, decisions.expand(OUTPUTS, -1), scores.where(is_suit, NEVER), "amax"
-        )
-        logits, q_values = (
-            best.repeat_interleave(ACTIONS).index_copy_(0, places, own).view(-1, ACTIONS)
-            for best, own in zip(best_suit, scores, strict=True)
-        )
+        scores, places = self.layers[-1](hidden).T, mask.flatten().nonzero()[:, 0]
+
+        def spread_over(others: Tensor) -> Tensor:
+            outputs = others.expand(OUTPUTS, *mask.shape).contiguous()
+            return outputs.flatten(1).index_copy_(1, places, scores).view_as(outputs)
+
+        best_suit = spread_over(scores.new_tensor(NEVER))[..., NAME_SUIT:].amax(2, keepdim=True)
+        logits, q_values = spread_over(best_suit)
         return logits, q_values
 
 

@@ -1,6 +1,6 @@
 """A torch module as an agent: `inputs(views)`, then `forward` to logits and values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any, Self
@@ -32,13 +32,6 @@ def check_class(module_class: Any, name: str) -> None:
         raise InputError(f"{name} is not a subclass of torch.nn.Module")
     if not hasattr(module_class, "inputs"):
         raise InputError(f"{name} needs a method inputs(self, views) that gives forward's arrays")
-
-
-def as_tensor(array: NDArray[Any], device: Any) -> Tensor:
-    """Whole numbers become what embeddings take, and fractions what layers take. Maybe no copy."""
-    kinds = {"b": torch.bool, "f": torch.float32}
-    tensor = torch.from_numpy(np.require(array, requirements=["C", "W"]))
-    return tensor.to(device, kinds.get(array.dtype.kind, torch.int64))
 
 
 class ModuleAgent(Scorer):
@@ -96,7 +89,12 @@ class ModuleAgent(Scorer):
 
     @property
     def device(self) -> torch.device:
-        return next((part.device for part in self.module.parameters()), torch.device("cpu"))
+        return next(self.module.parameters(), torch.empty(0)).device
+
+    def tensors(self, arrays: Iterable[NDArray[Any]]) -> tuple[Tensor, ...]:
+        """On the module's device. They may share the arrays' memory."""
+        device, tensors = self.device, (torch.from_numpy(np.ascontiguousarray(a)) for a in arrays)
+        return tuple(tensor.to(device, _type_for(tensor)) for tensor in tensors)
 
     def traits_for(self, rules: Rules) -> Traits:
         self.check_rules(rules)
@@ -133,7 +131,7 @@ class ModuleAgent(Scorer):
 
     def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
         # Copies, since forward may change them in place.
-        tensors = [as_tensor(array.copy(), self.device) for array in inputs]
+        tensors = self.tensors(array.copy() for array in inputs)
         with torch.no_grad(), _in_eval_mode(self.module):
             logits, values, _ = self.forward(tensors, len(choices.sets))
         picked = choices.decisions, choices.candidates
@@ -177,6 +175,13 @@ class ModuleAgent(Scorer):
         return own.shape == fingerprint.shape and np.allclose(own, fingerprint, rounding, rounding)
 
 
+def _type_for(tensor: Tensor) -> torch.dtype:
+    """Whole numbers become what embeddings take, and fractions what layers take."""
+    if tensor.is_floating_point():
+        return torch.float32
+    return torch.bool if tensor.dtype == torch.bool else torch.int64
+
+
 def _fingerprint(module_class: Any, recipe: Recipe, tensors: Tensors, name: str) -> Floats:
     """From a new module on the CPU, as whoever loads these weights will have it."""
     return ModuleAgent.rebuilt(module_class, recipe, tensors, name).fingerprint()
@@ -204,7 +209,7 @@ def _fixed_views(rules: Rules) -> list[View]:
 @contextmanager
 def _in_eval_mode(module: nn.Module) -> Iterator[None]:
     """Each part gets its own mode back, as a frozen one may be in another than the whole."""
-    training = [part for part in module.modules() if part.training]
+    training = [part for part in module.modules() if part.training] if module.training else []
     if training:
         module.eval()
     try:

@@ -2,10 +2,8 @@
 
 import os
 import re
-import shlex
 import zipfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -71,57 +69,19 @@ def split_names(text: str) -> list[str]:
     """At the commas, but for those within the path of something that exists."""
     parts, names = text.split(","), []
     while parts:
-        joined = (
-            count for count in range(len(parts), 1, -1) if _leads_somewhere(",".join(parts[:count]))
-        )
-        count = next(joined, 1)
+        count = len(parts)
+        while count > 1 and not _leads_somewhere(",".join(parts[:count])):
+            count -= 1
         names.append(",".join(parts[:count]).strip())
         del parts[:count]
     return list(filter(None, names))
 
 
 def _leads_somewhere(name: str) -> bool:
-    rest = _without_prefixes(name.strip())[1]
+    rest = without_prefixes(name.strip())[1]
     where, _, argument = split_name(rest) or (rest, "", None)
     paths = [part for part in (str(where), argument or "") if "," in part]
     return all(_exists(typed_path(path)) for path in paths)
-
-
-def each_run(name: AgentLike) -> list[AgentLike]:
-    """The runs in a folder of seeds or of a sweep, also after `Class@`; else the name itself."""
-    if not isinstance(name, str | os.PathLike) or is_built_in(os.fspath(name)):
-        return [name]
-    prefixes, rest = _without_prefixes(os.fspath(name))
-    folder = rest if _exists(typed_path(rest)) else (split_name(rest) or (None,))[-1]
-    if not folder or not holds_agent(path := typed_path(folder)):
-        return [name]
-    before, user_class = "".join(prefixes), rest.removesuffix(folder)
-    runs = sorted(f.parent for inner in ("", "*/") for f in path.glob(f"{inner}seed-*/{LATEST}"))
-    classes = {run: found for run in runs or [path] if (found := _class_of(run))}
-    if classes and not user_class:
-        # One name will do if a single class was trained. Else each setting needs its own.
-        one_class = len(set(classes.values())) == 1
-        settings = {path if one_class else run.parent: run for run in [*runs, *classes]}
-        typed = (
-            class_at(classes[run], at) if run in classes else at for at, run in settings.items()
-        )
-        raise _needs_class(path, shlex.join(f"{before}{each}" for each in typed))
-    return [f"{before}{user_class * (run in classes or not classes)}{run}" for run in runs] or [
-        name
-    ]
-
-
-def _class_of(run: Path) -> str | None:
-    with suppress(InputError, OSError):
-        network = load_network(run)
-        return network.class_name if isinstance(network, ModuleWeights) else None
-
-
-def _needs_class(path: Path, name: str) -> InputError:
-    return InputError(
-        f"{path} holds weights for a class of yours, and loading weights runs no code. "
-        f"Name the class too: {name}"
-    )
 
 
 def rules_for(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
@@ -136,7 +96,7 @@ def rules_for(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
 
 
 def is_built_in(name: str) -> bool:
-    kind, colon, budget = _plain(_without_prefixes(name)[1]).partition(":")
+    kind, colon, budget = _plain(without_prefixes(name)[1]).partition(":")
     if colon:
         return kind in _WITH_BUDGET and budget.isdecimal() and len(budget) < 20
     return kind in BUILT_IN
@@ -144,7 +104,7 @@ def is_built_in(name: str) -> bool:
 
 def as_built_in(name: str) -> str:
     """For a name that is known not to be a relative path."""
-    prefixes, rest = _without_prefixes(name)
+    prefixes, rest = without_prefixes(name)
     return "".join(prefixes) + BUILT_IN_PREFIX + _plain(rest) if is_built_in(name) else name
 
 
@@ -161,7 +121,8 @@ def refuse_two_meanings(name: str, folder: Path) -> None:
         )
 
 
-def _without_prefixes(name: str) -> tuple[tuple[str, ...], str]:
+def without_prefixes(name: str) -> tuple[tuple[str, ...], str]:
+    """Such as `sampled:`, and the rest."""
     found: Any = re.match(rf"(?i)(?:\s*(?:{'|'.join(PREFIXES)}))*", name)
     return tuple(re.findall(r"\w+:", found[0].lower())), name[found.end() :]
 
@@ -172,18 +133,21 @@ def _plain(name: str) -> str:
 
 def _resolve(given: str | os.PathLike[str]) -> Player:
     is_text = isinstance(given, str)
-    prefixes, name = _without_prefixes(given) if is_text else ((), os.fspath(given))
+    prefixes, name = without_prefixes(given) if is_text else ((), os.fspath(given))
     path, built_in = typed_path(name), is_text and is_built_in(name)
+    name = f"./{name}" if is_built_in(name) and not built_in else name
     is_code = path.suffix.lower() == ".py" and _is_file(path)
     is_code |= _is_file(path / AGENT_FILE) and not _is_file(path / LATEST)
     if built_in:
-        agent, name = _built_in(name), _plain(name)
+        refuse_two_meanings(name, Path())
+        kind, _, budget = (name := _plain(name)).partition(":")
+        agent = _WITH_BUDGET[kind](int(budget)) if budget else BUILT_IN[kind]()
     elif name and _exists(path) and not is_code:
         agent = _load(path)
     elif (user_class := UserClass.named(name)) and user_class.module == "__main__":
         agent = user_class.build(user_class.import_module())  # a notebook's class exists only here
     elif user_class:
-        name = "".join(prefixes) + (f"./{name}" if is_built_in(name) else name)
+        name = "".join(prefixes) + name
         user_class = replace(user_class, name=name, prefixes=prefixes)
         return Player(name, FileAgent(user_class, Limits()))
     elif _is_file(f"{path}.zip"):  # SB3's save and load add this ending too
@@ -194,14 +158,7 @@ def _resolve(given: str | os.PathLike[str]) -> Player:
             f"a run folder, a checkpoint (.safetensors or .zip), file.py, file.py:Class, "
             f"a folder with {AGENT_FILE} or module:Class"
         )
-    name = f"./{name}" if is_built_in(name) and not built_in else name
     return Player("".join(prefixes) + name, wrapped(agent, name, prefixes), built_in)
-
-
-def _built_in(name: str) -> Any:
-    refuse_two_meanings(name, Path())
-    kind, _, budget = _plain(name).partition(":")
-    return _WITH_BUDGET[kind](int(budget)) if budget else BUILT_IN[kind]()
 
 
 def _load(path: Path) -> Any:
@@ -213,5 +170,12 @@ def _load(path: Path) -> Any:
         is_submission = path.is_dir() and not holds_agent(path)
         raise DamagedAgent(str(error) + f"; nor has it an {AGENT_FILE}" * is_submission) from None
     if isinstance(network, ModuleWeights):
-        raise _needs_class(path, class_at(network.class_name, path))
+        raise needs_class(path, class_at(network.class_name, path))
     return network
+
+
+def needs_class(path: Path, name: str) -> InputError:
+    return InputError(
+        f"{path} holds weights for a class of yours, and loading weights runs no code. "
+        f"Name the class too: {name}"
+    )

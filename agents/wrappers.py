@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..game import InputError, Rules, View, Views
 from ..game.plumbing.streams import check_seed
@@ -20,10 +21,11 @@ class Sampled:
 
     def __init__(self, agent: Any) -> None:
         self._agent, self.rules = agent, own_rules(agent)
+        self.reward = getattr(agent, "reward", "win")  # what the value of its policy counts
         self.reset(None)
 
     def reset(self, seed: int | None) -> None:
-        self._seed = check_seed(seed) % 2**62
+        self._rng = np.random.default_rng(check_seed(seed))
 
     def traits_for(self, rules: Rules) -> Traits:
         traits = traits_of(self._agent, rules)
@@ -35,11 +37,14 @@ class Sampled:
 
     def act(self, view: View) -> int:
         check_turn(view)
-        return int(self.act_batch(Views.of([view], self._seed))[0])
+        return int(self._draw(Views.of([view]), self._rng.random(1))[0])
 
     def act_batch(self, views: Views) -> Integers:
+        return self._draw(views, views.random())
+
+    def _draw(self, views: Views, fractions: NDArray[np.float64]) -> Integers:
         running_totals = np.cumsum(self.policy(views)[0], axis=1, dtype=np.float64)
-        drawn = views.random() * running_totals[:, -1]
+        drawn = fractions * running_totals[:, -1]
         return (running_totals > drawn[:, None]).argmax(axis=1)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..agents.faults import AgentError, Fault, FaultError
 from ..agents.loading.file_agent import FileAgent, Limits
-from ..agents.names import AgentLike, DamagedAgent, each_run, named_player, rules_for
+from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for
 from ..agents.players import Player
 from ..agents.workers.pool import Workers
 from ..game import InputError, Rules
@@ -21,6 +21,7 @@ from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, admit
 from .playing.match import Match, Outcome, seconds_per_move
 from .playing.saved_pairings import FINISHED, SavedPairings
 from .playing.schedule import play_matches
+from .playing.sweeps import each_run
 from .reports.files import ReportFolder, with_saved_records
 from .reports.results import Tournament, WayOfPlaying, Withdrawal
 from .reports.short_names import short_names

@@ -21,6 +21,6 @@ class LongSuit:
 
 
 if __name__ == "__main__":
-    for result in evaluate(LongSuit(), games=1000, workers=1).results:
+    for result in evaluate(LongSuit(), games=1000).results:
         low, high = result.ci95
         print(f"against {result.opponent}: {result.win_rate:.1%} ({low:.1%} to {high:.1%})")

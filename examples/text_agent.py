@@ -66,7 +66,7 @@ def stand_in(prompt: str) -> str:
 if __name__ == "__main__":
     random.seed(0)
     agent, budget = TextAgent(stand_in), int(sys.argv[1]) if sys.argv[1:] else 2000
-    results = evaluate(agent, ["easy", "hard"], games=budget, seed=1000, workers=1).results
+    results = evaluate(agent, ["easy", "hard"], games=budget, seed=1000).results
     print(f"{agent.guesses:,} of {agent.decisions:,} moves were random, for want of a legal answer")
     for result in results:
         rate, (low, high), games = result.win_rate, result.ci95, result.games

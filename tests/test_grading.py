@@ -52,19 +52,19 @@ def test_a_late_entrant_costs_its_own_pairings_and_a_changed_one_is_replayed():
     hand_in("bob")
     hand_in("cy")
     late = grade(resume=True)
-    assert (late.pairings_reused, late.pairings, late) == (3, 10, grade(None))
+    assert (late.pairings_reused, late.pairings) == (3, 10)
     assert not list(Path("results/withdrawn").iterdir())
-    assert grade(resume=True).pairings_reused == 10
+    assert (before := grade(resume=True)).pairings_reused == 10
     for file, text in {
         "ann/place.txt": "-1",
         "bob/utils.py": "PLACE = -1",
         "cy/agent.py": agent("return max(view.legal_actions)"),
     }.items():
-        before = grade(resume=True)
         Path("class", file).write_text(text)
         changed = grade(resume=True)
-        assert (changed.pairings_reused, changed) == (6, grade(None))
-        assert changed != before
+        assert (changed.pairings_reused, changed == before) == (6, False)
+        before = changed
+    assert before == grade(None)
     assert json.loads(Path("results/results.json").read_text())["pairings_reused"] == 6
 
 

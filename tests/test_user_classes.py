@@ -11,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import save_file
 
-from crazy_eights.agents import Hard, make_agent
+from crazy_eights.agents import Hard, Master, make_agent
 from crazy_eights.agents.copying import Copier
 from crazy_eights.agents.names import split_names
 from crazy_eights.arena import evaluate
@@ -232,7 +233,19 @@ def test_sampled_draws_from_the_policy():
         expected = make_agent(name).policy(views[:1])[0][0]
         assert counts / len(views) == pytest.approx(expected, abs=0.012)
         assert not counts[expected == 0].any()
-    assert make_agent("sampled:mixed.py", seed=2**64 - 1).act(view) in view.legal_actions
+    sampled = make_agent("sampled:mixed.py", seed=2**64 - 1)
+    assert {sampled.act(view) for _ in range(200)} == set(view.legal_actions)
+
+
+def test_search_on_a_file_plays_as_master_on_its_agent():
+    name = f"networks:Small@{SAMPLES / 'run-v2-module'}"
+    views = BatchEnv(2, "tschau-sepp", seed=0).reset()
+    inside, outside = make_agent(f"search:{name}"), Master(network=make_agent(name))
+    assert inside.act_batch(views).tolist() == outside.act_batch(views).tolist()
+    assert inside.estimates(views[0]).keys() == set(views[0].legal_actions)
+    views = BatchEnv(4, seed=0).reset()
+    by_prefix, master = (make_agent(each) for each in ("search:champion", "master"))
+    assert by_prefix.act_batch(views).tolist() == master.act_batch(views).tolist()
 
 
 @pytest.mark.parametrize("name", ["Sampled:Champion", "sampled:mixed.py"])
@@ -282,6 +295,19 @@ def test_copies_share_only_large_tables_and_draw_other_numbers():
     )
     assert first.memory is not second.memory
     assert first.rng.random() != second.rng.random()
+
+
+def test_copies_share_a_networks_parameters_unless_it_may_be_learning():
+    layer = torch.nn.Linear(3000, 3000)
+    copier = Copier(Holder(layer=layer), None)
+    first = copier().layer
+    assert (copier.games_at_once, first is layer, first.weight is layer.weight) == (
+        1024,
+        False,
+        True,
+    )
+    learner = Holder(layer=layer, optimizer=torch.optim.SGD(layer.parameters()))
+    assert Copier(learner, None).games_at_once == 1
 
 
 def test_an_agent_that_is_large_or_cannot_be_copied_is_built_for_fewer_games():

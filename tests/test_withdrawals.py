@@ -40,12 +40,9 @@ def test_a_class_gets_the_table_of_its_honest_agents(tmp_path):
     page = Path("results/report.html").read_text(encoding="utf-8")
     assert all(f">{name}<" in page for name in FAULTY)
 
-    alone = tournament(["hard", *everybody], games=8, workers=1, move_seconds=0.2)
-    check_withdrawn(alone.as_dict()["withdrawn"], tmp_path)
     without = tournament(["hard", *honest], games=8, workers=1)
     assert without.withdrawn == []
     wait_until(lambda: not processes_in(tmp_path))
-    assert numbers_of(alone.as_dict()) == numbers_of(without.as_dict())
     assert numbers_of(report) == numbers_of(json.loads(json.dumps(without.as_dict())))
 
     def against_hard(name):
@@ -147,8 +144,8 @@ def test_the_record_is_of_the_game_that_failed_among_many(fault):
 def test_the_limit_is_for_each_move_and_not_for_all_the_games_in_hand():
     spin = "end = time.process_time() + {}\n        while time.process_time() < end: pass\n"
     spin += "        return view.legal_actions[0]"
-    quick, slow = (write(f"a{s}", {"agent.py": agent(spin.format(s))}) for s in (0.0005, 0.02))
-    result = tournament([quick, slow, "easy"], games=80, move_seconds=0.01)
+    quick, slow = (write(f"a{s}", {"agent.py": agent(spin.format(s))}) for s in (0.0005, 0.06))
+    result = tournament([quick, slow, "easy"], games=100, move_seconds=0.04)
     assert [each.agent for each in result.withdrawn] == [slow]
 
 

@@ -27,7 +27,7 @@ class Limits:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if isinstance(value, bool) or not (isinstance(value, Real) and value > 0):
+            if isinstance(value, bool) or not (isinstance(value, Real) and float(value) > 0):
                 raise InputError(f"{name} must be a number above 0, not {brief(value)}")
 
 
@@ -70,9 +70,8 @@ class FileAgent:
             "To have the object itself, import its class"
         )
 
-    def limited(self, limits: Limits, *known: Any) -> "FileAgent":
-        """A fresh one. `known` is a profile and traits, in place of what this one has learnt."""
-        return FileAgent(self.user_class, limits, *(known or (self._profile, self._traits)))
+    def limited(self, limits: Limits) -> "FileAgent":
+        return FileAgent(self.user_class, limits, self._profile, self._traits)
 
     def transferred(self, rules: Rules) -> "FileAgent":
         return FileAgent(replace(self.user_class, transfer_to=rules), self.limits)
@@ -84,6 +83,10 @@ class FileAgent:
     @property
     def rules(self) -> Rules | None:
         return self.profile.own_rules
+
+    @property
+    def reward(self) -> str:
+        return self.profile.reward
 
     @property
     def weights(self) -> ModuleWeights | None:
@@ -110,11 +113,10 @@ class FileAgent:
 
     def _load(self) -> host.Profile:
         found = self.user_class
-        named = [name for name in host.SLOW_LIBRARIES if name.encode() in found.source]
-        named += ["torch"] * bool(found.weights) + [
-            *(self._profile.libraries if self._profile else ())
-        ]
-        self._process = Process(tuple(sorted(set(named))), self.limits.memory_gb * 1e9)
+        libraries = {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
+        libraries |= {"torch"} if found.weights else set()
+        libraries |= set(self._profile.libraries if self._profile else ())
+        self._process = Process(tuple(sorted(libraries)), self.limits.memory_gb * 1e9)
         try:
             profile = self._call(host.load, found, self.limits.move_seconds)
             if self._profile and profile.code != self._profile.code:
@@ -133,19 +135,20 @@ class FileAgent:
         with self._turn:
             if not (self._process and self._process.is_usable):
                 self._load()
-            held = None
+            held, rows = None, len(argument) if isinstance(argument, Views) else 1
             if isinstance(argument, Views) and argument._origin not in self._origins:
                 self._origins.add(argument._origin)
                 held = {origin.number for origin in self._origins}
-            value, self.cpu_seconds = self._call(host.answer, method, argument, held)
+            value, self.cpu_seconds = self._call(host.answer, method, argument, held, rows=rows)
             return value
 
-    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _call(self, function: Callable[..., Any], *arguments: Any, rows: int = 1) -> Any:
+        """A process that is ended between two batches still shows a row of the first."""
         process: Any = self._process
         try:
             return process.call(function, *arguments)
         except FaultInRow as error:
-            raise type(error)(self._as_sent(error.fault), error.row) from None
+            raise type(error)(self._as_sent(error.fault), min(error.row, rows - 1)) from None
         except KeyboardInterrupt as stop:
             if process.interrupted_call:
                 stop.add_note(f"{self.name} {process.interrupted_call}")

@@ -38,6 +38,7 @@ class Profile(NamedTuple):
     class_name: str
     methods: tuple[str, ...]
     own_rules: Rules | None
+    reward: str  # what the value of its policy counts
     place: Place | None  # of the method that acts, for a fault that has no line
     libraries: tuple[str, ...]  # the slow ones that it imported
     code: str  # a digest of the neighbouring modules that it imported
@@ -80,25 +81,27 @@ class Host:
         self._agent = agent = user_class.build(self._module)
         self._way = "act_batch" if has_method(agent, "act_batch") else "act"
         self._seats = CopyForEachSeat(self._new_copy, clock.lap)
+        neighbours = self._neighbours(sorted(set(sys.modules) - known))
         self.profile = Profile(
             getattr(user_class.class_in(self._module), "__name__", user_class.class_name),
             tuple(m for m in ("act", "act_batch", "estimates", "policy") if has_method(agent, m)),
             own_rules(agent),
+            "points" if str(getattr(agent, "reward", "")) == "points" else "win",
             acting_place(agent),
-            tuple(library for library in SLOW_LIBRARIES if library in sys.modules),
-            self._digest_of(sorted(set(sys.modules) - known)),
+            tuple(name for name in SLOW_LIBRARIES if name in sys.modules.keys() - neighbours),
+            hashlib.sha256(b"".join(map(Path.read_bytes, neighbours.values()))).hexdigest(),
         )
 
-    def _digest_of(self, modules: list[str]) -> str:
-        digest, folder = hashlib.sha256(), self._user_class.folder
+    def _neighbours(self, modules: list[str]) -> dict[str, Path]:
+        """The files of those that lie in its folder, and of a module that it was named by."""
+        found, files = self._user_class, {}
         for name in modules:
             file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
-            is_neighbour = file.is_relative_to(folder) and "site-packages" not in file.parts
-            if name == self._user_class.module or (
-                is_neighbour and file.name != self._user_class.module
-            ):
-                digest.update(file.read_bytes() if file.is_file() else b"")
-        return digest.hexdigest()
+            is_beside = file.is_relative_to(found.folder) and "site-packages" not in file.parts
+            is_main = file == found.folder / found.module  # which is known by its source
+            if (is_beside or name == found.module) and file.is_file() and not is_main:
+                files[name] = file
+        return files
 
     @cached_property
     def _copier(self) -> Copier:

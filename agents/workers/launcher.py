@@ -28,6 +28,7 @@ from .clock import LIMIT, MARKS, ROW, overrun
 
 POLL_SECONDS = 0.05
 _WAITING_FACTOR = 10  # a call that uses no CPU is ended after so many times its limit
+_SHORTEST_WAIT_SECONDS = 2  # on a busy machine, any call may have to wait a little
 _IDLE_SECONDS = 15  # without a child; then the launcher ends, and frees its memory
 _Connection: Any = getattr(connections, "PipeConnection", connections.Connection)
 _context: Any = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")
@@ -88,7 +89,7 @@ def _preload(libraries: tuple[str, ...]) -> None:
             importlib.import_module(library)
     # Numba takes half a second to load its first function, and a moment for each further one.
     views = Views.of([Game(seed=0).view()])[:1]
-    views.observation(), views.action_mask(), views.history(1), views.random()
+    _ = views.observation(), views.action_mask(), views.history(1), views.random()
     gc.freeze()  # or each child's first collection would copy every page
 
 
@@ -121,8 +122,8 @@ class _Watched:
             self._call, self._cpu_at_first_look, self._waited = call, cpu, 0.0
         if cpu - self._cpu_at_first_look > limit:
             return overrun(limit)
-        if self._waited > _WAITING_FACTOR * limit:
-            return f"waited more than {_WAITING_FACTOR * limit:g} s in one call"
+        if self._waited > (patience := max(_WAITING_FACTOR * limit, _SHORTEST_WAIT_SECONDS)):
+            return f"waited more than {patience:g} s in one call"
         if self._usage.memory_info().rss > self._max_bytes:
             return f"used more than {self._max_bytes / 1e9:g} GB of memory"
         return None

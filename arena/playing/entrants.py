@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from ...agents.faults import FaultError
 from ...agents.loading.file_agent import FileAgent, Limits
+from ...agents.loading.host import Profile
 from ...agents.names import rules_for
 from ...agents.players import Player
+from ...agents.protocols import Traits
 from ...agents.workers.pool import Workers
 from ...agents.wrappers import own_rules
 from ...game import InputError, Rules
@@ -51,7 +53,9 @@ def admit(
         for player, job in zip(players, jobs, strict=True):
             try:
                 if job:
-                    player = replace(player, agent=player.agent.limited(limits, *job.result()))
+                    player = replace(
+                        player, agent=FileAgent(player.agent.user_class, limits, *job.result())
+                    )
                 elif rules:
                     player.traits(rules)
                 passed.append(player)
@@ -76,7 +80,7 @@ def admit(
     return Field(rules, checked(moved, rules), trained_for)
 
 
-def _inspected(agent: FileAgent, rules: Rules | None) -> tuple[object, ...]:
+def _inspected(agent: FileAgent, rules: Rules | None) -> tuple[Profile, dict[Rules, Traits]]:
     try:
         return agent.profile, {rules: agent.traits_for(rules)} if rules else {}
     finally:

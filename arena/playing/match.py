@@ -139,7 +139,7 @@ def _play_deals(
     seat, deal = np.arange(seats).repeat(count), np.tile(np.arange(deals.start, deals.stop), seats)
     seeds = child_seeds(derive_seed(match.seed, match.purpose), deal)
     seating = (np.arange(seats) != seat[:, None]).astype(np.int64)
-    games = seeds, seating, seat_seeds(seeds, seats, seat), match.game_numbers(index, deal, seat)
+    agent_seeds, numbers = seat_seeds(seeds, seats, seat), match.game_numbers(index, deal, seat)
     # No batch may show a user's act_batch two hands of the same deal.
     apart = any(not (s.seated.every_turn or s.seated.traits.identity) for s in sides)
     stretch = count if apart else len(seat)
@@ -149,7 +149,7 @@ def _play_deals(
     for start in range(0, len(seat), stretch):
         for first in range(start, start + stretch, size):
             rows = slice(first, min(first + size, start + stretch))
-            runner.play(*(column[rows] for column in games))
+            runner.play(seeds[rows], seating[rows], agent_seeds[rows], numbers[rows])
             _add_up(wins[rows], sums, runner.games["state"], seat[rows])
     habits = [Habits(**dict(zip(Habits.model_fields, row, strict=True))) for row in sums.tolist()]
     return wins.reshape(seats, count).T, habits

@@ -133,6 +133,11 @@ class Views:
         """A number that no other game of this env or evaluation has."""
         return self._labels[GAME].copy()
 
+    @property
+    def hand_sizes(self) -> Integers:
+        """[n, players], by seat."""
+        return self._seen["table"]["hand_sizes"][:, : self.rules.players].astype(np.int64)
+
     def observation(self) -> Floats:
         return observations(self._seen, self.rules, self._origin.threads)
 

@@ -1,6 +1,7 @@
 """Master: what it infers, what it computes, and what it finds that its network does not."""
 
 import pickle
+import runpy
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from crazy_eights.agents.search.play_outs import distinct_moves, play_moves
 from crazy_eights.arena import evaluate, play_game
 from crazy_eights.game import Game, InputError, Rules, Views
 
-from support import InBatches, Slowly, arranged, cards, known_ending
+from support import ROOT, InBatches, Slowly, arranged, cards, known_ending
 
 
 class Uniform:
@@ -175,7 +176,7 @@ def test_the_search_takes_the_move_that_leads_to_the_higher_value():
         assert Master(0, 600, network).act(view) == card
 
 
-def test_the_search_acts_on_what_the_opponents_choices_tell():
+def test_the_search_acts_on_what_the_opponents_choices_tell(monkeypatch):
     """Qh is worth -1 if they answer with a lower heart, else 0.3, and Kd is worth 0."""
 
     def value_of(view):
@@ -184,6 +185,7 @@ def test_the_search_acts_on_what_the_opponents_choices_tell():
         lower = set(cards("2h 3h 4h 6h 7h 9h 10h Jh"))
         return -1 if lower & {move.action for move in view.history[3:4]} else 0.3
 
+    monkeypatch.setattr(master, "_WORTHWHILE_LEAD", 0)  # else it leaves openings to its network
     told = Master(0, 1500, Uniform(value_of), opponent=Lowest())
     assert told.act(after_their_king()) == cards("Qh")[0]
     told._model = told._model._replace(choices=0)
@@ -197,6 +199,28 @@ def test_the_posterior_on_a_worked_example():
     precision = 1 / 0.2 + 1 / 0.25
     assert mean[0] == pytest.approx([0, (0.5 / 0.2 - 0.2 / 0.25) / precision, -1, 0.1])
     assert variance[0] == pytest.approx([0, 1 / precision, 0, 0.09])
+
+
+def test_the_prior_on_a_worked_example():
+    gaps, hand_sizes = np.array([[0, 7.0], [0, 14]]), np.array([[2, 9, 9], [12, 20, 30]])
+    mean, variance = master._prior(gaps, np.array([0, 1]), hand_sizes)
+    assert mean == pytest.approx(np.array([[0, -0.042], [0, -0.084]]))
+    assert variance**0.5 == pytest.approx(np.array([[0.15, 0.225], [0.025 / 8, 0.05 / 8]]) / 2)
+
+
+def test_moves_drop_out_on_a_worked_example():
+    """The second leads by 0.05 ±0.06. The favourite may yet pass it, and so may the third."""
+    belief = Gaussian(np.array([[0, 0.05, 0, 0.04]]), np.array([[0, 0.06, 0.1, 0.01]]) ** 2)
+    moves, is_favourite = np.ones((1, 4), bool), np.eye(4, dtype=bool)[:1]
+    assert master._may_lead(belief, moves, is_favourite, 0.035).tolist() == [[1, 1, 1, 0]]
+    assert master._may_lead(belief, moves, is_favourite, 0.045).tolist() == [[0, 1, 1, 0]]
+
+
+def test_the_example_search_beats_its_network():
+    example = ROOT / "examples" / "search.py"
+    search = runpy.run_path(str(example))["Search"]("hard")
+    assert evaluate(search, "hard", games=1200, workers=1).results[0].ci95[0] > 0.5
+    assert len(example.read_text().splitlines()) <= 40
 
 
 def test_the_budget_is_kept(monkeypatch):

@@ -21,17 +21,17 @@ from .opponents import OpponentModel, Values, likely_deals
 from .play_outs import distinct_moves, play_moves
 
 MAX_PLAY_OUTS = 100_000
+_USUAL_PLAY_OUTS = 1500
 _ROUNDS = (1, 1, 2, 4, 4)  # their numbers of deals, in parts of which two moves use the budget
 _GAMES_AT_ONCE = 4096  # which bounds the memory, and the wait after Ctrl-C
 
-_LARGEST_GAP = 14.0  # a move whose logit is further behind is not searched
-_REWARD_PER_LOGIT = 0.006
-_PRIOR_SD_AT_FULL_STOCK, _PRIOR_SD_AT_EMPTY_STOCK = 0.012, 0.055
-_GAP_THAT_DOUBLES_SD = 6.0
-_DEEPER_BELOW_STOCK = 0.5  # before that, longer play-outs add only noise
+# The prior, in rewards. A gap is how far a move's logit is behind the favourite's.
+_LARGEST_GAP, _REWARD_PER_GAP, _GAP_THAT_DOUBLES_SD = 14.0, 0.006, 14.0
+_SD_AT_FULL_STOCK, _SD_AT_EMPTY_STOCK, _SMALL_HAND = 0.025, 0.15, 3
 _VARIANCE_FROM_HANDS = 0.1  # the share of a play-out's that deals with the same hands have alike
+_DEPTHS, _DEEPER_BELOW_STOCK = (1, 2), 0.5  # before that, longer play-outs add only noise
 # A move drops out unless, this many standard deviations up, it would lead by a worthwhile reward.
-_DROP_AT_SDS, _WORTHWHILE_LEAD = 1.5, 0.006
+_DROP_AT_SDS, _WORTHWHILE_LEAD = 1.5, 0.035
 
 
 class Gaussian(NamedTuple):
@@ -50,7 +50,7 @@ class Master:
     def __init__(
         self,
         seed: int | None = None,
-        play_outs: int = 1500,
+        play_outs: int = _USUAL_PLAY_OUTS,
         network: Any = None,
         opponent: Any = None,
     ) -> None:
@@ -103,16 +103,18 @@ class Master:
         gaps = logits.max(axis=1, keepdims=True) - logits
         moves &= gaps < _LARGEST_GAP
         stock = _stock_left(views)
-        prior = belief = _prior(gaps, stock, views.rules.players)
-        depths = np.where(stock > _DEEPER_BELOW_STOCK, 1, 2)
+        prior = belief = _prior(gaps, stock, views.hand_sizes)
+        depths = np.where(stock > _DEEPER_BELOW_STOCK, *_DEPTHS)
         is_favourite = np.eye(moves.shape[1], dtype=bool)[gaps.argmin(axis=1)]
 
         # Each round counts by its evidence: how well its deals explain the opponents' choices.
         evidence = np.zeros((len(views), 1))
         sums, variances = np.zeros(moves.shape), np.zeros(moves.shape)
         budgets = np.full(len(views), self.play_outs)
+        worthwhile = _WORTHWHILE_LEAD * min(1, _USUAL_PLAY_OUTS / self.play_outs) ** 0.5
         for number, parts in enumerate(_ROUNDS):
             deals = self.play_outs * parts // (2 * sum(_ROUNDS))
+            moves &= _may_lead(belief, moves, is_favourite, worthwhile)
             played = moves | is_favourite
             budgets -= deals * played.sum(axis=1)
             searching = np.flatnonzero((moves.sum(axis=1) > 1) & (budgets >= 0))
@@ -127,7 +129,6 @@ class Master:
                     variances[rows] += weight**2 * variance
             total = np.where(evidence, evidence, np.nan)
             belief = _posterior(prior, Gaussian(sums / total, variances / total**2))
-            moves &= _may_lead(belief, moves, is_favourite)
         return np.where(moves, belief.mean, -np.inf).argmax(axis=1)
 
     def _measure(
@@ -157,11 +158,11 @@ def _stock_left(views: Views) -> Values:
     return cards[:, 0] / (len(rules.pack) - 1 - rules.players * rules.hand_size)
 
 
-def _prior(gaps: Values, stock: Values, players: int) -> Gaussian:
-    """A network errs most where most cards are known, and on moves that it seldom makes."""
-    sd = np.interp(stock, [0, 1], [_PRIOR_SD_AT_EMPTY_STOCK, _PRIOR_SD_AT_FULL_STOCK])
-    sd = sd[:, None] / (players - 1) * (1 + gaps / _GAP_THAT_DOUBLES_SD)
-    return Gaussian(-_REWARD_PER_LOGIT * gaps, sd**2)
+def _prior(gaps: Values, stock: Values, hand_sizes: Integers) -> Gaussian:
+    """Search finds most where most cards are known, and where somebody may soon go out."""
+    sd = np.interp(stock, [0, 1], [_SD_AT_EMPTY_STOCK, _SD_AT_FULL_STOCK])
+    sd *= np.minimum(1, _SMALL_HAND / hand_sizes.min(axis=1)) ** 1.5 / (hand_sizes.shape[1] - 1)
+    return Gaussian(-_REWARD_PER_GAP * gaps, (sd[:, None] * (1 + gaps / _GAP_THAT_DOUBLES_SD)) ** 2)
 
 
 def _posterior(prior: Gaussian, measured: Gaussian) -> Gaussian:
@@ -171,11 +172,11 @@ def _posterior(prior: Gaussian, measured: Gaussian) -> Gaussian:
     return Gaussian(mean, shrinkage * prior.variance)
 
 
-def _may_lead(belief: Gaussian, moves: Flags, is_favourite: Flags) -> Flags:
+def _may_lead(belief: Gaussian, moves: Flags, is_favourite: Flags, worthwhile: float) -> Flags:
     """The leader, and the moves that more play-outs may yet put a worthwhile way ahead of it."""
     leader = np.where(moves, belief.mean, -np.inf).argmax(axis=1, keepdims=True)
     mean, variance = (np.take_along_axis(part, leader, axis=1) for part in belief)
     # The favourite's own advantage is surely 0, but its distance from the leader is not sure.
     sd = np.sqrt(np.where(is_favourite, variance, belief.variance))
     is_leader = np.arange(moves.shape[1]) == leader
-    return is_leader | (belief.mean + _DROP_AT_SDS * sd - mean > _WORTHWHILE_LEAD)
+    return is_leader | (belief.mean + _DROP_AT_SDS * sd - mean > worthwhile)

@@ -33,13 +33,13 @@ class OpponentModel(NamedTuple):
 
     @classmethod
     def unknown(cls, agent: Any) -> "OpponentModel":
-        """Somebody who plays like `agent`, or who errs where little is at stake."""
-        return cls(agent, (1.0, 0.12), (0.25, 0.75), 0.05, 10, 1)
+        """Somebody who plays as `agent` does, or roughly so, or who only avoids its blunders."""
+        return cls(agent, (4.0, 0.5, 0.08), (0.3, 0.15, 0.55), slips=0.05, choices=10, proposals=1)
 
     @classmethod
     def known(cls, agent: Any) -> "OpponentModel":
         """`agent` itself, whether it takes its likeliest move or samples."""
-        return cls(agent, (20.0, 1.0), (0.5, 0.5), 0.01, 16, 6)
+        return cls(agent, (20.0, 1.0), (0.5, 0.5), slips=0.01, choices=16, proposals=3)
 
 
 class Deals(NamedTuple):

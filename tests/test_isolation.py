@@ -27,14 +27,13 @@ MEDDLERS = {
 
 
 @pytest.mark.parametrize("kind", MEDDLERS)
-def test_one_entrant_cannot_touch_another(kind):
+def test_one_entrant_cannot_touch_another(kind, tmp_path, monkeypatch):
     meddler, other = MEDDLERS[kind]
     tables = []
     for folder, first in (("touched", meddler), ("untouched", agent(LOWEST))):
-        names = [
-            write(f"{folder}/{n}", {"agent.py": f"#{n}\n{s}"})
-            for n, s in (("a", first), ("b", other))
-        ]
+        (tmp_path / folder).mkdir()
+        monkeypatch.chdir(tmp_path / folder)
+        names = [write(n, {"agent.py": f"#{n}\n{s}"}) for n, s in (("a", first), ("b", other))]
         result = tournament([*names, "hard"], games=40, workers=1)
         assert result.withdrawn == []
         tables.append([result.matrix[names[1]][n].win_rate_by_seat for n in (names[0], "hard")])

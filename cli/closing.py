@@ -79,7 +79,6 @@ def _show_settings(results: dict[str, Any]) -> None:
         "steps": lambda s: f"{statistics.mean(s['steps']):,.0f}" if s["steps"] else "-",
         "mean": lambda s: _percent(s["mean"]),
         "par": lambda s: _percent(s["par"]),
-        "spread": lambda s: _percent(s["standard_deviation"]),
         "95% interval": lambda s: "–".join(f"{100 * end:.1f}" for end in s["ci95"] or []) or "-",
         "verdict": lambda s: s["verdict"] or "-",
     }
@@ -87,7 +86,6 @@ def _show_settings(results: dict[str, Any]) -> None:
         del columns["par"]
     title = f"Mean win rate against the four levels, in {results['games']:,} games a level and run"
     show_table(title, tuple(columns), [[cell(s) for cell in columns.values()] for s in settings])
-    print("Steps are the mean over seeds, and spread is the standard deviation between them.")
     close = sum(setting["verdict"] == "cannot tell" for setting in settings)
     if not is_one_game:
         print("A verdict compares only settings that play the same game.")

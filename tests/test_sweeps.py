@@ -23,13 +23,12 @@ from tensorboard.plugins.hparams.backend_context import Context
 from tensorboard.plugins.hparams.get_experiment import Handler
 
 from crazy_eights.agents.levels.agents import LEVELS
-from crazy_eights.agents.neural.checkpoint import Checkpoint, Counters
+from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.cli.progress import Reporter
 from crazy_eights.game import InputError, Rules
 from crazy_eights.train import load_config, train
 from crazy_eights.train.config_files import read_grid
 from crazy_eights.train.running import results, side_by_side
-from crazy_eights.train.running.curves import mark_of
 from crazy_eights.train.running.sweeps import label_of, settings_of
 
 from support import COMMAND, ROOT
@@ -159,10 +158,10 @@ def test_runs_by_the_clock_get_a_line_each(command):
 def test_budgets_share_their_steps_of_measurement():
     def marks(budget):
         config = load_config(steps=budget)
-        return {mark_of(config, Counters(steps=done)) for done in range(0, 10**6, 1000)}
+        return {config.mark_before(done) for done in range(0, 10**6, 1000)}
 
-    assert marks(10**6) == set(range(0, 10**6, 80_000))
-    assert marks(10**8) == {0, 640_000}
+    assert marks(10**6) == set(range(0, 10**6, 160_000))
+    assert marks(2 * 10**7) == {0, 640_000}
 
 
 def test_compiling_spends_none_of_the_minutes(monkeypatch):

@@ -1,5 +1,6 @@
 """The keys that every trainer has, and those of a trainer that takes any torch module."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -22,6 +23,8 @@ Positive = Annotated[float, Field(gt=0, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Steps = Annotated[int, Field(ge=1, le=10**15)]
 Stored = Network | ModuleWeights
+
+_FINEST_SPACING = 2500  # steps between measurements
 
 
 class Parts(NamedTuple):
@@ -71,6 +74,17 @@ class Config(BaseModel):
         if self.minutes:
             return min(1.0, spent.seconds / (60 * self.minutes))
         return min(1.0, spent.steps / (self.steps or 1))
+
+    def mark_before(self, steps: int) -> int:
+        """The last step at which a measurement was due, which is the same for every seed.
+
+        The spacing grows as the root of the budget. It doubles, so that budgets share their marks.
+        """
+        if self.steps is None:
+            return steps - steps % (self.monitor_steps or 1)
+        doublings = max(0, round(math.log2(8 * self.steps / _FINEST_SPACING) / 2))
+        mark = steps - steps % (self.monitor_steps or _FINEST_SPACING << doublings)
+        return max(mark, self.steps) if steps >= self.steps else mark
 
     def load_parts(self, resumed: Checkpoint | None) -> Parts:
         """Load what the run still needs, and refuse what cannot work or does not fit `resumed`."""

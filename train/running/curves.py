@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import statistics
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.levels.agents import LEVELS
-from ...agents.neural.checkpoint import Counters
 from ...game.plumbing.files import write_atomically
 from ...game.plumbing.text import printable
-from ..config import Config
-from .folder import TENSORBOARD, read_config
+from .folder import MARGIN, TENSORBOARD, read_config
 from .results import summarise
 
-MARGIN = "win_rate/margin"
 _COLOURED = 10
-_FINEST_SPACING = 2500
 
 
 class Point(NamedTuple):
@@ -30,18 +25,6 @@ class Point(NamedTuple):
     win_rate: float  # the mean of the four levels
     low: float | None  # the 95% interval; release 0.2 logged none for one run
     high: float | None
-
-
-def mark_of(config: Config, spent: Counters) -> int:
-    """The last step at which a measurement was due, which is the same for every seed.
-
-    The spacing grows as the root of the budget. It doubles, so that budgets share their marks.
-    """
-    if config.steps is None:
-        return spent.steps - spent.steps % (config.monitor_steps or 1)
-    doublings = max(0, round(math.log2(2 * config.steps / _FINEST_SPACING) / 2))
-    mark = spent.steps - spent.steps % (config.monitor_steps or _FINEST_SPACING << doublings)
-    return max(mark, config.steps) if spent.steps >= config.steps else mark
 
 
 def write_curves(folder: Path, settings: list[dict[str, Any]]) -> Path:
@@ -84,7 +67,7 @@ def _measured(label: str, results: dict[str, Any], trained: int) -> dict[int, Po
         for tag in (*(f"win_rate/{level}" for level in LEVELS), MARGIN)
     )
     means = {at: statistics.mean(r[at] for r in rates) for at in set.intersection(*map(set, rates))}
-    last = max([mark_of(read_config(run), Counters(steps=trained)), *means])
+    last = max([read_config(run).mark_before(trained), *means])
     means[last] = statistics.mean(each["win_rate"] for each in results["results"])
     margins[last] = statistics.mean(
         (each["ci95"][1] - each["ci95"][0]) / 2 for each in results["results"]

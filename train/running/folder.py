@@ -27,6 +27,7 @@ from .sources import files_of, name_in_copy, write_files
 CONFIG = "config.toml"
 SNAPSHOTS = "checkpoints"
 TENSORBOARD = "tensorboard"
+MARGIN = "win_rate/margin"  # in its log
 RESULTS = "results.json"
 _ABOUT = "run.json"
 _FORMAT = Format("run", 2, "crazy-eights-run")

@@ -22,14 +22,13 @@ from ...arena.statistics.tally import total
 from ...game.plumbing.streams import Purpose
 from ...game.plumbing.threads import Threads
 from ..config import Config
-from .curves import MARGIN, mark_of
-from .folder import SNAPSHOTS, TENSORBOARD, options_in, snapshots
+from .folder import MARGIN, SNAPSHOTS, TENSORBOARD, options_in, snapshots
 from .status import OnStatus, Status
 from .torch_state import torch_threads
 
 _EXPERT_SLOWER_BY = 10
 _FIRST_DEALS = 4
-_LONG_GAME = 150  # actions; the presets' games have fewer
+_LONG_GAME = 120  # actions; the presets' games have fewer on average
 
 
 class Recorder:
@@ -82,7 +81,7 @@ class Recorder:
         if config.progress(spent) >= 1:
             return True
         if config.steps or config.monitor_steps:
-            return mark_of(config, spent) > self._measured.steps
+            return config.mark_before(spent.steps) > self._measured.steps
         return spent.seconds - self._measured.seconds >= config.monitor_seconds
 
     def _measure(self, checkpoint: Checkpoint) -> None:
@@ -101,7 +100,7 @@ class Recorder:
         self._win_rates = {result.opponent: result.win_rate for result in results}
         rates = {f"win_rate/{name}": rate for name, rate in self._win_rates.items()}
         margin = statistics.mean(result.margin for result in results)
-        self._log(rates | {MARGIN: margin}, mark_of(config, spent))
+        self._log(rates | {MARGIN: margin}, config.mark_before(spent.steps))
         self._writer.flush()
 
     def _report(self, spent: Counters) -> None:
@@ -131,11 +130,13 @@ def _against(level: str, learner: Player, config: Config, threads: Threads) -> R
     games = math.ceil(config.monitor_games / (_EXPERT_SLOWER_BY if level == "expert" else 1))
     opponent = Player(level, LEVELS[level]())
     match = Match(config.rules, (learner,), opponent, config.seed, Purpose.MONITORING)
-    play = partial(threads.map if match.on_threads else map, partial(play_chunk, match))
-    deals = deals_for(games, config.rules)
-    outcomes = list(play(match.chunks(first := range(min(deals, _FIRST_DEALS)))))
-    habits = total(outcomes).tallies[0].agent
-    # Expert's time for a game grows as the square of its length.
-    deals = int(deals * min(1, _LONG_GAME * habits.seats / habits.game_actions) ** 2)
-    outcomes += play(match.chunks(range(first.stop, deals)))
+    deals = wanted = deals_for(games, config.rules)
+    outcomes, done = [], 0
+    while done < wanted:
+        part = range(done, min(wanted, max(_FIRST_DEALS, 8 * done)))
+        play, done = partial(play_chunk, match), part.stop
+        outcomes += (threads.map if match.on_threads else map)(play, match.chunks(part))
+        habits = total(outcomes).tallies[0].agent
+        # Expert's time for a game grows as the square of its length.
+        wanted = int(deals * min(1, _LONG_GAME * habits.seats / habits.game_actions) ** 2)
     return Result.of(level, total(outcomes).tallies[0])

@@ -25,8 +25,9 @@ from timing import Work, rates
 def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
     torch.set_num_threads(1)
     yield from selfplay_rows()
-    speeds = rates(selfplay_steps(Unchanged), selfplay_steps(None), rounds=3)
-    yield "`train` with a subclass of `MoveNet`", "with `MoveNet`", "steps", *speeds
+    default, unchanged, in_torch = rates(*map(selfplay_steps, [None, Unchanged, InTorch]), rounds=3)
+    yield "`train` with a subclass of `MoveNet`", "the default", "steps", unchanged, default
+    yield "with one that overrides `forward`", "the default", "steps", in_torch, default
     config: Any = load_config("sb3")
     dummy = DummyVecEnv([lambda: gymnasium.make("crazy_eights/CrazyEights-v0")] * config.n_envs)
     ours = TimedSb3(config, make_vec_env(config.n_envs))
@@ -41,7 +42,12 @@ def training_rows() -> Iterator[tuple[str, str, str, float, float]]:
 
 
 class Unchanged(MoveNet):
-    """It acts in torch, as every subclass does."""
+    pass
+
+
+class InTorch(MoveNet):
+    def forward(self, *inputs: Any) -> Any:
+        return super().forward(*inputs)
 
 
 def selfplay_steps(network: Any) -> Work:

@@ -53,6 +53,11 @@ class Unchanged(MoveNet):
     pass
 
 
+class InTorch(MoveNet):
+    def forward(self, features, mask):
+        return super().forward(features, mask)
+
+
 class Spy(MoveNet):
     """Its loss pulls the logits together, and keeps each batch and its weights for `batches_of`."""
 

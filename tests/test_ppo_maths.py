@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from networks import Small, Spy, Unchanged, batches_of
+from networks import InTorch, Small, Spy, Unchanged, batches_of
 from stable_baselines3.common.buffers import RolloutBuffer
 
 from crazy_eights.agents.neural.checkpoint import Checkpoint, layers_as_tensors
@@ -135,7 +135,7 @@ def test_every_step_of_a_training_is_that_of_textbook_ppo_on_the_same_minibatch(
 def test_compiled_acting_trains_the_same_weights_as_a_subclass_does_in_torch(changes):
     options = WHOLE | {"steps": 700, "past_selves": 0.3, "past_self_every": 1} | changes
     options["learning_rate"] = 0.003
-    default, subclass = (train(load_config(network=net, **options)) for net in (None, Unchanged))
+    default, subclass = (train(load_config(network=net, **options)) for net in (None, InTorch))
     default, subclass = last_weights(default), last_weights(subclass)
     for weights in (default, subclass):  # the logits' bias has no gradient but rounding errors
         weights[max(name for name in weights if "bias" in name)][0] = 0
@@ -226,7 +226,24 @@ def test_minibatches_hold_each_decision_once_with_its_own_rows():
     assert sorted(orders[0]) == sorted(orders[1]) == numbers.tolist() != orders[0] != orders[1]
 
 
-@pytest.mark.parametrize("network", [MoveNet, Unchanged, Small])
+class Hooked(MoveNet):
+    def __init__(self, rules):
+        super().__init__(rules)
+        self.layers[0].register_forward_hook(lambda layer, inputs, output: 20 * output)
+
+
+class Normalised(MoveNet):
+    def __init__(self, rules):
+        super().__init__(rules)
+        self.layers.insert(1, torch.nn.LayerNorm(128))
+
+
+def test_only_what_plays_as_move_net_does_acts_in_compiled_code():
+    classes = [MoveNet, Unchanged, Spy, InTorch, Hooked, Normalised, Small]
+    assert [c for c in classes if learner_of(c)[0].actor().on_threads] == classes[:3]
+
+
+@pytest.mark.parametrize("network", [MoveNet, Unchanged, InTorch, Hooked, Small])
 def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(network):
     learner, config = learner_of(network, rules="pesten")
     seeds, actor = np.arange(12, dtype=np.uint64)[::-1].copy(), learner.actor()

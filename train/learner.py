@@ -9,14 +9,13 @@ from torch import Tensor
 
 from ..agents.faults import blamed
 from ..agents.loading.torch_modules import ModuleAgent
-from ..agents.loading.torch_weights import weights_of
 from ..agents.neural.choices import Choices
 from ..agents.neural.networks import Arrays, MoveNetwork
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.errors import brief
 from ..game.plumbing.structs import Flags, Floats
 from .experience import Actor, Minibatch
-from .move_net import NEVER, MoveNet, compiled
+from .move_net import NEVER, MoveNet, compiled_twin
 from .running.torch_state import torch_threads
 from .selfplay_config import SelfPlayConfig
 
@@ -54,12 +53,13 @@ class Learner:
         self._first: dict[str, list[tuple[np.dtype[Any], list[int]]]] = {}  # by method
 
     def actor(self) -> Actor:
-        """MoveNet itself acts in compiled code, which is the same but can run on threads."""
-        network = compiled(self.agent, weights_of(self.module.eval()))
+        """It acts in compiled code where that is the same, since that is faster."""
+        self.module.eval()
+        twin, has_targets = compiled_twin(self.agent), hasattr(self.module, "targets")
         return Actor(
-            partial(_score_compiled, network) if network else self._score,
-            self._targets if hasattr(self.module, "targets") else None,
-            on_threads=network is not None,
+            partial(_score_compiled, twin) if twin else self._score,
+            self._targets if has_targets else None,
+            on_threads=bool(twin) and not has_targets,  # a user's code need not be safe on threads
             by_points=self._config.reward == "points",
             gae_lambda=self._config.gae_lambda,
         )

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from torch import Tensor, nn
 
-from ..agents.loading.torch_modules import ModuleAgent, check_class
+from ..agents.loading.torch_modules import ModuleAgent, check_class, fixed_positions
 from ..agents.loading.torch_weights import load_weights, weights_of
 from ..agents.names import as_built_in, is_built_in, refuse_two_meanings
 from ..agents.neural.champion import champion_network
@@ -21,6 +21,7 @@ from ..agents.neural.checkpoint import (
     layers_as_tensors,
     layers_from_tensors,
     load_network,
+    prefixed,
 )
 from ..agents.neural.features import describe_moves
 from ..agents.neural.networks import OUTPUTS, MoveNetwork
@@ -30,6 +31,7 @@ from ..game import NAME_SUIT, InputError, Rules, Views
 from ..game.rules import RulesLike
 from ..game.views import masks_of
 
+_PLAYING = ("inputs", "forward", "embed_candidates", "score_candidates")
 Start = MoveNetwork | ModuleWeights
 NEVER = -1e9  # a logit whose probability is 0, and which stays finite in products
 
@@ -107,13 +109,27 @@ def as_agent(module: nn.Module, rules: RulesLike) -> ModuleAgent:
     return ModuleAgent(module, Recipe.of(Rules.load(rules)), name)
 
 
-def compiled(agent: ModuleAgent, weights: Tensors) -> MoveNetwork | None:
-    """The same agent without torch, at these weights. None for any class but MoveNet itself."""
-    if type(module := agent.module) is not MoveNet:
-        return None
+def compiled(agent: ModuleAgent, weights: Tensors) -> MoveNetwork:
+    """A MoveNet's own layers at these weights, as an agent without torch."""
     # Past selves in checkpoints before version 3 have no prefix.
     layers = layers_from_tensors(weights, LAYERS) or layers_from_tensors(weights, "")
+    module: Any = agent.module
     return MoveNetwork(layers, agent.rules, reward=agent.reward, columns=module.columns)
+
+
+def compiled_twin(agent: ModuleAgent) -> MoveNetwork | None:
+    """The same agent without torch, unless its class has changed how a MoveNet plays."""
+    module: Any = agent.module
+    if any(getattr(type(module), name, None) is not getattr(MoveNet, name) for name in _PLAYING):
+        return None
+    if not all(type(layer) is nn.Linear and layer.bias is not None for layer in module.layers):
+        return None
+    twin = compiled(agent, prefixed(LAYERS, weights_of(module.layers)))
+    if type(module) is MoveNet:
+        return twin
+    views = fixed_positions(agent.recipe.rules)  # for what no class shows, such as a hook
+    ours, its = (each.outputs(*each.inputs(views)) for each in (twin, agent))
+    return twin if np.allclose(ours, its, atol=1e-4) else None
 
 
 def load_start(name: str | os.PathLike[str], rules: Rules | None) -> Start:

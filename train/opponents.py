@@ -12,7 +12,7 @@ from ..agents.neural.checkpoint import Tensors, prefixed, under
 from ..agents.neural.networks import Scorer
 from ..agents.players import Player
 from ..game.plumbing.structs import Integers
-from .move_net import compiled
+from .move_net import MoveNet, compiled
 from .selfplay_config import SelfPlayConfig
 
 
@@ -29,10 +29,12 @@ class Opponents:
             self._remember(weights_of(self._learner.module))
 
     def _remember(self, weights: Tensors) -> None:
-        learner = self._learner
-        past_self = compiled(learner, weights) or ModuleAgent.rebuilt(
-            type(learner.module), learner.recipe, weights, learner.name, learner.device
-        )
+        learner, module_class = self._learner, type(self._learner.module)
+        if module_class is MoveNet:
+            past_self = compiled(learner, weights)
+        else:
+            recipe, name, device = learner.recipe, learner.name, learner.device
+            past_self = ModuleAgent.rebuilt(module_class, recipe, weights, name, device)
         self._past.append((weights, past_self))
 
     def seat(

@@ -46,15 +46,14 @@ class Blueprint:
         if issubclass(self._class, MoveNet) and not self._config.start_from:
             refuse_change("hidden_sizes", trained.hidden_sizes, [*self._recipe.hidden_sizes])
 
-    def store(self, module: nn.Module) -> Stored:
+    def store(self) -> Stored:
         """A copy. MoveNet's own weights play without torch, and without naming a class."""
-        if module is not self.agent.module:
-            raise TypeError(f"run.updates takes the {self._name} that run.network() gave")
         weights = self.agent.weights
-        return compiled(self.agent, weights.tensors) or weights
+        return compiled(self.agent, weights.tensors) if self._class is MoveNet else weights
 
-    def restore(self, module: Any, stored: Stored) -> None:
-        load_weights(module, tensors_of(stored), f"{self._name} does not fit the run's weights")
+    def restore(self, stored: Stored) -> None:
+        cause = f"{self._name} does not fit the run's weights"
+        load_weights(self.agent.module, tensors_of(stored), cause)
 
     def agent_at(self, stored: Stored) -> Any:
         if not isinstance(stored, ModuleWeights):

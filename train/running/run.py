@@ -81,7 +81,7 @@ class Run:
             for name, item in state.items():
                 restore(name, item, self._resumed.training)
             if self.blueprint:
-                self.blueprint.restore(network, self._resumed.network)
+                self.blueprint.restore(self._resumed.network)
         self._recorder.begin(self._checkpoint(network, state), self._agent, not self._resumed)
         clock = time.monotonic()
         while self.progress < 1:
@@ -121,7 +121,7 @@ class Run:
 
     def _checkpoint(self, network: Any, state: dict[str, Any]) -> Checkpoint:
         """A copy, so that Ctrl-C can stop the next update anywhere."""
-        stored = self.blueprint.store(network) if self.blueprint else network()
+        stored = self.blueprint.store() if self.blueprint else network()
         if not is_finite(stored):
             raise self.diverged("the weights are no longer finite")
         tensors = {key: t for name, item in state.items() for key, t in pack(name, item).items()}

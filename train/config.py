@@ -1,6 +1,7 @@
 """The keys that every trainer has, and those of a trainer that takes any torch module."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -86,9 +87,9 @@ class Config(BaseModel):
         mark = steps - steps % (self.monitor_steps or _FINEST_SPACING << doublings)
         return max(mark, self.steps) if steps >= self.steps else mark
 
+    @abstractmethod
     def load_parts(self, resumed: Checkpoint | None) -> Parts:
         """Load what the run still needs, and refuse what cannot work or does not fit `resumed`."""
-        return Parts({})
 
     def for_trial(self) -> Self:
         """The same training with smaller updates, where a key sets their size."""

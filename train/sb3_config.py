@@ -5,7 +5,6 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from ..agents.neural.checkpoint import Checkpoint
-from ..agents.neural.networks import FlatNetwork
 from ..game import InputError
 from .config import Parts, refuse_change
 from .ppo_config import MOST_UPDATE_STEPS, PpoConfig
@@ -31,11 +30,9 @@ class Sb3Config(PpoConfig):
     def load_parts(self, resumed: Checkpoint | None) -> Parts:
         if resumed:
             network: Any = resumed.network
-            refuse_change(
-                "trainer", "sb3" if isinstance(network, FlatNetwork) else "selfplay", "sb3"
-            )
             refuse_change("rules", getattr(network.rules, "name", None), self.rules.name)
-            refuse_change("hidden_sizes", network.hidden_sizes, self.hidden_sizes)
+            for key in ("hidden_sizes", "reward"):
+                refuse_change(key, getattr(network, key), getattr(self, key))
         if not (opponents := self._opponents()):
             raise InputError("sb3 needs opponents, such as opponents = { hard = 1.0 }")
         return Parts(opponents)

@@ -22,7 +22,7 @@ from ...game.plumbing.files import read_json, write_atomically
 from ...game.plumbing.formats import Format, versions
 from ..config import Config
 from ..config_files import MAX_RUNS, load_config, with_paths
-from .sources import files_of, name_in_copy, write_files
+from .sources import files_of, write_files
 
 CONFIG = "config.toml"
 SNAPSHOTS = "checkpoints"
@@ -55,8 +55,8 @@ class About(BaseModel):
 
 def new_folder(config: Config) -> Path:
     """Make runs/TRAINER-DATE-TIME, with a number after it if that is taken."""
-    name = config.trainer if config.function else name_in_copy(config.trainer).split(":")[0]
-    stem = f"{Path(str(name)).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
+    name = Path(config.as_options()["trainer"].split(":")[0]).stem
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     for number in count(1):
         folder = Path("runs", stem if number == 1 else f"{stem}-{number}")
         try:

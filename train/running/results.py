@@ -18,6 +18,7 @@ from ...agents.neural.checkpoint import (
 )
 from ...agents.players import Player
 from ...arena import Evaluation, evaluate
+from ...arena.statistics.intervals import critical_value
 from ...game import InputError
 from ...game.plumbing.files import MAX_TOML_BYTES, read_json
 from ...game.plumbing.formats import Format
@@ -95,13 +96,11 @@ def _measured(run: Path, games: int, seed: int, options: dict[str, Any]) -> dict
 
 def summarise(scores: list[float]) -> dict[str, Any]:
     """The mean over seeds, their standard deviation, and Student's 95% interval for the mean."""
-    from scipy.special import stdtrit
-
     mean = statistics.mean(scores) if scores else None
     if mean is None or len(scores) < 2:
         return {"mean": mean, "standard_deviation": None, "ci95": None}
     spread = statistics.stdev(scores)
-    half = float(stdtrit(len(scores) - 1, 1 - _LEVEL / 2)) * spread / math.sqrt(len(scores))
+    half = critical_value(len(scores)) * spread / math.sqrt(len(scores))
     interval = [max(0.0, mean - half), min(1.0, mean + half)]  # it is a win rate
     return {"mean": mean, "standard_deviation": spread, "ci95": interval}
 

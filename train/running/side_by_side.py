@@ -11,7 +11,7 @@ from ...agents.workers.processes import ProcessEnded, in_own_process
 from ...game import InputError
 from ...game.plumbing.parts import all_cores
 from ..config import Config, Parts
-from .folder import locked, read_config, read_latest
+from .folder import locked, read_config, read_latest, snapshots
 from .launch import stopped_as
 from .sources import scratch_folder, write_files
 from .status import DivergedError, OnStatus, Status
@@ -77,8 +77,7 @@ def _on_workers(workers: Workers, todo: Todo, report: OnStatus) -> list[Diverged
                 write_files(run, files)
                 (run / _PROGRESS).unlink(missing_ok=True)
             errors[run] = error and DivergedError(run, error.steps, error.cause)
-            latest = read_latest(run)
-            report(Status(run, 1, latest.counters.steps if latest else 0, {}))
+            report(Status(run, 1, max(snapshots(run), default=0), {}))
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     return [errors[run] for run in todo]
 

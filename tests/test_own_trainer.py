@@ -29,7 +29,7 @@ from crazy_eights.envs import BatchEnv
 
 def train({signature}):
     network = {network}
-    optimiser = torch.optim.Adam(network.parameters(), pace)
+    optimiser = torch.optim.Adam(network.parameters(), pace, fused=True)
     schedule = torch.optim.lr_scheduler.MultiStepLR(optimiser, [1, 4])
     mean, seen, last = np.zeros(1), {{}}, []
     for seed in run.updates(network, {state}):

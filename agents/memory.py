@@ -1,6 +1,7 @@
 """An agent's memory for each seat of each game, when many games are played side by side."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,7 +12,10 @@ from ..game.game import check_action
 from ..game.plumbing.structs import Integers
 from ..game.views import GAME, PLACE, SEAT, SEAT_SEED, Origin
 from .faults import AGENT_FAULTS, FaultInRow, fault_of
-from .protocols import has_method, reset_agent
+from .protocols import Traits, has_method, reset_agent
+from .runner import Seated
+
+MakeCopy = Callable[[], Any]
 
 
 class SeatMemory:
@@ -39,14 +43,21 @@ def seat_seeds_of(views: Views) -> Integers:
     return views._labels[SEAT_SEED]
 
 
-def needs_reset(agent: Any) -> bool:
-    """Of an agent with `act_batch`. Ours take each seat's seed from the views."""
-    return hasattr(agent, "reset") and not has_method(agent, "traits_for")
+def seated(
+    name: str, agent: Any, traits: Traits, make_copy: MakeCopy, after_each: Callable[[], Any] = bool
+) -> Seated:
+    """An agent with `act_batch` plays live. One with only `act` is copied for each seat."""
+    if not has_method(agent, "act_batch"):
+        copies = _CopyForEachSeat(make_copy, after_each)
+        return Seated(name, traits, copies.act_batch, True, copies.seat)
+    # Ours take each seat's seed from the views.
+    needs_reset = hasattr(agent, "reset") and not has_method(agent, "traits_for")
+    begin = partial(_reset_for_batch, agent) if needs_reset else None
+    return Seated(name, traits, agent.act_batch, False, begin)
 
 
-def reset_for_batch(agent: Any, views: Views) -> None:
-    if needs_reset(agent):
-        agent.reset(int(seat_seeds_of(views)[0]))
+def _reset_for_batch(agent: Any, views: Views) -> None:
+    agent.reset(int(seat_seeds_of(views)[0]))
 
 
 class _CopiesAtTable:
@@ -54,12 +65,10 @@ class _CopiesAtTable:
         self.game, self.made, self.by_seat = -1, [], {}
 
 
-class CopyForEachSeat:
+class _CopyForEachSeat:
     """Gives `act_batch` to an agent with `act`, so that no copy remembers two hands or games."""
 
-    def __init__(
-        self, make_copy: Callable[[], Any], after_each: Callable[[], object] = bool
-    ) -> None:
+    def __init__(self, make_copy: MakeCopy, after_each: Callable[[], Any]) -> None:
         self._make_copy, self._after_each = make_copy, after_each
         self._tables = SeatMemory(object)
 
@@ -68,10 +77,9 @@ class CopyForEachSeat:
         self._collect(0 for _ in self._copies(views))
 
     def act_batch(self, views: Views) -> Integers:
-        seated = zip(self._copies(views), views, strict=True)
-        return np.array(
-            self._collect(check_action(agent.act(view)) for agent, view in seated), np.int64
-        )
+        pairs = zip(self._copies(views), views, strict=True)
+        actions = self._collect(check_action(agent.act(view)) for agent, view in pairs)
+        return np.array(actions, np.int64)
 
     def _collect(self, answers: Iterator[int]) -> list[int]:
         collected: list[int] = []

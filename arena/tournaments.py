@@ -62,7 +62,8 @@ def tournament(
     pool, limits = Workers(workers, scheduler), Limits(move_seconds, memory_gb)
     all_names, players = _entered(names, withdrawn)
 
-    with nullcontext() if out is None else ReportFolder(Path(out), resume) as folder:
+    folder = None if out is None else ReportFolder(Path(out), resume)
+    with folder.locked() if folder else nullcontext():
         with pool:
             field = admit(pool, players, rules, limits, transfer, withdrawn.add)
             deals = deals_for(games, field.rules)

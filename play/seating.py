@@ -7,9 +7,13 @@ from pathlib import Path
 from ..agents.faults import blamed
 from ..agents.loading.file_agent import FileAgent
 from ..agents.names import BUILT_IN_PREFIX, as_built_in, holds_agent, make_player
-from ..agents.players import OneSeat, Player
-from ..game import InputError, Rules, View
+from ..agents.players import Player
+from ..agents.protocols import as_actions, has_method, reset_agent
+from ..game import IllegalActionError, InputError, Rules, View, Views
+from ..game.cards import MAX_PLAYERS, as_set
+from ..game.game import check_action, refusal
 from ..game.plumbing.text import printable
+from ..game.views import Origin
 from ..game.words import YOU
 
 HUMAN = "human"
@@ -45,10 +49,12 @@ class Rival:
     """An agent in one seat of one game. Its faults become errors that name it."""
 
     def __init__(self, player: Player, seed: int) -> None:
-        self._name, self._seat = player.name, OneSeat(player, seed)
+        self._name, self._seed, self._origin = player.name, seed, Origin(MAX_PLAYERS)
+        self._by_view = has_method(player.agent, "act")
+        self._agent = player.fresh_agent() if self._by_view else player.agent
         self.missed: list[View] = []  # its turns before the game was continued
         with blamed(f"{player.name} failed in reset(seed)"):
-            self._seat.reset()
+            reset_agent(self._agent, seed)
 
     def act(self, view: View) -> int:
         while self.missed:  # so that it has the memory and the random numbers that it had
@@ -57,7 +63,16 @@ class Rival:
 
     def _act(self, view: View) -> int:
         with blamed(f"{self._name} failed at move {len(view.history) + 1}"):
-            return self._seat.act(view)
+            if self._by_view:
+                action = self._agent.act(view)
+            elif len(view.legal_actions) == 1:
+                action = view.legal_actions[0]
+            else:
+                views = Views.of([view], self._seed, self._origin)
+                action = as_actions(self._agent.act_batch(views), 1)[0]
+            if (action := check_action(action)) not in view.legal_actions:
+                raise IllegalActionError(refusal(view.seat, action, as_set(view.legal_actions)))
+            return action
 
 
 def never_a_path(name: str) -> str:

@@ -150,7 +150,7 @@ def test_one_tournament_at_a_time_has_a_folder():
     refusals = []
     tournament(["easy", "hard"], games=4, out="out", progress=intrude)
     names = "entrants.csv matrix.csv pairings.json ratings.csv report.html results.json"
-    assert (refusals, sorted(path.name for path in Path("out").iterdir())) == (
+    assert (refusals, sorted(path.name for path in Path("out").glob("[!.]*"))) == (
         [True],
         names.split(),
     )

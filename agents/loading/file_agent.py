@@ -13,7 +13,6 @@ from ...game import InputError, Rules, Views
 from ...game.plumbing.errors import brief
 from ...game.views import Origin
 from ..faults import Fault, FaultError, FaultInRow
-from ..neural.checkpoint import ModuleWeights
 from ..protocols import Traits
 from ..workers.processes import Process, ProcessEnded
 from . import host
@@ -53,6 +52,7 @@ class FileAgent:
         traits: dict[Rules, Traits] | None = None,
     ) -> None:
         self.user_class, self.limits, self.name = user_class, limits, user_class.name
+        self.weights = user_class.weights
         self.cpu_seconds = 0.0  # that its calls have taken
         self._profile, self._traits = profile, dict(traits or {})
         self._process: Process | None = None
@@ -65,6 +65,8 @@ class FileAgent:
         return self.limited(self.limits)
 
     def __getattr__(self, name: str) -> Any:
+        if name in ("rules", "reward"):
+            return getattr(self.profile, name)
         raise AttributeError(
             f"{self.name} runs in a process of its own, which passes on no {name}. "
             "To have the object itself, import its class"
@@ -79,18 +81,6 @@ class FileAgent:
     @property
     def profile(self) -> host.Profile:
         return self._profile or self._load()
-
-    @property
-    def rules(self) -> Rules | None:
-        return self.profile.own_rules
-
-    @property
-    def reward(self) -> str:
-        return self.profile.reward
-
-    @property
-    def weights(self) -> ModuleWeights | None:
-        return self.user_class.weights
 
     def traits_for(self, rules: Rules) -> Traits:
         if rules not in self._traits:

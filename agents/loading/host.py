@@ -18,7 +18,7 @@ from ...game.game import check_action
 from ...game.views import Origin
 from ..copying import Copier
 from ..faults import Fault, FaultError, FaultInRow, Place, acting_place, fault_of
-from ..memory import CopyForEachSeat, reset_for_batch, seat_seeds_of
+from ..memory import seat_seeds_of, seated
 from ..protocols import Traits, as_actions, has_method, reset_agent, traits_of
 from ..workers.child import Child
 from ..workers.clock import Clock
@@ -29,7 +29,7 @@ from .user_classes import UserClass
 SLOW_LIBRARIES = ("torch", "stable_baselines3", "sb3_contrib", "sklearn", "pandas")
 LOADING_SECONDS = 20  # for importing a file or building its class, on top of the limit for a move
 _COMPILING_SECONDS = 120
-_GAMES_PER_PROCESS = {"act": 2048, "act_batch": 16384}  # enough to outweigh its start
+_IN_BATCHES = Traits(games_per_chunk=2**14)  # enough to outweigh the start of a process
 
 
 class Profile(NamedTuple):
@@ -37,7 +37,7 @@ class Profile(NamedTuple):
 
     class_name: str
     methods: tuple[str, ...]
-    own_rules: Rules | None
+    rules: Rules | None  # those that it was trained for
     reward: str  # what the value of its policy counts
     place: Place | None  # of the method that acts, for a fault that has no line
     libraries: tuple[str, ...]  # the slow ones that it imported
@@ -62,9 +62,8 @@ def answer(child: Child, method: str, argument: Any, origins: set[int] | None) -
     if origins is not None:
         host.origins = {number: host.origins[number] for number in origins & host.origins.keys()}
     if isinstance(argument, Views):
-        argument = argument.with_origin(
-            host.origins.setdefault(argument._origin.number, argument._origin)
-        )
+        origin = host.origins.setdefault(argument._origin.number, argument._origin)
+        argument = argument.with_origin(origin)
     with _reported(child.clock, host.move_seconds):
         value = getattr(host, method)(argument)
     return value, child.clock.seconds
@@ -79,8 +78,7 @@ class Host:
         known = set(sys.modules)
         self._module = user_class.import_module()
         self._agent = agent = user_class.build(self._module)
-        self._way = "act_batch" if has_method(agent, "act_batch") else "act"
-        self._seats = CopyForEachSeat(self._new_copy, clock.lap)
+        self._seated = seated(user_class.name, agent, Traits(), self._new_copy, clock.lap)
         neighbours = self._neighbours(sorted(set(sys.modules) - known))
         self.profile = Profile(
             getattr(user_class.class_in(self._module), "__name__", user_class.class_name),
@@ -113,10 +111,9 @@ class Host:
 
     def traits_for(self, rules: Rules) -> Traits:
         with self._clock.excused(LOADING_SECONDS):
-            stated = traits_of(self._agent, rules)
-            at_once = self._copier.games_at_once if self._way == "act" else stated.games_at_once
-        games = _GAMES_PER_PROCESS[self._way]
-        return Traits(games_per_chunk=games, games_at_once=at_once, weights=stated.weights)
+            weights, by_view = traits_of(self._agent, rules).weights, self._seated.every_turn
+            traits = Traits(games_at_once=self._copier.games_at_once) if by_view else _IN_BATCHES
+        return traits._replace(weights=weights)
 
     def reset(self, seed: int) -> None:
         _seed_global_generators(seed % 2**32)
@@ -124,17 +121,14 @@ class Host:
 
     def begin(self, views: Views) -> None:
         _seed_global_generators(int(seat_seeds_of(views)[0]) % 2**32)
-        if self._way == "act":
-            self._seats.seat(views)
-        else:
-            reset_for_batch(self._agent, views)
+        if self._seated.begin:
+            self._seated.begin(views)
 
     def act(self, view: Any) -> int:
         return check_action(self._agent.act(view))
 
     def act_batch(self, views: Views) -> Any:
-        agent = self._seats if self._way == "act" else self._agent
-        return as_actions(agent.act_batch(views), len(views))
+        return as_actions(self._seated.act_batch(views), len(views))
 
     def estimates(self, view: Any) -> dict[int, float]:
         return {int(action): float(value) for action, value in self._agent.estimates(view).items()}

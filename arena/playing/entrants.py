@@ -43,24 +43,19 @@ def admit(
     """Without `rules`, they are those of a trained network among the first `deciding` players."""
 
     def checked(players: Sequence[Player], rules: Rules | None) -> list[Player]:
-        jobs = [
-            workers.submit(_inspected, player.agent.limited(limits), rules)
-            if isinstance(player.agent, FileAgent)
-            else None
-            for player in players
-        ]
+        files = {p: p.agent.limited(limits) for p in players if isinstance(p.agent, FileAgent)}
+        jobs = {player: workers.submit(_inspected, files[player], rules) for player in files}
         passed = []
-        for player, job in zip(players, jobs, strict=True):
+        for player in players:
             try:
-                if job:
-                    player = replace(
-                        player, agent=FileAgent(player.agent.user_class, limits, *job.result())
-                    )
+                if job := jobs.get(player):
+                    agent = FileAgent(player.agent.user_class, limits, *job.result())
+                    player = replace(player, agent=agent)
                 elif rules:
                     player.traits(rules)
                 passed.append(player)
             except InputError as error:
-                if job and not isinstance(error, FaultError):
+                if player in jobs and not isinstance(error, FaultError):
                     raise  # the workers failed
                 on_failure(player.name, error)
         return passed

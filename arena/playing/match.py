@@ -16,7 +16,7 @@ from ...agents.faults import AgentError, acting_place
 from ...agents.loading.file_agent import FileAgent
 from ...agents.names import AgentLike, make_player
 from ...agents.players import Player
-from ...agents.protocols import Reads
+from ...agents.protocols import Reads, has_method
 from ...agents.runner import Runner
 from ...game import Game, InputError, Record, Rules, Views
 from ...game.engine import share_of_win
@@ -98,7 +98,7 @@ class _Side:
             player = replace(player, agent=(agent := player.fresh_agent()))
             self._clock = lambda: agent.cpu_seconds
             cleanup.callback(agent.close)
-        elif not player.in_batches:
+        elif not has_method(player.agent, "act_batch"):
             copier = Copier(player.fresh_agent(), player.fresh_agent)
             self.games_at_once = copier.games_at_once
         seated = player.seated(rules, make_copy=copier)

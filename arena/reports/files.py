@@ -5,10 +5,11 @@ import io
 import json
 import re
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import filelock
 
@@ -20,39 +21,31 @@ from ...game.plumbing.formats import versions
 from .results import TOURNAMENT_FORMAT, Tournament, as_duration
 
 _RESULTS, _WITHDRAWN = "results.json", "withdrawn"
-_FILES = (_RESULTS, "matrix.csv", "ratings.csv", "entrants.csv", "report.html")
 _MAX_BYTES = 2**26
 
 
 class ReportFolder:
-    """Belongs to one tournament at a time. Old results stay until all the new files are written."""
+    """Old results stay until all the new files are written."""
 
     def __init__(self, path: Path, resume: bool) -> None:
-        self.path, self._resume = path, resume
-        self._lock, self._is_written = filelock.FileLock(path / ".lock"), False
-        self._old: dict[str, Any] = {}
+        self.path, self._old = path, {}
+        if existing := [path / name for name in _FILES if (path / name).exists()]:
+            if not resume:
+                raise InputError(
+                    f"{existing[0]} exists already: choose another folder, or add --resume to renew it"
+                )
+            self._old = TOURNAMENT_FORMAT.checked(read_json(path / _RESULTS, _MAX_BYTES), path)
 
-    def __enter__(self) -> Self:
-        existing = [self.path / name for name in _FILES if (self.path / name).exists()]
-        if existing and not (self._resume and existing[0].name == _RESULTS):
-            raise InputError(
-                f"{existing[0]} exists already: choose another folder, or add --resume to renew it"
-            )
-        if existing:
-            self._old = TOURNAMENT_FORMAT.checked(read_json(existing[0], _MAX_BYTES), existing[0])
+    @contextmanager
+    def locked(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=self.path).close()
         try:
-            self._lock.acquire(blocking=False)
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
         except filelock.Timeout:
             raise InputError(f"another tournament is writing to {self.path}") from None
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
-        with suppress(OSError):
-            if self._is_written:
-                Path(self._lock.lock_file).unlink()
+        with lock:
+            yield
 
     def check_same(self, rules: Rules, games: int, seed: int) -> None:
         """A forgotten option must not replace results with those of another tournament."""
@@ -69,24 +62,16 @@ class ReportFolder:
         with tempfile.TemporaryDirectory(dir=self.path, prefix=".new-") as temporary:
             new = Path(temporary)
             tournament = _with_records(tournament, new / _WITHDRAWN, self.path / _WITHDRAWN)
-            texts = (
-                make(tournament)
-                for make in (_json, _matrix_csv, _ratings_csv, _entrants_csv, _html)
-            )
-            for name, text in [*zip(_FILES, texts, strict=True), *more.items()]:
+            texts = {name: make(tournament) for name, make in _FILES.items()}
+            for name, text in (texts | more).items():
                 # Without the byte-order mark, Excel garbles accents.
                 encoding = "utf-8-sig" if name.endswith(".csv") else "utf-8"
                 write_atomically(new / name, text.encode(encoding, "replace"))
-            for withdrawal in self._old.get("withdrawn", []):
-                if withdrawal["record"]:
-                    (self.path / _WITHDRAWN / Path(withdrawal["record"]).name).unlink(
-                        missing_ok=True
-                    )
-            for file in [new / _RESULTS, *new.glob("*.*"), *new.glob("*/*")]:
-                if file.exists():
-                    (target := self.path / file.relative_to(new)).parent.mkdir(exist_ok=True)
-                    file.replace(target)
-        self._is_written = True
+            for record in filter(None, (each["record"] for each in self._old.get("withdrawn", []))):
+                (self.path / _WITHDRAWN / Path(record).name).unlink(missing_ok=True)
+            for name in [*texts, *more, *(file.relative_to(new) for file in new.glob("*/*"))]:
+                (self.path / name).parent.mkdir(exist_ok=True)
+                (new / name).replace(self.path / name)
         return tournament
 
 
@@ -191,3 +176,13 @@ def _html(tournament: Tournament) -> str:
         as_duration=as_duration,
         versions=versions(),
     )
+
+
+# The numbers first, since the rest can be made from them.
+_FILES = {
+    _RESULTS: _json,
+    "matrix.csv": _matrix_csv,
+    "ratings.csv": _ratings_csv,
+    "entrants.csv": _entrants_csv,
+    "report.html": _html,
+}

@@ -92,7 +92,7 @@ def rules_for(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
     if rules is not None and not isinstance(rules, Mapping):
         return Rules.load(rules)
     trained = filter(None, (own_rules(player.agent) for player in players))
-    return Rules.load(next(trained, DEFAULT_PRESET), **rules or {})
+    return Rules.load(next(trained, Rules(DEFAULT_PRESET)), **rules or {})
 
 
 def is_built_in(name: str) -> bool:

@@ -32,7 +32,7 @@ class ReportFolder:
         if existing := [path / name for name in _FILES if (path / name).exists()]:
             if not resume:
                 raise InputError(
-                    f"{existing[0]} exists already: choose another folder, or add --resume to renew it"
+                    f"{existing[0]} exists already: choose another folder, or add --resume"
                 )
             self._old = TOURNAMENT_FORMAT.checked(read_json(path / _RESULTS, _MAX_BYTES), path)
 

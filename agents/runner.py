@@ -66,7 +66,6 @@ class Runner:
         self.origin = Origin(size * rules.players, threads)
         self._agents = agents
         self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
-        self._with_habits = None not in agents  # for reports, which an env does not make
         self.chairs = np.zeros(len(agents), kernels.CHAIR)
         for index, (chair, agent) in enumerate(zip(self.chairs, agents, strict=True)):
             chair["agent"], chair["is_caller"] = index, agent is None
@@ -113,11 +112,13 @@ class Runner:
         """[rows, players]: indices into the agents."""
         return self.games["chairs"]["agent"][rows, : self.rules.players].astype(np.int64)
 
-    def announce(self, rows: Integers) -> None:
+    def announce(self, which: Integers | Flags) -> None:
         """Tell the agents that these games are new."""
         for index, agent in enumerate(self._agents):
+            if not (agent and agent.begin):
+                continue
             # An agent that plays all games at once is reset only when all of them are new.
-            if agent and agent.begin and (agent.every_turn or len(rows) == len(self.rows)):
+            if len(rows := self.rows[which]) == len(self.rows) or agent.every_turn:
                 at, seats = map(np.ascontiguousarray, (self.seating(rows) == index).nonzero())
                 if len(at):
                     self._ask(agent.begin, rows[at], seats)
@@ -160,7 +161,6 @@ class Runner:
             self.log.events,
             self.log.spans,
             self._reads,
-            self._with_habits,
         )
 
     def _actions_of(self, index: int) -> Callable[[Views], Integers]:

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game import views
-from ..game.cards import ACTIONS, CARDS, MAX_PLAYERS
-from ..game.engine import legal_actions
+from ..game.cards import ACTIONS, CARDS, DRAW, MAX_PLAYERS
+from ..game.engine import legal_actions, mover_of
 from ..game.events import Events
 from ..game.plumbing.bits import lowest, write_set
-from ..game.plumbing.compiled import entry, inlined, kernel
+from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.streams import STREAM
 from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, copy_struct, struct
 from ..game.referee import final_reward, inlined_step, movers_actions, see, start
@@ -34,12 +34,17 @@ _SEAT_SEED, _FIRST_EVENT, _EVENTS = views.SEAT_SEED, views.FIRST_EVENT, views.EV
 CHAIR = struct(
     stream=STREAM,  # a fused level's
     seed=np.uint32,
-    agent=np.int32,
+    agent=np.int16,
     level=np.int8,
     is_caller=np.bool_,
     every_turn=np.bool_,
+    cards_drawn=np.uint16,  # this and the rest are for reports
+    wild_choices=np.uint16,  # plays where both a wild card and another fitted
+    wilds_kept=np.uint16,  # those of them on which it played the other
 )
-GAME = struct(seed=np.uint64, number=np.int64, state=STATE, chairs=(CHAIR, MAX_PLAYERS))
+GAME = struct(
+    seed=np.uint64, number=np.int64, actions=np.int64, state=STATE, chairs=(CHAIR, MAX_PLAYERS)
+)
 
 
 @entry
@@ -57,12 +62,12 @@ def deal(
         deal_one(games[rows[at]], spans[:, rows[at]], seeds[at], numbers[at], rules[0], deck, reads)
 
 
-@kernel
+@inlined
 def deal_one(
     game: Game, span: Integers, seed: Any, number: int, rules: Any, deck: Any, reads: int
 ) -> None:
     span[START], span[LENGTH] = span[START] + span[LENGTH], 0
-    game.seed, game.number = seed, number
+    game.seed, game.number, game.actions = seed, number, 0
     start(game.state, rules, seed, deck, reads >= _CLUES)
 
 
@@ -107,7 +112,6 @@ def advance(
     events: Events,
     spans: Integers,
     reads: int,
-    with_habits: bool,
 ) -> None:
     """Make the legal `actions`, if there are any, and play on until somebody has to be asked."""
     for at in range(first, end):
@@ -115,9 +119,9 @@ def advance(
         game, span = games[row], spans[:, row]
         # Easy to Hard gain a tenth by code of their own, without clues and events.
         if reads == _NOTHING:
-            result = play_on(game, action, events, span, np.int64(_NOTHING), np.bool_(True))
+            result = play_on(game, action, events, span, np.int64(_NOTHING))
         else:
-            result = play_on(game, action, events, span, reads, with_habits)
+            result = play_on(game, action, events, span, reads)
         waiting_for[row], legal[row] = result
 
 
@@ -140,29 +144,46 @@ def fill_queue(queue: Integers, waiting_for: Integers, last_asked: int) -> tuple
 
 
 @inlined
-def play_on(
-    game: Game, action: int, events: Events, span: Integers, reads: Any, with_habits: Any
-) -> tuple[int, int]:
+def play_on(game: Game, action: int, events: Events, span: Integers, reads: Any) -> tuple[int, int]:
     """Returns whom the game then waits for, and their legal actions."""
     state, table = game.state, game.state.table
+    at, end = span[START] + span[LENGTH], span[END]
+    if action != NO_ACTION:
+        _count_choice(game, action)
     while True:
         if action != NO_ACTION:
-            event = inlined_step(state, action, reads >= _CLUES, with_habits)
+            seat = mover_of(table)
+            held, event = table.hand_sizes[seat], inlined_step(state, action, reads >= _CLUES)
+            game.actions += 1
+            if action == DRAW:
+                game.chairs[seat].cards_drawn += table.hand_sizes[seat] - held
             if reads >= _HISTORY:
-                events[span[START] + span[LENGTH]] = event
-                span[LENGTH] += 1
-        if table.winners:
-            return NOBODY, 0
-        if reads >= _HISTORY and span[START] + span[LENGTH] == span[END]:
-            return MORE_ROOM, 0
-        chair, hand = game.chairs[table.mover], state.hands[table.mover]
+                events[np.uint64(at)], at = event, at + 1
+        if table.winners or (reads >= _HISTORY and at == end):
+            waiting_for, legal = NOBODY if table.winners else MORE_ROOM, 0
+            break
+        chair, hand = game.chairs[mover_of(table)], state.hands[mover_of(table)]
         legal = legal_actions(table, hand)
         if not legal & legal - 1 and not chair.every_turn:
             action = lowest(legal)
         elif chair.level != NOT_FUSED:
             action = heuristic_action(chair.level, table, hand, worth_choosing(legal), chair.stream)
+            _count_choice(game, action)
         else:
-            return CALLER if chair.is_caller else chair.agent + 0, legal
+            waiting_for = CALLER if chair.is_caller else chair.agent + 0
+            break
+    span[LENGTH] = at - span[START]
+    return waiting_for, legal
+
+
+@inlined
+def _count_choice(game: Game, action: int) -> None:
+    table = game.state.table
+    chair, wild = game.chairs[mover_of(table)], table.rules.wild
+    playable = game.state.hands[mover_of(table)] & table.playable
+    could_keep_wild = (action < CARDS) & (playable & wild != 0) & (playable & ~wild != 0)
+    chair.wild_choices += could_keep_wild
+    chair.wilds_kept += could_keep_wild & (wild >> action & 1 == 0)
 
 
 @entry

@@ -70,7 +70,7 @@ def soak_one_rule_set(number: int) -> int:
         sys.exit(f"{FAULTS[fault]} in game {row} of rule set {number}: {rules}")
     numbers = observations(seen, rules)
     assert ((numbers >= 0) & (numbers <= 1)).all(), number
-    return int(states["habits"]["actions"].sum())
+    return int(states["table"]["plays"].sum())
 
 
 @entry
@@ -130,14 +130,14 @@ def main(
     workers: Annotated[int, typer.Option()] = 2,
 ) -> None:
     numbers = np.arange(max(1, games // _GAMES_A_RULE_SET)) + first_rule_set
-    played, actions, began = 0, 0, time.monotonic()
+    played, plays, began = 0, 0, time.monotonic()
     with ThreadPoolExecutor(workers) as threads:
         for tenth in np.array_split(numbers, 10):
-            actions += sum(threads.map(soak_one_rule_set, tenth.tolist()))
+            plays += sum(threads.map(soak_one_rule_set, tenth.tolist()))
             played += len(tenth) * _GAMES_A_RULE_SET
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             print(
-                f"{played:,} games, {actions:,} actions, no fault; "
+                f"{played:,} games, {plays:,} cards played, no fault; "
                 f"peak {peak:.0f} MB, {time.monotonic() - began:.0f} s",
                 flush=True,
             )

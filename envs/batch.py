@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..agents.protocols import as_actions
 from ..game import Game, IllegalActionError, InputError, Rules, Views
 from ..game.plumbing.errors import whole_number
 from ..game.plumbing.parts import MAX_THREADS, all_cores
@@ -56,7 +57,7 @@ class BatchEnv:
         An illegal action raises, and no game has changed.
         """
         tables, rows = self._tables, self._tables.rows
-        actions = tables.checked(actions)
+        actions = as_actions(actions, len(rows))
         tables.check_in_play(slice(None))
         if (row := tables.runner.first_illegal(rows, actions)) >= 0:
             why = tables.runner.refusal(row, int(actions[row]))

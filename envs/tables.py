@@ -141,7 +141,7 @@ class Tables:
             outputs = seen, labels, rewards, done, dealt
             arrays = actions, *games, runner.log.spans, *series, *outputs
             in_parts(_play_and_deal, size, runner.origin.threads, *arrays)
-            runner.announce(np.flatnonzero(dealt))
+            runner.announce(dealt)
             if not runner.ask_agents():
                 break
             actions = actions[:0]
@@ -244,7 +244,7 @@ def _play_and_deal(
         prefetch(seen[ahead])
         game, span, action = games[row], spans[:, row], actions[row] if len(actions) else NO_ACTION
         while True:
-            waiting_for[row], legal[row] = play_on(game, action, events, span, reads, np.bool_(0))
+            waiting_for[row], legal[row] = play_on(game, action, events, span, reads)
             if waiting_for[row] != NOBODY:
                 break
             if not done[row]:  # else it is a game in which the learner had no choice

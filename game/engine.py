@@ -12,6 +12,8 @@ been played, the game is blocked and the lowest hand wins. docs/rules.md has eve
 
 from typing import Any
 
+import numpy as np
+
 from .card_sets import is_wild, rank_cards
 from .cards import (
     ALL_CARDS,
@@ -43,7 +45,7 @@ def shuffle_pack(state: State) -> None:
 def shuffle_into_stock(state: State, cards: int) -> None:
     size = 0
     while cards:
-        place = random_below(state.stream, size + 1)
+        place = np.uint64(random_below(state.stream, size + 1))
         state.stock[size] = state.stock[place]
         state.stock[place] = lowest(cards)
         cards &= cards - 1
@@ -126,7 +128,7 @@ def apply_action(state: State, action: int) -> None:
     elif table.penalty:
         _take_penalty(state)
     else:
-        table.stuck_suit[table.mover] = table.suit
+        table.stuck_suit[mover_of(table)] = table.suit
         if action == DRAW:
             _draw(state)
             table.draws_this_turn += 1
@@ -150,7 +152,7 @@ def preview(table: Table, action: int) -> None:
 def may_end_game(table: Table) -> bool:
     """False where no action of the mover's can end the game."""
     return (
-        table.hand_sizes[table.mover] == 1
+        table.hand_sizes[mover_of(table)] == 1
         or table.plays + 1 == table.rules.max_plays
         or table.passes_in_a_row + 1 == table.rules.players
     )
@@ -161,6 +163,12 @@ def playable_on(table: Table, top: int, suit: int) -> int:
     wild = table.rules.wild
     barred = 0 if table.rules.wild_on_wild else wild & rank_cards(top)
     return (CLUBS << suit | rank_cards(top) | wild) & ~barred
+
+
+@inlined
+def mover_of(table: Table) -> int:
+    """Masked, so that an array need not check it for being negative at every use."""
+    return table.mover & 7
 
 
 @inlined
@@ -208,7 +216,7 @@ def hand_points(table: Table, hand: int) -> int:
 @inlined
 def _play(state: State, card: int) -> None:
     table = state.table
-    seat = table.mover
+    seat = mover_of(table)
     state.hands[seat] &= ~(1 << card)
     table.hand_sizes[seat] -= 1
     table.plays += 1
@@ -287,8 +295,8 @@ def _draw(state: State) -> None:
         shuffle_into_stock(state, table.pile & ~(1 << table.top))
         table.pile = 1 << table.top
         table.reshuffles += 1
-    state.hands[table.mover] |= 1 << _take_from_stock(state)
-    table.hand_sizes[table.mover] += 1
+    state.hands[mover_of(table)] |= 1 << _take_from_stock(state)
+    table.hand_sizes[mover_of(table)] += 1
 
 
 @kernel
@@ -329,7 +337,7 @@ def _block(state: State) -> None:
 @inlined
 def _take_from_stock(state: State) -> Any:
     state.table.stock_size -= 1
-    return state.stock[state.table.stock_size] + 0  # widened, so that callers see one type
+    return state.stock[np.uint64(state.table.stock_size)] + 0  # widened, to be of one type
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .engine import mover_of
 from .plumbing.compiled import entry, inlined
 from .plumbing.structs import Integers
 from .state import Table
@@ -69,7 +70,7 @@ def event_for(table: Table, action: int) -> Any:
         | action << ACTION[0]
         | table.suit + 1 << SUIT_PLUS_ONE[0]
         | table.penalty >> 1 << PENALTY_PAIRS[0]
-        | table.hand_sizes[table.mover] + 0 << HAND_SIZE[0]
+        | table.hand_sizes[mover_of(table)] + 0 << HAND_SIZE[0]
         | (table.draws_this_turn > 0) + 0 << AFTER_DRAW[0]
     )
 

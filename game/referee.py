@@ -1,13 +1,12 @@
-"""Runs a real game: the engine, with the events, the clues and the players' habits beside it."""
+"""Runs a real game: the engine, with the events and the clues beside it."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .card_sets import is_wild
-from .cards import CARDS, DRAW, MAX_PLAYERS
-from .engine import apply_action, deal, legal_actions, points_reward, reward, shuffle_pack
+from .cards import DRAW
+from .engine import apply_action, deal, legal_actions, mover_of, points_reward, reward, shuffle_pack
 from .events import DRAWN, RESHUFFLED, event_for
 from .knowledge.clues import begin_clues, note_action, note_drawn_card, note_reshuffle
 from .plumbing.compiled import inlined, kernel
@@ -28,16 +27,13 @@ def start(state: State, rules: Any, seed: Any, deck: NDArray[np.int8], with_clue
     deal(state)
     if with_clues:
         begin_clues(state.clues, state.table)
-    for seat in range(MAX_PLAYERS):
-        habits = state.habits[seat]
-        habits.actions = habits.cards_drawn = habits.wild_choices = habits.wilds_kept = 0
 
 
 @inlined
 def movers_actions(state: State) -> int:
     """The mover's legal actions; none once the game is over."""
     table = state.table
-    return 0 if table.winners else legal_actions(table, state.hands[table.mover])
+    return 0 if table.winners else legal_actions(table, state.hands[mover_of(table)])
 
 
 @inlined
@@ -59,40 +55,25 @@ def final_reward(state: State, seat: int, by_points: bool) -> float:
 
 @kernel
 def step(state: State, action: int) -> Any:
-    return inlined_step(state, action, True, True)
+    return inlined_step(state, action, True)
 
 
 @inlined
-def inlined_step(state: State, action: int, with_clues: bool, with_habits: bool) -> Any:
-    """Make a legal action, and return its event. Clues and habits cost time, so may be left out."""
+def inlined_step(state: State, action: int, with_clues: bool) -> Any:
+    """Make a legal action, and return its event. Clues cost time, so they may be left out."""
     table, clues = state.table, state.clues
-    seat, event = table.mover, event_for(table, action)
+    seat, event = mover_of(table), event_for(table, action)
     held, stock_size = table.hand_sizes[seat], table.stock_size
     under_top = table.pile & ~(1 << table.top)
-    if with_habits:
-        _count_habits(state, action)
     if with_clues:
         note_action(clues, table, action)
     apply_action(state, action)
     if action != DRAW:
         return event
     drawn = table.hand_sizes[seat] - held
-    if with_habits:
-        state.habits[seat].cards_drawn += drawn
     if with_clues:
         for earlier in range(drawn):
             if earlier == stock_size:
                 note_reshuffle(clues, under_top)
             note_drawn_card(clues, seat)
     return event | drawn << DRAWN[0] | (drawn > stock_size) + 0 << RESHUFFLED[0]
-
-
-@inlined
-def _count_habits(state: State, action: int) -> None:
-    table = state.table
-    habits, wild = state.habits[table.mover], table.rules.wild
-    playable = state.hands[table.mover] & table.playable
-    could_keep_wild = (action < CARDS) & (playable & wild != 0) & (playable & ~wild != 0)
-    habits.actions += 1
-    habits.wild_choices += could_keep_wild
-    habits.wilds_kept += could_keep_wild & (is_wild(table, action) == 0)

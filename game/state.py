@@ -73,15 +73,11 @@ CLUES = struct(
     may_be=(np.int64, CARDS),
 )
 
-# How a seat has played, for reports.
-HABITS = struct(actions=np.int32, cards_drawn=np.int32, wild_choices=np.int32, wilds_kept=np.int32)
-
 STATE = struct(
     table=TABLE,
     hands=(np.int64, MAX_PLAYERS),
     stream=STREAM,
     stock=(np.int8, CARDS),  # drawn from the end
-    habits=(HABITS, MAX_PLAYERS),
     clues=CLUES,
 )
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...game.cards import ACTIONS, SUIT_CHOICES
-from ...game.engine import apply_action, legal_actions, share_of_win
+from ...game.engine import apply_action, legal_actions, mover_of, share_of_win
 from ...game.knowledge.sampler import SAMPLER, copy_deal, imagine, prepare_sampler
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry, kernel
@@ -107,6 +107,6 @@ def _finish(state: State, action: int, second_action: int, stream: Stream) -> No
         if second_action != NO_ACTION:
             action, second_action = second_action, NO_ACTION
             continue
-        hand = state.hands[table.mover]
+        hand = state.hands[mover_of(table)]
         choices = worth_choosing(legal_actions(table, hand))
         action = hard(table, hand, choices, stream) if choices & choices - 1 else lowest(choices)

@@ -150,7 +150,7 @@ def _play_deals(
         for first in range(start, start + stretch, size):
             rows = slice(first, min(first + size, start + stretch))
             runner.play(seeds[rows], seating[rows], agent_seeds[rows], numbers[rows])
-            _add_up(wins[rows], sums, runner.games["state"], seat[rows])
+            _add_up(wins[rows], sums, runner.games, seat[rows])
     habits = [Habits(**dict(zip(Habits.model_fields, row, strict=True))) for row in sums.tolist()]
     return wins.reshape(seats, count).T, habits
 
@@ -185,18 +185,15 @@ def play_game(
 
 
 @entry
-def _add_up(wins: Integers, sums: Integers, states: Structs, agents_seats: Integers) -> None:
+def _add_up(wins: Integers, sums: Integers, games: Structs, agents_seats: Integers) -> None:
     """The agent's wins in each game, and the fields of Habits for it and for the opponent."""
     for row in range(len(wins)):
-        table, habits = states[row].table, states[row].habits
+        table, chairs = games[row].state.table, games[row].chairs
         wins[row] = share_of_win(table, agents_seats[row])
-        actions = 0
-        for seat in range(table.rules.players):
-            actions += habits[seat].actions
         for seat in range(table.rules.players):
             side = int(seat != agents_seats[row])
             sums[side, 0] += 1
-            sums[side, 1] += actions
-            sums[side, 2] += habits[seat].cards_drawn
-            sums[side, 3] += habits[seat].wild_choices
-            sums[side, 4] += habits[seat].wilds_kept
+            sums[side, 1] += games[row].actions
+            sums[side, 2] += chairs[seat].cards_drawn
+            sums[side, 3] += chairs[seat].wild_choices
+            sums[side, 4] += chairs[seat].wilds_kept

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..cards import ALL_CARDS, CARDS, NAME_SUIT, PASS
-from ..plumbing.bits import lowest
+from ..plumbing.bits import lowest, matches
 from ..plumbing.compiled import inlined, kernel
 from ..state import Clues, Table
 
@@ -72,28 +72,15 @@ def _rule_out(clues: Clues, seat: int, cards: int, first: int, end: int) -> None
 @inlined
 def slots_of(clues: Clues, seat: int) -> int:
     """As a set."""
-    slots = _held_by(clues, seat, 0, _FEW)
-    if clues.slots > _FEW:
-        slots |= _held_by(clues, seat, _FEW, CARDS)
-    return slots & (1 << clues.slots) - 1
-
-
-@inlined
-def _held_by(clues: Clues, seat: int, first: int, end: int) -> int:
-    slots = 0
-    for slot in range(first, end):
-        slots |= (clues.holder[slot] == np.int8(seat)) << slot
-    return slots
+    return matches(clues.holder, clues.slots, -1, seat)
 
 
 @inlined
 def _remove_slot(clues: Clues, seat: int, card: int) -> None:
     """Remove the oldest that may hold the card."""
-    slots = slots_of(clues, seat)
-    while not clues.may_be[lowest(slots)] >> card & 1 and slots & slots - 1:
-        slots &= slots - 1
+    slots = slots_of(clues, seat) & matches(clues.may_be, clues.slots, 1 << card, 1 << card)
     clues.slots -= 1
-    slot = lowest(slots)
+    slot = min(lowest(slots), clues.slots)
     if clues.slots - slot <= _FEW and slot + _FEW < CARDS:
         _close_gap(clues, np.uint64(slot), _FEW)
     else:

@@ -65,7 +65,7 @@ def prepare_sampler(sampler: Sampler, seen: Seen) -> None:
 
 @kernel
 def imagine(state: State, sampler: Sampler, seen: Seen, stream: Stream) -> None:
-    """Fill `state`, but for its clues and habits, with one deal from a prepared sampler."""
+    """Fill `state`, but for its clues, with one deal from a prepared sampler."""
     table, clues = seen.table, seen.clues
     # With one rival the slots' sets are nested, and filling the narrowest first is uniform.
     sampler.free = sampler.unseen

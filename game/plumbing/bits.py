@@ -41,8 +41,29 @@ def _write_eight(typing_context: Any, out: Any, at: Any, bits: Any) -> Any:
     return (types.void(out, types.int64, types.int64), emit) if out.layout == "C" else None
 
 
+@intrinsic
+def _match_sixteen(typing_context: Any, items: Any, at: Any, mask: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_data_type(items.dtype)
+        vector: Any = ir.VectorType(kind, 16)
+
+        def in_every_lane(number: Any) -> Any:
+            number = context.cast(builder, number, types.int64, items.dtype)
+            single = builder.insert_element(vector(None), number, ir.IntType(32)(0))
+            return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), 16)(None))
+
+        start = context.make_array(items)(context, builder, arguments[0]).data
+        source = builder.bitcast(builder.gep(start, [arguments[1]]), vector.as_pointer())
+        masked = builder.and_(builder.load(source, align=1), in_every_lane(arguments[2]))
+        equal = builder.icmp_unsigned("==", masked, in_every_lane(arguments[3]))
+        return builder.zext(builder.bitcast(equal, ir.IntType(16)), ir.IntType(64))
+
+    return types.int64(items, types.int64, types.int64, types.int64), emit
+
+
 count = cast(Callable[[int], int], _population_count)
 lowest = cast(Callable[[int], int], _trailing_zeros)
+_matches_from = cast(Callable[[Any, int, int, int], int], _match_sixteen)
 _write_byte = cast(Callable[[Any, int, int], None], _write_eight)
 
 
@@ -62,3 +83,16 @@ def write_set(out: Any, at: int, bits: int, size: int) -> int:
     for first in range(0, size, 8):
         _write_byte(out, at + min(first, size - 8), bits >> min(first, size - 8))
     return at + size
+
+
+@inlined
+def matches(items: Any, used: int, mask: int, value: int) -> int:
+    """The set of places below `used` where `item & mask == value`, among 16 to 63 items.
+
+    It compares sixteen at once, so that there is seldom a branch to mispredict.
+    """
+    places, at = _matches_from(items, 0, mask, value), 16
+    while at < used:
+        start = min(at, len(items) - 16)
+        places, at = places | _matches_from(items, start, mask, value) << start, at + 16
+    return places & (1 << used) - 1

@@ -276,6 +276,7 @@ def test_the_default_opponents_are_the_levels_whatever_the_folder_holds():
         ("../mine.py nets/gru.py@run", "../mine nets/gru.py@run"),
         ("c/ann/a.py c/ann/b.py c/bob/a.py", "ann/a ann/b bob"),
         ("s/a=1/seed-0 s/a=1/seed-1 s/a=2/seed-0", "a=1/seed-0 a=1/seed-1 a=2/seed-0"),
+        ("s/n=/seed-0 s/n=x/seed-0/source/x.py:X@s/n=x/seed-0", "n= n=x"),
         ("hard class/hard/agent.py class/bob/agent.py", "hard class/hard/agent.py bob"),
     ],
 )

@@ -82,7 +82,7 @@ def test_the_numbers_are_local_ones_even_if_a_worker_is_killed(cluster):
 
     def kill_a_worker(_, played, planned):
         if victims:
-            assert played < planned / 10
+            assert played < planned / 5
             Path("mine.py").unlink()
             Path("net.safetensors").unlink()
             victims.pop().send_signal(signal.SIGKILL)

@@ -46,9 +46,9 @@ def test_a_class_gets_the_table_of_its_honest_agents(tmp_path):
     assert numbers_of(report) == numbers_of(json.loads(json.dumps(without.as_dict())))
 
     def against_hard(name):
-        return without.matrix["hard"][f"class/{name}/agent.py"].win_rate_by_seat
+        return without.matrix[f"class/{name}/agent.py"]["hard"].win_rate_by_seat
 
-    lowest = evaluate("hard", Lowest(), games=8, workers=1).results[0]
+    lowest = evaluate(Lowest(), "hard", games=8).results[0]
     assert against_hard("first") == lowest.win_rate_by_seat
     assert against_hard("first") == against_hard("batched") != against_hard("last")
     assert against_hard("last") == against_hard("weighted")

@@ -9,7 +9,8 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
     """Paths of one depth lose what they share: class/ann/agent.py becomes ann."""
     by_depth = defaultdict(dict)
     for name in names:
-        if len(parts := re.split(r"[/\\]", name.rstrip("/\\"))) > 1 or name.endswith(".py"):
+        path = re.sub(r".*:\w+@(?=.*seed-\d+$)", "", name)  # a sweep's run needs no class
+        if len(parts := re.split(r"[/\\]", path.rstrip("/\\"))) > 1 or name.endswith(".py"):
             by_depth[len(parts)][name] = parts
     short = {name: name for name in names}
     for paths in by_depth.values():

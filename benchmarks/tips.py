@@ -53,7 +53,8 @@ class Obedient:
         self.counts: dict[str, int] = defaultdict(int)
 
     def act_batch(self, views: Views) -> Integers:
-        moves, outputs, best = self._network.scores(views)
+        moves, _, outputs = scores = self._network.scores(views)
+        best = scores.best()
         starts, sizes = moves.starts[:-1], np.diff(moves.starts)
         about, obeys = self._tip(views.as_seen().repeat(sizes), moves)
         applies = about[best] & np.logical_or.reduceat(about & obeys, starts)

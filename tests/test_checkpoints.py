@@ -77,6 +77,8 @@ def test_other_rules():
     ("change", "cause"),
     [
         ({"version": 4}, "checkpoint version 4"),
+        ({"features": ["near", "telepathy"]}, "lacks its blocks of features"),
+        ({"features": ["near", "ending"]}, "160 inputs are not those of its move features"),
         ({"observation_version": 9}, "observation version 9"),
     ],
 )

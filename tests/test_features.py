@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 
 from crazy_eights.agents import candidate_features, feature_names, move_features
-from crazy_eights.agents.neural.columns import Columns
+from crazy_eights.agents.neural.columns import blocks_for, blocks_with, names_of
 from crazy_eights.agents.neural.features import describe_moves
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, Rules, Views
@@ -39,9 +39,9 @@ def test_features_are_small_and_a_name_means_the_same_in_every_width(rules, seed
         assert {*np.flatnonzero(row)} == plain | suits
 
     own = dict(zip(feature_names(rules), features[actions >= 0].T, strict=True))
-    for columns in (Columns.for_rules(None), Columns(5, True, True)):
-        wide = describe_moves(views, columns)[1]
-        for name, column in zip(columns.names, wide.T, strict=True):
+    for blocks in (blocks_for(None), blocks_with(5, True, True)):
+        wide = describe_moves(views, blocks)[1]
+        for name, column in zip(names_of(blocks), wide.T, strict=True):
             if name in own or not name.startswith(("roles", "ending")):
                 assert np.array_equal(column, own.get(name, 0 * column)), name
 
@@ -63,11 +63,11 @@ def test_every_column_of_every_block_is_as_the_stored_networks_learned_it():
         Rules("tschau-sepp", players=2, reshuffle=False, max_plays=12),
         Rules("mau-mau", players=3),
     ]
-    columns, lines = Columns(5, True, True), (SAMPLES / "move-features-v2.txt").read_text()
-    rows = np.concatenate([describe_moves(Views.of([*positions(r)]), columns)[1] for r in tables])
+    blocks, lines = blocks_with(5, True, True), (SAMPLES / "move-features-v2.txt").read_text()
+    rows = np.concatenate([describe_moves(Views.of([*positions(r)]), blocks)[1] for r in tables])
     sums = np.stack([np.ones(len(rows)), np.sin(np.arange(len(rows)))]) @ rows
     assert np.count_nonzero(np.ptp(rows, axis=0) == 0) == 2  # nothing matches the top in its suit
-    assert dict(zip(columns.names, map(tuple, sums.T), strict=True)) == {
+    assert dict(zip(names_of(blocks), map(tuple, sums.T), strict=True)) == {
         name: pytest.approx(tuple(map(float, numbers)), abs=0.02)
         for name, *numbers in map(str.split, lines.splitlines())
     }
@@ -88,7 +88,7 @@ from crazy_eights.agents import make_agent
 from crazy_eights.agents.neural.champion import champion_network
 from crazy_eights.game import Rules
 networks = map(champion_network, [Rules(), Rules("olsen"), Rules(swap="K")])
-print(*(n.columns.width for n in [*networks, make_agent({str(SAMPLES / "run-v2-any")!r})]))
+print(*(n.mlp.inputs for n in [*networks, make_agent({str(SAMPLES / "run-v2-any")!r})]))
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("160 264 361 347\n", "")

@@ -11,7 +11,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from crazy_eights.agents import Champion, make_agent
 from crazy_eights.agents.loading.torch_modules import ModuleAgent
-from crazy_eights.agents.neural.champion import champion_network
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv
@@ -46,7 +45,8 @@ def test_pretrained_is_the_champion_under_any_rules(module_class, rules):
 
     logits, _ = net(*map(torch.as_tensor, net.inputs(views)))
     by_hand = np.where(views.action_mask(), logits.detach(), -np.inf).argmax(axis=1)
-    choices, outputs, best = champion_network(views.rules).scores(views)
+    choices, _, outputs = scores = Champion().scores(views)
+    best = scores.best()
     is_best = outputs[:, 0] > outputs[best, 0][choices.decisions] - 1e-4  # equal moves may swap
     best_moves = {*zip(choices.decisions[is_best], choices.actions[is_best], strict=True)}
     assert {*enumerate(by_hand), *enumerate(agent.act_batch(views))} <= best_moves

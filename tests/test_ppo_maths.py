@@ -10,7 +10,7 @@ from gymnasium import spaces
 from networks import InTorch, Small, Spy, Unchanged, batches_of
 from stable_baselines3.common.buffers import RolloutBuffer
 
-from crazy_eights.agents.neural.checkpoint import Checkpoint, layers_as_tensors
+from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.agents.runner import Runner
 from crazy_eights.game import Game
 from crazy_eights.train import MoveNet, as_agent, load_config, train
@@ -76,8 +76,7 @@ def test_the_loss_on_a_worked_example():
 
 def last_weights(run, which=max):
     network = Checkpoint.load(which((run / "checkpoints").iterdir())).network
-    arrays = getattr(network, "tensors", None) or layers_as_tensors(network.layers, "layers.")
-    return {name: torch.tensor(array) for name, array in arrays.items()}
+    return {name: torch.tensor(array) for name, array in network.tensors.items()}
 
 
 WHOLE = {

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.neural.choices import Choices
-from ..agents.neural.networks import LOGIT, Q_VALUE, Arrays
+from ..agents.neural.networks import LOGIT, Q_VALUE, Arrays, Scores
 from ..agents.runner import Runner, Seated
 from ..game import ACTIONS, Rules, Views
 from ..game.plumbing.compiled import entry
@@ -38,8 +37,7 @@ DECISION = struct(
 class Actor(NamedTuple):
     """The learner, as it plays between two updates."""
 
-    # The choices, the inputs, and the outputs: [choices, OUTPUTS].
-    score: Callable[[Views], tuple[Choices, Arrays, Floats]]
+    score: Callable[[Views], Scores]
     targets: Callable[[Views, Flags], Arrays] | None  # it is given the hands, from the mover on
     on_threads: bool
     by_points: bool

@@ -1,7 +1,6 @@
 """The torch module that self-play trains: how it acts, and what its loss is given."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +8,10 @@ from torch import Tensor
 
 from ..agents.faults import blamed
 from ..agents.loading.torch_modules import ModuleAgent
-from ..agents.neural.choices import Choices
-from ..agents.neural.networks import Arrays, MoveNetwork
+from ..agents.neural.networks import Arrays, Scores
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.errors import brief
-from ..game.plumbing.structs import Flags, Floats
+from ..game.plumbing.structs import Flags
 from .experience import Actor, Minibatch
 from .move_net import NEVER, MoveNet, compiled_twin
 from .running.torch_state import torch_threads
@@ -57,17 +55,17 @@ class Learner:
         self.module.eval()
         twin, has_targets = compiled_twin(self.agent), hasattr(self.module, "targets")
         return Actor(
-            partial(_score_compiled, twin) if twin else self._score,
+            twin.scores if twin else self._score,
             self._targets if has_targets else None,
             on_threads=bool(twin) and not has_targets,  # a user's code need not be safe on threads
             by_points=self._config.reward == "points",
             gae_lambda=self._config.gae_lambda,
         )
 
-    def _score(self, views: Views) -> tuple[Choices, Arrays, Floats]:
-        choices, inputs = self.agent.inputs(views)
+    def _score(self, views: Views) -> Scores:
         with torch_threads(self._config.threads if len(views) >= _WORTH_THREADS else 1):
-            return choices, self._kept("inputs", inputs), self.agent.outputs(choices, inputs)
+            scores = self.agent.scores(views)
+        return scores._replace(inputs=self._kept("inputs", scores.inputs))
 
     def _targets(self, views: Views, hands: Flags) -> Arrays:
         targets = self.agent.arrays_from("targets", views, hands)
@@ -144,8 +142,3 @@ def log_softmax_by_decision(logits: Tensor, decision_of_row: Tensor, decisions: 
     logits = logits - best.gather(0, decision_of_row)
     totals = zeros.scatter_add(0, decision_of_row, logits.exp())
     return logits - totals.log().gather(0, decision_of_row)
-
-
-def _score_compiled(network: MoveNetwork, views: Views) -> tuple[Choices, Arrays, Floats]:
-    choices, inputs = network.inputs(views)
-    return choices, inputs, network.outputs(choices, inputs)

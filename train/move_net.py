@@ -14,16 +14,10 @@ from ..agents.loading.torch_modules import ModuleAgent, check_class, fixed_posit
 from ..agents.loading.torch_weights import load_weights, weights_of
 from ..agents.names import as_built_in, is_built_in, refuse_two_meanings
 from ..agents.neural.champion import champion_network
-from ..agents.neural.checkpoint import (
-    LAYERS,
-    ModuleWeights,
-    Tensors,
-    layers_as_tensors,
-    layers_from_tensors,
-    load_network,
-    prefixed,
-)
+from ..agents.neural.checkpoint import ModuleWeights, Tensors, load_network
+from ..agents.neural.columns import width_of
 from ..agents.neural.features import describe_moves
+from ..agents.neural.mlp import layers_from_tensors
 from ..agents.neural.networks import OUTPUTS, MoveNetwork
 from ..agents.neural.recipe import Recipe
 from ..agents.protocols import check_turns
@@ -46,8 +40,8 @@ class MoveNet(nn.Module):
         """By default, the sizes are those of the config, or of the network that it starts from."""
         super().__init__()
         recipe = Recipe.current(Rules.load(rules))
-        self.columns, self.hidden_sizes = recipe.columns, [*(hidden_sizes or recipe.hidden_sizes)]
-        widths = [self.columns.width, *self.hidden_sizes, OUTPUTS]
+        self.blocks, self.hidden_sizes = recipe.features, [*(hidden_sizes or recipe.hidden_sizes)]
+        widths = [width_of(self.blocks), *self.hidden_sizes, OUTPUTS]
         layers = [nn.Linear(inputs, outputs) for inputs, outputs in pairwise(widths)]
         layers[-1].weight.data *= 0.1  # the first policy is close to uniform
         self.layers = nn.ModuleList(layers)
@@ -77,7 +71,7 @@ class MoveNet(nn.Module):
     def inputs(self, views: Views) -> tuple[np.ndarray, ...]:
         """As `candidate_features`: [candidates, width], and the candidates' mask, [n, 58]."""
         check_turns(views)
-        choices, features = describe_moves(views, self.columns)
+        choices, features = describe_moves(views, self.blocks)
         return features, masks_of(choices.sets)
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
@@ -111,10 +105,10 @@ def as_agent(module: nn.Module, rules: RulesLike) -> ModuleAgent:
 
 def compiled(agent: ModuleAgent, weights: Tensors) -> MoveNetwork:
     """A MoveNet's own layers at these weights, as an agent without torch."""
-    # Past selves in checkpoints before version 3 have no prefix.
-    layers = layers_from_tensors(weights, LAYERS) or layers_from_tensors(weights, "")
+    # The state dict of its `layers` has no prefix, nor have past selves before version 3.
+    layers = layers_from_tensors(weights) or layers_from_tensors(weights, "")
     module: Any = agent.module
-    return MoveNetwork(layers, agent.rules, reward=agent.reward, columns=module.columns)
+    return MoveNetwork(layers, agent.rules, reward=agent.reward, features=module.blocks)
 
 
 def compiled_twin(agent: ModuleAgent) -> MoveNetwork | None:
@@ -124,11 +118,11 @@ def compiled_twin(agent: ModuleAgent) -> MoveNetwork | None:
         return None
     if not all(type(layer) is nn.Linear and layer.bias is not None for layer in module.layers):
         return None
-    twin = compiled(agent, prefixed(LAYERS, weights_of(module.layers)))
+    twin = compiled(agent, weights_of(module.layers))
     if type(module) is MoveNet:
         return twin
     views = fixed_positions(agent.recipe.rules)  # for what no class shows, such as a hook
-    ours, its = (each.outputs(*each.inputs(views)) for each in (twin, agent))
+    ours, its = twin.scores(views).outputs, agent.scores(views).outputs
     return twin if np.allclose(ours, its, atol=1e-4) else None
 
 
@@ -156,12 +150,8 @@ def build_from(module_class: Any, recipe: Recipe, start: Start | None, name: str
     """A new module, with the features, the sizes and the weights of `start`."""
     if start is None:
         return ModuleAgent.build(module_class, recipe, name)
-    if isinstance(start, ModuleWeights):
-        columns, weights = start.recipe.columns, start.tensors
-    else:
-        columns, weights = start.columns, layers_as_tensors(start.layers, LAYERS)
-    recipe = replace(recipe, columns=columns, hidden_sizes=start.hidden_sizes)
-    agent = ModuleAgent.build(module_class, recipe, name)
+    recipe = replace(recipe, features=start.features, hidden_sizes=start.hidden_sizes)
+    agent, weights = ModuleAgent.build(module_class, recipe, name), start.tensors
     if isinstance(start, MoveNetwork):
         if not isinstance(agent.module, MoveNet):
             raise InputError(f"{name} is not a MoveNet, so it can start only from a run of its own")

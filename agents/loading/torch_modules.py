@@ -16,7 +16,7 @@ from ...game.plumbing.errors import brief
 from ...game.plumbing.structs import Floats
 from ..faults import blamed
 from ..neural.checkpoint import ModuleWeights, Tensors
-from ..neural.choices import Choices, choices_of
+from ..neural.choices import choices_of
 from ..neural.networks import LOGIT, Arrays, Scorer, Scores
 from ..neural.recipe import Recipe
 from ..protocols import Traits
@@ -51,7 +51,7 @@ class ModuleAgent(Scorer):
         with blamed(failure), recipe.in_force():
             agent = cls(module_class(recipe.rules, **recipe.args), recipe, name)
         if any(map(nn.parameter.is_lazy, agent.module.state_dict().values())):
-            agent.outputs(*agent.inputs(fixed_positions(recipe.rules)))  # gives them their shapes
+            agent.scores(fixed_positions(recipe.rules))  # gives them their shapes
         return agent
 
     @classmethod
@@ -106,14 +106,19 @@ class ModuleAgent(Scorer):
             agent.scores(fixed_positions(rules))
         return agent
 
-    def inputs(self, views: View | Views) -> tuple[Choices, Arrays]:
+    def scores(self, views: View | Views) -> Scores:
         """A module that is given a row for each candidate chooses among the candidates."""
         views = views if isinstance(views, Views) else Views.of([views])
-        arrays = self.arrays_from("inputs", views)
-        is_packed = any(array.shape[:1] != (len(views),) for array in arrays)
+        inputs = self.arrays_from("inputs", views)
+        is_packed = any(array.shape[:1] != (len(views),) for array in inputs)
         choices = choices_of(views.as_seen(), is_packed)
-        self.check_rows("inputs", arrays, {len(views), len(choices.candidates)})
-        return choices, arrays
+        self.check_rows("inputs", inputs, {len(views), len(choices.candidates)})
+        copies = self.tensors(array.copy() for array in inputs)  # forward may change them in place
+        with torch.no_grad(), _in_eval_mode(self.module):
+            logits, q_values, _ = self.forward(copies, len(views))
+        picked = choices.decisions, choices.candidates
+        outputs = np.stack([part.numpy(force=True)[picked] for part in (logits, q_values)], axis=1)
+        return Scores(choices, inputs, outputs)
 
     def arrays_from(self, method: str, *arguments: Any) -> Arrays:
         with blamed(f"{self.name} failed in {method}"), self.recipe.in_force():
@@ -128,14 +133,6 @@ class ModuleAgent(Scorer):
                     f"but for {min(allowed)} decisions, array {place} is "
                     f"{array.dtype} {list(array.shape)}"
                 )
-
-    def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
-        # Copies, since forward may change them in place.
-        tensors = self.tensors(array.copy() for array in inputs)
-        with torch.no_grad(), _in_eval_mode(self.module):
-            logits, values, _ = self.forward(tensors, len(choices.sets))
-        picked = choices.decisions, choices.candidates
-        return np.stack([part.numpy(force=True)[picked] for part in (logits, values)], axis=1)
 
     def forward(self, inputs: Sequence[Tensor], count: int) -> tuple[Tensor, Tensor, tuple]:
         """The logits and the Q-values, both [count, 58], and all that the module returned."""
@@ -153,8 +150,8 @@ class ModuleAgent(Scorer):
         values = values if values.ndim == 2 else values[:, None]
         return logits.float(), values.float().expand(count, ACTIONS), outputs
 
-    def scores(self, views: View | Views) -> Scores:
-        if np.isnan((scores := super().scores(views)).outputs[:, LOGIT]).any():
+    def _checked_scores(self, views: View | Views) -> Scores:
+        if np.isnan((scores := super()._checked_scores(views)).outputs[:, LOGIT]).any():
             raise InputError(f"{self.name}: forward returned a NaN as the logit of a legal action")
         return scores
 
@@ -163,7 +160,7 @@ class ModuleAgent(Scorer):
         views, tries = fixed_positions(self.recipe.rules), []
         for seed in range(2):
             with seeded(seed):
-                tries.append(self.outputs(*self.inputs(views)))
+                tries.append(self.scores(views).outputs)
         return tries[0] if np.array_equal(*tries) else tries[0][:0]
 
     def computes(self, fingerprint: Floats) -> bool:

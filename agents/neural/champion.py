@@ -4,10 +4,9 @@ from functools import cache
 from pathlib import Path
 
 from ...game import Rules, View, Views
-from ...game.plumbing.structs import Floats, Integers
-from ..protocols import Traits, check_turn, check_turns
+from ..protocols import Traits
 from .checkpoint import Checkpoint
-from .networks import MoveNetwork
+from .networks import MoveNetwork, Scorer, Scores
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -23,24 +22,13 @@ def champion_network(rules: Rules | None) -> MoveNetwork:
     return _shipped().get(rules) or _shipped()[None]
 
 
-class Champion:
+class Champion(Scorer):
     """Plays each rule set with the best shipped network for it."""
+
+    rules, reward = None, "win"
 
     def traits_for(self, rules: Rules) -> Traits:
         return champion_network(rules).traits_for(rules)
 
-    def act(self, view: View) -> int:
-        check_turn(view)
-        return champion_network(view.rules).act(view)
-
-    def act_batch(self, views: Views) -> Integers:
-        check_turns(views)
-        return champion_network(views.rules).act_batch(views)
-
-    def policy(self, views: Views) -> tuple[Floats, Floats]:
-        check_turns(views)
-        return champion_network(views.rules).policy(views)
-
-    def estimates(self, view: View) -> dict[int, float]:
-        check_turn(view)
-        return champion_network(view.rules).estimates(view)
+    def scores(self, views: View | Views) -> Scores:
+        return champion_network(views.rules).scores(views)

@@ -12,7 +12,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field
 
 from ...game import InputError, Rules
 from ...game.cards import ACTIONS
@@ -20,8 +20,8 @@ from ...game.plumbing.errors import brief, validate
 from ...game.plumbing.files import check_file, write_atomically
 from ...game.plumbing.formats import OBSERVATION_VERSION, Format, versions
 from ...game.plumbing.structs import Floats
-from .columns import FEATURES_VERSION, Columns
-from .mlp import Activation, Layers
+from .columns import FEATURES_VERSION, KNOWN_ROWS, Blocks, width_of
+from .mlp import Activation, Layers, layers_as_tensors, layers_from_tensors
 from .networks import OUTPUTS, FlatNetwork, MoveNetwork, Network, digest_of
 from .recipe import Recipe, Reward
 
@@ -30,7 +30,7 @@ LATEST = "latest.safetensors"  # in a run folder
 SOURCE = "source"  # likewise: its copy of the code that it trained
 _FORMAT = Format("checkpoint", 3)
 _HEADER_KEY = "crazy-eights"
-LAYERS, _CRITIC, _MODULE, _TRAINING = "layers.", "critic.", "module.", "training."
+_CRITIC, _MODULE, _TRAINING = "critic.", "module.", "training."
 _FINGERPRINT, _NO_FINGERPRINT = "fingerprint", np.zeros((0, OUTPUTS), np.float32)
 _TENSOR_TYPES = ("F16", "F32", "F64", "I8", "I16", "I32", "I64", "U8", "BOOL")
 _INPUT_VERSIONS = {
@@ -50,22 +50,14 @@ class Counters(BaseModel):
     seconds: float = Field(default=0, ge=0)
 
 
-class _Arguments(BaseModel, ser_json_inf_nan="constants"):
-    """How a module was built."""
-
-    rules: Rules
-    hidden_sizes: list[PositiveInt]
-    network_args: dict[str, Any]
-
-
 class _Header(BaseModel, ser_json_inf_nan="constants"):
     version: int = _FORMAT.version
     kind: Literal["move", "flat", "module"]
     observation_version: int
-    features: list[str] | None = None  # the blocks of move features; from version 3 on
+    features: Blocks = ()  # of a move network, from version 3 on
     activation: Activation = "relu"
     class_name: str = ""  # only ever shown, never imported
-    arguments: _Arguments | None = None  # from version 3 on
+    recipe: Recipe | None = None  # of a module, from version 3 on
     rules: Rules | None  # None for a network that plays any
     reward: Reward = "win"
     counters: Counters
@@ -88,7 +80,11 @@ class ModuleWeights:
 
     @property
     def hidden_sizes(self) -> list[int]:
-        return list(self.recipe.hidden_sizes)
+        return self.recipe.hidden_sizes
+
+    @property
+    def features(self) -> Blocks:
+        return self.recipe.features
 
     @property
     def reward(self) -> Reward:
@@ -140,19 +136,13 @@ class Checkpoint:
 def _parts_of(network: Network | ModuleWeights) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The header's fields that differ by kind, and the tensors."""
     if isinstance(network, ModuleWeights):
-        recipe = network.recipe
-        about = {"kind": "module", "class_name": network.class_name}
-        about["features"] = list(recipe.columns.blocks)
-        about["arguments"] = _Arguments(
-            rules=recipe.rules, hidden_sizes=[*recipe.hidden_sizes], network_args={**recipe.args}
-        )
+        about = {"kind": "module", "class_name": network.class_name, "recipe": network.recipe}
         return about, prefixed(_MODULE, network.tensors) | {_FINGERPRINT: network.fingerprint()}
-    about: dict[str, Any] = {"activation": network.activation}
-    tensors = layers_as_tensors(network.layers, LAYERS)
     if isinstance(network, FlatNetwork):
-        return about | {"kind": "flat"}, tensors | layers_as_tensors(network.critic, _CRITIC)
+        critic = layers_as_tensors(network.critic, _CRITIC)
+        return {"kind": "flat", "activation": network.activation}, network.tensors | critic
     assert isinstance(network, MoveNetwork)
-    return about | {"kind": "move", "features": list(network.columns.blocks)}, tensors
+    return {"kind": "move", "features": network.features}, network.tensors
 
 
 def class_at(class_name: str, weights: Path) -> str:
@@ -183,42 +173,26 @@ def load_network(path: Path) -> Network | ModuleWeights:
 
 
 def _network(header: _Header, tensors: Tensors, path: Path) -> Network | ModuleWeights:
-    if header.kind == "module":
-        fingerprint = tensors.get(_FINGERPRINT, _NO_FINGERPRINT).copy
-        weights, recipe = under(_MODULE, tensors), _recipe(header, path)
-        with_copy = _with_copy(header.class_name, path)
-        return ModuleWeights(header.class_name, weights, recipe, fingerprint, with_copy)
-    layers, rules = layers_from_tensors(tensors, LAYERS), header.rules
-    check_layers(layers, OUTPUTS if header.kind == "move" else ACTIONS, path)
-    width, name = layers[0][0].shape[1], str(path)
-    if header.kind == "move":
-        columns = _named(header.features, path) if header.features else Columns.of_width(width)
-        if not columns or columns.width != width:
-            raise InputError(f"{path}: its {width} inputs are not those of its move features")
-        return MoveNetwork(layers, rules, name, header.activation, header.reward, columns=columns)
-    if rules is None:
-        raise InputError(f"{path}: it names no rules")
-    if critic := layers_from_tensors(tensors, _CRITIC):
-        check_layers(critic, 1, path, width)
-    network = FlatNetwork(layers, rules, name, header.activation, header.reward, critic)
-    network.check_rules(rules)
-    return network
-
-
-def _recipe(header: _Header, path: Path) -> Recipe:
-    if (given := header.arguments) and header.features:
-        columns, any_rules = _named(header.features, path), header.rules is None
-        sizes, args = given.hidden_sizes, given.network_args
-        return Recipe(given.rules, columns, any_rules, sizes, args, header.reward)
-    if header.rules is None:
-        raise InputError(f"{path}: it names no rules")
-    return Recipe.of(header.rules)
-
-
-def _named(blocks: list[str], path: Path) -> Columns:
-    if not (columns := Columns.named(blocks)):
+    rules, blocks = header.rules, (header.recipe or header).features
+    if (blocks or header.recipe) and blocks not in KNOWN_ROWS:
         raise InputError(f"{path}: this release lacks its blocks of features, {brief(blocks)}")
-    return columns
+    if header.kind == "module":
+        if not (recipe := header.recipe or (rules and Recipe.of(rules))):
+            raise InputError(f"{path}: it names no rules")
+        name, weights = header.class_name, under(_MODULE, tensors)
+        fingerprint = tensors.get(_FINGERPRINT, _NO_FINGERPRINT).copy
+        return ModuleWeights(name, weights, recipe, fingerprint, _with_copy(name, path))
+    layers, name = layers_from_tensors(tensors), str(path)
+    check_layers(layers, OUTPUTS if header.kind == "move" else ACTIONS, path)
+    width = layers[0][0].shape[1]
+    if header.kind == "flat":
+        if critic := layers_from_tensors(tensors, _CRITIC):
+            check_layers(critic, 1, path, width)
+        return FlatNetwork(layers, rules, name, header.activation, header.reward, critic)
+    for row in [blocks] if blocks else KNOWN_ROWS:
+        if width_of(row) == width:
+            return MoveNetwork(layers, rules, name, header.activation, header.reward, features=row)
+    raise InputError(f"{path}: its {width} inputs are not those of its move features")
 
 
 def prefixed(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
@@ -227,21 +201,6 @@ def prefixed(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
 
 def under(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
     return {n.removeprefix(prefix): tensor for n, tensor in tensors.items() if n.startswith(prefix)}
-
-
-def layers_as_tensors(layers: Layers, prefix: str) -> dict[str, Floats]:
-    return {
-        f"{prefix}{index}.{name}": tensor
-        for index, layer in enumerate(layers)
-        for name, tensor in zip(("weight", "bias"), layer, strict=True)
-    }
-
-
-def layers_from_tensors(tensors: Tensors, prefix: str) -> Layers:
-    layers = []
-    while {(name := f"{prefix}{len(layers)}") + ".weight", name + ".bias"} <= tensors.keys():
-        layers.append((tensors[name + ".weight"], tensors[name + ".bias"]))
-    return layers
 
 
 def check_layers(layers: Layers, outputs: int, path: Path, inputs: int = 0) -> None:

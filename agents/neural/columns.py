@@ -5,10 +5,10 @@ back to the mover; the rules and roles; and blocked endings. A checkpoint names 
 network reads. So a block never changes once it is released, and new columns get a new block.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from itertools import accumulate, compress, product
-from typing import Any, NamedTuple
+from itertools import compress, product, starmap
+from typing import Any
 
 import numpy as np
 
@@ -91,61 +91,44 @@ NEAR_WIDTH, FAR_OPPONENT_WIDTH = NEAR.itemsize // 4, FAR_OPPONENT.itemsize // 4
 _LONG_GAME = 200  # plays
 
 
-class Columns(NamedTuple):
-    """Which blocks a row has."""
+Blocks = tuple[str, ...]  # the names of a row's blocks, in order
+_FAR = tuple(f"rival_{place}" for place in range(2, MAX_PLAYERS))
+_BY_NAME = {"near": NEAR, "way_back": WAY_BACK, "roles": ROLES, "ending": ENDING}
+_BY_NAME |= dict.fromkeys(_FAR, FAR_OPPONENT)
 
-    far_opponents: int
-    roles: bool = False
-    ending: bool = False
 
-    @classmethod
-    def for_rules(cls, rules: Rules | None) -> "Columns":
-        """Without the blocks that would say nothing under these rules. None stands for any."""
-        if rules is None:  # opponents past the third count only towards the way back
-            return cls(far_opponents=2, roles=True, ending=True)
-        has_roles = any(map(rules.ranks, EFFECTS)) or rules.may_keep_drawn or not rules.must_play
-        may_block = not rules.reshuffle or rules.max_plays < _LONG_GAME
-        return cls(rules.players - 2, has_roles, may_block)
+def blocks_with(far_opponents: int, roles: bool, ending: bool) -> Blocks:
+    later = compress(["way_back", "roles", "ending"], [far_opponents, roles, ending])
+    return "near", *_FAR[:far_opponents], *later
 
-    @classmethod
-    def named(cls, blocks: Sequence[str]) -> "Columns | None":
-        """None unless this release has these blocks."""
-        far_opponents = sum(name.startswith("rival_") for name in blocks)
-        columns = cls(far_opponents, "roles" in blocks, "ending" in blocks)
-        return columns if list(columns.blocks) == list(blocks) else None
 
-    @classmethod
-    def of_width(cls, width: int) -> "Columns | None":
-        """Checkpoints before version 3 named no blocks, and no two sets of these have one width."""
-        flags = [False, True]
-        known = (cls(*fields) for fields in product(range(MAX_PLAYERS - 1), flags, flags))
-        return next((columns for columns in known if columns.width == width), None)
+def blocks_for(rules: Rules | None) -> Blocks:
+    """Without those that would say nothing under these rules. None stands for any rules."""
+    if rules is None:  # opponents past the third count only towards the way back
+        return blocks_with(2, roles=True, ending=True)
+    has_roles = any(map(rules.ranks, EFFECTS)) or rules.may_keep_drawn or not rules.must_play
+    may_block = not rules.reshuffle or rules.max_plays < _LONG_GAME
+    return blocks_with(rules.players - 2, has_roles, may_block)
 
-    @property
-    def blocks(self) -> dict[str, np.dtype[np.void]]:
-        far = {f"rival_{2 + place}": FAR_OPPONENT for place in range(self.far_opponents)}
-        later = {"way_back": WAY_BACK, "roles": ROLES, "ending": ENDING}
-        return {"near": NEAR} | far | dict(compress(later.items(), self))
 
-    @property
-    def width(self) -> int:
-        return _layout(self)[0]
+# The rows that the kernels can fill. Checkpoints before version 3 name no blocks, and are taken
+# for the first row of their width, so new rows go last.
+KNOWN_ROWS = [*starmap(blocks_with, product(range(MAX_PLAYERS - 1), [False, True], [False, True]))]
 
-    @property
-    def starts(self) -> tuple[int | None, ...]:
-        """The first column of the far opponents, roles and ending; None for those that it lacks."""
-        return _layout(self)[1]
 
-    @property
-    def names(self) -> list[str]:
-        return [name for prefix, block in self.blocks.items() for name in _names(prefix, block)]
+def width_of(blocks: Blocks) -> int:
+    return sum(_BY_NAME[name].itemsize // 4 for name in blocks)
 
 
 @cache
-def _layout(columns: Columns) -> tuple[int, tuple[int | None, ...]]:
-    *starts, width = accumulate((b.itemsize // 4 for b in columns.blocks.values()), initial=0)
-    start_of = dict(zip(columns.blocks, starts, strict=True))
-    return width, tuple(map(start_of.get, ("rival_2", "roles", "ending")))
+def layout_of(blocks: Blocks) -> tuple[Any, ...]:
+    """The number of far opponents, and the first column of those, roles and ending, or None."""
+    starts = {name: width_of(blocks[:at]) for at, name in enumerate(blocks)}
+    return len(starts.keys() & _FAR), *map(starts.get, [_FAR[0], "roles", "ending"])
+
+
+def names_of(blocks: Blocks) -> list[str]:
+    return [column for name in blocks for column in _names(name, _BY_NAME[name])]
 
 
 def _names(prefix: str, part: Any) -> Iterator[str]:

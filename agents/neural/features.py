@@ -23,7 +23,7 @@ from ...game.views import masks_of
 from ..candidates import NO_ACTION
 from ..protocols import check_turns
 from .choices import Choices, choices_of
-from .columns import ENDING, NEAR, NEAR_WIDTH, ROLES, Columns
+from .columns import ENDING, NEAR, NEAR_WIDTH, ROLES, Blocks, layout_of, names_of, width_of
 from .endings import describe_ending
 from .far_opponents import CHAIN, describe_far_opponents, link_opponents
 from .forecast import ANSWER, ODDS, foresee_answer, sum_over, weigh_odds
@@ -45,7 +45,7 @@ SCRATCH = struct(
 
 def feature_names(rules: RulesLike) -> list[str]:
     """A name for each column of the move features under these rules."""
-    return Recipe.current(Rules.load(rules)).columns.names
+    return names_of(Recipe.current(Rules.load(rules)).features)
 
 
 def candidate_features(views: Views) -> tuple[Floats, Flags]:
@@ -55,7 +55,7 @@ def candidate_features(views: Views) -> tuple[Floats, Flags]:
     places of the actions that name their suits.
     """
     check_turns(views)
-    choices, features = describe_moves(views, Recipe.current(views.rules).columns)
+    choices, features = describe_moves(views, Recipe.current(views.rules).features)
     return features, masks_of(choices.sets)
 
 
@@ -66,7 +66,7 @@ def move_features(views: Views) -> tuple[Floats, Integers]:
     """
     check_turns(views)
     recipe = Recipe.current(views.rules)
-    choices, packed = describe_moves(views, recipe.columns)
+    choices, packed = describe_moves(views, recipe.features)
     sizes = np.diff(choices.starts)
     slots = ACTIONS if recipe.any_rules else _most_candidates(views.rules)
     used = np.arange(sizes.max(initial=slots)) < sizes[:, None]
@@ -83,13 +83,13 @@ def _most_candidates(rules: Rules) -> int:
     return cards + SUITS + 1
 
 
-def describe_moves(views: View | Views, columns: Columns) -> tuple[Choices, Floats]:
-    """The candidates, and their features: [candidates, columns.width]."""
+def describe_moves(views: View | Views, blocks: Blocks) -> tuple[Choices, Floats]:
+    """The candidates, and their features: [candidates, width]."""
     seen, traces = views.as_seen(), views.traces()
     choices = choices_of(seen, as_candidates=True)
-    features = np.empty((len(choices.candidates), columns.width), np.float32)
+    features = np.empty((len(choices.candidates), width_of(blocks)), np.float32)
     arrays = choices.starts, choices.candidates, choices.actions, features, seen, traces
-    _describe_all(*arrays, np.empty(1, SCRATCH), columns.far_opponents, *columns.starts)
+    _describe_all(*arrays, np.empty(1, SCRATCH), *layout_of(blocks))
     return choices, features
 
 

@@ -3,7 +3,7 @@
 Unlike BLAS, it sums each row in one fixed order, so no result depends on the rest of the batch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -21,6 +21,21 @@ Layers = Sequence[tuple[Floats, Floats]]  # weight [outputs, inputs] and bias, a
 _TILE_ROWS = 6
 _TILE_UNITS = 16
 _GROUP_ROWS = 4 * _TILE_ROWS
+
+
+def layers_as_tensors(layers: Layers, prefix: str = "layers.") -> dict[str, Floats]:
+    return {
+        f"{prefix}{index}.{name}": tensor
+        for index, layer in enumerate(layers)
+        for name, tensor in zip(("weight", "bias"), layer, strict=True)
+    }
+
+
+def layers_from_tensors(tensors: Mapping[str, Any], prefix: str = "layers.") -> Layers:
+    layers = []
+    while {(name := f"{prefix}{len(layers)}") + ".weight", name + ".bias"} <= tensors.keys():
+        layers.append((tensors[name + ".weight"], tensors[name + ".bias"]))
+    return layers
 
 
 class Mlp:

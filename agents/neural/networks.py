@@ -4,7 +4,7 @@ import copy
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -21,9 +21,9 @@ from ..protocols import Reads, Traits, check_turn, check_turns
 from ..search.estimates import estimates
 from ..sure_wins import policy_with_wins_taken, with_wins_taken
 from .choices import Choices, choices_of
-from .columns import Columns
+from .columns import Blocks
 from .features import describe_moves
-from .mlp import Activation, Layers, Mlp
+from .mlp import Activation, Layers, Mlp, layers_as_tensors
 from .recipe import Reward
 
 LOGIT, Q_VALUE = range(OUTPUTS := 2)  # what a network says of each choice
@@ -40,9 +40,17 @@ def digest_of(tensors: Iterable[Any]) -> str:
 
 
 class Scores(NamedTuple):
+    """What a network says of some decisions."""
+
     choices: Choices
+    inputs: Arrays  # from which it can say the same again, with gradients
     outputs: Floats  # [choices, OUTPUTS]
-    best: Integers  # [decisions]: an index into the choices
+
+    def best(self) -> Integers:
+        """[decisions]: an index into the choices."""
+        best = np.empty(len(self.choices.sets), np.int64)
+        _find_best(best, self.outputs, self.choices.starts)
+        return best
 
 
 class Scorer(ABC):
@@ -53,11 +61,7 @@ class Scorer(ABC):
     reward: Reward  # what its values predict
 
     @abstractmethod
-    def inputs(self, views: View | Views) -> tuple[Choices, Arrays]: ...
-
-    @abstractmethod
-    def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
-        """[choices, OUTPUTS]"""
+    def scores(self, views: View | Views) -> Scores: ...
 
     def check_rules(self, rules: Rules) -> None:
         if self.rules is not None and rules != self.rules:
@@ -75,12 +79,9 @@ class Scorer(ABC):
         agent.check_rules(rules)
         return agent
 
-    def scores(self, views: View | Views) -> Scores:
+    def _checked_scores(self, views: View | Views) -> Scores:
         self.check_rules(views.rules)
-        choices, inputs = self.inputs(views)
-        outputs, best = self.outputs(choices, inputs), np.empty(len(choices.sets), np.int64)
-        _find_best(best, outputs, choices.starts)
-        return Scores(choices, outputs, best)
+        return self.scores(views)
 
     def act(self, view: View) -> int:
         check_turn(view)
@@ -91,8 +92,8 @@ class Scorer(ABC):
         return self._best_actions(views)
 
     def _best_actions(self, views: View | Views) -> Integers:
-        choices, _, best = self.scores(views)
-        return with_wins_taken(views, choices.actions[best])
+        scores = self._checked_scores(views)
+        return with_wins_taken(views, scores.choices.actions[scores.best()])
 
     def policy(self, views: Views) -> tuple[Floats, Floats]:
         """Each action's probability, [n, 58], and the mover's expected reward, [n].
@@ -100,10 +101,10 @@ class Scorer(ABC):
         Among candidates, the wild card that it would play has the probability of all its four.
         """
         check_turns(views)
-        choices, outputs, best = self.scores(views)
+        choices, _, outputs = scores = self._checked_scores(views)
         probabilities = np.zeros((len(views), ACTIONS), np.float32)
         value = np.zeros(len(views), np.float32)
-        _fill_policy(probabilities, value, outputs, choices.starts, choices.actions, best)
+        _fill_policy(probabilities, value, outputs, choices.starts, choices.actions, scores.best())
         probabilities, with_wins = policy_with_wins_taken(views, probabilities, value.copy())
         return probabilities, with_wins if self.reward == "win" else value
 
@@ -126,12 +127,16 @@ class Network(Scorer):
         return Mlp(self.layers, self.activation)
 
     @property
+    def tensors(self) -> dict[str, Floats]:
+        return layers_as_tensors(self.layers)
+
+    @property
     def hidden_sizes(self) -> list[int]:
         return [len(bias) for _, bias in self.layers[:-1]]
 
     @cached_property
     def digest(self) -> str:
-        return digest_of(part for layer in self.layers for part in layer)
+        return digest_of(self.tensors.values())
 
     def traits_for(self, rules: Rules) -> Traits:
         self.check_rules(rules)
@@ -143,15 +148,11 @@ class Network(Scorer):
 class MoveNetwork(Network):
     """Scores each candidate from the features of its afterstate. In torch, it is `MoveNet`."""
 
-    _: KW_ONLY
-    columns: Columns
+    features: Blocks = field(kw_only=True)
 
-    def inputs(self, views: View | Views) -> tuple[Choices, Arrays]:
-        choices, features = describe_moves(views, self.columns)
-        return choices, [features, masks_of(choices.sets)]
-
-    def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
-        return self.mlp(inputs[0])
+    def scores(self, views: View | Views) -> Scores:
+        choices, features = describe_moves(views, self.features)
+        return Scores(choices, [features, masks_of(choices.sets)], self.mlp(features))
 
 
 @dataclass(eq=False)
@@ -172,16 +173,14 @@ class FlatNetwork(Network):
                 f"{observation_size(rules)}: it was trained for other rules or another observation"
             )
 
-    def inputs(self, views: View | Views) -> tuple[Choices, Arrays]:
+    def scores(self, views: View | Views) -> Scores:
         choices = choices_of(views.as_seen(), as_candidates=False)
-        return choices, [np.atleast_2d(views.observation())]
-
-    def outputs(self, choices: Choices, inputs: Arrays) -> Floats:
+        observation = np.atleast_2d(views.observation())
         outputs = np.full((len(choices.actions), OUTPUTS), np.nan, np.float32)
-        outputs[:, LOGIT] = np.nan_to_num(self.mlp(inputs[0])[choices.decisions, choices.actions])
+        outputs[:, LOGIT] = np.nan_to_num(self.mlp(observation)[choices.decisions, choices.actions])
         if self.critic:
-            outputs[:, Q_VALUE] = self._critic(inputs[0])[choices.decisions, 0]
-        return outputs
+            outputs[:, Q_VALUE] = self._critic(observation)[choices.decisions, 0]
+        return Scores(choices, [observation], outputs)
 
 
 @entry

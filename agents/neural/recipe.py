@@ -1,13 +1,13 @@
 """All that it takes, besides its class, to build a torch module again as it was trained."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...game import Rules
-from .columns import Columns
+from .columns import Blocks, blocks_for
 
 Reward = Literal["win", "points"]
 
@@ -17,15 +17,15 @@ _in_force: ContextVar["Recipe | None"] = ContextVar("recipe", default=None)
 @dataclass(frozen=True)
 class Recipe:
     rules: Rules  # the constructor's first argument
-    columns: Columns  # its move features, under whatever rules it plays
+    features: Blocks  # its move features, under whatever rules it plays
     any_rules: bool = False  # it was trained on random rules
-    hidden_sizes: Sequence[int] = (128, 64)  # of a MoveNet
-    args: Mapping[str, Any] = field(default_factory=dict)  # the constructor's keywords
+    hidden_sizes: list[int] = field(default_factory=lambda: [128, 64])  # of a MoveNet
+    args: dict[str, Any] = field(default_factory=dict)  # the constructor's keywords
     reward: Reward = "win"  # what its value predicts
 
     @classmethod
     def of(cls, rules: Rules, any_rules: bool = False, **rest: Any) -> "Recipe":
-        return cls(rules, Columns.for_rules(None if any_rules else rules), any_rules, **rest)
+        return cls(rules, blocks_for(None if any_rules else rules), any_rules, **rest)
 
     @classmethod
     def current(cls, rules: Rules) -> "Recipe":

@@ -10,7 +10,7 @@ from torch import nn
 from ...agents.faults import blamed
 from ...agents.loading.torch_modules import ModuleAgent, fixed_positions
 from ...agents.loading.torch_weights import load_weights
-from ...agents.neural.checkpoint import LAYERS, ModuleWeights, layers_as_tensors
+from ...agents.neural.checkpoint import ModuleWeights
 from ...game import InputError, Rules
 from ...game.rules import PRESETS
 from ..config import NetworkConfig, Stored, refuse_change
@@ -27,7 +27,7 @@ class Blueprint:
         self._class, self._name = module_class or MoveNet, name or "MoveNet"
         self._config, self._recipe = config, config.recipe(args)
         if self._class is MoveNet and "hidden_sizes" in args:
-            self._recipe = replace(self._recipe, hidden_sizes=args["hidden_sizes"])
+            self._recipe = replace(self._recipe, hidden_sizes=[*args["hidden_sizes"]])
 
     def build(self, start: Any, is_resumed: bool) -> nn.Module:
         if is_resumed:
@@ -44,7 +44,7 @@ class Blueprint:
             recipe = replace(trained.recipe, args=self._recipe.args)
             ModuleAgent.at_weights(self._class, replace(trained, recipe=recipe), self._name)
         if issubclass(self._class, MoveNet) and not self._config.start_from:
-            refuse_change("hidden_sizes", trained.hidden_sizes, [*self._recipe.hidden_sizes])
+            refuse_change("hidden_sizes", trained.hidden_sizes, self._recipe.hidden_sizes)
 
     def store(self) -> Stored:
         """A copy. MoveNet's own weights play without torch, and without naming a class."""
@@ -53,7 +53,7 @@ class Blueprint:
 
     def restore(self, stored: Stored) -> None:
         cause = f"{self._name} does not fit the run's weights"
-        load_weights(self.agent.module, tensors_of(stored), cause)
+        load_weights(self.agent.module, stored.tensors, cause)
 
     def agent_at(self, stored: Stored) -> Any:
         if not isinstance(stored, ModuleWeights):
@@ -72,10 +72,10 @@ def _check(agent: ModuleAgent) -> None:
     twin = build_from(type(agent.module), recipe, weights, name)
     positions = fixed_positions(recipe.rules)
     for views in (positions[:1], positions):  # a batch of one is rare, and trips up `squeeze()`
-        choices, inputs = twin.inputs(views)
+        _, inputs, outputs = twin.scores(views)
         if not all(np.isfinite(array).all() for array in inputs):
             raise InputError(f"{name}: inputs(views) gave a NaN or an infinity")
-        if not np.isfinite(twin.outputs(choices, inputs)).all():
+        if not np.isfinite(outputs).all():
             raise InputError(f"{name}: forward gave a NaN or an infinity for a legal action")
     if not twin.computes(weights.fingerprint()):
         raise InputError(
@@ -87,14 +87,8 @@ def _check(agent: ModuleAgent) -> None:
             twin.transferred(Rules(preset))
 
 
-def tensors_of(stored: Stored) -> Mapping[str, Any]:
-    if isinstance(stored, ModuleWeights):
-        return stored.tensors
-    return layers_as_tensors(stored.layers, LAYERS)
-
-
 def is_finite(stored: Stored) -> bool:
     """A module may keep infinities on purpose, as in an attention mask."""
     if isinstance(stored, ModuleWeights):
         return not any(np.isnan(tensor).any() for tensor in stored.tensors.values())
-    return all(np.isfinite(tensor).all() for tensor in tensors_of(stored).values())
+    return all(np.isfinite(tensor).all() for tensor in stored.tensors.values())

@@ -75,7 +75,7 @@ class Scorer(ABC):
     def transferred(self, rules: Rules) -> Self:
         """The same network, for rules that it was not trained for. Refuses inputs that misfit."""
         agent = copy.copy(self)
-        agent.rules = rules
+        agent.rules = self.rules and rules
         agent.check_rules(rules)
         return agent
 

@@ -41,7 +41,7 @@ ERRORS = [
     ("agents/search/master.py", "_REWARD_PER_VALUE * value", "-_REWARD_PER_VALUE * value", "search"),
     ("train/experience.py", 'decisions["lambda_return"] - decisions["value"]', 'decisions["lambda_return"] - decisions["q_value"]', "ppo_maths"),
     ("train/muon.py", 'matrix.grad.lerp(state["momentum"], _MOMENTUM)', 'state["momentum"]', "ppo_maths"),
-    ("train/selfplay.py", "            model.zero_grad()\n", "", "ppo_maths"),
+    ("train/selfplay.py", "            module.zero_grad()\n", "", "ppo_maths"),
     ("train/running/run.py", "Purpose.TRAINING, self.counters.updates", "Purpose.TRAINING, 0", "ppo_maths"),
     ("arena/tally.py", "(self.deals - 1))", "self.deals)", "statistics"),
     ("arena/statistics/intervals.py", "centre = (rate + pull / 2)", "centre = (rate + pull)", "statistics"),

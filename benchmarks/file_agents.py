@@ -3,6 +3,12 @@
     python benchmarks/file_agents.py /path/to/other/bin/python
 
 Each row is a whole command, as a user types it. The two releases take turns. Needs Linux or macOS.
+
+    act                an agent that takes its first legal action, against Hard
+    act_batch          a torch MLP, against the four levels
+    long-act_batch     the same against Hard alone, in enough games to hide the start
+    class              a tournament of agents like the first that import torch
+    class-of-networks  one of torch MLPs with only `act`, which takes half an hour a round
 """
 
 import argparse
@@ -65,7 +71,7 @@ def seconds(python: str, line: list[str]) -> tuple[float, float]:
 def compare(other: str, line: list[str], games: int, rounds: int) -> list[str]:
     pythons = sys.executable, other
     for python in pythons:  # to compile
-        seconds(python, [*line[:3], *line[3:][-1:], "--games", "4"])
+        seconds(python, [*line[:4], "--games", "4"])
     line = [*line, "--games", str(games)]
     turns = [[seconds(python, line) for python in pythons] for _ in range(rounds)]
     cells = []
@@ -78,21 +84,26 @@ def compare(other: str, line: list[str], games: int, rounds: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", help="the Python that has the other release")
-    parser.add_argument("--only", choices=["act", "act_batch", "class"])
+    parser.add_argument("--only", help="one row's name")
     parser.add_argument("--students", type=int, default=30)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         trivial = hand_in(Path(scratch, "trivial"), TRIVIAL)
         network = hand_in(Path(scratch, "network"), NETWORK.format(method="act_batch"))
-        students = [
-            hand_in(Path(scratch, "class", f"{seed:02}"), NETWORK.format(method="act"), seed)
-            for seed in range(options.students)
-        ]
+        importers, networks = (
+            [hand_in(Path(scratch, kind, str(n)), source, n) for n in range(options.students)]
+            for kind, source in (
+                ("a", "import torch" + TRIVIAL),
+                ("b", NETWORK.format(method="act")),
+            )
+        )
         works = {
             "act": (["evaluate", trivial, "--against", "hard"], 40_000),
-            "act_batch": (["evaluate", network, "--against", "hard"], 200_000),
-            "class": (["tournament", *students], 200),
+            "act_batch": (["evaluate", network], 10_000),
+            "long-act_batch": (["evaluate", network, "--against", "hard"], 200_000),
+            "class": (["tournament", *importers], 200),
+            "class-of-networks": (["tournament", *networks], 200),
         }
         print(hardware())
         print_table(

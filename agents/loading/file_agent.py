@@ -9,6 +9,8 @@ from numbers import Real
 from typing import Any
 from weakref import WeakSet
 
+import numpy as np
+
 from ...game import InputError, Rules, Views
 from ...game.plumbing.errors import brief
 from ...game.views import Origin
@@ -95,7 +97,7 @@ class FileAgent:
         self._ask("begin", views)
 
     def act_batch(self, views: Views) -> Any:
-        return self._ask("act_batch", views)
+        return np.frombuffer(bytearray(self._ask("act_batch", views)), np.int64)
 
     def close(self) -> None:
         if self._process:

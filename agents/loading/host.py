@@ -127,8 +127,9 @@ class Host:
     def act(self, view: Any) -> int:
         return check_action(self._agent.act(view))
 
-    def act_batch(self, views: Views) -> Any:
-        return as_actions(self._seated.act_batch(views), len(views))
+    def act_batch(self, views: Views) -> bytes:
+        """As bytes, since pickling an array takes longer than a small batch."""
+        return as_actions(self._seated.act_batch(views), len(views)).tobytes()
 
     def estimates(self, view: Any) -> dict[int, float]:
         return {int(action): float(value) for action, value in self._agent.estimates(view).items()}

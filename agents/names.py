@@ -61,6 +61,7 @@ def named_player(name: AgentLike | Player) -> Player:
     if not is_agent(name):
         raise InputError(
             f"an agent is a name or an object with act(view) or act_batch(views), not {brief(name)}"
+            + ("; for a torch module, use crazy_eights.train.as_agent" * hasattr(name, "inputs"))
         )
     return Player(str(getattr(name, "name", type(name).__name__)), name)
 

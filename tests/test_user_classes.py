@@ -94,6 +94,7 @@ def test_a_users_class_by_file_by_folder_and_by_module():
         ("", "unknown agent"),
         (".", "not a run folder.*nor has it an agent.py"),
         (Hard, "an object with act"),
+        (Holder(inputs=None), "for a torch module, use .*as_agent"),
     ]:
         with pytest.raises(InputError, match=cause):
             make_agent(name)

@@ -1,15 +1,10 @@
-"""Crazy Eights as a PettingZoo AEC environment. docs/environments.md describes it.
+"""Crazy Eights as a PettingZoo AEC environment. docs/environments.md describes it."""
 
-Every private name of PettingZoo's that the package uses is in this file.
-"""
-
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
-from pettingzoo.utils.env import AECIterable
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from ..game import Game, IllegalActionError, InputError, Rules, View, observation_size
@@ -109,14 +104,22 @@ class raw_env(AECEnv[str, Observation, Any]):
         if self._finished or self.truncations.get(agent, True) or self.terminations[agent]:
             if action is not None or not self.agents:
                 raise IllegalActionError("the game is over: step(None) once a player, then reset()")
-            self._was_dead_step(action)
-            return
+            return self._retire(agent)
         game.step(action)
         self.agent_selection = self.possible_agents[game.mover]
         if game.over:
             self._finish(game.point_rewards if self._by_points else game.rewards)
         if self.render_mode == "human":
             self.render()
+
+    def _retire(self, agent: str) -> None:
+        """The last step of a player whose game has ended. Other such players come next."""
+        self.agents.remove(agent)
+        for by_agent in (self.terminations, self.truncations, self._cumulative_rewards, self.infos):
+            del by_agent[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        ended = (one for one in self.agents if self.terminations[one] or self.truncations[one])
+        self.agent_selection = next(ended, self.possible_agents[self.game.mover])
 
     def forfeit(self, action: int) -> None:
         """End the game as a loss for the mover, who tried the illegal `action`."""
@@ -165,29 +168,19 @@ class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
 
     env: Any
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.env.reset(seed, options)  # first, since a refused reset is none
-        self._has_reset = self._has_updated = True
-
     def step(self, action: Any) -> None:
-        if not (self._has_reset and self.env.agents):
-            return super().step(action)
-        self._has_updated = True
         try:
-            self.env.step(action)
+            super().step(action)
         except IllegalActionError:
             agent = self.env.agent_selection
             if self.env.terminations[agent] or self.env.truncations[agent]:
                 raise
             self.env.forfeit(check_action(action))
 
-    # These four are used at every step. The base class forwards them slowly.
-
-    def agent_iter(self, max_iter: int = 2**63) -> Any:
-        return _Turns(self, max_iter) if self._has_reset else super().agent_iter(max_iter)
+    # These three are used at every step. The base class forwards them slowly.
 
     def last(self, observe: bool = True) -> Any:
-        return self.env.last(observe) if self._has_reset else super().last(observe)
+        return self.env.last(observe)
 
     @property
     def agents(self) -> list[str]:  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -199,13 +192,3 @@ class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
 
     def __str__(self) -> str:
         return str(self.env)
-
-
-class _Turns(AECIterable[str, Observation, Any]):
-    def __iter__(self) -> Iterator[str]:  # pyright: ignore[reportIncompatibleMethodOverride]
-        wrapper: Any = self.env
-        inner, left = wrapper.env, self.max_iter
-        while inner.agents and left > 0:
-            assert wrapper._has_updated, "call step() or reset() in a loop over agent_iter()"
-            wrapper._has_updated, left = False, left - 1
-            yield inner.agent_selection

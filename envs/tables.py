@@ -17,7 +17,16 @@ from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.parts import in_parts
 from ..game.plumbing.streams import Purpose, child_seed, child_seeds, derive_seed, seat_seed
-from ..game.plumbing.structs import Flags, Floats, Integers, Seeds, Structs, prefetch, struct
+from ..game.plumbing.structs import (
+    Flags,
+    Floats,
+    Integers,
+    Seeds,
+    Structs,
+    borrowed,
+    prefetch,
+    struct,
+)
 from ..game.referee import NO_DECK, final_reward
 from ..game.state import SEEN
 from ..game.views import LABELS, masks_of
@@ -237,7 +246,8 @@ def _play_and_deal(
     done: Flags,
     dealt: Flags,
 ) -> None:
-    players, reads = rewards.shape[1], np.int64(_HISTORY)
+    events, spans, labels = borrowed(events), borrowed(spans), borrowed(labels)
+    shares, players, reads = borrowed(shares), rewards.shape[1], np.int64(_HISTORY)
     for row in range(first, end):
         ahead = min(row + _PREFETCHED_ROWS, end - 1)
         prefetch(games[ahead])

@@ -13,6 +13,7 @@ from .knowledge.traces import Tracer
 from .plumbing.structs import Floats, Structs
 from .rules import Rules
 from .state import SEEN
+from .words import describe
 
 _actions_in = lru_cache(maxsize=2**14)(members)
 
@@ -158,6 +159,4 @@ class View:
 
     def describe(self) -> str:
         """The rules, the latest moves, the table, the hand and the legal moves, as sentences."""
-        from .words import describe  # which is written in terms of this class
-
         return describe(self)

@@ -1,7 +1,10 @@
 """The game in sentences. They are made from a View, so none of them tells a hidden card."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from .cards import (
     CARDS,
@@ -19,7 +22,9 @@ from .cards import (
 )
 from .events import Move
 from .rules import EFFECTS, Rules
-from .view import View
+
+if TYPE_CHECKING:  # a View describes itself with these words
+    from .view import View
 
 YOU = "You"
 RECENT_MOVES = 16

@@ -10,7 +10,7 @@ from ..cards import CARDS, NO_SUIT, RANKS, SUITS
 from ..plumbing.bits import count, lowest, write_set
 from ..plumbing.compiled import entry, inlined, kernel
 from ..plumbing.parts import in_parts
-from ..plumbing.structs import Floats, Structs, copy_struct, overlay, prefetch, struct
+from ..plumbing.structs import Floats, Structs, borrowed, copy_struct, overlay, prefetch, struct
 from ..rules import Rules
 from ..state import Clues, Table
 from .belief import BELIEF, Belief, ways_without, weigh_clues
@@ -107,7 +107,7 @@ def _observe_part(first: int, end: int, rows: Floats, all_seen: Structs, beliefs
     for at in range(first, end):
         seen = all_seen[at]
         prefetch(all_seen[min(at + 2, end - 1)])
-        observe(rows[at], seen.table, seen.clues, seen.seat, seen.hand, beliefs[0])
+        observe(borrowed(rows)[at], seen.table, seen.clues, seen.seat, seen.hand, beliefs[0])
 
 
 @kernel

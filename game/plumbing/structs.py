@@ -6,10 +6,9 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
-
-from .compiled import cgutils
 
 Structs: TypeAlias = Any  # an array of structs; Numba gives them no static type
 Floats: TypeAlias = NDArray[np.float32]
@@ -78,3 +77,18 @@ def _prefetch(typing_context: Any, record: Any) -> Any:
 
 # In compiled code: start to load a struct into the CPU's cache, while other work goes on.
 prefetch = cast(Callable[[Any], None], _prefetch)
+
+
+@intrinsic
+def _borrowed(typing_context: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        parts = context.make_array(array)(context, builder, arguments[0])
+        place = context.data_model_manager[array].get_field_position("meminfo")
+        return builder.insert_value(arguments[0], parts.meminfo.type(None), place)
+
+    return array(array), emit
+
+
+# In compiled code: the array without its reference count, which each slice of it would otherwise
+# raise and lower, and threads would fight over. Only for an argument that a Python caller holds.
+borrowed = cast(Callable[[Any], Any], _borrowed)

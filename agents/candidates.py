@@ -11,8 +11,8 @@ import numpy as np
 from ..game import View
 from ..game.cards import NAME_SUIT, SUIT_CHOICES
 from ..game.plumbing.bits import lowest
-from ..game.plumbing.compiled import entry, inlined
-from ..game.plumbing.structs import Integers, Structs, struct
+from ..game.plumbing.compiled import inlined
+from ..game.plumbing.structs import struct
 from ..game.state import Table
 
 Plan: TypeAlias = Any
@@ -52,30 +52,6 @@ def finish_move(plan: Plan, table: Table) -> Any:
     is_due = table.naming_suit and plan.after_plays == table.plays
     plan.after_plays = 0
     return plan.action + 0 if is_due else NO_ACTION
-
-
-def begin_moves(plans: Structs, seen: Structs, candidates: Integers) -> Integers:
-    actions = np.empty(len(seen), np.int64)
-    _begin_all(actions, plans, seen, candidates)
-    return actions
-
-
-def finish_moves(plans: Structs, seen: Structs) -> Integers:
-    actions = np.empty(len(seen), np.int64)
-    _finish_all(actions, plans, seen)
-    return actions
-
-
-@entry
-def _begin_all(actions: Integers, plans: Structs, seen: Structs, candidates: Integers) -> None:
-    for at in range(len(seen)):
-        actions[at] = begin_move(plans[at], seen[at].table, seen[at].hand, candidates[at])
-
-
-@entry
-def _finish_all(actions: Integers, plans: Structs, seen: Structs) -> None:
-    for at in range(len(seen)):
-        actions[at] = finish_move(plans[at], seen[at].table)
 
 
 def by_action(view: View, choice: int, values: Any) -> dict[int, float]:

@@ -13,43 +13,43 @@ from ..game.cards import NAME_SUIT, SUIT_CHOICES
 from ..game.plumbing.bits import lowest
 from ..game.plumbing.compiled import inlined
 from ..game.plumbing.structs import struct
-from ..game.state import Table
+from ..game.state import PublicState
 
-Plan: TypeAlias = Any
+Plan: TypeAlias = Any  # a PLAN
 
 PLAN = struct(action=np.int32, after_plays=np.int32)  # all zero for none
 NO_ACTION = -1
 
 
 @inlined
-def candidates_among(table: Table, choices: int) -> int:
-    wild = table.rules.wild
+def candidates_among(public: PublicState, choices: int) -> int:
+    wild = public.rules.wild
     return choices & ~wild | SUIT_CHOICES if choices & wild else choices
 
 
 @inlined
-def needs_wild_card(table: Table, candidate: int) -> bool:
-    return candidate >= NAME_SUIT and not table.naming_suit
+def needs_wild_card(public: PublicState, candidate: int) -> bool:
+    return candidate >= NAME_SUIT and not public.naming_suit
 
 
 @inlined
-def first_action(table: Table, hand: int, candidate: int) -> int:
+def first_action(public: PublicState, hand: int, candidate: int) -> int:
     """Any wild card is as good as another."""
-    return lowest(hand & table.rules.wild) if needs_wild_card(table, candidate) else candidate
+    return lowest(hand & public.rules.wild) if needs_wild_card(public, candidate) else candidate
 
 
 @inlined
-def begin_move(plan: Plan, table: Table, hand: int, candidate: int) -> int:
+def begin_move(plan: Plan, public: PublicState, hand: int, candidate: int) -> int:
     """The candidate's first action. Any second one goes into the plan."""
-    if needs_wild_card(table, candidate):
-        plan.action, plan.after_plays = candidate, table.plays + 1
-    return first_action(table, hand, candidate)
+    if needs_wild_card(public, candidate):
+        plan.action, plan.after_plays = candidate, public.plays + 1
+    return first_action(public, hand, candidate)
 
 
 @inlined
-def finish_move(plan: Plan, table: Table) -> Any:
+def finish_move(plan: Plan, public: PublicState) -> Any:
     """The suit that was chosen with the wild card just played, or NO_ACTION."""
-    is_due = table.naming_suit and plan.after_plays == table.plays
+    is_due = public.naming_suit and plan.after_plays == public.plays
     plan.after_plays = 0
     return plan.action + 0 if is_due else NO_ACTION
 

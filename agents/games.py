@@ -58,7 +58,7 @@ class Games:
         count = whole_number("count", count, 1, MAX_GAMES)
         games = np.zeros(_checked_size(len(views) * count), GAME)
         seeds = child_seeds(views.seeds(), check_seed(seed))
-        imagine_into(games["state"], views.as_seen(), seeds)
+        imagine_into(games["state"], views.info_states(), seeds)
         _seed_seats(games)
         sources = np.arange(len(views)).repeat(count)
         return cls._from_parts(views.rules, games, views.histories.take(sources))
@@ -195,8 +195,8 @@ def _checked_size(size: int) -> int:
 def _seed_seats(games: Structs) -> None:
     """Give every seat to the caller, with a seed that follows from its game's stream."""
     for row in range(len(games)):
-        state, seats = games[row].state, games[row].chairs
-        for seat in range(state.table.rules.players):
+        state, seats = games[row].state, games[row].occupants
+        for seat in range(state.public.rules.players):
             seats[seat].seed, seats[seat].is_caller = seat_seed(state.stream.position, seat), True
 
 
@@ -204,7 +204,7 @@ def _seed_seats(games: Structs) -> None:
 def _shuffle_stocks(games: Structs, seeds: Seeds) -> None:
     for row in range(len(games)):
         state, cards = games[row].state, 0
-        for place in range(state.table.stock_size):
+        for place in range(state.public.stock_size):
             cards |= 1 << state.stock[place] + 0
         state.stream.position = child_seed(seeds[row], 0)
         shuffle_into_stock(state, cards)

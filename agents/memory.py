@@ -10,7 +10,7 @@ import numpy as np
 from ..game import Views
 from ..game.game import check_action
 from ..game.plumbing.structs import Integers
-from ..game.views import GAME, PLACE, SEAT, SEAT_SEED, Origin
+from ..game.views import GAME, SEAT, SEAT_INDEX, SEAT_SEED, RunnerKey
 from .faults import AGENT_FAULTS, FaultInRow, fault_of
 from .protocols import Traits, has_method, reset_agent
 from .runner import Seated
@@ -23,19 +23,21 @@ class SeatMemory:
 
     def __init__(self, dtype: Any) -> None:
         self._dtype = dtype
-        self._by_origin: WeakKeyDictionary[Origin, Any] = WeakKeyDictionary()
+        self._by_runner: WeakKeyDictionary[RunnerKey, Any] = WeakKeyDictionary()
 
     def items_for(self, views: Views) -> Any:
-        """Zeros at first. A view's item is at its PLACE, which the next game there has too."""
-        if (items := self._by_origin.get(views._origin)) is None:
-            items = self._by_origin[views._origin] = np.zeros(views._origin.places, self._dtype)
+        """Zeros at first. A view's item is at its SEAT_INDEX, which the next game there has too."""
+        if (items := self._by_runner.get(views._runner_key)) is None:
+            items = self._by_runner[views._runner_key] = np.zeros(
+                views._runner_key.seats, self._dtype
+            )
         return items
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._dtype, list(self._by_origin.items())
+        return self._dtype, list(self._by_runner.items())
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._dtype, self._by_origin = state[0], WeakKeyDictionary(state[1])
+        self._dtype, self._by_runner = state[0], WeakKeyDictionary(state[1])
 
 
 def seat_seeds_of(views: Views) -> Integers:
@@ -94,7 +96,9 @@ class _CopyForEachSeat:
     def _copies(self, views: Views) -> Iterator[Any]:
         """The copy for each view. It is made once, and reset for each new game."""
         tables = self._tables.items_for(views)
-        for seat, place, game, seed in views._labels[[SEAT, PLACE, GAME, SEAT_SEED]].T.tolist():
+        for seat, place, game, seed in views._labels[
+            [SEAT, SEAT_INDEX, GAME, SEAT_SEED]
+        ].T.tolist():
             if not (table := tables[place - seat]):
                 table = tables[place - seat] = _CopiesAtTable()
             if table.game != game:

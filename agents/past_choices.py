@@ -18,29 +18,29 @@ from ..game.plumbing.compiled import entry, kernel
 from ..game.plumbing.streams import Stream, random_member
 from ..game.plumbing.structs import Integers, Structs, copy_struct
 from ..game.referee import see, step
-from ..game.state import SEEN, STATE, Clues, Seen, State, Table
+from ..game.state import INFO_STATE, STATE, Clues, InfoState, PublicState, State
 from .runner import Runner
 
-_SEAT, _LEGAL, _GAME, _PLACE = views.SEAT, views.LEGAL, views.GAME, views.PLACE
+_SEAT, _LEGAL, _GAME, _SEAT_INDEX = views.SEAT, views.LEGAL, views.GAME, views.SEAT_INDEX
 _SEAT_SEED, _FIRST_EVENT, _EVENTS = views.SEAT_SEED, views.FIRST_EVENT, views.EVENTS
 
 
 def past_choices(runner: Runner, left_out: Integers, most: int) -> tuple[Views, Integers, Integers]:
     """The views, the actions and the rows. `Games.past_choices` explains the arguments."""
     room, (events, starts, lengths) = len(left_out) * most, runner.histories
-    seen, labels = np.empty(room, SEEN), np.empty((views.LABELS, room), np.int64)
+    info, labels = np.empty(room, INFO_STATE), np.empty((views.LABELS, room), np.int64)
     actions, scratch = np.empty(room, np.int64), np.zeros(1, STATE)
-    replay = np.empty(lengths.max(initial=0) + 1, SEEN)
+    replay = np.empty(lengths.max(initial=0) + 1, INFO_STATE)
     games = runner.games, left_out, most, events, starts, lengths
-    found = _find_all(seen, labels, actions, *games, replay, scratch)
+    found = _find_all(info, labels, actions, *games, replay, scratch)
     labels = labels[:, :found].copy()
-    past = Views._from_parts(runner.rules, runner.origin, seen[:found], labels, events)
+    past = Views._from_parts(runner.rules, runner.runner_key, info[:found], labels, events)
     return past, actions[:found], past.game
 
 
 @entry
 def _find_all(
-    seen: Structs,
+    info: Structs,
     labels: Integers,
     actions: Integers,
     games: Structs,
@@ -55,11 +55,11 @@ def _find_all(
     found, replayed, undone = 0, -1, scratch[0]
     for row in range(len(games)):
         state, history = games[row].state, events[starts[row] : starts[row] + lengths[row]]
-        if state.table.arranged:
+        if state.public.arranged:
             continue
         known = events[starts[replayed] : starts[replayed] + lengths[replayed]]
-        if replayed < 0 or not _is_same_game(state.table, history, replay[0].table, known):
-            _replay_in_public(replay, undone, state.table, history)
+        if replayed < 0 or not _is_same_game(state.public, history, replay[0].public, known):
+            _replay_in_public(replay, undone, state.public, history)
             replayed = row
         for seat in range(MAX_PLAYERS):
             undone.hands[seat] = state.hands[seat]
@@ -73,24 +73,26 @@ def _find_all(
             hand, drawn = undone.hands[seat] | 1 << action & ALL_CARDS, part_of(history[at], DRAWN)
             if drawn:
                 hand = _without_newest(hand, drawn, replay[at + 1].clues, seat, undone.stream)
-            undone.hands[seat], legal = hand, legal_actions(replay[at].table, hand)
+            undone.hands[seat], legal = hand, legal_actions(replay[at].public, hand)
             if not _may_be_a_choice(replay[at], action):
                 continue
             wanted -= 1
             if count(legal) > 1:
-                copy_struct(seen[found], replay[at])
-                seen[found].hand, seen[found].legal, actions[found] = hand, legal, action
+                copy_struct(info[found], replay[at])
+                info[found].hand, info[found].legal, actions[found] = hand, legal, action
                 labels[_SEAT, found], labels[_LEGAL, found], labels[_GAME, found] = seat, legal, row
-                labels[_PLACE, found] = row * state.table.rules.players + seat
-                labels[_SEAT_SEED, found] = games[row].chairs[seat].seed
+                labels[_SEAT_INDEX, found] = row * state.public.rules.players + seat
+                labels[_SEAT_SEED, found] = games[row].occupants[seat].seed
                 labels[_FIRST_EVENT, found], labels[_EVENTS, found] = starts[row], at
                 found += 1
     return found
 
 
 @kernel
-def _is_same_game(table: Table, history: Events, other: Table, others_history: Events) -> bool:
-    is_same = table.starter == other.starter and table.returned_wilds == other.returned_wilds
+def _is_same_game(
+    public: PublicState, history: Events, other: PublicState, others_history: Events
+) -> bool:
+    is_same = public.starter == other.starter and public.returned_wilds == other.returned_wilds
     if not is_same or len(history) != len(others_history):
         return False
     differences = 0
@@ -100,15 +102,15 @@ def _is_same_game(table: Table, history: Events, other: Table, others_history: E
 
 
 @kernel
-def _replay_in_public(replay: Structs, state: State, now: Table, history: Events) -> None:
+def _replay_in_public(replay: Structs, state: State, now: PublicState, history: Events) -> None:
     """Public states and clues depend on no hidden card, so the engine can replay them with none."""
-    copy_struct(state.table, now)
-    turn_starter(state.table, now.starter + 0)
-    begin_clues(state.clues, state.table)
+    copy_struct(state.public, now)
+    turn_starter(state.public, now.starter + 0)
+    begin_clues(state.clues, state.public)
     for at in range(len(history)):
-        see(replay[at], state, state.table.mover)
+        see(replay[at], state, state.public.mover)
         step(state, part_of(history[at], ACTION))
-    see(replay[len(history)], state, state.table.mover)
+    see(replay[len(history)], state, state.public.mover)
 
 
 @kernel
@@ -122,12 +124,12 @@ def _without_newest(hand: int, drawn: int, clues: Clues, seat: int, stream: Stre
 
 
 @kernel
-def _may_be_a_choice(seen: Seen, action: int) -> bool:
+def _may_be_a_choice(info: InfoState, action: int) -> bool:
     """By public knowledge alone, so that all deals of one history count the same moves."""
-    table, clues = seen.table, seen.clues
+    public, clues = info.public, info.clues
     playable = slots = 0
     for slot in range(clues.slots):
-        cards = clues.may_be[slot] & table.playable if clues.holder[slot] == seen.seat else 0
+        cards = clues.may_be[slot] & public.playable if clues.holder[slot] == info.seat else 0
         playable, slots = playable | cards, slots + (cards != 0)
-    legal = legal_actions(table, playable)
+    legal = legal_actions(public, playable)
     return legal >> action & 1 == 1 and min(slots, count(playable)) + count(legal >> CARDS) > 1

@@ -97,7 +97,7 @@ def check_turn(view: View) -> None:
 def check_turns(views: Views) -> None:
     if not isinstance(views, Views):
         raise InputError(f"act_batch takes Views, not a {type(views).__name__}")
-    if not (legal := views.as_seen()["legal"]).all():
+    if not (legal := views.info_states()["legal"]).all():
         check_turn(views[int(legal.argmin())])
 
 

@@ -18,8 +18,8 @@ from ..game.plumbing.parts import in_parts
 from ..game.plumbing.structs import Flags, Integers, Seeds, Structs
 from ..game.plumbing.threads import stop_if_asked
 from ..game.referee import NO_DECK
-from ..game.state import SEEN, pack_rules
-from ..game.views import LABELS, Origin
+from ..game.state import INFO_STATE, pack_rules
+from ..game.views import LABELS, RunnerKey
 from . import runner_kernels as kernels
 from .event_log import EventLog
 from .faults import AGENT_FAULTS, AgentError, FaultInRow, fault_of
@@ -63,14 +63,14 @@ class Runner:
         self._queue = np.empty(size, np.int64)
         self.log = EventLog(size)
         self._decks: dict[int, tuple[int, ...]] = {}
-        self.origin = Origin(size * rules.players, threads)
+        self.runner_key = RunnerKey(size * rules.players, threads)
         self._agents = agents
         self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
-        self.chairs = np.zeros(len(agents), kernels.CHAIR)
-        for index, (chair, agent) in enumerate(zip(self.chairs, agents, strict=True)):
-            chair["agent"], chair["is_caller"] = index, agent is None
-            chair["level"] = NOT_FUSED if agent is None else agent.traits.fused_as
-            chair["every_turn"] = agent is not None and agent.every_turn
+        self.occupants = np.zeros(len(agents), kernels.OCCUPANT)
+        for index, (occupant, agent) in enumerate(zip(self.occupants, agents, strict=True)):
+            occupant["agent"], occupant["is_caller"] = index, agent is None
+            occupant["level"] = NOT_FUSED if agent is None else agent.traits.fused_as
+            occupant["every_turn"] = agent is not None and agent.every_turn
 
     @classmethod
     def at(
@@ -105,12 +105,12 @@ class Runner:
         self.seat(rows, seating, seat_seeds)
 
     def seat(self, rows: Integers, seating: Integers, seat_seeds: Seeds) -> None:
-        kernels.seat(self.games, rows, self.chairs, seating, seat_seeds)
+        kernels.seat(self.games, rows, self.occupants, seating, seat_seeds)
         self.announce(rows)
 
     def seating(self, rows: Any) -> Integers:
         """[rows, players]: indices into the agents."""
-        return self.games["chairs"]["agent"][rows, : self.rules.players].astype(np.int64)
+        return self.games["occupants"]["agent"][rows, : self.rules.players].astype(np.int64)
 
     def announce(self, which: Integers | Flags) -> None:
         """Tell the agents that these games are new."""
@@ -152,7 +152,7 @@ class Runner:
         in_parts(
             kernels.advance,
             len(rows),
-            self.origin.threads,
+            self.runner_key.threads,
             self.games,
             rows,
             actions,
@@ -204,7 +204,7 @@ class Runner:
         self.advance(rows)
 
     def was_dealt(self, rows: Any) -> bool:
-        return bool(self.games["state"]["table"]["pile"][rows].all())
+        return bool(self.games["state"]["public"]["pile"][rows].all())
 
     def are_over(self, rows: Integers) -> Flags:
         return self.waiting_for.take(rows) == kernels.NOBODY
@@ -212,10 +212,10 @@ class Runner:
     def views(self, rows: Integers, seats: Integers = _NO_NUMBERS) -> Views:
         """What `seats` see of the games in `rows`; by default, the movers."""
         log = self.log
-        seen, labels = np.empty(len(rows), SEEN), np.empty((LABELS, len(rows)), np.int64)
-        arrays = seen, labels, self.games, rows, seats, log.spans
-        in_parts(kernels.look, len(rows), self.origin.threads, *arrays)
-        return Views._from_parts(self.rules, self.origin, seen, labels, log.events)
+        info, labels = np.empty(len(rows), INFO_STATE), np.empty((LABELS, len(rows)), np.int64)
+        arrays = info, labels, self.games, rows, seats, log.spans
+        in_parts(kernels.look, len(rows), self.runner_key.threads, *arrays)
+        return Views._from_parts(self.rules, self.runner_key, info, labels, log.events)
 
     def rewards(self, rows: Integers, by_points: bool = False) -> NDArray[np.float64]:
         """[rows, players]; zero for a game that is not over."""

@@ -14,7 +14,7 @@ from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.streams import STREAM
 from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, borrowed, copy_struct, struct
 from ..game.referee import final_reward, inlined_step, movers_actions, see, start
-from ..game.state import STATE, Seen
+from ..game.state import STATE, InfoState
 from .candidates import NO_ACTION
 from .event_log import END, LENGTH, START
 from .levels.heuristics import AGENT_STREAM, heuristic_action, worth_choosing
@@ -27,23 +27,26 @@ NOBODY, CALLER = -1, -2
 MORE_ROOM = 2**15  # in the event log
 
 _NOTHING, _CLUES, _HISTORY = map(int, Reads)
-_SEAT, _LEGAL, _GAME, _PLACE = views.SEAT, views.LEGAL, views.GAME, views.PLACE
+_SEAT, _LEGAL, _GAME, _SEAT_INDEX = views.SEAT, views.LEGAL, views.GAME, views.SEAT_INDEX
 _SEAT_SEED, _FIRST_EVENT, _EVENTS = views.SEAT_SEED, views.FIRST_EVENT, views.EVENTS
 
-# Who has a seat.
-CHAIR = struct(
+OCCUPANT = struct(  # of a seat
     stream=STREAM,  # a fused level's
-    seed=np.uint32,
-    agent=np.int16,
-    level=np.int8,
-    is_caller=np.bool_,
-    every_turn=np.bool_,
+    seed=np.uint32,  # for `reset` and `Views.random`
+    agent=np.int16,  # an index into the runner's agents
+    level=np.int8,  # the one that compiled code plays for it, or NOT_FUSED
+    is_caller=np.bool_,  # the runner stops at its choices
+    every_turn=np.bool_,  # it is asked at forced moves too
     cards_drawn=np.uint16,  # this and the rest are for reports
     wild_choices=np.uint16,  # plays where both a wild card and another fitted
     wilds_kept=np.uint16,  # those of them on which it played the other
 )
 GAME = struct(
-    seed=np.uint64, number=np.int64, actions=np.int64, state=STATE, chairs=(CHAIR, MAX_PLAYERS)
+    seed=np.uint64,  # of the deal
+    number=np.int64,  # for `Views.game`
+    actions=np.int64,  # how many were made
+    state=STATE,
+    occupants=(OCCUPANT, MAX_PLAYERS),
 )
 
 
@@ -65,7 +68,7 @@ def deal(
 
 @inlined
 def deal_one(
-    game: Game, span: Integers, seed: Any, number: int, rules: Any, deck: Any, reads: int
+    game: Game, span: Integers, seed: Any, number: int, rules: Any, deck: Any, reads: Any
 ) -> None:
     span[START], span[LENGTH] = span[START] + span[LENGTH], 0
     game.seed, game.number, game.actions = seed, number, 0
@@ -80,16 +83,20 @@ def take_up(games: Structs, legal: Integers, waiting_for: Integers) -> None:
 
 
 @entry
-def seat(games: Structs, rows: Integers, chairs: Structs, seating: Integers, seeds: Seeds) -> None:
+def seat(
+    games: Structs, rows: Integers, occupants: Structs, seating: Integers, seeds: Seeds
+) -> None:
     for at in range(len(rows)):
         for place in range(seating.shape[1]):
-            seat_one(games[rows[at]].chairs[place], chairs[seating[at, place]], seeds[at, place])
+            seat_one(
+                games[rows[at]].occupants[place], occupants[seating[at, place]], seeds[at, place]
+            )
 
 
 @inlined
-def seat_one(chair: Any, like: Any, seed: Any) -> None:
-    copy_struct(chair, like)
-    chair.seed, chair.stream.position = seed, seed ^ AGENT_STREAM
+def seat_one(occupant: Any, like: Any, seed: Any) -> None:
+    copy_struct(occupant, like)
+    occupant.seed, occupant.stream.position = seed, seed ^ AGENT_STREAM
 
 
 @entry
@@ -148,31 +155,33 @@ def fill_queue(queue: Integers, waiting_for: Integers, last_asked: int) -> tuple
 @inlined
 def play_on(game: Game, action: int, events: Events, span: Integers, reads: Any) -> tuple[int, int]:
     """Returns whom the game then waits for, and their legal actions."""
-    state, table = game.state, game.state.table
+    state, public = game.state, game.state.public
     at, end = span[START] + span[LENGTH], span[END]
     if action != NO_ACTION:
         _count_choice(game, action)
     while True:
         if action != NO_ACTION:
-            seat = mover_of(table)
-            held, event = table.hand_sizes[seat], inlined_step(state, action, reads >= _CLUES)
+            seat = mover_of(public)
+            held, event = public.hand_sizes[seat], inlined_step(state, action, reads >= _CLUES)
             game.actions += 1
             if action == DRAW:
-                game.chairs[seat].cards_drawn += table.hand_sizes[seat] - held
+                game.occupants[seat].cards_drawn += public.hand_sizes[seat] - held
             if reads >= _HISTORY:
                 events[np.uint64(at)], at = event, at + 1
-        if table.winners or (reads >= _HISTORY and at == end):
-            waiting_for, legal = NOBODY if table.winners else MORE_ROOM, 0
+        if public.winners or (reads >= _HISTORY and at == end):
+            waiting_for, legal = NOBODY if public.winners else MORE_ROOM, 0
             break
-        chair, hand = game.chairs[mover_of(table)], state.hands[mover_of(table)]
-        legal = legal_actions(table, hand)
-        if not legal & legal - 1 and not chair.every_turn:
+        occupant, hand = game.occupants[mover_of(public)], state.hands[mover_of(public)]
+        legal = legal_actions(public, hand)
+        if not legal & legal - 1 and not occupant.every_turn:
             action = lowest(legal)
-        elif chair.level != NOT_FUSED:
-            action = heuristic_action(chair.level, table, hand, worth_choosing(legal), chair.stream)
+        elif occupant.level != NOT_FUSED:
+            action = heuristic_action(
+                occupant.level, public, hand, worth_choosing(legal), occupant.stream
+            )
             _count_choice(game, action)
         else:
-            waiting_for = CALLER if chair.is_caller else chair.agent + 0
+            waiting_for = CALLER if occupant.is_caller else occupant.agent + 0
             break
     span[LENGTH] = at - span[START]
     return waiting_for, legal
@@ -180,19 +189,19 @@ def play_on(game: Game, action: int, events: Events, span: Integers, reads: Any)
 
 @inlined
 def _count_choice(game: Game, action: int) -> None:
-    table = game.state.table
-    chair, wild = game.chairs[mover_of(table)], table.rules.wild
-    playable = game.state.hands[mover_of(table)] & table.playable
+    public = game.state.public
+    occupant, wild = game.occupants[mover_of(public)], public.rules.wild
+    playable = game.state.hands[mover_of(public)] & public.playable
     could_keep_wild = (action < CARDS) & (playable & wild != 0) & (playable & ~wild != 0)
-    chair.wild_choices += could_keep_wild
-    chair.wilds_kept += could_keep_wild & (wild >> action & 1 == 0)
+    occupant.wild_choices += could_keep_wild
+    occupant.wilds_kept += could_keep_wild & (wild >> action & 1 == 0)
 
 
 @entry
 def look(
     first: int,
     end: int,
-    seen: Structs,
+    info: Structs,
     labels: Integers,
     games: Structs,
     rows: Integers,
@@ -203,17 +212,19 @@ def look(
     labels, spans = borrowed(labels), borrowed(spans)
     for at in range(first, end):
         game = games[rows[at]]
-        viewer = seats[at] if len(seats) else game.state.table.mover
-        look_at(seen[at], labels[:, at], game, spans[:, rows[at]], rows[at], viewer)
+        viewer = seats[at] if len(seats) else game.state.public.mover
+        look_at(info[at], labels[:, at], game, spans[:, rows[at]], rows[at], viewer)
 
 
 @inlined
-def look_at(seen: Seen, labels: Integers, game: Game, span: Integers, row: int, seat: int) -> None:
-    see(seen, game.state, seat)
+def look_at(
+    info: InfoState, labels: Integers, game: Game, span: Integers, row: int, seat: int
+) -> None:
+    see(info, game.state, seat)
     labels[_FIRST_EVENT], labels[_EVENTS] = span[START], span[LENGTH]
-    labels[_SEAT], labels[_LEGAL] = seat, seen.legal
-    labels[_GAME], labels[_SEAT_SEED] = game.number, game.chairs[seat].seed
-    labels[_PLACE] = row * game.state.table.rules.players + seat
+    labels[_SEAT], labels[_LEGAL] = seat, info.legal
+    labels[_GAME], labels[_SEAT_SEED] = game.number, game.occupants[seat].seed
+    labels[_SEAT_INDEX] = row * game.state.public.rules.players + seat
 
 
 @entry

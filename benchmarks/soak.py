@@ -24,7 +24,7 @@ from crazy_eights.game.plumbing.streams import child_seeds
 from crazy_eights.game.plumbing.structs import Integers, Seeds, Structs
 from crazy_eights.game.referee import NO_DECK, movers_actions, see, start, step
 from crazy_eights.game.rules import EFFECTS
-from crazy_eights.game.state import SEEN, STATE, State, pack_rules
+from crazy_eights.game.state import INFO_STATE, STATE, State, pack_rules
 
 _GAMES_A_RULE_SET = 1000
 _EXPERT, _EXPERT_SHARE = 0, 0.002  # of the seats; its play-outs are games too, but are not counted
@@ -57,26 +57,26 @@ def soak_one_rule_set(number: int) -> int:
     rules, rows = any_rules(rng), np.arange(_GAMES_A_RULE_SET)
     levels = rng.integers(EASY, HARD + 1, size=(len(rows), rules.players))
     levels[rng.random(levels.shape) < _EXPERT_SHARE] = _EXPERT
-    states, seen, memory = (
+    states, info, memory = (
         np.zeros(len(rows), STATE),
-        np.zeros(len(rows), SEEN),
+        np.zeros(len(rows), INFO_STATE),
         np.zeros(1, MEMORY),
     )
     memory["stream"]["position"] = number
     scratch = memory, np.zeros(1, SEARCH), np.zeros(1, np.int64), NO_DECK
     seeds = child_seeds(number, rows)
-    fault, row = _play_checked(states, seen, pack_rules(rules), seeds, levels, *scratch)
+    fault, row = _play_checked(states, info, pack_rules(rules), seeds, levels, *scratch)
     if fault:
         sys.exit(f"{FAULTS[fault]} in game {row} of rule set {number}: {rules}")
-    numbers = observations(seen, rules)
+    numbers = observations(info, rules)
     assert ((numbers >= 0) & (numbers <= 1)).all(), number
-    return int(states["table"]["plays"].sum())
+    return int(states["public"]["plays"].sum())
 
 
 @entry
 def _play_checked(
     states: Structs,
-    seen: Structs,
+    info: Structs,
     rules: Structs,
     seeds: Seeds,
     levels: Integers,
@@ -86,19 +86,19 @@ def _play_checked(
     no_deck: Structs,
 ) -> tuple[int, int]:
     for row in range(len(states)):
-        state, table = states[row], states[row].table
+        state, public = states[row], states[row].public
         start(state, rules[0], seeds[row], no_deck, True)
-        actions_left = CARDS * (table.rules.max_plays + CARDS)
-        while not table.winners:
-            legal, level = movers_actions(state), levels[row, table.mover]
+        actions_left = CARDS * (public.rules.max_plays + CARDS)
+        while not public.winners:
+            legal, level = movers_actions(state), levels[row, public.mover]
             if level == _EXPERT:
-                see(seen[row], state, table.mover)
-                expert_actions(chosen, seen[row : row + 1], memory, 2, searches, False)
+                see(info[row], state, public.mover)
+                expert_actions(chosen, info[row : row + 1], memory, 2, searches, False)
             else:
                 # Now and then Easy may also draw or keep a card, as a learner would.
                 choices = worth_choosing(legal) if level != EASY or row % 8 else legal
-                hand = state.hands[table.mover]
-                chosen[0] = heuristic_action(level, table, hand, choices, memory[0].stream)
+                hand = state.hands[public.mover]
+                chosen[0] = heuristic_action(level, public, hand, choices, memory[0].stream)
             if not legal >> chosen[0] & 1:
                 return 1, row
             step(state, chosen[0])
@@ -106,21 +106,21 @@ def _play_checked(
                 return 2, row
             if (actions_left := actions_left - 1) < 0:
                 return 3, row
-        see(seen[row], state, row % 2)
+        see(info[row], state, row % 2)
     return 0, 0
 
 
 @inlined
 def _cards_add_up(state: State) -> bool:
-    table, pack = state.table, state.table.rules.pack
-    cards, held, sizes_agree = table.pile, 0, True
-    for seat in range(table.rules.players):
+    public, pack = state.public, state.public.rules.pack
+    cards, held, sizes_agree = public.pile, 0, True
+    for seat in range(public.rules.players):
         cards |= state.hands[seat]
-        held += table.hand_sizes[seat]
-        sizes_agree &= count(state.hands[seat]) == table.hand_sizes[seat]
-    for place in range(table.stock_size):
+        held += public.hand_sizes[seat]
+        sizes_agree &= count(state.hands[seat]) == public.hand_sizes[seat]
+    for place in range(public.stock_size):
         cards |= 1 << state.stock[place]
-    total = held + count(table.pile) + table.stock_size
+    total = held + count(public.pile) + public.stock_size
     return sizes_agree and cards == pack and total == count(pack) and held == state.clues.slots
 
 

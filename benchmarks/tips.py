@@ -17,7 +17,7 @@ from crazy_eights.game.plumbing.structs import Flags, Integers, Structs
 from timing import print_table
 
 GAMES = 100_000
-# Given each candidate's SEEN and the moves: which candidates the tip is about, and which obey it.
+# Given the candidates and their INFO_STATEs: which ones the tip is about, and which obey it.
 Tip = Callable[[Structs, Choices], tuple[Flags, Flags]]
 
 
@@ -27,21 +27,21 @@ def suits(moves: Choices) -> Integers:
     )
 
 
-def save_eights(seen: Structs, moves: Choices) -> tuple[Flags, Flags]:
-    return np.ones(len(seen), bool), moves.candidates < NAME_SUIT
+def save_eights(info: Structs, moves: Choices) -> tuple[Flags, Flags]:
+    return np.ones(len(info), bool), moves.candidates < NAME_SUIT
 
 
-def long_suit(seen: Structs, moves: Choices) -> tuple[Flags, Flags]:
+def long_suit(info: Structs, moves: Choices) -> tuple[Flags, Flags]:
     plain = moves.candidates < NAME_SUIT
-    hands = seen["hand"] & ~seen["table"]["rules"]["wild"]
+    hands = info["hand"] & ~info["public"]["rules"]["wild"]
     lengths = np.bitwise_count(hands & CLUBS << suits(moves)) * plain
     longest = np.maximum.reduceat(lengths, moves.starts[:-1]).repeat(np.diff(moves.starts))
     return plain, lengths == longest
 
 
-def suit_drawn_on(seen: Structs, moves: Choices) -> tuple[Flags, Flags]:
-    table = seen["table"]
-    stuck = table["stuck_suit"][np.arange(len(seen)), 1 - table["mover"]]
+def suit_drawn_on(info: Structs, moves: Choices) -> tuple[Flags, Flags]:
+    public = info["public"]
+    stuck = public["stuck_suit"][np.arange(len(info)), 1 - public["mover"]]
     return moves.candidates < NAME_SUIT, suits(moves) == stuck
 
 
@@ -56,7 +56,7 @@ class Obedient:
         moves, _, outputs = scores = self._network.scores(views)
         best = scores.best()
         starts, sizes = moves.starts[:-1], np.diff(moves.starts)
-        about, obeys = self._tip(views.as_seen().repeat(sizes), moves)
+        about, obeys = self._tip(views.info_states().repeat(sizes), moves)
         applies = about[best] & np.logical_or.reduceat(about & obeys, starts)
         applies &= np.logical_or.reduceat(about & ~obeys, starts)
         self.counts["applies"] += applies.sum()

@@ -9,7 +9,7 @@ from . import options
 def play(
     agents: Annotated[
         list[str] | None,
-        Argument(help=f"A rival for each other seat, or one for all: human, {options.AGENT_HELP}"),
+        Argument(help=f"The other seats, or one name for all: human, {options.AGENT_HELP}"),
     ] = None,
     rules: options.Rules = None,
     players: options.Players = None,
@@ -32,7 +32,7 @@ def play(
     in_lines = options.use_lines(plain) or not can_draw_cards()
     has_arguments = bool(agents) or any(given is not None for given in (rules, players, to, seed))
     if go_on and has_arguments:
-        raise InputError("--continue keeps the game's rivals, rules and score, so give it alone")
+        raise InputError("--continue keeps the game's players, rules and score: give it alone")
     with announce_compilation():
         if go_on:
             if not (unfinished := store.last_unfinished()):
@@ -40,8 +40,8 @@ def play(
                 raise InputError(". ".join([missing, *store.take_notices()]))
             sitting = Sitting.continued(unfinished[0], store)
         elif has_arguments:
-            rivals = agents or [never_a_path(Preferences().opponent)]
-            sitting = Sitting(rivals, options.chosen_rules(rules, players), seed, store, to)
+            opponents = agents or [never_a_path(Preferences().opponent)]
+            sitting = Sitting(opponents, options.chosen_rules(rules, players), seed, store, to)
         if in_lines:
             from ..play.plain import play_in_lines
 

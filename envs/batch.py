@@ -13,7 +13,7 @@ from ..game.plumbing.structs import Flags, Integers
 from ..game.rules import RulesLike
 from .common import Reward
 from .opponents import LEARNER, Opponents
-from .tables import Tables
+from .sub_envs import SubEnvs
 
 
 class BatchEnv:
@@ -36,51 +36,51 @@ class BatchEnv:
         threads = (
             all_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
         )
-        self._tables = Tables(n_envs, self.rules, opponent, reward, threads=threads)
-        self._tables.reseed(self._tables.seeds_from(seed))
-        self.num_envs = len(self._tables.rows)
+        self._envs = SubEnvs(n_envs, self.rules, opponent, reward, threads=threads)
+        self._envs.reseed(self._envs.seeds_from(seed))
+        self.num_envs = len(self._envs.rows)
 
     def __len__(self) -> int:
         return self.num_envs
 
     def reset(self, seed: int | None = None) -> Views:
         """Deal new games: the next ones, or with `seed` those that a new env would start with."""
-        tables = self._tables
+        envs = self._envs
         if seed is not None:
-            tables.reseed(tables.seeds_from(seed))
-        tables.deal(tables.rows)
-        return tables.runner.views(tables.rows)
+            envs.reseed(envs.seeds_from(seed))
+        envs.deal(envs.rows)
+        return envs.runner.views(envs.rows)
 
     def step(self, actions: Any) -> tuple[Views, NDArray[np.float32], Flags]:
         """The next choices, the rewards by seat, and which games ended and were dealt anew.
 
         An illegal action raises, and no game has changed.
         """
-        tables, rows = self._tables, self._tables.rows
+        envs, rows = self._envs, self._envs.rows
         actions = as_actions(actions, len(rows))
-        tables.check_in_play(slice(None))
-        if (row := tables.runner.first_illegal(rows, actions)) >= 0:
-            why = tables.runner.refusal(row, int(actions[row]))
+        envs.check_in_play(slice(None))
+        if (row := envs.runner.first_illegal(rows, actions)) >= 0:
+            why = envs.runner.refusal(row, int(actions[row]))
             raise IllegalActionError(f"in game {row} of the batch, {why}")
-        return tables.play_and_deal(actions)
+        return envs.play_and_deal(actions)
 
     def hands(self) -> Flags:
         """[n, players, 52]: the true hands by seat, for training targets. No agent gets them."""
         self._check_dealt(slice(None))
-        return self._tables.runner.hands(self._tables.rows)
+        return self._envs.runner.hands(self._envs.rows)
 
     @property
     def opponents(self) -> Integers:
         """[n, players]: each seat's index into `opponent`, and -1 for yours."""
         self._check_dealt(slice(None))
-        return self._tables.runner.seating(slice(None)) - (LEARNER + 1)
+        return self._envs.runner.seating(slice(None)) - (LEARNER + 1)
 
     def _check_dealt(self, rows: Any) -> None:
-        if not self._tables.in_play[rows].all():
+        if not self._envs.in_play[rows].all():
             raise InputError("call reset() first")
 
     def game(self, index: int) -> Game:
         """A copy of one game with all its cards, for records and debugging."""
         index = whole_number("index", index, 0, self.num_envs - 1)
         self._check_dealt(index)
-        return self._tables.runner.game(index)
+        return self._envs.runner.game(index)

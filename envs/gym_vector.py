@@ -17,7 +17,7 @@ from ..game.rules import RulesLike
 from .common import Reward, deck_option, observation_box
 from .opponents import DEFAULT_OPPONENT, Opponents
 from .single import CrazyEightsEnv, SingleEnvs
-from .tables import single_learner_tables
+from .sub_envs import single_learner_envs
 
 Info = dict[str, Any]
 
@@ -40,9 +40,9 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.rules, self.render_mode = Rules.load(rules, **rule_changes), render_mode
-        self._tables = single_learner_tables(num_envs, self.rules, opponent, reward)
-        self._singles = SingleEnvs(self._tables, render_mode)
-        self.num_envs = len(self._tables.rows)
+        self._envs = single_learner_envs(num_envs, self.rules, opponent, reward)
+        self._singles = SingleEnvs(self._envs, render_mode)
+        self.num_envs = len(self._envs.rows)
         self._to_reset = np.zeros(self.num_envs, bool)
         self.single_observation_space = observation_box(self.rules)
         self.single_action_space = gymnasium.spaces.Discrete(ACTIONS)
@@ -52,13 +52,13 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Floats, Info]:
-        tables, rows = self._tables, self._tables.rows
+        envs, rows = self._envs, self._envs.rows
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
             chosen = np.asarray(options.pop("reset_mask"))
             if chosen.shape != rows.shape or chosen.dtype != bool:
                 raise InputError(f"reset_mask must be {len(rows)} bools, not {brief(chosen)}")
-            if not tables.runner.was_dealt(~chosen):
+            if not envs.runner.was_dealt(~chosen):
                 raise InputError("call reset() without a reset_mask first")
             rows = rows[chosen]
         deck = deck_option(options, self.rules)
@@ -66,8 +66,8 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
             self._seed_each(seed, rows)
         elif seed is not None:
             super().reset(seed=check_seed(seed))
-            tables.reseed(tables.seeds_from(seed)[rows], rows)
-        tables.deal(rows, deck)
+            envs.reseed(envs.seeds_from(seed)[rows], rows)
+        envs.deal(rows, deck)
         self._to_reset[rows] = False
         return self._observe({})
 
@@ -76,27 +76,27 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
             raise InputError(f"give one seed, or a list of {self.num_envs}, not {brief(seeds)}")
         seeded = [row for row in rows.tolist() if seeds[row] is not None]
         derived = [derive_seed(seeds[row], Purpose.ENVIRONMENT) for row in seeded]
-        self._tables.reseed(np.array(derived, np.uint64), seeded)
+        self._envs.reseed(np.array(derived, np.uint64), seeded)
 
     def step(self, actions: Any) -> tuple[Floats, Any, Flags, Flags, Info]:
-        tables, rows, resting = self._tables, self._tables.rows, self._to_reset
-        actions, moving = tables.checked(actions), rows[~resting]
+        envs, rows, resting = self._envs, self._envs.rows, self._to_reset
+        actions, moving = envs.checked(actions), rows[~resting]
         rewards, (done, forfeits) = np.zeros(len(rows)), np.zeros((2, len(rows)), bool)
-        outcome = tables.play_or_forfeit(moving, actions[moving])
+        outcome = envs.play_or_forfeit(moving, actions[moving])
         rewards[moving], done[moving], forfeits[moving] = outcome
         info = {"illegal_action": forfeits, "_illegal_action": forfeits} if forfeits.any() else {}
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
-            tables.deal(rows[resting])
+            envs.deal(rows[resting])
             self._to_reset = done.copy()
         elif self.autoreset_mode == AutoresetMode.SAME_STEP and done.any():
             info = self._final(done, info)
-            tables.deal(rows[done])
+            envs.deal(rows[done])
         observations, info = self._observe(info)
         return observations, rewards, done, np.zeros(len(rows), bool), info
 
     def _final(self, done: Flags, info: Info) -> Info:
-        ended, observations = self._tables.rows[done], np.full(self.num_envs, None)
-        for row, last in zip(ended, self._tables.views(ended).observation(), strict=True):
+        ended, observations = self._envs.rows[done], np.full(self.num_envs, None)
+        for row, last in zip(ended, self._envs.views(ended).observation(), strict=True):
             observations[row] = last
         masks = self.action_masks().view(np.int8) * done[:, None]
         info = info | {"action_mask": masks, "_action_mask": done.copy()}
@@ -107,12 +107,12 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
         if self.render_mode == "human":
             self.render()
         masks, everywhere = self.action_masks().view(np.int8), np.ones(self.num_envs, bool)
-        observations = self._tables.views(self._tables.rows).observation()
+        observations = self._envs.views(self._envs.rows).observation()
         return observations, info | {"action_mask": masks, "_action_mask": everywhere}
 
     def action_masks(self) -> Flags:
         """[num_envs, 58], for the latest observations. No row is empty."""
-        return self._tables.masks(self._tables.rows)
+        return self._envs.masks(self._envs.rows)
 
     def render(self) -> tuple[Any, ...]:
         return self.call("render")

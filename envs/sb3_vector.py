@@ -18,7 +18,7 @@ from ..game.rules import RulesLike
 from .common import Reward, deck_option, observation_box
 from .opponents import Opponents
 from .single import CrazyEightsEnv, SingleEnvs
-from .tables import single_learner_tables
+from .sub_envs import single_learner_envs
 
 # The same in every env, so that asking for them need not make a single env for each game.
 _SHARED = ("rules", "render_mode", "observation_space", "action_space")
@@ -38,10 +38,10 @@ class CrazyEightsVecEnv(VecEnv):
         **rule_changes: Any,
     ) -> None:
         self.rules, self.render_mode = Rules.load(rules, **rule_changes), render_mode
-        self._tables = single_learner_tables(n_envs, self.rules, opponent, reward)
-        self._singles = SingleEnvs(self._tables, render_mode)
+        self._envs = single_learner_envs(n_envs, self.rules, opponent, reward)
+        self._singles = SingleEnvs(self._envs, render_mode)
         self._actions: Integers | None = None
-        size = len(self._tables.rows)
+        size = len(self._envs.rows)
         self._lengths = np.zeros(size, np.int64)
         super().__init__(size, observation_box(self.rules), gymnasium.spaces.Discrete(ACTIONS))
         self.metadata = dict(CrazyEightsEnv.metadata)
@@ -49,43 +49,43 @@ class CrazyEightsVecEnv(VecEnv):
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """As in SB3, it takes effect at the next reset."""
-        self._seeds = self._tables.seeds_from(check_seed(seed)).tolist()
+        self._seeds = self._envs.seeds_from(check_seed(seed)).tolist()
         return self._seeds
 
     def reset(self) -> Floats:
-        tables, self._actions = self._tables, None
+        envs, self._actions = self._envs, None
         if len(self._options) != self.num_envs:
             raise InputError(f"set_options takes a dict, or a list of {self.num_envs}")
         rows_by_deck: dict[Any, list[int]] = {}
         for row, options in enumerate(self._options):
             rows_by_deck.setdefault(deck_option(options or None, self.rules), []).append(row)
         if self._seeds[0] is not None:
-            tables.reseed(np.array(self._seeds, np.uint64))
+            envs.reseed(np.array(self._seeds, np.uint64))
         self._lengths[:] = 0
         self._reset_seeds()
         self._reset_options()
         for deck, rows in rows_by_deck.items():
-            tables.deal(np.array(rows), deck)
+            envs.deal(np.array(rows), deck)
         self.reset_infos = [{"action_mask": mask} for mask in self.action_masks().view(np.int8)]
         return self._observe()
 
     def action_masks(self) -> Flags:
         """[n_envs, 58], for the latest observations."""
-        if not self._tables.in_play.any():
+        if not self._envs.in_play.any():
             raise InputError("call reset() first")
-        return self._tables.masks(self._tables.rows)
+        return self._envs.masks(self._envs.rows)
 
     def step_async(self, actions: Any) -> None:
-        self._actions = self._tables.checked(actions)
+        self._actions = self._envs.checked(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
-        tables, actions, self._actions = self._tables, self._actions, None
+        envs, actions, self._actions = self._envs, self._actions, None
         if actions is None:
             raise InputError("call step_async() before step_wait()")
-        rewards, done, forfeits = tables.play_or_forfeit(tables.rows, actions)
-        ended = tables.rows[done]
-        last_observations = tables.views(ended).observation()
-        tables.deal(ended)
+        rewards, done, forfeits = envs.play_or_forfeit(envs.rows, actions)
+        ended = envs.rows[done]
+        last_observations = envs.views(ended).observation()
+        envs.deal(ended)
         masks = self.action_masks().view(np.int8)
         infos: Any = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
         self._lengths += 1
@@ -102,7 +102,7 @@ class CrazyEightsVecEnv(VecEnv):
     def _observe(self) -> Floats:
         if self.render_mode == "human":
             self.env_method("render")
-        return self._tables.views(self._tables.rows).observation()
+        return self._envs.views(self._envs.rows).observation()
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **options: Any
@@ -110,21 +110,23 @@ class CrazyEightsVecEnv(VecEnv):
         if method_name == "action_masks":
             masks = self.action_masks()
             return list(masks if indices is None else masks[list(self._get_indices(indices))])
-        return [getattr(env, method_name)(*method_args, **options) for env in self._envs(indices)]
+        return [
+            getattr(env, method_name)(*method_args, **options) for env in self._singles_at(indices)
+        ]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if attr_name in _SHARED and not self._singles:
             return [getattr(self, attr_name) for _ in self._get_indices(indices)]
-        return [getattr(env, attr_name) for env in self._envs(indices)]
+        return [getattr(env, attr_name) for env in self._singles_at(indices)]
 
     def has_attr(self, attr_name: str) -> bool:
         return hasattr(CrazyEightsEnv, attr_name) or super().has_attr(attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        for env in self._envs(indices):
+        for env in self._singles_at(indices):
             setattr(env, attr_name, value)
 
-    def _envs(self, indices: VecEnvIndices) -> list[CrazyEightsEnv]:
+    def _singles_at(self, indices: VecEnvIndices) -> list[CrazyEightsEnv]:
         return [self._singles[index] for index in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:

@@ -14,7 +14,7 @@ from ..game.rules import RulesLike
 from .common import Reward, deck_option, observation_box
 from .opponents import DEFAULT_OPPONENT, Opponents
 from .rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render
-from .tables import Tables, single_learner_tables
+from .sub_envs import SubEnvs, single_learner_envs
 
 
 class CrazyEightsEnv(gymnasium.Env[Floats, Any]):
@@ -31,49 +31,49 @@ class CrazyEightsEnv(gymnasium.Env[Floats, Any]):
         **rule_changes: Any,
     ) -> None:
         rules = Rules.load(rules, **rule_changes)
-        self._sit(single_learner_tables(1, rules, opponent, reward, lend=True), 0, render_mode)
+        self._sit(single_learner_envs(1, rules, opponent, reward, lend=True), 0, render_mode)
 
     @classmethod
-    def at(cls, tables: Tables, row: int, render_mode: str | None) -> "CrazyEightsEnv":
+    def at(cls, envs: SubEnvs, row: int, render_mode: str | None) -> "CrazyEightsEnv":
         """One game of a vector env."""
         env = object.__new__(cls)
-        env._sit(tables, row, render_mode)
+        env._sit(envs, row, render_mode)
         return env
 
-    def _sit(self, tables: Tables, row: int, render_mode: str | None) -> None:
-        self.rules = tables.rules
+    def _sit(self, envs: SubEnvs, row: int, render_mode: str | None) -> None:
+        self.rules = envs.rules
         self.render_mode = check_render_mode(render_mode)
         self.observation_space = observation_box(self.rules)
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)
-        self._tables, self._row, self._rows = tables, row, np.array([row])
+        self._envs, self._row, self._rows = envs, row, np.array([row])
 
     @property
     def game(self) -> Game:
         """A copy of the game with all its cards, for records and debugging."""
-        if not self._tables.runner.was_dealt(self._row):
+        if not self._envs.runner.was_dealt(self._row):
             raise InputError("call reset() first")
-        return self._tables.runner.game(self._row)
+        return self._envs.runner.game(self._row)
 
     @property
     def seat(self) -> int:
-        return int(self._tables.seats[self._row])
+        return int(self._envs.seats[self._row])
 
     def view(self) -> View:
         return self.game.view(self.seat)
 
     def action_masks(self) -> Flags:
-        return self._tables.masks(self._rows)[0]
+        return self._envs.masks(self._rows)[0]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         deck = deck_option(options, self.rules)
         super().reset(seed=None if seed is None else check_seed(seed))
-        self._tables.deal(self._rows, deck, self._draw_seed)
+        self._envs.deal(self._rows, deck, self._draw_seed)
         return self._observe()
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        outcome = self._tables.play_or_forfeit(self._rows, np.array([check_action(action)]))
+        outcome = self._envs.play_or_forfeit(self._rows, np.array([check_action(action)]))
         observation, info = self._observe()
         if outcome.forfeits[0]:
             info["illegal_action"] = True
@@ -88,16 +88,16 @@ class CrazyEightsEnv(gymnasium.Env[Floats, Any]):
     def _observe(self) -> tuple[Floats, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observation = self._tables.views(self._rows).observation()[0]
+        observation = self._envs.views(self._rows).observation()[0]
         return observation, {"action_mask": self.action_masks().view(np.int8)}
 
 
 class SingleEnvs(dict[int, CrazyEightsEnv]):
     """A vector env's games as single envs, each made when it is first asked for."""
 
-    def __init__(self, tables: Tables, render_mode: str | None) -> None:
-        self._tables, self._render_mode = tables, check_render_mode(render_mode)
+    def __init__(self, envs: SubEnvs, render_mode: str | None) -> None:
+        self._envs, self._render_mode = envs, check_render_mode(render_mode)
 
     def __missing__(self, index: int) -> CrazyEightsEnv:
-        row = range(len(self._tables.rows))[index]
-        return self.setdefault(row, CrazyEightsEnv.at(self._tables, row, self._render_mode))
+        row = range(len(self._envs.rows))[index]
+        return self.setdefault(row, CrazyEightsEnv.at(self._envs, row, self._render_mode))

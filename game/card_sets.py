@@ -2,7 +2,7 @@
 
 from .cards import CLUBS, ONE_RANK, SUITS
 from .plumbing.compiled import inlined
-from .state import Table
+from .state import PublicState
 
 
 @inlined
@@ -18,17 +18,17 @@ def whole_ranks(cards: int) -> int:
 
 
 @inlined
-def plain_cards(table: Table, suit: int) -> int:
+def plain_cards(public: PublicState, suit: int) -> int:
     """The cards of a suit, but for its wild card."""
-    return CLUBS << suit & ~table.rules.wild
+    return CLUBS << suit & ~public.rules.wild
 
 
 @inlined
-def is_wild(table: Table, action: int) -> int:
-    return table.rules.wild >> action & 1
+def is_wild(public: PublicState, action: int) -> int:
+    return public.rules.wild >> action & 1
 
 
 @inlined
-def unseen_cards(table: Table, hand: int) -> int:
+def unseen_cards(public: PublicState, hand: int) -> int:
     """The cards in the stock and in the other hands."""
-    return table.rules.pack & ~table.pile & ~hand
+    return public.rules.pack & ~public.pile & ~hand

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .engine import mover_of
 from .plumbing.compiled import entry, inlined
 from .plumbing.structs import Integers
-from .state import Table
+from .state import PublicState
 
 Events: TypeAlias = NDArray[np.uint32]
 
@@ -63,15 +63,15 @@ def part_of(event: Any, part: tuple[int, int]) -> Any:
 
 
 @inlined
-def event_for(table: Table, action: int) -> Any:
+def event_for(public: PublicState, action: int) -> Any:
     """The event of an action that is about to be made, but for what a draw brings."""
     return (
-        table.mover << SEAT[0]
+        public.mover << SEAT[0]
         | action << ACTION[0]
-        | table.suit + 1 << SUIT_PLUS_ONE[0]
-        | table.penalty >> 1 << PENALTY_PAIRS[0]
-        | table.hand_sizes[mover_of(table)] + 0 << HAND_SIZE[0]
-        | (table.draws_this_turn > 0) + 0 << AFTER_DRAW[0]
+        | public.suit + 1 << SUIT_PLUS_ONE[0]
+        | public.penalty >> 1 << PENALTY_PAIRS[0]
+        | public.hand_sizes[mover_of(public)] + 0 << HAND_SIZE[0]
+        | (public.draws_this_turn > 0) + 0 << AFTER_DRAW[0]
     )
 
 

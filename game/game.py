@@ -18,7 +18,7 @@ from .positions import Cards, arrange
 from .public_moves import Moves, replay_moves
 from .referee import NO_DECK, final_reward, movers_actions, see, start, step
 from .rules import Rules, RulesLike
-from .state import SEEN, STATE, pack_rules
+from .state import INFO_STATE, STATE, pack_rules
 from .view import View
 
 Beginning = Literal["dealt", "imagined", "arranged", "copied from Games"]
@@ -117,9 +117,9 @@ class Game:
     def view(self, seat: int | None = None) -> View:
         """What `seat` knows; by default, the mover."""
         seat = self._mover if seat is None else self._check_seat(seat)
-        seen = np.frombuffer(bytearray(SEEN.itemsize), SEEN)  # quicker than np.empty
-        legal = _see(seen, self._states, seat)
-        return View._from_parts(self.rules, seat, legal, seen.tobytes(), self._events.tobytes())
+        info = np.frombuffer(bytearray(INFO_STATE.itemsize), INFO_STATE)  # quicker than np.empty
+        legal = _see(info, self._states, seat)
+        return View._from_parts(self.rules, seat, legal, info.tobytes(), self._events.tobytes())
 
     def observe(self, seat: int) -> tuple[Floats, NDArray[np.int8]]:
         """The observation and the mask of `view(seat)`, without the time for making the view."""
@@ -165,7 +165,7 @@ class Game:
 
     @property
     def starter(self) -> int:
-        return int(self._states["table"]["starter"][0])
+        return int(self._states["public"]["starter"][0])
 
     @property
     def hands(self) -> tuple[tuple[int, ...], ...]:
@@ -174,7 +174,7 @@ class Game:
     @property
     def stock(self) -> tuple[int, ...]:
         """In the order of drawing."""
-        size = self._states["table"]["stock_size"][0]
+        size = self._states["public"]["stock_size"][0]
         return tuple(self._states["stock"][0, :size][::-1].tolist())
 
     @property
@@ -183,7 +183,7 @@ class Game:
 
     @property
     def winners(self) -> tuple[int, ...]:
-        return members(int(self._states["table"]["winners"][0]))
+        return members(int(self._states["public"]["winners"][0]))
 
     @property
     def ending(self) -> Literal["out", "blocked", "max_plays"] | None:
@@ -247,24 +247,24 @@ def check_deck(deck: Any, rules: Rules) -> tuple[int, ...]:
 @entry
 def _start(states: Structs, rules: Structs, seed: Any, deck: NDArray[np.int8]) -> tuple[int, int]:
     start(states[0], rules[0], seed, deck, True)
-    return movers_actions(states[0]), states[0].table.mover
+    return movers_actions(states[0]), states[0].public.mover
 
 
 @entry
 def _step(states: Structs, action: int) -> tuple[int, int, int]:
     event = step(states[0], action)
-    return movers_actions(states[0]), states[0].table.mover, event
+    return movers_actions(states[0]), states[0].public.mover, event
 
 
 @entry
 def _turn(states: Structs) -> tuple[int, int]:
-    return movers_actions(states[0]), states[0].table.mover
+    return movers_actions(states[0]), states[0].public.mover
 
 
 @entry
-def _see(seen: Structs, states: Structs, seat: int) -> int:
-    see(seen[0], states[0], seat)
-    return seen[0].legal
+def _see(info: Structs, states: Structs, seat: int) -> int:
+    see(info[0], states[0], seat)
+    return info[0].legal
 
 
 @entry
@@ -272,8 +272,8 @@ def _observe(
     observation: Floats, mask: NDArray[np.int8], states: Structs, seat: int, beliefs: Structs
 ) -> None:
     state = states[0]
-    observe(observation, state.table, state.clues, seat, state.hands[seat], beliefs[0])
-    legal = movers_actions(state) if state.table.mover == seat else 0
+    observe(observation, state.public, state.clues, seat, state.hands[seat], beliefs[0])
+    legal = movers_actions(state) if state.public.mover == seat else 0
     for action in range(ACTIONS):
         mask[action] = legal >> action & 1
 

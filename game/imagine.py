@@ -18,7 +18,9 @@ def imagine_deals(view: View, count: int, seed: int | None = None) -> list[Game]
         raise InputError(f"imagine_deals takes a View, not a {type(view).__name__}")
     count = whole_number("count", count, 1, MAX_DEALS)
     states = np.zeros(count, STATE)
-    imagine_into(states, view.as_seen(), np.array([derive_seed(seed, Purpose.AGENT)], np.uint64))
+    imagine_into(
+        states, view.info_states(), np.array([derive_seed(seed, Purpose.AGENT)], np.uint64)
+    )
     return [
         Game._from_parts(view.rules, states[row : row + 1], view._events, "imagined")
         for row in range(count)

@@ -54,14 +54,14 @@ def arrange(
     rng = np.random.default_rng(seed)
     stock = rng.permutation(unknown).tolist()
     states = np.zeros(1, STATE)
-    table = states["table"]
+    public = states["public"]
     for seat, (cards, size) in enumerate(zip(known, sizes, strict=True)):
         states["hands"][0, seat] = as_set(cards or [stock.pop() for _ in range(size)])
     states["stock"][0, : len(stock)] = stock
     states["stream"]["position"] = rng.integers(2**64, dtype=np.uint64)
-    table["rules"], table["arranged"], table["stock_size"] = pack_rules(rules), True, len(stock)
-    table["hand_sizes"][0, : rules.players] = sizes
-    table["mover"] = whole_number("mover", mover, 0, rules.players - 1)
+    public["rules"], public["arranged"], public["stock_size"] = pack_rules(rules), True, len(stock)
+    public["hand_sizes"][0, : rules.players] = sizes
+    public["mover"] = whole_number("mover", mover, 0, rules.players - 1)
     if type(direction) is not int or direction not in ((1, -1) if rules.reverse else (1,)):
         allowed = "1 or -1" if rules.reverse else "1, as no card turns it under these rules"
         raise InputError(f"direction must be {allowed}, not {brief(direction)}")
@@ -131,7 +131,7 @@ def _owed(rules: Rules, pile: list[int], penalty: int) -> int:
 
 @entry
 def _begin(states: Structs, top: int, pile: int, suit: int, penalty: int, direction: int) -> None:
-    table = states[0].table
-    begin_on(table, top, suit, penalty)
-    table.pile, table.direction = pile, direction
-    begin_clues(states[0].clues, table)
+    public = states[0].public
+    begin_on(public, top, suit, penalty)
+    public.pile, public.direction = pile, direction
+    begin_clues(states[0].clues, public)

@@ -17,7 +17,7 @@ from .plumbing.structs import Structs
 from .positions import Cards, read_cards
 from .referee import see, step
 from .rules import Rules
-from .state import SEEN, STATE, pack_rules
+from .state import INFO_STATE, STATE, pack_rules
 
 Moves = str | Sequence[str | int]  # "5h draw 8s hearts", or a list of such words or of actions
 MAX_MOVES = 10_000
@@ -44,7 +44,7 @@ def replay_moves(
         number = _first_conflict(rules, turned, actions, held)
         cause = f"move {number} ({action_code(actions[number - 1])})" if number else "the starter"
         raise InputError(f"the hand {' '.join(map(action_code, held))} does not fit {cause}")
-    imagine_into(replay.states, replay.seen_with(as_set(held)), np.array([seed], np.uint64))
+    imagine_into(replay.states, replay.info_with(as_set(held)), np.array([seed], np.uint64))
     return replay.states, events.tobytes()
 
 
@@ -53,38 +53,38 @@ class _Replay:
 
     def __init__(self, rules: Rules, turned: list[int]) -> None:
         self.rules, self.states = rules, np.zeros(1, STATE)
-        self.table, self.clues = self.states[0]["table"], self.states[0]["clues"]
-        self.states["table"]["rules"] = pack_rules(rules)
-        self.table["returned_wilds"] = as_set(turned[:-1])
+        self.public, self.clues = self.states[0]["public"], self.states[0]["clues"]
+        self.states["public"]["rules"] = pack_rules(rules)
+        self.public["returned_wilds"] = as_set(turned[:-1])
         _begin(self.states, turned[-1])
 
     def step(self, action: int) -> int:
         return _step(self.states, action)
 
-    def seen_with(self, hand: int) -> Structs:
-        seen = np.zeros(1, SEEN)
-        _see_with(seen, self.states, hand)
-        return seen
+    def info_with(self, hand: int) -> Structs:
+        info = np.zeros(1, INFO_STATE)
+        _see_with(info, self.states, hand)
+        return info
 
     def objection(self, action: int) -> str | None:
         """Why the mover cannot make this move, whatever their hand is."""
-        mover, pile = self.table["mover"], int(self.table["pile"])
-        if self.table["winners"]:
+        mover, pile = self.public["mover"], int(self.public["pile"])
+        if self.public["winners"]:
             return "the game is over"
         if action < CARDS and action not in self.rules.pack:
             return f"it is not in the pack of {self.rules.name}"
         if action < CARDS and pile >> action & 1:
             return "it is on the pile"
         if not any(_legal(self.states, hand) >> action & 1 for hand in (0, ALL_CARDS)):
-            duty = "has to name a suit" if self.table["naming_suit"] else "may not do that"
-            return f"seat {mover} {duty} on {action_code(int(self.table['top']))}"
+            duty = "has to name a suit" if self.public["naming_suit"] else "may not do that"
+            return f"seat {mover} {duty} on {action_code(int(self.public['top']))}"
         if action < CARDS and not any(cards >> action & 1 for cards in self._slots(True)):
             return f"by the moves before, seat {mover} cannot hold it"
         return None
 
     def can_be_dealt(self, hand: list[int] | None = None) -> bool:
         """Whether every card in a hand can be one that its clues allow."""
-        left = ALL_CARDS & ~int(self.table["pile"])
+        left = ALL_CARDS & ~int(self.public["pile"])
         own = left if hand is None else as_set(hand)
         others = left if hand is None else left & ~own
         slots = [cards & own for cards in self._slots(True)]
@@ -92,7 +92,7 @@ class _Replay:
 
     def _slots(self, of_mover: bool) -> list[int]:
         used = slice(self.clues["slots"])
-        is_movers = self.clues["holder"][used] == self.table["mover"]
+        is_movers = self.clues["holder"][used] == self.public["mover"]
         return self.clues["may_be"][used][is_movers == of_mover].tolist()
 
 
@@ -119,7 +119,7 @@ def _first_conflict(rules: Rules, turned: list[int], actions: list[int], hand: l
         replay = _Replay(rules, turned)
         for number, action in enumerate(actions):
             if number == moves_with_clues:  # where drawing is free, it gives no clue
-                replay.table["rules"]["must_play"] = False
+                replay.public["rules"]["must_play"] = False
             replay.step(action)
         return not replay.can_be_dealt(hand)
 
@@ -127,9 +127,9 @@ def _first_conflict(rules: Rules, turned: list[int], actions: list[int], hand: l
 
 
 def _check_hand(replay: _Replay, hand: list[int]) -> None:
-    mover = int(replay.table["mover"])
-    size, on_pile = replay.table["hand_sizes"][mover], members(int(replay.table["pile"]))
-    if replay.table["winners"]:
+    mover = int(replay.public["mover"])
+    size, on_pile = replay.public["hand_sizes"][mover], members(int(replay.public["pile"]))
+    if replay.public["winners"]:
         raise InputError("the last move ends the game, so nobody has a move")
     if twice := [card for card in hand if hand.count(card) > 1 or card in on_pile]:
         raise InputError(f"{action_code(twice[0])} is in the hand twice, or also on the pile")
@@ -169,13 +169,13 @@ def _read_moves(moves: Any) -> list[int]:
 
 @entry
 def _begin(states: Structs, starter: int) -> None:
-    turn_starter(states[0].table, starter)
-    begin_clues(states[0].clues, states[0].table)
+    turn_starter(states[0].public, starter)
+    begin_clues(states[0].clues, states[0].public)
 
 
 @entry
 def _legal(states: Structs, hand: int) -> int:
-    return legal_actions(states[0].table, hand)
+    return legal_actions(states[0].public, hand)
 
 
 @entry
@@ -184,6 +184,6 @@ def _step(states: Structs, action: int) -> int:
 
 
 @entry
-def _see_with(seen: Structs, states: Structs, hand: int) -> None:
-    states[0].hands[states[0].table.mover] = hand
-    see(seen[0], states[0], states[0].table.mover)
+def _see_with(info: Structs, states: Structs, hand: int) -> None:
+    states[0].hands[states[0].public.mover] = hand
+    see(info[0], states[0], states[0].public.mover)

@@ -11,7 +11,7 @@ from .events import DRAWN, RESHUFFLED, event_for
 from .knowledge.clues import begin_clues, note_action, note_drawn_card, note_reshuffle
 from .plumbing.compiled import inlined, kernel
 from .plumbing.structs import copy_struct
-from .state import Seen, State
+from .state import InfoState, State
 
 NO_DECK = np.zeros(0, np.int8)
 
@@ -19,38 +19,38 @@ NO_DECK = np.zeros(0, np.int8)
 @kernel
 def start(state: State, rules: Any, seed: Any, deck: NDArray[np.int8], with_clues: bool) -> None:
     """Deal a game. `deck` is empty, or sets the order of the whole pack."""
-    copy_struct(state.table.rules, rules)
+    copy_struct(state.public.rules, rules)
     state.stream.position = seed
     shuffle_pack(state)
     for place in range(len(deck)):
         state.stock[len(deck) - 1 - place] = deck[place]
     deal(state)
     if with_clues:
-        begin_clues(state.clues, state.table)
+        begin_clues(state.clues, state.public)
 
 
 @inlined
 def movers_actions(state: State) -> int:
     """The mover's legal actions; none once the game is over."""
-    table = state.table
-    return 0 if table.winners else legal_actions(table, state.hands[mover_of(table)])
+    public = state.public
+    return 0 if public.winners else legal_actions(public, state.hands[mover_of(public)])
 
 
 @inlined
-def see(seen: Seen, state: State, seat: int) -> None:
+def see(info: InfoState, state: State, seat: int) -> None:
     """Copy all that `seat` may know. This is the one place where that is decided."""
-    seen.seat, seen.hand = seat, state.hands[seat]
-    seen.legal = movers_actions(state) if seat == state.table.mover else 0
-    copy_struct(seen.table, state.table)
-    copy_struct(seen.clues, state.clues)
+    info.seat, info.hand = seat, state.hands[seat]
+    info.legal = movers_actions(state) if seat == state.public.mover else 0
+    copy_struct(info.public, state.public)
+    copy_struct(info.clues, state.clues)
 
 
 @inlined
 def final_reward(state: State, seat: int, by_points: bool) -> float:
     """Zero until the game is over."""
-    if not state.table.winners:
+    if not state.public.winners:
         return 0.0
-    return points_reward(state, seat) if by_points else reward(state.table, seat)
+    return points_reward(state, seat) if by_points else reward(state.public, seat)
 
 
 @kernel
@@ -61,16 +61,16 @@ def step(state: State, action: int) -> Any:
 @inlined
 def inlined_step(state: State, action: int, with_clues: bool) -> Any:
     """Make a legal action, and return its event. Clues cost time, so they may be left out."""
-    table, clues = state.table, state.clues
-    seat, event = mover_of(table), event_for(table, action)
-    held, stock_size = table.hand_sizes[seat], table.stock_size
-    under_top = table.pile & ~(1 << table.top)
+    public, clues = state.public, state.clues
+    seat, event = mover_of(public), event_for(public, action)
+    held, stock_size = public.hand_sizes[seat], public.stock_size
+    under_top = public.pile & ~(1 << public.top)
     if with_clues:
-        note_action(clues, table, action)
+        note_action(clues, public, action)
     apply_action(state, action)
     if action != DRAW:
         return event
-    drawn = table.hand_sizes[seat] - held
+    drawn = public.hand_sizes[seat] - held
     if with_clues:
         for earlier in range(drawn):
             if earlier == stock_size:

@@ -1,7 +1,7 @@
 """The structs that compiled code works on.
 
-`TABLE` and `CLUES` are public. Agents get those two and their own hand as a `SEEN`, never a
-`STATE`.
+Agents get an information state: the public state, the clues and their own hand. They never get a
+STATE. A set of cards, actions or seats is an integer with a bit for each.
 """
 
 from functools import lru_cache
@@ -15,12 +15,13 @@ from .plumbing.structs import Structs, struct
 from .rules import EFFECTS, ROLES, Rules
 
 # Numba's structs have no static types; these names say which one is meant.
-Table: TypeAlias = Any
-Clues: TypeAlias = Any
-State: TypeAlias = Any
-Seen: TypeAlias = Any
+PublicState: TypeAlias = Any  # a PUBLIC_STATE
+Clues: TypeAlias = Any  # a CLUES
+State: TypeAlias = Any  # a STATE
+InfoState: TypeAlias = Any  # an INFO_STATE
 
 UNLIMITED_DRAWS = CARDS + 1
+# A field without a comment is the option of that name in docs/rules.md.
 RULES = struct(
     players=np.int64,
     pack=np.int64,  # this and the roles are sets of cards
@@ -30,62 +31,62 @@ RULES = struct(
     reverse=np.int64,
     again=np.int64,
     with_effect=np.int64,  # the last four together
-    points=(np.int16, RANKS),
+    points=(np.int16, RANKS),  # of every rank
     hand_size=np.int16,
     max_draws=np.int16,
     max_plays=np.int16,
     must_play=np.bool_,
     may_keep_drawn=np.bool_,
     reshuffle=np.bool_,
-    wild_starter=np.bool_,
+    wild_starter=np.bool_,  # starter_eight is "wild"
     wild_on_wild=np.bool_,
-    blocked_by_points=np.bool_,
+    blocked_by_points=np.bool_,  # blocked_winner is "points"
 )
 
-TABLE = struct(
+PUBLIC_STATE = struct(
     rules=RULES,
-    pile=np.int64,  # a card set, with the top card
+    pile=np.int64,  # its cards, with the top one
     playable=np.int64,  # the cards that may go on the pile now
-    top=np.int64,
-    suit=np.int64,  # NO_SUIT on a wild starter, and until a wild card's suit is named
-    mover=np.int64,
+    top=np.int64,  # the card on top of the pile
+    suit=np.int64,  # the active one; NO_SUIT on a wild starter, and until one is named
+    mover=np.int64,  # the seat whose turn it is
     direction=np.int64,  # +1 or -1
-    stock_size=np.int64,
+    stock_size=np.int64,  # the number of cards left to draw
     returned_wilds=np.int64,  # turned as starters and put back into the stock
-    plays=np.int32,
-    reshuffles=np.int32,
-    draws_this_turn=np.int8,
-    passes_in_a_row=np.int8,
-    penalty=np.int16,  # cards owed
-    naming_suit=np.bool_,
+    plays=np.int32,  # the number of cards played
+    reshuffles=np.int32,  # the number so far
+    draws_this_turn=np.int8,  # of the mover
+    passes_in_a_row=np.int8,  # without a draw or a play
+    penalty=np.int16,  # the number of cards that the mover owes
+    naming_suit=np.bool_,  # the mover has just played a wild card
     winners=np.uint8,  # a set of seats; empty until the game ends
-    starter=np.int8,
+    starter=np.int8,  # the pile's first card
     arranged=np.bool_,  # the game began at a given position, not with a deal
-    hand_sizes=(np.int8, MAX_PLAYERS),
+    hand_sizes=(np.int8, MAX_PLAYERS),  # by seat
     stuck_suit=(np.int8, MAX_PLAYERS),  # active when each seat last drew or passed
 )
 
 # One slot for each card in anybody's hand, oldest first.
 CLUES = struct(
-    stock_may_hold=np.int64,
-    slots=np.int64,
-    holder=(np.int8, CARDS),
-    may_be=(np.int64, CARDS),
+    stock_may_hold=np.int64,  # the cards that a drawn one may be
+    slots=np.int64,  # the number in use
+    holder=(np.int8, CARDS),  # each slot's seat
+    may_be=(np.int64, CARDS),  # the cards that each slot may be
 )
 
 STATE = struct(
-    table=TABLE,
-    hands=(np.int64, MAX_PLAYERS),
-    stream=STREAM,
+    public=PUBLIC_STATE,
+    hands=(np.int64, MAX_PLAYERS),  # each seat's cards
+    stream=STREAM,  # for reshuffles
     stock=(np.int8, CARDS),  # drawn from the end
     clues=CLUES,
 )
 
-SEEN = struct(
-    seat=np.int64,
-    hand=np.int64,
-    legal=np.int64,  # empty when it is not this seat's turn
-    table=TABLE,
+INFO_STATE = struct(
+    seat=np.int64,  # whose it is
+    hand=np.int64,  # its cards
+    legal=np.int64,  # its actions; none when it is not its turn
+    public=PUBLIC_STATE,
     clues=CLUES,
 )
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cards import ACTIONS, NO_SUIT, members
-from .events import Move, as_move
+from .events import Histories, Move, as_move
 from .knowledge.observation import observations
-from .knowledge.traces import Tracer
+from .knowledge.opponent_history import HistoryCache
 from .plumbing.structs import Floats, Structs
 from .rules import Rules
-from .state import SEEN
+from .state import INFO_STATE
 from .words import describe
 
 _actions_in = lru_cache(maxsize=2**14)(members)
@@ -24,7 +24,7 @@ class View:
     rules: Rules
     seat: int
     legal_actions: tuple[int, ...]  # empty when it is not this seat's turn
-    _seen: bytes
+    _info: bytes
     _events: bytes
 
     def __init__(self, *_: object, **__: object) -> None:
@@ -32,11 +32,11 @@ class View:
         raise TypeError("get a View from Game.view(seat) or env.unwrapped.view(agent)")
 
     @classmethod
-    def _from_parts(cls, rules: Rules, seat: int, legal: int, seen: bytes, events: bytes) -> "View":
+    def _from_parts(cls, rules: Rules, seat: int, legal: int, info: bytes, events: bytes) -> "View":
         view = object.__new__(cls)
         fields = view.__dict__
         fields["rules"], fields["seat"], fields["legal_actions"] = rules, seat, _actions_in(legal)
-        fields["_seen"], fields["_events"] = seen, events
+        fields["_info"], fields["_events"] = info, events
         return view
 
     def __setattr__(self, name: str, value: object = None) -> None:
@@ -52,25 +52,24 @@ class View:
 
     @property
     def _identity(self) -> tuple[Any, ...]:
-        return self.seat, self.hand, self._table.tobytes(), self._events  # the clues follow
+        return self.seat, self.hand, self._public.tobytes(), self._events  # the clues follow
 
     def __repr__(self) -> str:
         shown = ("seat", "hand", "top", "suit", "hand_sizes", "stock_size", "legal_actions")
         return f"View({', '.join(f'{name}={getattr(self, name)}' for name in shown)})"
 
-    def as_seen(self) -> Structs:
-        """A fresh array of one SEEN, for this package's compiled code."""
-        return np.frombuffer(bytearray(self._seen), SEEN)
+    def info_states(self) -> Structs:
+        """A fresh array of one INFO_STATE, for this package's compiled code."""
+        return np.frombuffer(bytearray(self._info), INFO_STATE)
 
-    def traces(self) -> Structs:
-        """A fresh array of one TRACES, likewise."""
-        events = np.frombuffer(bytearray(self._events), np.uint32)
-        first, length = np.zeros(1, np.int64), np.array([len(events)])
-        return Tracer(1).traces(self.as_seen(), first, first, events, first, length)
+    def opponent_histories(self) -> Structs:
+        """A fresh array of one OPPONENT_HISTORY, likewise."""
+        first = np.zeros(1, np.int64)
+        return HistoryCache(1).read(self.info_states(), first, first, Histories.of([self._events]))
 
     @property
-    def _table(self) -> Any:
-        return np.frombuffer(self._seen, SEEN)[0]["table"]
+    def _public(self) -> Any:
+        return np.frombuffer(self._info, INFO_STATE)[0]["public"]
 
     @cached_property
     def history(self) -> tuple[Move, ...]:
@@ -78,34 +77,34 @@ class View:
 
     @cached_property
     def hand(self) -> tuple[int, ...]:
-        return members(int(np.frombuffer(self._seen, SEEN)[0]["hand"]))
+        return members(int(np.frombuffer(self._info, INFO_STATE)[0]["hand"]))
 
     @cached_property
     def top(self) -> int:
-        return int(self._table["top"])
+        return int(self._public["top"])
 
     @cached_property
     def suit(self) -> int | None:
         """None on a wild starter, and between a wild card and the naming of its suit."""
-        suit = int(self._table["suit"])
+        suit = int(self._public["suit"])
         return None if suit == NO_SUIT else suit
 
     @cached_property
     def hand_sizes(self) -> tuple[int, ...]:
-        return tuple(self._table["hand_sizes"][: self.rules.players].tolist())
+        return tuple(self._public["hand_sizes"][: self.rules.players].tolist())
 
     @property
     def stock_size(self) -> int:
-        return int(self._table["stock_size"])
+        return int(self._public["stock_size"])
 
     @property
     def starter(self) -> int:
-        return int(self._table["starter"])
+        return int(self._public["starter"])
 
     @property
     def pile(self) -> tuple[int, ...]:
         """The cards on the pile, the top one too, in rising order."""
-        return members(int(self._table["pile"]))
+        return members(int(self._public["pile"]))
 
     @property
     def unseen(self) -> tuple[int, ...]:
@@ -114,43 +113,43 @@ class View:
 
     @property
     def mover(self) -> int:
-        return int(self._table["mover"])
+        return int(self._public["mover"])
 
     @property
     def direction(self) -> int:
-        return int(self._table["direction"])
+        return int(self._public["direction"])
 
     @property
     def naming_suit(self) -> bool:
-        return bool(self._table["naming_suit"])
+        return bool(self._public["naming_suit"])
 
     @property
     def penalty(self) -> int:
         """The cards that the mover owes."""
-        return int(self._table["penalty"])
+        return int(self._public["penalty"])
 
     @property
     def draws_this_turn(self) -> int:
-        return int(self._table["draws_this_turn"])
+        return int(self._public["draws_this_turn"])
 
     @property
     def returned_eights(self) -> tuple[int, ...]:
         """The wild cards that were turned as starters and went back into the stock."""
-        return members(int(self._table["returned_wilds"]))
+        return members(int(self._public["returned_wilds"]))
 
     @property
     def winners(self) -> tuple[int, ...]:
         """Empty until the game ends."""
-        return members(int(self._table["winners"]))
+        return members(int(self._public["winners"]))
 
     @property
     def arranged(self) -> bool:
         """Whether the game began at a given position, and so has no history before that."""
-        return bool(self._table["arranged"])
+        return bool(self._public["arranged"])
 
     def observation(self) -> Floats:
         """The array that the environments give for this position."""
-        return observations(self.as_seen(), self.rules)[0]
+        return observations(self.info_states(), self.rules)[0]
 
     def action_mask(self) -> NDArray[np.int8]:
         mask = np.zeros(ACTIONS, np.int8)

@@ -11,41 +11,41 @@ from numpy.typing import NDArray
 from .cards import ACTIONS
 from .events import Events, Histories, Move, write_history
 from .knowledge.observation import observations
-from .knowledge.traces import Tracer
+from .knowledge.opponent_history import HistoryCache
 from .plumbing.bits import write_set
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
 from .plumbing.streams import child_seeds
 from .plumbing.structs import Flags, Floats, Integers, Seeds, Structs
 from .rules import Rules
-from .state import SEEN
+from .state import INFO_STATE
 from .view import View
 
 MAX_HISTORY = 10_000
-_WORDS_BEFORE_CLUES = (SEEN.itemsize - SEEN["clues"].itemsize) // 8
+_WORDS_BEFORE_CLUES = (INFO_STATE.itemsize - INFO_STATE["clues"].itemsize) // 8
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
-# The rows of a Views' labels. A place is one seat in one of a runner's games, deal after deal.
-SEAT, LEGAL, GAME, PLACE, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS := 7)
+# The rows of a Views' labels. SEAT_INDEX is a seat's place among those of all a runner's games.
+SEAT, LEGAL, GAME, SEAT_INDEX, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS := 7)
 
 
-class Origin:
-    """Stands for whatever made some views, so that an agent can keep memory for its places."""
+class RunnerKey:
+    """Tells whose views these are, so that an agent can keep memory for that runner's seats."""
 
-    def __init__(self, places: int, threads: int = 1, number: int | None = None) -> None:
-        self.places, self.threads = places, threads
+    def __init__(self, seats: int, threads: int = 1, number: int | None = None) -> None:
+        self.seats, self.threads = seats, threads
         self.number = secrets.randbits(63) if number is None else number  # a pickle keeps it
-        self.tracer: Tracer | None = None  # only saves time, so a copy starts without
+        self.cache: HistoryCache | None = None  # only saves time, so a copy starts without
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Origin, (self.places, self.threads, self.number)
+        return RunnerKey, (self.seats, self.threads, self.number)
 
 
 class Views:
     """Immutable, and with no hidden card in it. Each array is made anew when it is asked for."""
 
     rules: Rules
-    _origin: Origin
-    _seen: Structs
+    _runner_key: RunnerKey
+    _info: Structs
     _labels: Integers  # [LABELS, decisions]
     _events: Events
 
@@ -54,28 +54,32 @@ class Views:
 
     @classmethod
     def _from_parts(
-        cls, rules: Rules, origin: Origin, seen: Structs, labels: Integers, events: Events
+        cls, rules: Rules, runner_key: RunnerKey, info: Structs, labels: Integers, events: Events
     ) -> "Views":
         views = object.__new__(cls)
-        vars(views).update(rules=rules, _origin=origin, _seen=seen, _labels=labels, _events=events)
+        vars(views).update(
+            rules=rules, _runner_key=runner_key, _info=info, _labels=labels, _events=events
+        )
         return views
 
     @classmethod
-    def of(cls, views: Sequence[View], seed: int = 0, origin: Origin | None = None) -> "Views":
+    def of(
+        cls, views: Sequence[View], seed: int = 0, runner_key: RunnerKey | None = None
+    ) -> "Views":
         """Single views as a batch. They count as the games `seed`, `seed + 1` and so on."""
         if not isinstance(views, Sequence) or not views or {*map(type, views)} != {View}:
             raise InputError(f"Views.of takes a list of one or more View, not {brief(views)}")
         if any(view.rules != views[0].rules for view in views):
             raise InputError("Views.of takes views under one set of rules")
-        seen = np.frombuffer(bytearray().join(view._seen for view in views), SEEN)
+        info = np.frombuffer(bytearray().join(view._info for view in views), INFO_STATE)
         labels = np.empty((LABELS, len(views)), np.int64)
         rules, rows = views[0].rules, np.arange(len(views))
-        labels[SEAT], labels[LEGAL] = seen["seat"], seen["legal"]
-        labels[PLACE] = rows * rules.players + labels[SEAT]
+        labels[SEAT], labels[LEGAL] = info["seat"], info["legal"]
+        labels[SEAT_INDEX] = rows * rules.players + labels[SEAT]
         labels[GAME] = labels[SEAT_SEED] = rows + whole_number("seed", seed, 0, 2**62)
         events, labels[FIRST_EVENT], labels[EVENTS] = Histories.of([v._events for v in views])
-        origin = origin or Origin(len(views) * rules.players)
-        return cls._from_parts(rules, origin, seen, labels, events)
+        runner_key = runner_key or RunnerKey(len(views) * rules.players)
+        return cls._from_parts(rules, runner_key, info, labels, events)
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"Views cannot be changed, so neither can their {name}")
@@ -86,15 +90,15 @@ class Views:
         return f"<Views: {len(self):,} decisions under {self.rules.name}>"
 
     def __len__(self) -> int:
-        return len(self._seen)
+        return len(self._info)
 
     def __iter__(self) -> Iterator[View]:
         # Agents with only `act` spend most of their time here, so NumPy is called once for all.
-        seen, size, events = self._seen.tobytes(), SEEN.itemsize, memoryview(self._events)
+        info, size, events = self._info.tobytes(), INFO_STATE.itemsize, self._events.data
         rows = self._labels[[SEAT, LEGAL, FIRST_EVENT, EVENTS]].tolist()
-        for at, seat, legal, first, length in zip(range(0, len(seen), size), *rows, strict=True):
+        for at, seat, legal, first, length in zip(range(0, len(info), size), *rows, strict=True):
             history = events[first : first + length].tobytes()
-            yield View._from_parts(self.rules, seat, legal, seen[at : at + size], history)
+            yield View._from_parts(self.rules, seat, legal, info[at : at + size], history)
 
     @overload
     def __getitem__(self, which: int) -> View: ...
@@ -105,9 +109,11 @@ class Views:
         if not (rows := rows_of(self, which)).ndim:
             row = int(rows)
             seat, legal = self._labels[[SEAT, LEGAL], row].tolist()
-            parts = self._seen[row : row + 1].tobytes(), self.histories.as_bytes(row)
+            parts = self._info[row : row + 1].tobytes(), self.histories.as_bytes(row)
             return View._from_parts(self.rules, seat, legal, *parts)
-        return self._from_parts(self.rules, self._origin, self._seen.take(rows), *self._own(rows))
+        return self._from_parts(
+            self.rules, self._runner_key, self._info.take(rows), *self._own(rows)
+        )
 
     def _own(self, rows: Integers) -> tuple[Integers, Events]:
         """The labels of these rows, and their histories with nobody else's."""
@@ -117,12 +123,12 @@ class Views:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As bytes, since pickling a struct's description takes longer than most batches.
-        arrays = self._seen, *self._own(np.arange(len(self)))
-        return _unpickled, (self.rules, self._origin, *(array.tobytes() for array in arrays))
+        arrays = self._info, *self._own(np.arange(len(self)))
+        return _unpickled, (self.rules, self._runner_key, *(array.tobytes() for array in arrays))
 
-    def with_origin(self, origin: Origin) -> "Views":
-        """For another process, in which one origin must stand for all that have its number."""
-        return self._from_parts(self.rules, origin, self._seen, self._labels, self._events)
+    def with_runner_key(self, runner_key: RunnerKey) -> "Views":
+        """For another process, in which one key must stand for all that have its number."""
+        return self._from_parts(self.rules, runner_key, self._info, self._labels, self._events)
 
     @property
     def seat(self) -> Integers:
@@ -136,10 +142,10 @@ class Views:
     @property
     def hand_sizes(self) -> Integers:
         """[n, players], by seat."""
-        return self._seen["table"]["hand_sizes"][:, : self.rules.players].astype(np.int64)
+        return self._info["public"]["hand_sizes"][:, : self.rules.players].astype(np.int64)
 
     def observation(self) -> Floats:
-        return observations(self._seen, self.rules, self._origin.threads)
+        return observations(self._info, self.rules, self._runner_key.threads)
 
     def action_mask(self) -> Flags:
         return masks_of(self._labels[LEGAL])
@@ -158,7 +164,7 @@ class Views:
     def distinct(self) -> tuple["Views", Integers]:
         """One view for each information state, and [n]: where each view's is among those."""
         keys = np.empty(len(self), np.uint64)
-        words = self._seen.view(np.uint64).reshape(len(self), SEEN.itemsize // 8)
+        words = self._info.view(np.uint64).reshape(len(self), INFO_STATE.itemsize // 8)
         _fill_keys(keys, words, *self.histories)
         _, firsts, alike = np.unique(keys, return_index=True, return_inverse=True)
         return self[firsts], alike
@@ -173,22 +179,25 @@ class Views:
     def histories(self) -> Histories:
         return Histories(self._events, self._labels[FIRST_EVENT], self._labels[EVENTS])
 
-    def as_seen(self) -> Structs:
-        """A SEEN for each decision. It is not a copy, and must not be changed."""
-        return self._seen
+    def info_states(self) -> Structs:
+        """An INFO_STATE for each decision. It is not a copy, and must not be changed."""
+        return self._info
 
-    def traces(self) -> Structs:
-        origin, players = self._origin, self.rules.players
-        origin.tracer = origin.tracer or Tracer(-(-origin.places // players))
-        tables, games = self._labels[PLACE] // players, self._labels[GAME]
-        return origin.tracer.traces(self._seen, tables, games, *self.histories)
+    def opponent_histories(self) -> Structs:
+        """An OPPONENT_HISTORY for each decision."""
+        key, players = self._runner_key, self.rules.players
+        key.cache = key.cache or HistoryCache(-(-key.seats // players))
+        rows, games = self._labels[SEAT_INDEX] // players, self._labels[GAME]
+        return key.cache.read(self._info, rows, games, self.histories)
 
 
-def _unpickled(rules: Rules, origin: Origin, seen: bytes, labels: bytes, events: bytes) -> Views:
+def _unpickled(
+    rules: Rules, runner_key: RunnerKey, info: bytes, labels: bytes, events: bytes
+) -> Views:
     return Views._from_parts(
         rules,
-        origin,
-        np.frombuffer(bytearray(seen), SEEN),
+        runner_key,
+        np.frombuffer(bytearray(info), INFO_STATE),
         np.frombuffer(bytearray(labels), np.int64).reshape(LABELS, -1),
         np.frombuffer(bytearray(events), np.uint32),
     )
@@ -220,13 +229,13 @@ def rows_of(batch: Sized, which: Any) -> Integers:
 
 @entry
 def _fill_keys(
-    keys: Seeds, seen: Seeds, events: Events, starts: Integers, lengths: Integers
+    keys: Seeds, info: Seeds, events: Events, starts: Integers, lengths: Integers
 ) -> None:
     """A hash of all that a seat knows. The clues follow from the rest."""
     for row in range(len(keys)):
         key, history = np.uint64(0), events[starts[row] :]
         for word in range(_WORDS_BEFORE_CLUES):
-            key = (key ^ key >> np.uint64(29) ^ seen[row, word]) * _HASH_FACTOR
+            key = (key ^ key >> np.uint64(29) ^ info[row, word]) * _HASH_FACTOR
         for at in range(np.uint64(lengths[row])):
             key = (key ^ history[at]) * _HASH_FACTOR
         keys[row] = key

@@ -119,15 +119,15 @@ class Result(Dialog[AfterGame]):
         hands = Table(
             Column("", no_wrap=True), Column("hand", ratio=1), *numbers, box=None, expand=True
         )
-        for chair in sitting.chairs:
-            seat = sitting.seated.index(chair)
+        for participant in sitting.participants:
+            seat = sitting.seated.index(participant)
             hand = game.hands[seat]
             hands.add_row(
-                Text(chair.name, "bold" if seat in game.winners else ""),
+                Text(participant.name, "bold" if seat in game.winners else ""),
                 coloured(" ".join(map(card_name, by_suit(hand, rules)))),
                 words.hand_value(hand, rules),
-                words.score(chair.points),
-                str(chair.wins),
+                words.score(participant.points),
+                str(participant.wins),
             )
         standing, path = sitting.standing, sitting.record_path
         notes = [words.standing_line(standing, sitting.opponents)] if standing else []

@@ -76,7 +76,10 @@ def _take_turn(sitting: Sitting, view: View) -> bool:
     """Ask until a move is made. False if a new game is wanted instead."""
     say("", *situation(view, sitting.names), *choices(view, sitting.names))
     if sitting.target:
-        scores = (f"{chair.name}: {words.score(chair.points)}" for chair in sitting.chairs)
+        scores = (
+            f"{participant.name}: {words.score(participant.points)}"
+            for participant in sitting.participants
+        )
         say(f"Score. {', '.join(scores)}.")
     while True:
         answer = _ask("Your move")
@@ -124,10 +127,10 @@ def _try_move(sitting: Sitting, view: View, answer: str) -> bool:
 def _show_result(sitting: Sitting) -> None:
     say("", *sitting.outcome())
     rules = sitting.rules
-    for chair, hand in zip(sitting.seated, sitting.game.hands, strict=True):
+    for participant, hand in zip(sitting.seated, sitting.game.hands, strict=True):
         left = f"{codes(hand, rules)} ({words.hand_value(hand, rules)})" if hand else "no cards"
-        score = count_of(round(chair.points, 1), "point")
-        say(f"{chair.name}: {left}. In all: {score}, {count_of(chair.wins, 'win')}.")
+        score = count_of(round(participant.points, 1), "point")
+        say(f"{participant.name}: {left}. In all: {score}, {count_of(participant.wins, 'win')}.")
     if sitting.standing:
         say(printable(words.standing_line(sitting.standing, sitting.opponents)))
     if sitting.record_path:

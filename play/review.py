@@ -12,7 +12,7 @@ from ..game.words import YOU, Account, codes
 from . import words
 from .advice import advise, gives_chances, usual_adviser
 from .console import say
-from .seating import HUMAN, Rival
+from .seating import HUMAN, Opponent
 
 _LEAST_COST = 0.01  # of the chance of winning, for a mark that nobody asked for
 
@@ -51,15 +51,15 @@ class Review:
         self.costliest = sorted(costly, key=lambda index: -self.marks[index].cost)
 
     def _differences(self, player: Player, seats: Sequence[int]) -> Iterator[tuple[int, Mark]]:
-        rivals, role = {seat: Rival(player, seat) for seat in seats}, self.record.rules.role
+        opponents, role = {seat: Opponent(player, seat) for seat in seats}, self.record.rules.role
 
         def differs(first: int, second: int) -> bool:
             return first != second and not role(first) == role(second) == "wild"
 
         for index, (game, move) in enumerate(zip(self.positions, self.history, strict=False)):
-            if move.seat not in rivals:
+            if move.seat not in opponents:
                 continue
-            action, chances = rivals[move.seat].act(game.view()), {}
+            action, chances = opponents[move.seat].act(game.view()), {}
             if differs(action, move.action) and gives_chances(player):
                 # An agent that searches may advise otherwise than it played.
                 chances = {one.action: one.chance for one in advise(player, game)}

@@ -13,7 +13,7 @@ from ..game import IllegalActionError, InputError, Rules, View, Views
 from ..game.cards import MAX_PLAYERS, as_set
 from ..game.game import check_action, refusal
 from ..game.plumbing.text import printable
-from ..game.views import Origin
+from ..game.views import RunnerKey
 from ..game.words import YOU
 
 HUMAN = "human"
@@ -22,7 +22,7 @@ _COMPASS = ("South", "West", "North", "East")
 
 
 @dataclass
-class Chair:
+class Participant:
     """A place at the table. It stays while the lead, and with it the seats' numbers, move round."""
 
     player: Player
@@ -45,11 +45,11 @@ class Chair:
         )
 
 
-class Rival:
+class Opponent:
     """An agent in one seat of one game. Its faults become errors that name it."""
 
     def __init__(self, player: Player, seed: int) -> None:
-        self._name, self._seed, self._origin = player.name, seed, Origin(MAX_PLAYERS)
+        self._name, self._seed, self._runner_key = player.name, seed, RunnerKey(MAX_PLAYERS)
         self._by_view = has_method(player.agent, "act")
         self._agent = player.fresh_agent() if self._by_view else player.agent
         self.missed: list[View] = []  # its turns before the game was continued
@@ -68,7 +68,7 @@ class Rival:
             elif len(view.legal_actions) == 1:
                 action = view.legal_actions[0]
             else:
-                views = Views.of([view], self._seed, self._origin)
+                views = Views.of([view], self._seed, self._runner_key)
                 action = as_actions(self._agent.act_batch(views), 1)[0]
             if (action := check_action(action)) not in view.legal_actions:
                 raise IllegalActionError(refusal(view.seat, action, as_set(view.legal_actions)))
@@ -90,25 +90,25 @@ def person_or_agent(name: str) -> Player:
     return _PERSON if spelling in (HUMAN, never_a_path(HUMAN)) else make_player(name, None)
 
 
-def take_chairs(rivals: Sequence[Player], rules: Rules) -> list[Chair]:
-    """A person has the first. `rivals` has a player for each other chair, or one for all."""
+def seat_participants(opponents: Sequence[Player], rules: Rules) -> list[Participant]:
+    """A person has the first. `opponents` has a player for each other seat, or one for all."""
     others = rules.players - 1
-    if len(rivals) not in (1, others):
+    if len(opponents) not in (1, others):
         raise InputError(
-            f"{rules.name} has {rules.players} seats, and the first is yours: name one rival"
-            f"{f' or {others}' if others > 1 else ''}, not {len(rivals)}, or give --players"
+            f"{rules.name} has {rules.players} seats, and the first is yours: name one opponent"
+            f"{f' or {others}' if others > 1 else ''}, not {len(opponents)}, or give --players"
         )
-    for rival in rivals:
-        if rival is not _PERSON:
-            rival.traits(rules)
-    players = [_PERSON, *list(rivals) * (others // len(rivals))]
+    for opponent in opponents:
+        if opponent is not _PERSON:
+            opponent.traits(rules)
+    players = [_PERSON, *list(opponents) * (others // len(opponents))]
     numbered = [f"Player {number + 1}" for number in range(rules.players)]
     names: list[str] = list(_COMPASS) if rules.players == len(_COMPASS) else numbered
-    if _PERSON not in rivals:
+    if _PERSON not in opponents:
         names[0] = YOU
         if others == 1:
-            names[1] = rivals[0].name.capitalize() if rivals[0].built_in else "Rival"
-    return [Chair(player, name) for player, name in zip(players, names, strict=True)]
+            names[1] = opponents[0].name.capitalize() if opponents[0].built_in else "Rival"
+    return [Participant(player, name) for player, name in zip(players, names, strict=True)]
 
 
 def opponents_name(names: Sequence[str]) -> str:

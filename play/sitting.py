@@ -16,7 +16,14 @@ from ..game.plumbing.streams import MAX_SEED, check_seed, seat_seeds
 from ..game.rules import RulesLike
 from ..game.words import Account
 from . import words
-from .seating import Chair, Rival, never_a_path, opponents_name, person_or_agent, take_chairs
+from .seating import (
+    Opponent,
+    Participant,
+    never_a_path,
+    opponents_name,
+    person_or_agent,
+    seat_participants,
+)
 from .statistics import Preferences, Standing
 from .store import Store
 from .unfinished import Slot, Unfinished
@@ -26,22 +33,22 @@ _MAX_TARGET = 100_000
 
 
 class Sitting:
-    """`rivals` names the other chairs, or holds one name for all. `target` makes it a match.
+    """`opponents` names the other seats, or holds one name for all. `target` makes it a match.
 
     It is saved after every move, so that no way of stopping loses it.
     """
 
     def __init__(
         self,
-        rivals: Sequence[str],
+        opponents: Sequence[str],
         rules: RulesLike | None,
         seed: int | None,
         store: Store,
         target: int | None = None,
     ) -> None:
-        players = list(map(person_or_agent, rivals))
+        players = list(map(person_or_agent, opponents))
         self.rules = rules_for(rules, players)
-        self.chairs = take_chairs(players, self.rules)
+        self.participants = seat_participants(players, self.rules)
         self.target = None if target is None else whole_number("--to", target, 1, _MAX_TARGET)
         if target and not self.rules.hand_points(self.rules.pack):
             raise InputError("no card is worth a point under these rules, so no match could end")
@@ -61,7 +68,7 @@ class Sitting:
 
     @classmethod
     def continued(cls, slot: Slot, store: Store) -> "Sitting":
-        """The rivals' paths were given in some folder, so that becomes the working folder."""
+        """The opponents' paths were given in some folder, so that becomes the working folder."""
         slot.hold()
         here = Path.cwd()
         try:
@@ -80,39 +87,49 @@ class Sitting:
     def _restore(self, slot: Slot, kept: Unfinished) -> None:
         self._slot, self._folder, self.games_played = slot, kept.folder, kept.games_played
         self._next_seed, self._seeds_follow = kept.seed, kept.seeds_follow
-        for chair, points, wins in zip(self.chairs, kept.points, kept.wins, strict=True):
-            chair.points, chair.wins = points, wins
+        for participant, points, wins in zip(
+            self.participants, kept.points, kept.wins, strict=True
+        ):
+            participant.points, participant.wins = points, wins
         self._deal()
         for move in kept.moves:
-            if rival := self._rivals.get(self.game.mover):
-                rival.missed.append(self.game.view())
+            if opponent := self._agents.get(self.game.mover):
+                opponent.missed.append(self.game.view())
             self._apply(parse_action(move))
 
     def deal(self) -> None:
         """The next game, and after a match the next match. An unfinished game does not count."""
         if self.match_winners:
             self.games_played = 0
-            self.chairs = [Chair(chair.player, chair.name) for chair in self.chairs]
+            self.participants = [
+                Participant(participant.player, participant.name)
+                for participant in self.participants
+            ]
         self._deal()
         self._keep()
 
     def _deal(self) -> None:
-        seed, lead = self._next_seed, self.games_played % len(self.chairs) if self.target else 0
+        seed, lead = (
+            self._next_seed,
+            self.games_played % len(self.participants) if self.target else 0,
+        )
         following = (seed + 1) % (MAX_SEED + 1)
         self._next_seed = following if self._seeds_follow else secrets.randbelow(_SHORT_SEEDS)
         self.game = Game(self.rules, seed)
-        self.seated = self.chairs[lead:] + self.chairs[:lead]  # by seat
-        self.names = [chair.name for chair in self.seated]
-        self.people = [seat for seat, chair in enumerate(self.seated) if chair.is_person]
+        self.seated = self.participants[lead:] + self.participants[:lead]  # by seat
+        self.names = [participant.name for participant in self.seated]
+        self.people = [
+            seat for seat, participant in enumerate(self.seated) if participant.is_person
+        ]
         self.standing: Standing | None = None
         self.record_path: Path | None = None
         self._drawn: list[dict[int, list[int]]] = [{} for _ in self.seated]  # by seat and move
         seeds = seat_seeds(np.array([seed], np.uint64), self.rules.players)[0].tolist()
         # Fresh agents, since one may still be thinking about the game before.
-        self._rivals = {
-            seat: Rival(chair.player, seeds[seat])
-            for seat, chair in enumerate(self.seated)
-            if not chair.is_person
+        self._agents = {
+            seat: Opponent(participant.player, seeds[seat])
+            for seat, participant in enumerate(self.seated)
+            if not participant.is_person
         }
 
     @property
@@ -121,14 +138,20 @@ class Sitting:
 
     @property
     def opponents(self) -> str:
-        return opponents_name([chair.player.name for chair in self.chairs[1:]])
+        return opponents_name([participant.player.name for participant in self.participants[1:]])
 
     @property
     def match_winners(self) -> list[str]:
-        best = max(round(chair.points, 6) for chair in self.chairs)  # shares need not add exactly
+        best = max(
+            round(participant.points, 6) for participant in self.participants
+        )  # shares need not add exactly
         if not self.target or best < self.target:
             return []
-        return [chair.name for chair in self.chairs if round(chair.points, 6) == best]
+        return [
+            participant.name
+            for participant in self.participants
+            if round(participant.points, 6) == best
+        ]
 
     @property
     def is_kept(self) -> bool:
@@ -160,7 +183,7 @@ class Sitting:
     def think(self, view: View) -> int:
         """The action of the agent in the view's seat. It may be called on any thread."""
         try:
-            return self._rivals[view.seat].act(view)
+            return self._agents[view.seat].act(view)
         except InputError as error:
             raise InputError(f"with seed {self.game.seed}, {error}") from error
 
@@ -178,7 +201,7 @@ class Sitting:
         self._slot.release()
 
     def record(self) -> Record:
-        return Record.from_game(self.game, [chair.player.name for chair in self.seated])
+        return Record.from_game(self.game, [participant.player.name for participant in self.seated])
 
     def _apply(self, action: int) -> None:
         game, seat = self.game, self.game.mover
@@ -205,15 +228,15 @@ class Sitting:
         in_match = self.target and self.games_played and not self.match_winners
         if not in_match and (game.over or not history):
             return self.store.discard(self._slot)
-        rivals = [chair.player for chair in self.chairs[1:]]
+        opponents = [participant.player for participant in self.participants[1:]]
         unfinished = Unfinished(
             rules=self.rules,
-            rivals=[never_a_path(one.name) if one.built_in else one.name for one in rivals],
+            rivals=[never_a_path(one.name) if one.built_in else one.name for one in opponents],
             folder=self._folder,
             target=self.target,
             games_played=self.games_played,
-            points=[chair.points for chair in self.chairs],
-            wins=[chair.wins for chair in self.chairs],
+            points=[participant.points for participant in self.participants],
+            wins=[participant.wins for participant in self.participants],
             seed=self._next_seed if game.over else game.seed,
             seeds_follow=self._seeds_follow,
             moves=[] if game.over else [action_code(move.action) for move in history],

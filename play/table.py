@@ -1,4 +1,4 @@
-"""The table: shows one seat's view, takes that person's moves, and paces the rivals'."""
+"""The table: shows one seat's view, takes that person's moves, and paces the opponents'."""
 
 import asyncio
 from functools import partial
@@ -37,17 +37,25 @@ class TableScreen(KeyedScreen[None]):
         self._viewer: int | None = None  # whose hand is on the screen
 
     def content(self) -> ComposeResult:
-        rivals = list(range(1, self.sitting.rules.players))
-        across = rivals if len(rivals) == 1 else rivals[1:-1]
+        opponents = list(range(1, self.sitting.rules.players))
+        across = opponents if len(opponents) == 1 else opponents[1:-1]
         yield Static(id="heading")
         with Horizontal(id="upper"):
             with Vertical(id="felt"):
                 yield Horizontal(*map(Seat, across), id="across")
                 with Horizontal(id="middle"):
-                    yield Seat(rivals[0], classes="side") if rivals[1:] else Static(classes="side")
+                    yield (
+                        Seat(opponents[0], classes="side")
+                        if opponents[1:]
+                        else Static(classes="side")
+                    )
                     yield Stock()
                     yield Pile()
-                    yield Seat(rivals[-1], classes="side") if rivals[1:] else Static(classes="side")
+                    yield (
+                        Seat(opponents[-1], classes="side")
+                        if opponents[1:]
+                        else Static(classes="side")
+                    )
                 yield Seat(0, classes="near")
             with Vertical(id="aside"):
                 yield Static(id="hint")
@@ -109,7 +117,7 @@ class TableScreen(KeyedScreen[None]):
 
     @work(exclusive=True)
     async def _advance(self) -> None:
-        """Let the rivals move, up to a person's turn or the end."""
+        """Let the opponents move, up to a person's turn or the end."""
         sitting, game = self.sitting, self.sitting.game
         while not game.over and not sitting.persons_turn:
             view = game.view()
@@ -171,9 +179,9 @@ class TableScreen(KeyedScreen[None]):
         direction = ("clockwise" if view.direction > 0 else "anticlockwise") if turns else ""
         for widget in self.query(Seat):
             seat = (view.seat + widget.place) % view.rules.players
-            chair, moving = self.sitting.seated[seat], seat == view.mover and not view.winners
-            note = chair.note if widget.place else direction
-            widget.show(chair.name, note, view.hand_sizes[seat], moving)
+            participant, moving = self.sitting.seated[seat], seat == view.mover and not view.winners
+            note = participant.note if widget.place else direction
+            widget.show(participant.name, note, view.hand_sizes[seat], moving)
 
     def _tell(self, text: str, account: Account | None = None) -> None:
         """`text`, under as much of what the last player did as fits in a line."""
@@ -189,7 +197,8 @@ class TableScreen(KeyedScreen[None]):
     def _heading(self) -> str:
         sitting = self.sitting
         scores = " · ".join(
-            f"{chair.name}: {words.score(chair.points)}" for chair in sitting.chairs
+            f"{participant.name}: {words.score(participant.points)}"
+            for participant in sitting.participants
         )
         scores = f"{f'To {sitting.target}' if sitting.target else 'Score'} │ {scores}"
         if len(scores) > self.app.size.width - 2:

@@ -34,7 +34,7 @@ class Unfinished(BaseModel):
     version: int = _FORMAT.version
     rules: Rules
     rivals: list[str]
-    folder: str  # in which the rivals' paths were given
+    folder: str  # in which the opponents' paths were given
     target: PositiveInt | None
     games_played: NonNegativeInt
     points: list[NonNegativeFloat]

@@ -75,13 +75,13 @@ def tips(rules: Rules) -> list[str]:
             rules.wild_on_wild and not rules.draw_two
         ),
         "Match the rank, or name a suit, to steer into a suit that you hold.": True,
-        "A rival who draws on a suit had none of it, but may draw some.": rules.must_play,
-        "Watch a rival's last cards: leave the suit that they chose.": True,
+        "An opponent who draws on a suit had none of it, but may draw some.": rules.must_play,
+        "Watch an opponent's last cards: leave the suit that they chose.": True,
         f"Save {attackers} for when the next player is nearly out.": bool(attackers),
         f"Play {any_of(rules.again)} with another card of its suit, to shed both.": bool(
             rules.again
         ),
-        "When a rival is nearly out, shed the cards that are worth most.": (
+        "When an opponent is nearly out, shed the cards that are worth most.": (
             len({rules.rank_points[rank] for rank in rules.pack_ranks}) > 1
         ),
         "Count the suits: played cards never come back.": not rules.reshuffle,

@@ -24,10 +24,10 @@ def failing_late(statement):
     return agent(body)
 
 
-BY_UTILS = agent("import utils; return view.legal_actions[utils.PLACE]")
+BY_UTILS = agent("import utils; return view.legal_actions[utils.SEAT_INDEX]")
 HONEST = {
-    "first": {"agent.py": BY_UTILS, "utils.py": "PLACE = 0"},
-    "last": {"agent.py": BY_UTILS, "utils.py": "PLACE = -1"},
+    "first": {"agent.py": BY_UTILS, "utils.py": "SEAT_INDEX = 0"},
+    "last": {"agent.py": BY_UTILS, "utils.py": "SEAT_INDEX = -1"},
     "weighted": {
         "agent.py": agent("return view.legal_actions[json.load(open('weights.json'))]"),
         "weights.json": "-1",

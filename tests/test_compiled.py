@@ -14,12 +14,14 @@ from crazy_eights.game.plumbing.compiled import inlined
 def inner(): return {}
 """
 OUTER = """
-from crazy_eights.game.plumbing.compiled import entry
+from crazy_eights.game.plumbing.compiled import entry, on_compilation
 from constants import NUMBER
 from inner import inner
 @entry
 def outer(): return inner() + NUMBER
-print(outer(), sum(outer.stats.cache_hits.values()))
+compiled = []
+with on_compilation(lambda: compiled.append(True)):
+    print(outer(), int(not compiled))
 """
 
 

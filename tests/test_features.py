@@ -101,7 +101,9 @@ def test_traces_are_the_same_in_whatever_order_views_are_asked():
         kept.append(views)
         views = env.step(views.action_mask().argmax(axis=1))[0]
     for views in kept + kept[::-3]:
-        assert views.traces().tobytes() == b"".join(view.traces().tobytes() for view in views)
+        assert views.opponent_histories().tobytes() == b"".join(
+            view.opponent_histories().tobytes() for view in views
+        )
 
 
 def features_after(game, card):

@@ -16,14 +16,14 @@ from crazy_eights.game import InputError
 from classroom import agent, failing_late, write
 from support import SAMPLES
 
-BY_FILES = "import utils\n" + agent("return view.legal_actions[utils.PLACE + PLACE]")
+BY_FILES = "import utils\n" + agent("return view.legal_actions[utils.SEAT_INDEX + SEAT_INDEX]")
 BY_FILES += (
-    "PLACE = int(open('place.txt').read())\nif not os.path.exists('cache'): open('cache', 'w')"
+    "SEAT_INDEX = int(open('place.txt').read())\nif not os.path.exists('cache'): open('cache', 'w')"
 )
 
 
 def hand_in(name, source=BY_FILES):
-    write(f"class/{name}", {"agent.py": source, "utils.py": "PLACE = 0", "place.txt": "0"})
+    write(f"class/{name}", {"agent.py": source, "utils.py": "SEAT_INDEX = 0", "place.txt": "0"})
 
 
 def grade(out="results", **options):
@@ -57,7 +57,7 @@ def test_a_late_entrant_costs_its_own_pairings_and_a_changed_one_is_replayed():
     assert (before := grade(resume=True)).pairings_reused == 10
     for file, text in {
         "ann/place.txt": "-1",
-        "bob/utils.py": "PLACE = -1",
+        "bob/utils.py": "SEAT_INDEX = -1",
         "cy/agent.py": agent("return max(view.legal_actions)"),
     }.items():
         Path("class", file).write_text(text)

@@ -8,12 +8,14 @@ from classroom import agent, write
 
 CACHE = """
 if not os.path.exists('cache.pkl'): pickle.dump({place}, open('cache.pkl', 'wb'))
-PLACE = pickle.load(open('cache.pkl', 'rb'))
+SEAT_INDEX = pickle.load(open('cache.pkl', 'rb'))
 """
 LOWEST = "return view.legal_actions[0]"
 # What the first agent does to its process, and a second one that would notice.
 MEDDLERS = {
-    "cache": [agent("return view.legal_actions[PLACE]") + CACHE.format(place=at) for at in (0, -1)],
+    "cache": [
+        agent("return view.legal_actions[SEAT_INDEX]") + CACHE.format(place=at) for at in (0, -1)
+    ],
     "seterr": [
         agent(f"import numpy; numpy.seterr(all='raise'); {LOWEST}"),
         agent(f"import numpy; numpy.exp(-1e9 * numpy.ones(1)); {LOWEST}"),

@@ -44,11 +44,11 @@ def test_nothing_that_views_hold_depends_on_a_hidden_card(rules, seed):
     env, rng = BatchEnv(3, rules, seed=seed), random.Random(seed)
     views = env.reset()
     for _ in range(8):
-        twin = copy.deepcopy(env)._tables
+        twin = copy.deepcopy(env)._envs
         before = pickle.dumps(twin.views(twin.rows))
         for row, seat in enumerate(views.seat.tolist()):
             twin.runner.games["state"][row] = rearrange(env.game(row), seat, rng).states[0]
-        twin.runner.games["seed"] = twin.runner.games["chairs"]["stream"]["position"] = 0
+        twin.runner.games["seed"] = twin.runner.games["occupants"]["stream"]["position"] = 0
         assert pickle.dumps(twin.views(twin.rows)) == before
         assert all(part.base is None for part in vars(views).values() if hasattr(part, "base"))
         views, _, _ = env.step(

@@ -34,7 +34,10 @@ def store_with(name, content):
 
 
 def score(sitting):
-    return [(chair.name, chair.points, chair.wins) for chair in sitting.chairs]
+    return [
+        (participant.name, participant.points, participant.wins)
+        for participant in sitting.participants
+    ]
 
 
 def test_in_a_match_the_lead_moves_round_and_points_follow_the_player():
@@ -51,12 +54,15 @@ def test_in_a_match_the_lead_moves_round_and_points_follow_the_player():
         sitting.leave()
         sitting = continued()
     assert leads[:5] == ["human", "easy", "hard", "medium", "human"]
-    assert {chair.name: chair.points for chair in sitting.chairs} == points
+    assert {participant.name: participant.points for participant in sitting.participants} == points
     assert sitting.match_winners == [max(points, key=points.get)]
     standing = Store().read().standing("mau-mau", "easy, hard, medium")
     assert (standing.wins, standing.losses) == (won, len(leads) - won)
     sitting.deal()
-    assert (sitting.names[0], {chair.points for chair in sitting.chairs}) == ("You", {0})
+    assert (sitting.names[0], {participant.points for participant in sitting.participants}) == (
+        "You",
+        {0},
+    )
     assert Store().last_unfinished() is None
 
 
@@ -102,7 +108,9 @@ def test_unfinished_game_version_1():
     sitting = continued()
     assert (sitting.rules.name, sitting.target, len(sitting.game.history)) == ("mau-mau", 500, 9)
     assert sitting.names == ["West", "North", "East", "You"]
-    assert sum(chair.wins for chair in sitting.chairs) == sitting.games_played == 1
+    assert (
+        sum(participant.wins for participant in sitting.participants) == sitting.games_played == 1
+    )
 
 
 @pytest.mark.parametrize(

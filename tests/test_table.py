@@ -118,7 +118,7 @@ async def test_whole_games(rules, rivals, by_mouse):
         assert f"{sitting.names[game.winners[0]]} win" in shown
         assert all(card_name(card) in shown for hand in game.hands for card in hand)
         assert Record.load(sitting.record_path).game().history == game.history
-        assert [chair.points for chair in sitting.chairs] == list(game.scores)
+        assert [participant.points for participant in sitting.participants] == list(game.scores)
         await (pilot.click("#key-n") if by_mouse else pilot.press("enter"))
         await until_asked(pilot)
         assert (sitting.game.seed, sitting.game.over) == (2, False)

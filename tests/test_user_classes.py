@@ -27,11 +27,11 @@ from support import SAMPLES
 SOURCE = """
 from dataclasses import dataclass
 from crazy_eights.agents import Hard
-from helper_of_mine import PLACE
+from helper_of_mine import SEAT_INDEX
 
 @dataclass
 class Mine:
-    place: int = PLACE
+    place: int = SEAT_INDEX
     def act(self, view):
         return view.legal_actions[self.place]
 
@@ -71,11 +71,11 @@ def write_student(owner, body):
 
 
 def test_a_users_class_by_file_by_folder_and_by_module():
-    Path("helper_of_mine.py").write_text("PLACE = -1")
+    Path("helper_of_mine.py").write_text("SEAT_INDEX = -1")
     Path("my_agents.py").write_bytes(SOURCE.replace("\n", "\r\n").encode("utf-8-sig"))
     Path("two.py").write_text(SOURCE + "class Other(Mine): ...")
     several = SOURCE + "class Agent(Mine): ...\nclass Other(Mine):\n    act = None"
-    write("ann", {"agent.py": several, "helper_of_mine.py": "PLACE = -1"})
+    write("ann", {"agent.py": several, "helper_of_mine.py": "SEAT_INDEX = -1"})
     Path("child.py").write_text(
         "from base import Agent\n" + SOURCE.replace("Mine:", "Mine(Agent):")
     )
@@ -131,9 +131,9 @@ def test_a_pickle_made_by_running_the_file_loads():
     source = HEAD + (
         "class Table:\n    move = 5\n"
         "if __name__ == '__main__': pickle.dump(Table(), open('q.pkl', 'wb'))\n"
-        "TABLE = os.path.getsize('q.pkl') and pickle.load(open('q.pkl', 'rb'))\n"
+        "PUBLIC_STATE = os.path.getsize('q.pkl') and pickle.load(open('q.pkl', 'rb'))\n"
     )
-    name = write("a", {"agent.py": source + agent("return TABLE.move")})
+    name = write("a", {"agent.py": source + agent("return PUBLIC_STATE.move")})
     subprocess.run([sys.executable, "agent.py"], cwd="a", check=True)
     assert make_agent(name).act(None) == 5
     Path("a/q.pkl").write_bytes(pickled_instance("__main__", "InTrainPy"))

@@ -13,7 +13,7 @@ from ...game.plumbing.errors import whole_number
 from ...game.plumbing.streams import STREAM, check_seed
 from ...game.plumbing.structs import Integers, Structs, struct
 from ...game.plumbing.threads import stop_if_asked
-from ...game.views import PLACE
+from ...game.views import SEAT_INDEX
 from ..candidates import PLAN, by_action
 from ..memory import SeatMemory, seat_seeds_of
 from ..protocols import Reads, Traits, check_turn, check_turns
@@ -37,21 +37,21 @@ class Level(ABC):
 
     def act(self, view: View) -> int:
         check_turn(view)
-        return int(self._decide(view.as_seen(), self._memory)[0])
+        return int(self._decide(view.info_states(), self._memory)[0])
 
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)
-        stored, places = self._seats.items_for(views), views._labels[PLACE]
+        stored, places = self._seats.items_for(views), views._labels[SEAT_INDEX]
         memories = stored.take(places)
         is_new = memories["game"] != (games := views.game + 1)  # 0 is for none yet
         memories[is_new] = _fresh_memories(seat_seeds_of(views)[is_new].astype(np.uint64))
         memories["game"] = games
-        actions = self._decide(views.as_seen(), memories)
+        actions = self._decide(views.info_states(), memories)
         stored[places] = memories
         return actions
 
     @abstractmethod
-    def _decide(self, seen: Structs, memories: Structs) -> Integers: ...
+    def _decide(self, info: Structs, memories: Structs) -> Integers: ...
 
 
 def _fresh_memories(seeds: Structs) -> Structs:
@@ -66,9 +66,9 @@ class _Heuristic(Level):
     def traits_for(self, rules: Rules) -> Traits:
         return Traits(Reads.NOTHING, self.code, True, 2**15, f"level {self.code}")
 
-    def _decide(self, seen: Structs, memories: Structs) -> Integers:
-        actions = np.empty(len(seen), np.int64)
-        _heuristic_actions(actions, self.code, seen, memories)
+    def _decide(self, info: Structs, memories: Structs) -> Integers:
+        actions = np.empty(len(info), np.int64)
+        _heuristic_actions(actions, self.code, info, memories)
         return actions
 
 
@@ -106,17 +106,19 @@ class Expert(Level):
         """The share of play-outs won after each legal action, the best first."""
         check_turn(view)
         actions, searches = np.zeros(1, np.int64), np.zeros(1, SEARCH)
-        expert_actions(actions, view.as_seen(), self._memory, self._checked_deals(), searches, True)
+        expert_actions(
+            actions, view.info_states(), self._memory, self._checked_deals(), searches, True
+        )
         return by_action(view, int(actions[0]), searches["wins"][0] / (self.deals * WHOLE_WIN))
 
-    def _decide(self, seen: Structs, memories: Structs) -> Integers:
-        actions, searches = np.empty(len(seen), np.int64), np.zeros(1, SEARCH)
+    def _decide(self, info: Structs, memories: Structs) -> Integers:
+        actions, searches = np.empty(len(info), np.int64), np.zeros(1, SEARCH)
         deals = self._checked_deals()
         at_once = max(1, _DEALS_BETWEEN_INTERRUPTS // deals)
-        for first in range(0, len(seen), at_once):
+        for first in range(0, len(info), at_once):
             stop_if_asked()
             part = slice(first, first + at_once)
-            expert_actions(actions[part], seen[part], memories[part], deals, searches, False)
+            expert_actions(actions[part], info[part], memories[part], deals, searches, False)
         return actions
 
     def _checked_deals(self) -> int:
@@ -127,8 +129,8 @@ LEVELS: dict[str, type[Level]] = {"easy": Easy, "medium": Medium, "hard": Hard, 
 
 
 @entry
-def _heuristic_actions(actions: Integers, level: int, all_seen: Structs, memories: Structs) -> None:
-    for at in range(len(all_seen)):
-        seen, stream = all_seen[at], memories[at].stream
-        choices = worth_choosing(seen.legal)
-        actions[at] = heuristic_action(level, seen.table, seen.hand, choices, stream)
+def _heuristic_actions(actions: Integers, level: int, infos: Structs, memories: Structs) -> None:
+    for at in range(len(infos)):
+        info, stream = infos[at], memories[at].stream
+        choices = worth_choosing(info.legal)
+        actions[at] = heuristic_action(level, info.public, info.hand, choices, stream)

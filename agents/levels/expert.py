@@ -11,7 +11,7 @@ from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry, kernel
 from ...game.plumbing.streams import STREAM, Stream, random_bits, random_member
 from ...game.plumbing.structs import Integers, Structs, struct
-from ...game.state import STATE, Seen, State
+from ...game.state import STATE, InfoState, State
 from ..candidates import (
     NO_ACTION,
     begin_move,
@@ -22,7 +22,7 @@ from ..candidates import (
 )
 from .heuristics import hard, worth_choosing
 
-Search: TypeAlias = Any
+Search: TypeAlias = Any  # a SEARCH
 
 SEARCH = struct(
     sampler=SAMPLER,
@@ -36,34 +36,34 @@ SEARCH = struct(
 @entry
 def expert_actions(
     actions: Integers,
-    all_seen: Structs,
+    infos: Structs,
     memories: Structs,
     deals: int,
     searches: Structs,
     every_action: bool,
 ) -> None:
-    """An action for each SEEN. For estimates it searches `every_action`, draws and passes too."""
+    """An action for each INFO_STATE. For estimates it searches `every_action`, draws too."""
     search = searches[0]
-    for at in range(len(all_seen)):
-        seen, table, memory = all_seen[at], all_seen[at].table, memories[at]
-        choices = seen.legal if every_action else worth_choosing(seen.legal)
-        planned = finish_move(memory.plan, table)
+    for at in range(len(infos)):
+        info, public, memory = infos[at], infos[at].public, memories[at]
+        choices = info.legal if every_action else worth_choosing(info.legal)
+        planned = finish_move(memory.plan, public)
         if planned != NO_ACTION and not every_action:
             actions[at] = planned
         elif count(choices) == 1 and not every_action:
             actions[at] = lowest(choices)
         else:
-            _count_wins(search, seen, candidates_among(table, choices), deals, memory.stream)
-            best = _best_candidate(search, seen, choices, memory.stream)
-            actions[at] = begin_move(memory.plan, table, seen.hand, best)
-            if needs_wild_card(table, best):
-                actions[at] = random_member(memory.stream, choices & table.rules.wild)
+            _count_wins(search, info, candidates_among(public, choices), deals, memory.stream)
+            best = _best_candidate(search, info, choices, memory.stream)
+            actions[at] = begin_move(memory.plan, public, info.hand, best)
+            if needs_wild_card(public, best):
+                actions[at] = random_member(memory.stream, choices & public.rules.wild)
 
 
 @kernel
-def _best_candidate(search: Search, seen: Seen, choices: int, stream: Stream) -> int:
-    table = seen.table
-    candidates = candidates_among(table, choices)
+def _best_candidate(search: Search, info: InfoState, choices: int, stream: Stream) -> int:
+    public = info.public
+    candidates = candidates_among(public, choices)
     most_wins = best = 0
     while candidates:
         candidate = lowest(candidates)
@@ -72,18 +72,20 @@ def _best_candidate(search: Search, seen: Seen, choices: int, stream: Stream) ->
         if search.wins[candidate] == most_wins:
             best |= 1 << candidate
         candidates &= candidates - 1
-    hards_choice = hard(table, seen.hand, choices & ~table.rules.wild or SUIT_CHOICES, stream)
+    hards_choice = hard(public, info.hand, choices & ~public.rules.wild or SUIT_CHOICES, stream)
     return hards_choice if best >> hards_choice & 1 else random_member(stream, best)
 
 
 @kernel
-def _count_wins(search: Search, seen: Seen, candidates: int, deals: int, stream: Stream) -> None:
+def _count_wins(
+    search: Search, info: InfoState, candidates: int, deals: int, stream: Stream
+) -> None:
     state = search.play_out
     for action in range(ACTIONS):
         search.wins[action] = 0
-    prepare_sampler(search.sampler, seen)
+    prepare_sampler(search.sampler, info)
     for _ in range(deals):
-        imagine(search.deal, search.sampler, seen, stream)
+        imagine(search.deal, search.sampler, info, stream)
         tie_breaks = random_bits(stream)
         untried = candidates
         while untried:
@@ -91,22 +93,22 @@ def _count_wins(search: Search, seen: Seen, candidates: int, deals: int, stream:
             untried &= untried - 1
             copy_deal(state, search.deal)
             search.stream.position = tie_breaks
-            action = first_action(seen.table, seen.hand, candidate)
+            action = first_action(info.public, info.hand, candidate)
             _finish(state, action, NO_ACTION if action == candidate else candidate, search.stream)
-            search.wins[candidate] += share_of_win(state.table, seen.seat)
+            search.wins[candidate] += share_of_win(state.public, info.seat)
 
 
 @kernel
 def _finish(state: State, action: int, second_action: int, stream: Stream) -> None:
     """Make one or two given actions, and then Hard's in every seat."""
-    table = state.table
+    public = state.public
     while True:
         apply_action(state, action)
-        if table.winners:
+        if public.winners:
             return
         if second_action != NO_ACTION:
             action, second_action = second_action, NO_ACTION
             continue
-        hand = state.hands[mover_of(table)]
-        choices = worth_choosing(legal_actions(table, hand))
-        action = hard(table, hand, choices, stream) if choices & choices - 1 else lowest(choices)
+        hand = state.hands[mover_of(public)]
+        choices = worth_choosing(legal_actions(public, hand))
+        action = hard(public, hand, choices, stream) if choices & choices - 1 else lowest(choices)

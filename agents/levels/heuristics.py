@@ -8,7 +8,7 @@ from ...game.engine import seat_after
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import inlined
 from ...game.plumbing.streams import Stream, random_below, random_member
-from ...game.state import Table
+from ...game.state import PublicState
 
 EASY, MEDIUM, HARD = 1, 2, 3
 # Keeps an agent and a game that are given the same seed off the same stream.
@@ -27,42 +27,44 @@ def worth_choosing(legal: int) -> int:
 
 
 @inlined
-def heuristic_action(level: int, table: Table, hand: int, choices: int, stream: Stream) -> int:
+def heuristic_action(
+    level: int, public: PublicState, hand: int, choices: int, stream: Stream
+) -> int:
     if not choices & choices - 1:
         return lowest(choices)
     if level == HARD:
-        return hard(table, hand, choices, stream)
+        return hard(public, hand, choices, stream)
     if level == MEDIUM:
-        return medium(table, hand, choices, stream)
+        return medium(public, hand, choices, stream)
     return random_member(stream, choices)
 
 
 @inlined
-def medium(table: Table, hand: int, choices: int, stream: Stream) -> int:
+def medium(public: PublicState, hand: int, choices: int, stream: Stream) -> int:
     if random_below(stream, _MEDIUM_LAPSES_ONE_IN):
-        if table.naming_suit:
-            choices = _in_best_suits(table, hand, choices, NO_SUIT)
-        elif choices & ~table.rules.wild:
-            choices &= ~table.rules.wild
+        if public.naming_suit:
+            choices = _in_best_suits(public, hand, choices, NO_SUIT)
+        elif choices & ~public.rules.wild:
+            choices &= ~public.rules.wild
     return random_member(stream, choices)
 
 
 @inlined
-def hard(table: Table, hand: int, choices: int, stream: Stream) -> int:
-    if choices & ~table.rules.wild:
-        stuck_suit = table.stuck_suit[seat_after(table, table.mover)] + 0
-        choices = _in_best_suits(table, hand, choices, stuck_suit)
+def hard(public: PublicState, hand: int, choices: int, stream: Stream) -> int:
+    if choices & ~public.rules.wild:
+        stuck_suit = public.stuck_suit[seat_after(public, public.mover)] + 0
+        choices = _in_best_suits(public, hand, choices, stuck_suit)
     return random_member(stream, choices)
 
 
 @inlined
-def _in_best_suits(table: Table, hand: int, choices: int, stuck_suit: int) -> int:
+def _in_best_suits(public: PublicState, hand: int, choices: int, stuck_suit: int) -> int:
     """The choices, wild cards apart, that lead to a suit with the best score."""
     best_score = -1
     best = 0
     for suit in range(SUITS):
-        in_suit = choices & (plain_cards(table, suit) | 1 << NAME_SUIT + suit)
-        score = _SCORE_FOR_CARD * count(hand & plain_cards(table, suit))
+        in_suit = choices & (plain_cards(public, suit) | 1 << NAME_SUIT + suit)
+        score = _SCORE_FOR_CARD * count(hand & plain_cards(public, suit))
         score += _SCORE_FOR_STUCK_SUIT * (suit == stuck_suit)
         score = score if in_suit else -1
         best = (best if score <= best_score else 0) | (in_suit if score >= best_score else 0)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...game import InputError, Rules, Views
 from ...game.plumbing.errors import brief
-from ...game.views import Origin
+from ...game.views import RunnerKey
 from ..faults import Fault, FaultError, FaultInRow
 from ..protocols import Traits
 from ..workers.processes import Process, ProcessEnded
@@ -58,7 +58,7 @@ class FileAgent:
         self.cpu_seconds = 0.0  # that its calls have taken
         self._profile, self._traits = profile, dict(traits or {})
         self._process: Process | None = None
-        self._origins, self._turn = WeakSet[Origin](), threading.RLock()
+        self._runner_keys, self._turn = WeakSet[RunnerKey](), threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FileAgent, (self.user_class, self.limits, self._profile, self._traits)
@@ -128,9 +128,9 @@ class FileAgent:
             if not (self._process and self._process.is_usable):
                 self._load()
             held, rows = None, len(argument) if isinstance(argument, Views) else 1
-            if isinstance(argument, Views) and argument._origin not in self._origins:
-                self._origins.add(argument._origin)
-                held = {origin.number for origin in self._origins}
+            if isinstance(argument, Views) and argument._runner_key not in self._runner_keys:
+                self._runner_keys.add(argument._runner_key)
+                held = {runner_key.number for runner_key in self._runner_keys}
             value, self.cpu_seconds = self._call(host.answer, method, argument, held, rows=rows)
             return value
 

@@ -15,7 +15,7 @@ from numba.core import event
 
 from ...game import InputError, Rules, Views
 from ...game.game import check_action
-from ...game.views import Origin
+from ...game.views import RunnerKey
 from ..copying import Copier
 from ..faults import Fault, FaultError, FaultInRow, Place, acting_place, fault_of
 from ..memory import seat_seeds_of, seated
@@ -56,14 +56,18 @@ def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
     return host.profile
 
 
-def answer(child: Child, method: str, argument: Any, origins: set[int] | None) -> tuple[Any, float]:
+def answer(
+    child: Child, method: str, argument: Any, runner_keys: set[int] | None
+) -> tuple[Any, float]:
     """The value, and the CPU seconds so far. `origins` has those that the caller still holds."""
     host: Host = child.held
-    if origins is not None:
-        host.origins = {number: host.origins[number] for number in origins & host.origins.keys()}
+    if runner_keys is not None:
+        host.runner_keys = {
+            number: host.runner_keys[number] for number in runner_keys & host.runner_keys.keys()
+        }
     if isinstance(argument, Views):
-        origin = host.origins.setdefault(argument._origin.number, argument._origin)
-        argument = argument.with_origin(origin)
+        runner_key = host.runner_keys.setdefault(argument._runner_key.number, argument._runner_key)
+        argument = argument.with_runner_key(runner_key)
     with _reported(child.clock, host.move_seconds):
         value = getattr(host, method)(argument)
     return value, child.clock.seconds
@@ -74,7 +78,9 @@ class Host:
 
     def __init__(self, user_class: UserClass, clock: Clock, move_seconds: float) -> None:
         self._user_class, self._clock, self.move_seconds = user_class, clock, move_seconds
-        self.origins: dict[int, Origin] = {}  # memory is tied to one, and each pickle makes another
+        self.runner_keys: dict[
+            int, RunnerKey
+        ] = {}  # memory is tied to one, and each pickle makes another
         known = set(sys.modules)
         self._module = user_class.import_module()
         self._agent = agent = user_class.build(self._module)

@@ -111,7 +111,7 @@ class ModuleAgent(Scorer):
         views = views if isinstance(views, Views) else Views.of([views])
         inputs = self.arrays_from("inputs", views)
         is_packed = any(array.shape[:1] != (len(views),) for array in inputs)
-        choices = choices_of(views.as_seen(), is_packed)
+        choices = choices_of(views.info_states(), is_packed)
         self.check_rows("inputs", inputs, {len(views), len(choices.candidates)})
         copies = self.tensors(array.copy() for array in inputs)  # forward may change them in place
         with torch.no_grad(), _in_eval_mode(self.module):

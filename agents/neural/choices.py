@@ -20,19 +20,19 @@ class Choices(NamedTuple):
     actions: Integers  # with which it begins: for a wild card with its suit, the card
 
 
-def choices_of(seen: Structs, as_candidates: bool) -> Choices:
-    sets, starts = np.empty(len(seen), np.int64), np.zeros(len(seen) + 1, np.int64)
-    total = _count(sets, starts, seen, as_candidates)
+def choices_of(info: Structs, as_candidates: bool) -> Choices:
+    sets, starts = np.empty(len(info), np.int64), np.zeros(len(info) + 1, np.int64)
+    total = _count(sets, starts, info, as_candidates)
     choices = Choices(sets, starts, *np.empty((3, total), np.int64))
-    _list(*choices, seen)
+    _list(*choices, info)
     return choices
 
 
 @entry
-def _count(sets: Integers, starts: Integers, seen: Structs, as_candidates: bool) -> int:
-    for at in range(len(seen)):
-        legal = seen[at].legal
-        sets[at] = candidates_among(seen[at].table, legal) if as_candidates else legal
+def _count(sets: Integers, starts: Integers, info: Structs, as_candidates: bool) -> int:
+    for at in range(len(info)):
+        legal = info[at].legal
+        sets[at] = candidates_among(info[at].public, legal) if as_candidates else legal
         starts[at + 1] = starts[at] + count(sets[at])
     return starts[-1]
 
@@ -44,11 +44,11 @@ def _list(
     decisions: Integers,
     candidates: Integers,
     actions: Integers,
-    seen: Structs,
+    info: Structs,
 ) -> None:
-    for row in range(len(seen)):
+    for row in range(len(info)):
         left = sets[row]
         for at in range(starts[row], starts[row + 1]):
             decisions[at], candidates[at] = row, lowest(left)
-            actions[at] = first_action(seen[row].table, seen[row].hand, candidates[at])
+            actions[at] = first_action(info[row].public, info[row].hand, candidates[at])
             left &= left - 1

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...game import Rules
 from ...game.cards import MAX_PLAYERS, SUITS
-from ...game.knowledge.traces import CHOICE_KINDS, CHOICE_NAMES
+from ...game.knowledge.opponent_history import CHOICE_KINDS, CHOICE_NAMES
 from ...game.plumbing.structs import struct
 from ...game.rules import EFFECTS
 

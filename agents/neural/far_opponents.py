@@ -11,15 +11,15 @@ from ...game.card_sets import plain_cards, unseen_cards, whole_ranks
 from ...game.cards import MAX_PLAYERS, SUITS
 from ...game.engine import seat_after
 from ...game.knowledge.belief import chance_of_none
-from ...game.knowledge.traces import CHOICE_KINDS, Traces
+from ...game.knowledge.opponent_history import CHOICE_KINDS, OpponentHistory
 from ...game.plumbing.bits import count
 from ...game.plumbing.compiled import kernel
 from ...game.plumbing.structs import Floats, overlay, struct
-from ...game.state import Table
+from ...game.state import PublicState
 from .columns import FAR_OPPONENT, FAR_OPPONENT_WIDTH, WAY_BACK
 from .forecast import Odds
 
-Chain: TypeAlias = Any
+Chain: TypeAlias = Any  # a CHAIN
 Scratch: TypeAlias = Any  # features.SCRATCH
 
 CHAIN = struct(
@@ -34,15 +34,15 @@ _DRAWN_CARD_CHANGES_SUIT = 0.08  # to each of the others
 
 
 @kernel
-def link_opponents(chain: Chain, odds: Odds, table: Table) -> None:
+def link_opponents(chain: Chain, odds: Odds, public: PublicState) -> None:
     """What each opponent does with each suit, on a card of unknown rank."""
-    plain_ranks = count(table.rules.pack) // SUITS - 1
-    for seat in range(table.rules.players):
-        if seat == table.mover:
+    plain_ranks = count(public.rules.pack) // SUITS - 1
+    for seat in range(public.rules.players):
+        if seat == public.mover:
             continue
         held = odds.held[seat]
         all_held = held[0] + held[1] + held[2] + held[3]
-        no_wild = chain.no_wild[seat] = chance_of_none(odds.belief, seat, table.rules.wild)
+        no_wild = chain.no_wild[seat] = chance_of_none(odds.belief, seat, public.rules.wild)
         for faced in range(SUITS):
             elsewhere, void = all_held - held[faced], odds.void[seat, faced]
             rank_matches = elsewhere / plain_ranks
@@ -60,7 +60,9 @@ def link_opponents(chain: Chain, odds: Odds, table: Table) -> None:
 
 
 @kernel
-def describe_far_opponents(row: Floats, described: int, scratch: Scratch, traces: Traces) -> None:
+def describe_far_opponents(
+    row: Floats, described: int, scratch: Scratch, past: OpponentHistory
+) -> None:
     """Fill `row` with the first `described` opponents after the next one, and the way back."""
     after, chain, answer, seat = scratch.after, scratch.chain, scratch.answer, scratch.opponent
     held = scratch.odds.held[seat]
@@ -79,7 +81,7 @@ def describe_far_opponents(row: Floats, described: int, scratch: Scratch, traces
         game_goes_on *= stuck if after.hand_sizes[seat] == 1 else 1.0
         if further < described:
             out = overlay(row[further * FAR_OPPONENT_WIDTH :], FAR_OPPONENT)
-            _describe_opponent(out, scratch, traces, seat, stuck)
+            _describe_opponent(out, scratch, past, seat, stuck)
         for left in range(SUITS):
             chain.leaving[left] = 0
             for faced in range(SUITS):
@@ -92,7 +94,9 @@ def describe_far_opponents(row: Floats, described: int, scratch: Scratch, traces
 
 
 @kernel
-def _describe_opponent(out: Any, scratch: Scratch, traces: Traces, seat: int, stuck: float) -> None:
+def _describe_opponent(
+    out: Any, scratch: Scratch, past: OpponentHistory, seat: int, stuck: float
+) -> None:
     after, odds, chain = scratch.after, scratch.odds, scratch.chain
     size = after.hand_sizes[seat]
     for place in range(SUITS):
@@ -102,7 +106,7 @@ def _describe_opponent(out: Any, scratch: Scratch, traces: Traces, seat: int, st
         about.was_stuck_on = after.stuck_suit[seat] == suit
         about.arriving = 2 * chain.arriving[suit]
         for kind in range(CHOICE_KINDS):
-            about.choices[kind] = traces.choices[seat, suit, kind]
+            about.choices[kind] = past.choices[seat, suit, kind]
     out.cards = size / 8
     out.one_card = size == 1
     out.two_cards = size == 2

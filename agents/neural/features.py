@@ -13,12 +13,12 @@ from ...game.card_sets import plain_cards, rank_cards, unseen_cards, whole_ranks
 from ...game.cards import ACTIONS, CARDS, DRAW, NAME_SUIT, PASS, RANKS, SUITS
 from ...game.engine import hand_points, preview, seat_after
 from ...game.knowledge.belief import chance_of_none
-from ...game.knowledge.traces import CHOICE_KINDS, Traces
+from ...game.knowledge.opponent_history import CHOICE_KINDS, OpponentHistory
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry, inlined, kernel
 from ...game.plumbing.structs import Flags, Floats, Integers, Structs, copy_struct, overlay, struct
 from ...game.rules import RulesLike
-from ...game.state import TABLE, Table
+from ...game.state import PUBLIC_STATE, PublicState
 from ...game.views import masks_of
 from ..candidates import NO_ACTION
 from ..protocols import check_turns
@@ -30,11 +30,11 @@ from .forecast import ANSWER, ODDS, foresee_answer, sum_over, weigh_odds
 from .recipe import Recipe
 from .roles import describe_roles
 
-Scratch: TypeAlias = Any
+Scratch: TypeAlias = Any  # a SCRATCH
 SCRATCH = struct(
     odds=ODDS,  # where the unseen cards are
     chain=CHAIN,  # what the further opponents do with each suit
-    after=TABLE,  # this and the rest are about one candidate: its afterstate
+    after=PUBLIC_STATE,  # this and the rest are about one candidate: its afterstate
     answer=ANSWER,  # what the next player will do there
     me=np.int64,  # the mover's seat
     opponent=np.int64,  # the seat that answers it
@@ -85,10 +85,10 @@ def _most_candidates(rules: Rules) -> int:
 
 def describe_moves(views: View | Views, blocks: Blocks) -> tuple[Choices, Floats]:
     """The candidates, and their features: [candidates, width]."""
-    seen, traces = views.as_seen(), views.traces()
-    choices = choices_of(seen, as_candidates=True)
+    info, past = views.info_states(), views.opponent_histories()
+    choices = choices_of(info, as_candidates=True)
     features = np.empty((len(choices.candidates), width_of(blocks)), np.float32)
-    arrays = choices.starts, choices.candidates, choices.actions, features, seen, traces
+    arrays = choices.starts, choices.candidates, choices.actions, features, info, past
     _describe_all(*arrays, np.empty(1, SCRATCH), *layout_of(blocks))
     return choices, features
 
@@ -99,8 +99,8 @@ def _describe_all(
     candidates: Integers,
     actions: Integers,
     features: Floats,
-    all_seen: Structs,
-    all_traces: Structs,
+    infos: Structs,
+    pasts: Structs,
     scratches: Structs,
     far_opponents: int,
     far_at: int | None,
@@ -109,36 +109,40 @@ def _describe_all(
 ) -> None:
     """A block that starts at None is not even compiled."""
     scratch = scratches[0]
-    for decision in range(len(all_seen)):
-        seen, traces = all_seen[decision], all_traces[decision]
-        table, hand, is_duel = seen.table, seen.hand, seen.table.rules.players == 2
-        weigh_odds(scratch.odds, table, seen.clues, hand)
+    for decision in range(len(infos)):
+        info, past = infos[decision], pasts[decision]
+        public, hand, is_duel = info.public, info.hand, info.public.rules.players == 2
+        weigh_odds(scratch.odds, public, info.clues, hand)
         if far_at is not None and not is_duel:
-            link_opponents(scratch.chain, scratch.odds, table)
+            link_opponents(scratch.chain, scratch.odds, public)
         for at in range(starts[decision], starts[decision + 1]):
             row, candidate = features[at], candidates[at]
-            _look_ahead(scratch, table, hand, actions[at], candidate)
-            _describe_suits(overlay(row, NEAR), scratch, traces)
+            _look_ahead(scratch, public, hand, actions[at], candidate)
+            _describe_suits(overlay(row, NEAR), scratch, past)
             _describe_table(overlay(row, NEAR), scratch, candidate)
             for column in range(np.uint64(NEAR_WIDTH), np.uint64(len(row))):
                 row[column] = 0  # for what does not apply at this table
             if far_at is not None and not is_duel:
-                describe_far_opponents(row[far_at:], far_opponents, scratch, traces)
+                describe_far_opponents(row[far_at:], far_opponents, scratch, past)
             if roles_at is not None:
-                describe_roles(overlay(row[roles_at:], ROLES), scratch, table, actions[at])
+                describe_roles(overlay(row[roles_at:], ROLES), scratch, public, actions[at])
             if ending_at is not None:
                 describe_ending(overlay(row[ending_at:], ENDING), scratch, actions[at])
 
 
 @kernel
-def _look_ahead(scratch: Scratch, table: Table, hand: int, action: int, candidate: int) -> None:
-    copy_struct(scratch.after, table)
+def _look_ahead(
+    scratch: Scratch, public: PublicState, hand: int, action: int, candidate: int
+) -> None:
+    copy_struct(scratch.after, public)
     after = scratch.after
     preview(after, action)
     if action != candidate:
         preview(after, candidate)
-    scratch.me = table.mover
-    scratch.opponent = seat_after(after, table.mover) if after.mover == table.mover else after.mover
+    scratch.me = public.mover
+    scratch.opponent = (
+        seat_after(after, public.mover) if after.mover == public.mover else after.mover
+    )
     scratch.hand = hand & ~(1 << action) if action < CARDS else hand
     foresee_answer(scratch.answer, scratch.odds, after, scratch.opponent, scratch.hand)
 
@@ -163,7 +167,7 @@ def _length(scratch: Scratch, suit: int) -> float:
 
 
 @kernel
-def _describe_suits(near: Any, scratch: Scratch, traces: Traces) -> None:
+def _describe_suits(near: Any, scratch: Scratch, past: OpponentHistory) -> None:
     after, odds, opponent = scratch.after, scratch.odds, scratch.opponent
     chance, plain = odds.belief.chance[opponent], scratch.hand & ~after.rules.wild
     for place in range(SUITS):
@@ -206,7 +210,7 @@ def _describe_suits(near: Any, scratch: Scratch, traces: Traces) -> None:
         out.i_was_stuck_on = after.stuck_suit[scratch.me] == suit
         out.i_seem_void = 1 / (1 + odds.my_slots[suit])
         for kind in range(CHOICE_KINDS):
-            out.rival_choices[kind] = traces.choices[opponent, suit, kind]
+            out.rival_choices[kind] = past.choices[opponent, suit, kind]
 
 
 @kernel

@@ -11,10 +11,10 @@ from ...game.knowledge.belief import BELIEF, chance_of_none, weigh_clues
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import inlined, kernel
 from ...game.plumbing.structs import Floats, struct
-from ...game.state import Clues, Table
+from ...game.state import Clues, PublicState
 
-Odds: TypeAlias = Any
-Answer: TypeAlias = Any
+Odds: TypeAlias = Any  # an ODDS
+Answer: TypeAlias = Any  # an ANSWER
 
 # The same for all of a decision's candidates. Counts are expected values, without wild cards.
 ODDS = struct(
@@ -47,43 +47,45 @@ ANSWER = struct(
 
 
 @kernel
-def weigh_odds(odds: Odds, table: Table, clues: Clues, hand: int) -> None:
-    me, belief, in_stock = table.mover, odds.belief, odds.in_stock
-    weigh_clues(belief, table, clues, me, hand)
-    drawable = unseen_cards(table, hand) & clues.stock_may_hold
+def weigh_odds(odds: Odds, public: PublicState, clues: Clues, hand: int) -> None:
+    me, belief, in_stock = public.mover, odds.belief, odds.in_stock
+    weigh_clues(belief, public, clues, me, hand)
+    drawable = unseen_cards(public, hand) & clues.stock_may_hold
     for card in range(CARDS):
         in_stock[card] = np.int32(drawable >> card & 1)
-    for seat in range(table.rules.players):
+    for seat in range(public.rules.players):
         if seat != me:
             chance = belief.chance[seat]
             for card in range(CARDS):
                 in_stock[card] = max(np.float32(0), in_stock[card] - chance[card])
             for suit in range(SUITS):
-                odds.held[seat, suit] = sum_over(chance, plain_cards(table, suit))
-                odds.void[seat, suit] = chance_of_none(belief, seat, plain_cards(table, suit))
+                odds.held[seat, suit] = sum_over(chance, plain_cards(public, suit))
+                odds.void[seat, suit] = chance_of_none(belief, seat, plain_cards(public, suit))
 
-    stocked_wilds = sum_over(in_stock, drawable & table.rules.wild)
+    stocked_wilds = sum_over(in_stock, drawable & public.rules.wild)
     for suit in range(SUITS):
-        odds.stocked[suit] = sum_over(in_stock, plain_cards(table, suit))
-        outs, fitting = odds.stocked[suit] + stocked_wilds, plain_cards(table, suit)
-        odds.my_draws[suit] = _expected_draws(table, outs, fitting | table.rules.wild)
+        odds.stocked[suit] = sum_over(in_stock, plain_cards(public, suit))
+        outs, fitting = odds.stocked[suit] + stocked_wilds, plain_cards(public, suit)
+        odds.my_draws[suit] = _expected_draws(public, outs, fitting | public.rules.wild)
         slots = 0
         for slot in range(clues.slots):
             slots += (clues.holder[slot] == me) & (clues.may_be[slot] & fitting != 0)
         odds.my_slots[suit] = slots
 
-    opponent = seat_after(table, me)
-    cards = hand & ~table.rules.wild
+    opponent = seat_after(public, me)
+    cards = hand & ~public.rules.wild
     while cards:
         card = lowest(cards)
-        answers = playable_on(table, card, card % SUITS) & ~table.rules.wild
+        answers = playable_on(public, card, card % SUITS) & ~public.rules.wild
         odds.stops_opponent[card] = chance_of_none(belief, opponent, answers)
         odds.lets_opponent_switch[card] = sum_over(belief.chance[opponent], rank_cards(card))
         cards &= cards - 1
 
 
 @kernel
-def foresee_answer(answer: Answer, odds: Odds, after: Table, opponent: int, hand: int) -> None:
+def foresee_answer(
+    answer: Answer, odds: Odds, after: PublicState, opponent: int, hand: int
+) -> None:
     """`after` is the table that `opponent` will face, and `hand` what the mover keeps."""
     wild = after.rules.wild
     belief, chance, plain = odds.belief, odds.belief.chance[opponent], hand & ~wild
@@ -137,16 +139,16 @@ def _in_stock_if_not_held(odds: Odds, chance: Floats, card: int) -> Any:
 
 
 @inlined
-def _recyclable(table: Table) -> int:
-    return table.pile & ~(1 << table.top) & (ALL_CARDS if table.rules.reshuffle else 0)
+def _recyclable(public: PublicState) -> int:
+    return public.pile & ~(1 << public.top) & (ALL_CARDS if public.rules.reshuffle else 0)
 
 
 @kernel
-def _expected_draws(table: Table, outs: float, playable: int) -> float:
-    pile = _recyclable(table)
+def _expected_draws(public: PublicState, outs: float, playable: int) -> float:
+    pile = _recyclable(public)
     from_pile = (count(pile) + 1) / (count(pile & playable) + 1) - 1
-    draws = (table.stock_size + 1) / (outs + 1) + max(0.0, 1 - outs) * from_pile
-    return min(draws, table.rules.max_draws)
+    draws = (public.stock_size + 1) / (outs + 1) + max(0.0, 1 - outs) * from_pile
+    return min(draws, public.rules.max_draws)
 
 
 @inlined

@@ -174,7 +174,7 @@ class FlatNetwork(Network):
             )
 
     def scores(self, views: View | Views) -> Scores:
-        choices = choices_of(views.as_seen(), as_candidates=False)
+        choices = choices_of(views.info_states(), as_candidates=False)
         observation = np.atleast_2d(views.observation())
         outputs = np.full((len(choices.actions), OUTPUTS), np.nan, np.float32)
         outputs[:, LOGIT] = np.nan_to_num(self.mlp(observation)[choices.decisions, choices.actions])

@@ -8,14 +8,14 @@ from ...game.engine import hand_points, seat_after
 from ...game.knowledge.belief import chance_of_none
 from ...game.plumbing.bits import count
 from ...game.plumbing.compiled import inlined, kernel
-from ...game.state import Table
+from ...game.state import PublicState
 from .forecast import sum_over
 
 Scratch: TypeAlias = Any  # features.SCRATCH
 
 
 @kernel
-def describe_roles(out: Any, scratch: Scratch, before: Table, action: int) -> None:
+def describe_roles(out: Any, scratch: Scratch, before: PublicState, action: int) -> None:
     after, hand, rules = scratch.after, scratch.hand, before.rules
     _describe_rules(out, before)
     out.my_playable = count(hand & after.playable) / 3
@@ -62,8 +62,8 @@ def describe_roles(out: Any, scratch: Scratch, before: Table, action: int) -> No
 
 
 @inlined
-def _describe_rules(out: Any, table: Table) -> None:
-    rules = table.rules
+def _describe_rules(out: Any, public: PublicState) -> None:
+    rules = public.rules
     out.inverse_players = 2 / rules.players
     out.two_players = rules.players == 2
     out.dealt = rules.hand_size / 8
@@ -74,7 +74,7 @@ def _describe_rules(out: Any, table: Table) -> None:
     out.wild_on_wild = rules.wild_on_wild
     out.blocked_by_points = rules.blocked_by_points
     out.pack = (CARDS - count(rules.pack)) / 20
-    out.plays_running_out = 8 / (8 + rules.max_plays - table.plays)
+    out.plays_running_out = 8 / (8 + rules.max_plays - public.plays)
 
 
 @kernel
@@ -93,7 +93,7 @@ def _describe_effect(out: Any, scratch: Scratch, cards: int, action: int) -> Non
 
 
 @kernel
-def _describe_run(out: Any, after: Table, hand: int, keepers: int) -> None:
+def _describe_run(out: Any, after: PublicState, hand: int, keepers: int) -> None:
     """An upper bound: the cards that are linked by suit or rank, in whatever order."""
     fitting, run = after.playable, 0
     while hand & keepers & fitting & ~run:

@@ -87,7 +87,7 @@ def _likelihoods(model: OpponentModel, games: Games, seats: Integers, proposals:
         weights[is_hopeless] = 0
         if len(due := np.flatnonzero((ages == age) & ~is_hopeless[rows])):
             distinct, alike = views[due].distinct()
-            policy = model.agent.policy(distinct)[0], distinct.as_seen()["legal"].copy(), alike
+            policy = model.agent.policy(distinct)[0], distinct.info_states()["legal"].copy(), alike
             models = np.array(model.sharpness), model.slips
             _weigh(weights, rows[due], actions[due], *policy, *models, wilds)
     return by_decision
@@ -122,7 +122,7 @@ def _weigh(
 def sampled_moves(views: Views, probabilities: Floats, sharpness: Values) -> Integers:
     """An action for each view, from its policy to the power `sharpness`."""
     actions = np.empty(len(views), np.int64)
-    _sample(actions, probabilities, views.as_seen()["legal"].copy(), sharpness, views.seeds())
+    _sample(actions, probabilities, views.info_states()["legal"].copy(), sharpness, views.seeds())
     return actions
 
 

@@ -188,12 +188,12 @@ def play_game(
 def _add_up(wins: Integers, sums: Integers, games: Structs, agents_seats: Integers) -> None:
     """The agent's wins in each game, and the fields of Habits for it and for the opponent."""
     for row in range(len(wins)):
-        table, chairs = games[row].state.table, games[row].chairs
-        wins[row] = share_of_win(table, agents_seats[row])
-        for seat in range(table.rules.players):
+        public, occupants = games[row].state.public, games[row].occupants
+        wins[row] = share_of_win(public, agents_seats[row])
+        for seat in range(public.rules.players):
             side = int(seat != agents_seats[row])
             sums[side, 0] += 1
             sums[side, 1] += games[row].actions
-            sums[side, 2] += chairs[seat].cards_drawn
-            sums[side, 3] += chairs[seat].wild_choices
-            sums[side, 4] += chairs[seat].wilds_kept
+            sums[side, 2] += occupants[seat].cards_drawn
+            sums[side, 3] += occupants[seat].wild_choices
+            sums[side, 4] += occupants[seat].wilds_kept

@@ -14,7 +14,7 @@ from ..cards import CARDS, MAX_PLAYERS
 from ..plumbing.bits import count, lowest, write_set
 from ..plumbing.compiled import inlined, kernel
 from ..plumbing.structs import struct
-from ..state import Clues, Table
+from ..state import Clues, PublicState
 from .clues import slots_of
 
 Belief: TypeAlias = Any  # a BELIEF
@@ -31,10 +31,10 @@ BELIEF = struct(
 
 
 @kernel
-def weigh_clues(belief: Belief, table: Table, clues: Clues, viewer: int, hand: int) -> None:
-    seats = (1 << table.rules.players) - 1 & ~(1 << viewer)
+def weigh_clues(belief: Belief, public: PublicState, clues: Clues, viewer: int, hand: int) -> None:
+    seats = (1 << public.rules.players) - 1 & ~(1 << viewer)
     while seats:
-        _weigh_hand(belief, clues, lowest(seats), unseen_cards(table, hand))
+        _weigh_hand(belief, clues, lowest(seats), unseen_cards(public, hand))
         seats &= seats - 1
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..cards import ALL_CARDS, CARDS, NAME_SUIT, PASS
 from ..plumbing.bits import lowest, matches
 from ..plumbing.compiled import inlined, kernel
-from ..state import Clues, Table
+from ..state import Clues, PublicState
 
 # Most games have fewer slots. A loop over just this many is a few vectors and is never
 # mispredicted, and what it does to unused slots is harmless.
@@ -21,27 +21,27 @@ _FEW = 16
 
 
 @kernel
-def begin_clues(clues: Clues, table: Table) -> None:
-    clues.stock_may_hold = table.rules.pack & ~table.pile
+def begin_clues(clues: Clues, public: PublicState) -> None:
+    clues.stock_may_hold = public.rules.pack & ~public.pile
     clues.slots = 0
-    for seat in range(table.rules.players):
-        for _ in range(table.hand_sizes[seat]):
-            _add_slot(clues, seat, clues.stock_may_hold & ~table.returned_wilds)
+    for seat in range(public.rules.players):
+        for _ in range(public.hand_sizes[seat]):
+            _add_slot(clues, seat, clues.stock_may_hold & ~public.returned_wilds)
 
 
 @inlined
-def note_action(clues: Clues, table: Table, action: int) -> None:
+def note_action(clues: Clues, public: PublicState, action: int) -> None:
     """Take in the mover's action, before it is applied."""
-    seat, rules = table.mover, table.rules
+    seat, rules = public.mover, public.rules
     if action < CARDS:
         _remove_slot(clues, seat, action)
-    elif action < NAME_SUIT and rules.must_play and not table.penalty:
-        if not table.draws_this_turn:
-            _rule_out(clues, seat, table.playable, 0, _FEW)
+    elif action < NAME_SUIT and rules.must_play and not public.penalty:
+        if not public.draws_this_turn:
+            _rule_out(clues, seat, public.playable, 0, _FEW)
             if clues.slots > _FEW:
-                _rule_out(clues, seat, table.playable, _FEW, CARDS)
+                _rule_out(clues, seat, public.playable, _FEW, CARDS)
         elif action != PASS or not rules.may_keep_drawn:
-            clues.may_be[clues.slots - 1] &= ~table.playable  # the others have this clue already
+            clues.may_be[clues.slots - 1] &= ~public.playable  # the others have this clue already
 
 
 @inlined

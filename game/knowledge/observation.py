@@ -12,7 +12,7 @@ from ..plumbing.compiled import entry, inlined, kernel
 from ..plumbing.parts import in_parts
 from ..plumbing.structs import Floats, Structs, borrowed, copy_struct, overlay, prefetch, struct
 from ..rules import Rules
-from ..state import Clues, Table
+from ..state import Clues, PublicState
 from .belief import BELIEF, Belief, ways_without, weigh_clues
 
 OWN_PARTS = {
@@ -36,7 +36,7 @@ OWN_PARTS = {
     "plays": 1,
     "reshuffled": 1,
 }
-RIVAL_PARTS = {
+OPPONENT_PARTS = {
     "cards": CARDS,
     "suits": SUITS,
     "void_suits": SUITS,
@@ -45,7 +45,7 @@ RIVAL_PARTS = {
     "eights": 1,
 }
 _OWN_SIZE = sum(OWN_PARTS.values())
-_RIVAL_SIZE = sum(RIVAL_PARTS.values())
+_OPPONENT_SIZE = sum(OPPONENT_PARTS.values())
 _CHANCES = struct(by_card=(np.float32, CARDS))
 # A count n becomes n / (n + half): bounded, and finest where hands are small.
 _HALF_SUIT = 2
@@ -63,15 +63,15 @@ scratch = _Scratch()
 
 
 def observation_size(rules: Rules) -> int:
-    return _OWN_SIZE + _RIVAL_SIZE * (rules.players - 1)
+    return _OWN_SIZE + _OPPONENT_SIZE * (rules.players - 1)
 
 
 def observation_layout(rules: Rules) -> dict[str, slice]:
     """Where each part lies. `rival_1` is the next seat up from the observer's."""
     sizes = OWN_PARTS | {
-        f"rival_{rival}.{name}": size
-        for rival in range(1, rules.players)
-        for name, size in RIVAL_PARTS.items()
+        f"rival_{opponent}.{name}": size
+        for opponent in range(1, rules.players)
+        for name, size in OPPONENT_PARTS.items()
     }
     ends = np.cumsum(list(sizes.values())).tolist()
     return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
@@ -79,7 +79,7 @@ def observation_layout(rules: Rules) -> dict[str, slice]:
 
 def could_be_observations(numbers: Floats, size: int) -> bool:
     """Whether a flat array holds rows of `size` numbers whose parts agree as ours do."""
-    if size <= _OWN_SIZE or (size - _OWN_SIZE) % _RIVAL_SIZE or len(numbers) % size:
+    if size <= _OWN_SIZE or (size - _OWN_SIZE) % _OPPONENT_SIZE or len(numbers) % size:
         return False
     rows, at = numbers.reshape(-1, size), observation_layout(Rules())
     hands, held = rows[:, at["hand"]], rows[:, at["hand"]].sum(axis=1, keepdims=True)
@@ -91,66 +91,68 @@ def could_be_observations(numbers: Floats, size: int) -> bool:
     )
 
 
-def observations(seen: Structs, rules: Rules, threads: int = 1) -> Floats:
-    """A fresh row for each SEEN."""
-    rows = np.empty((len(seen), observation_size(rules)), np.float32)
-    in_parts(_observe_on_this_thread, len(seen), threads, rows, seen)
+def observations(info: Structs, rules: Rules, threads: int = 1) -> Floats:
+    """A fresh row for each INFO_STATE."""
+    rows = np.empty((len(info), observation_size(rules)), np.float32)
+    in_parts(_observe_on_this_thread, len(info), threads, rows, info)
     return rows
 
 
-def _observe_on_this_thread(first: int, end: int, rows: Floats, seen: Structs) -> None:
-    _observe_part(first, end, rows, seen, scratch.beliefs)
+def _observe_on_this_thread(first: int, end: int, rows: Floats, info: Structs) -> None:
+    _observe_part(first, end, rows, info, scratch.beliefs)
 
 
 @entry
-def _observe_part(first: int, end: int, rows: Floats, all_seen: Structs, beliefs: Structs) -> None:
+def _observe_part(first: int, end: int, rows: Floats, infos: Structs, beliefs: Structs) -> None:
     for at in range(first, end):
-        seen = all_seen[at]
-        prefetch(all_seen[min(at + 2, end - 1)])
-        observe(borrowed(rows)[at], seen.table, seen.clues, seen.seat, seen.hand, beliefs[0])
+        info = infos[at]
+        prefetch(infos[min(at + 2, end - 1)])
+        observe(borrowed(rows)[at], info.public, info.clues, info.seat, info.hand, beliefs[0])
 
 
 @kernel
-def observe(out: Floats, table: Table, clues: Clues, seat: int, hand: int, belief: Belief) -> None:
-    """Write the parts in the order of OWN_PARTS, then RIVAL_PARTS for each rival."""
-    rules = table.rules
-    unseen = unseen_cards(table, hand)
+def observe(
+    out: Floats, public: PublicState, clues: Clues, seat: int, hand: int, belief: Belief
+) -> None:
+    """Write the parts in the order of OWN_PARTS, then OPPONENT_PARTS for each opponent."""
+    rules = public.rules
+    unseen = unseen_cards(public, hand)
     at = write_set(out, 0, hand, CARDS)
-    at = write_set(out, at, table.pile, CARDS)
-    at = write_set(out, at, 1 << table.top // SUITS, RANKS)
-    at = _write_suit(out, at, table.suit)
+    at = write_set(out, at, public.pile, CARDS)
+    at = write_set(out, at, 1 << public.top // SUITS, RANKS)
+    at = _write_suit(out, at, public.suit)
     for suit in range(SUITS):
-        out[at + suit] = _squash(count(hand & plain_cards(table, suit)), _HALF_SUIT)
-        out[at + SUITS + suit] = _ratio(count(unseen & plain_cards(table, suit)), RANKS - 1)
-    at = _write_suit(out, at + 2 * SUITS, table.stuck_suit[seat] + 0)
+        out[at + suit] = _squash(count(hand & plain_cards(public, suit)), _HALF_SUIT)
+        out[at + SUITS + suit] = _ratio(count(unseen & plain_cards(public, suit)), RANKS - 1)
+    at = _write_suit(out, at + 2 * SUITS, public.stuck_suit[seat] + 0)
     out[at] = _squash(count(hand), _HALF_HAND)
     out[at + 1] = count(hand & rules.wild) / SUITS
     out[at + 2] = count(unseen & rules.wild) / SUITS
-    out[at + 3] = _ratio(table.stock_size, CARDS)
-    out[at + 4] = table.mover == seat and not table.winners
-    out[at + 5] = table.naming_suit
-    out[at + 6] = _ratio(table.draws_this_turn, rules.max_draws)
-    out[at + 7] = _squash(table.penalty + 0, _HALF_HAND)
-    out[at + 8] = table.direction < 0
-    out[at + 9] = _ratio(table.passes_in_a_row, rules.players)
-    out[at + 10] = _ratio(table.plays, rules.max_plays)
-    out[at + 11] = table.reshuffles > 0
+    out[at + 3] = _ratio(public.stock_size, CARDS)
+    out[at + 4] = public.mover == seat and not public.winners
+    out[at + 5] = public.naming_suit
+    out[at + 6] = _ratio(public.draws_this_turn, rules.max_draws)
+    out[at + 7] = _squash(public.penalty + 0, _HALF_HAND)
+    out[at + 8] = public.direction < 0
+    out[at + 9] = _ratio(public.passes_in_a_row, rules.players)
+    out[at + 10] = _ratio(public.plays, rules.max_plays)
+    out[at + 11] = public.reshuffles > 0
 
-    weigh_clues(belief, table, clues, seat, hand)
-    at, opponent = _OWN_SIZE, _next_up(table, seat)
+    weigh_clues(belief, public, clues, seat, hand)
+    at, opponent = _OWN_SIZE, _next_up(public, seat)
     while opponent != seat:
-        _encode_rival(out[at:], table, belief, opponent)
-        at, opponent = at + _RIVAL_SIZE, _next_up(table, opponent)
+        _encode_opponent(out[at:], public, belief, opponent)
+        at, opponent = at + _OPPONENT_SIZE, _next_up(public, opponent)
 
 
 @inlined
-def _next_up(table: Table, seat: int) -> int:
-    return 0 if seat + 1 == table.rules.players else seat + 1
+def _next_up(public: PublicState, seat: int) -> int:
+    return 0 if seat + 1 == public.rules.players else seat + 1
 
 
 @inlined
-def _encode_rival(out: Floats, table: Table, belief: Belief, rival: int) -> None:
-    chance, wild_rank = belief.chance[rival], lowest(table.rules.wild) // SUITS
+def _encode_opponent(out: Floats, public: PublicState, belief: Belief, opponent: int) -> None:
+    chance, wild_rank = belief.chance[opponent], lowest(public.rules.wild) // SUITS
     copy_struct(overlay(out, _CHANCES), overlay(chance, _CHANCES))
     wilds = np.float32(0)
     for suit in range(SUITS):
@@ -163,18 +165,18 @@ def _encode_rival(out: Floats, table: Table, belief: Belief, rival: int) -> None
         out[CARDS + suit] = expected / (expected + _HALF_SUIT)
 
     # As `chance_of_none`, but one loop for all suits saves a tenth of an observation.
-    clubs = diamonds = hearts = spades = belief.inverse_ways[rival]
+    clubs = diamonds = hearts = spades = belief.inverse_ways[opponent]
     slot = 0
-    while belief.may_be[rival, slot]:
-        clubs *= ways_without(belief, rival, slot, plain_cards(table, 0))
-        diamonds *= ways_without(belief, rival, slot, plain_cards(table, 1))
-        hearts *= ways_without(belief, rival, slot, plain_cards(table, 2))
-        spades *= ways_without(belief, rival, slot, plain_cards(table, 3))
+    while belief.may_be[opponent, slot]:
+        clubs *= ways_without(belief, opponent, slot, plain_cards(public, 0))
+        diamonds *= ways_without(belief, opponent, slot, plain_cards(public, 1))
+        hearts *= ways_without(belief, opponent, slot, plain_cards(public, 2))
+        spades *= ways_without(belief, opponent, slot, plain_cards(public, 3))
         slot += 1
     for suit, void in enumerate((clubs, diamonds, hearts, spades)):
         out[CARDS + SUITS + suit] = min(void, 1.0)
-    at = _write_suit(out, CARDS + 2 * SUITS, table.stuck_suit[rival] + 0)
-    out[at] = _squash(table.hand_sizes[rival] + 0, _HALF_HAND)
+    at = _write_suit(out, CARDS + 2 * SUITS, public.stuck_suit[opponent] + 0)
+    out[at] = _squash(public.hand_sizes[opponent] + 0, _HALF_HAND)
     out[at + 1] = wilds / SUITS
 
 

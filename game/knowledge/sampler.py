@@ -11,14 +11,14 @@ from ..plumbing.bits import count, lowest
 from ..plumbing.compiled import entry, inlined, kernel
 from ..plumbing.streams import STREAM, Stream, random_below, random_bits, random_member
 from ..plumbing.structs import Seeds, Structs, copy_struct, struct
-from ..state import Seen, State
+from ..state import InfoState, State
 
-Sampler: TypeAlias = Any
+Sampler: TypeAlias = Any  # a SAMPLER
 
 SAMPLER = struct(
     unseen=np.int64,
     free=np.int64,  # unseen cards that no slot has taken
-    slots=np.int64,  # the rivals' slots, narrowest first
+    slots=np.int64,  # the opponents' slots, narrowest first
     may_be=(np.int64, CARDS),
     clue_slot=(np.int64, CARDS),  # each one's place in the clues
     card=(np.int64, CARDS),
@@ -30,27 +30,27 @@ SAMPLER = struct(
 _SWAPS_PER_SLOT = 4
 
 
-def imagine_into(states: Structs, seen: Structs, seeds: Seeds) -> None:
-    """Fill the STATEs with equally many deals for each SEEN, from the stream of its seed."""
-    _imagine_all(states, seen, seeds.view(STREAM).copy(), np.zeros(1, SAMPLER))
+def imagine_into(states: Structs, info: Structs, seeds: Seeds) -> None:
+    """Fill the STATEs with equally many deals for each INFO_STATE, from the stream of its seed."""
+    _imagine_all(states, info, seeds.view(STREAM).copy(), np.zeros(1, SAMPLER))
 
 
 @entry
-def _imagine_all(states: Structs, seen: Structs, streams: Structs, samplers: Structs) -> None:
-    for at in range(len(seen)):
-        prepare_sampler(samplers[0], seen[at])
-        for row in range(at * len(states) // len(seen), (at + 1) * len(states) // len(seen)):
-            imagine(states[row], samplers[0], seen[at], streams[at])
-            copy_struct(states[row].clues, seen[at].clues)
+def _imagine_all(states: Structs, info: Structs, streams: Structs, samplers: Structs) -> None:
+    for at in range(len(info)):
+        prepare_sampler(samplers[0], info[at])
+        for row in range(at * len(states) // len(info), (at + 1) * len(states) // len(info)):
+            imagine(states[row], samplers[0], info[at], streams[at])
+            copy_struct(states[row].clues, info[at].clues)
 
 
 @kernel
-def prepare_sampler(sampler: Sampler, seen: Seen) -> None:
-    clues = seen.clues
-    sampler.unseen = unseen_cards(seen.table, seen.hand)
+def prepare_sampler(sampler: Sampler, info: InfoState) -> None:
+    clues = info.clues
+    sampler.unseen = unseen_cards(info.public, info.hand)
     sampler.slots = 0
     for slot in range(clues.slots):
-        if clues.holder[slot] == seen.seat:
+        if clues.holder[slot] == info.seat:
             continue
         cards = clues.may_be[slot] & sampler.unseen
         place = sampler.slots
@@ -64,10 +64,10 @@ def prepare_sampler(sampler: Sampler, seen: Seen) -> None:
 
 
 @kernel
-def imagine(state: State, sampler: Sampler, seen: Seen, stream: Stream) -> None:
+def imagine(state: State, sampler: Sampler, info: InfoState, stream: Stream) -> None:
     """Fill `state`, but for its clues, with one deal from a prepared sampler."""
-    table, clues = seen.table, seen.clues
-    # With one rival the slots' sets are nested, and filling the narrowest first is uniform.
+    public, clues = info.public, info.clues
+    # With one opponent the slots' sets are nested, and filling the narrowest first is uniform.
     sampler.free = sampler.unseen
     for slot in range(sampler.slots):
         choices = sampler.may_be[slot] & sampler.free
@@ -75,13 +75,13 @@ def imagine(state: State, sampler: Sampler, seen: Seen, stream: Stream) -> None:
             _assign(sampler, slot, random_member(stream, choices))
         else:
             _make_room(sampler, slot, stream)
-    if table.rules.players > 2:
-        _even_out(sampler, lowest(table.rules.pack), stream)
+    if public.rules.players > 2:
+        _even_out(sampler, lowest(public.rules.pack), stream)
 
-    copy_struct(state.table, table)
+    copy_struct(state.public, public)
     for seat in range(MAX_PLAYERS):
         state.hands[seat] = 0
-    state.hands[seen.seat] = seen.hand
+    state.hands[info.seat] = info.hand
     for slot in range(sampler.slots):
         state.hands[clues.holder[sampler.clue_slot[slot]]] |= 1 << sampler.card[slot]
     state.stream.position = random_bits(stream)
@@ -91,7 +91,7 @@ def imagine(state: State, sampler: Sampler, seen: Seen, stream: Stream) -> None:
 @inlined
 def copy_deal(copy: State, state: State) -> None:
     """Copy all that the engine reads."""
-    copy_struct(copy.table, state.table)
+    copy_struct(copy.public, state.public)
     copy.stream = state.stream
     for seat in range(MAX_PLAYERS):
         copy.hands[seat] = state.hands[seat]
@@ -131,7 +131,7 @@ def _make_room(sampler: Sampler, needy: int, stream: Stream) -> None:
 
 @kernel
 def _even_out(sampler: Sampler, first_card: int, stream: Stream) -> None:
-    """Metropolis swaps, which wear away the bias from filling several rivals' slots in order."""
+    """Metropolis swaps, which wear away the bias from filling several opponents' slots in order."""
     for _ in range(_SWAPS_PER_SLOT * sampler.slots):
         slot = random_below(stream, sampler.slots)
         old, new = sampler.card[slot], first_card + random_below(stream, CARDS - first_card)

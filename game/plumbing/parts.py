@@ -47,11 +47,11 @@ def in_parts(work: Callable[..., object], size: int, threads: int, *arguments: A
 
 
 class _Reports:
-    """How the helpers' parts ended. They are kept apart from the bell, so Ctrl-C can lose none."""
+    """How the helpers' parts ended. Ctrl-C can swallow a queue's item, so the queue only wakes."""
 
     def __init__(self) -> None:
         self._endings: list[BaseException | None] = []
-        self._bell: SimpleQueue[None] = SimpleQueue()
+        self._wake_ups: SimpleQueue[None] = SimpleQueue()
 
     def run(self, part: Callable[[], object]) -> None:
         try:
@@ -59,14 +59,14 @@ class _Reports:
             self._endings.append(None)
         except BaseException as error:
             self._endings.append(error)
-        self._bell.put(None)
+        self._wake_ups.put(None)
 
     def wait_for(self, helpers: int) -> list[BaseException]:
         """Even through Ctrl-C, since a helper must not write to games that are dealt anew."""
         interruptions = []
         while len(self._endings) < helpers:
             try:
-                self._bell.get()
+                self._wake_ups.get()
             except KeyboardInterrupt as interruption:
                 interruptions.append(interruption)
         return [*interruptions, *filter(None, self._endings)]

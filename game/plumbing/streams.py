@@ -11,7 +11,7 @@ from .compiled import entry, inlined
 from .errors import whole_number
 from .structs import Seeds, struct
 
-Stream: TypeAlias = Any
+Stream: TypeAlias = Any  # a STREAM
 STREAM = struct(position=np.uint64)
 
 MAX_SEED = 2**64 - 1

@@ -1,4 +1,4 @@
-"""An endless series of games at each of many tables. Every batched environment is a view of it."""
+"""The sub-environments behind every batched env, each an endless series of games."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ from ..game.plumbing.structs import (
     struct,
 )
 from ..game.referee import NO_DECK, final_reward
-from ..game.state import SEEN
+from ..game.state import INFO_STATE
 from ..game.views import LABELS, masks_of
 from .common import Forfeits, Reward, pays_points
 from .opponents import Opponents, agent_in, learners_seat, read_opponents
@@ -37,19 +37,20 @@ MAX_ENVS = 2**20
 _MOST_DEALS_WITHOUT_CHOICE = 1000
 _HISTORY = int(Reads.HISTORY)
 _PREFETCHED_ROWS = 2
+# Its seed, and the numbers of games dealt since it got that and ever.
 _SERIES = struct(seed=np.uint64, since_seeding=np.int64, in_all=np.int64)
 
 
 class Outcome(NamedTuple):
-    """Of a learner's action at each of some tables."""
+    """Of a learner's action in each of some sub-environments."""
 
     rewards: NDArray[np.float64]
     done: Flags
     forfeits: Flags
 
 
-class Tables:
-    """Each table's games depend on its seed alone, and stop only where the learner has a choice."""
+class SubEnvs:
+    """Each one's games depend on its seed alone, and stop only where the learner has a choice."""
 
     def __init__(
         self,
@@ -87,7 +88,7 @@ class Tables:
         deck: tuple[int, ...] | None = None,
         draw_seed: Callable[[], int] | None = None,
     ) -> None:
-        """Begin the next game that has a choice. `draw_seed` replaces the tables' own seeds."""
+        """Begin the next game that has a choice. `draw_seed` replaces their own seeds."""
         if not len(rows):
             return
         waiting, players = rows, self.rules.players
@@ -111,7 +112,7 @@ class Tables:
         )
 
     def checked(self, actions: Any) -> Integers:
-        """An action for each table, whether or not it is legal."""
+        """An action for each one, whether or not it is legal."""
         array = as_actions(actions, len(self.rows))
         if array.view(np.uint64).max() >= ACTIONS:
             raise IllegalActionError(f"actions run from 0 to {ACTIONS - 1}, not {brief(actions)}")
@@ -134,28 +135,34 @@ class Tables:
         return done
 
     def play_and_deal(self, actions: Integers) -> tuple[Views, Floats, Flags]:
-        """Make a legal action at every table, and go on to the next game where one ends.
+        """Make a legal action in every one, and go on to the next game where one ends.
 
         One compiled call does it all while a game is in the CPU's cache. Only if an opponent has
         to be asked is there another.
         """
         runner, size = self.runner, len(self.rows)
-        seen, labels = np.empty(size, SEEN), np.empty((LABELS, size), np.int64)
+        info, labels = np.empty(size, INFO_STATE), np.empty((LABELS, size), np.int64)
         rewards, done = np.zeros((size, self.rules.players), np.float32), np.zeros(size, bool)
         self.in_play[:] = False
         while True:
             dealt = np.zeros(size, bool)
             games = runner.games, runner.legal, runner.waiting_for, runner.log.events
-            series = self._series, self._shares, runner.chairs, runner.packed_rules, self.by_points
-            outputs = seen, labels, rewards, done, dealt
+            series = (
+                self._series,
+                self._shares,
+                runner.occupants,
+                runner.packed_rules,
+                self.by_points,
+            )
+            outputs = info, labels, rewards, done, dealt
             arrays = actions, *games, runner.log.spans, *series, *outputs
-            in_parts(_play_and_deal, size, runner.origin.threads, *arrays)
+            in_parts(_play_and_deal, size, runner.runner_key.threads, *arrays)
             runner.announce(dealt)
             if not runner.ask_agents():
                 break
             actions = actions[:0]
         self.in_play[:] = True
-        views = Views._from_parts(self.rules, runner.origin, seen, labels, runner.log.events)
+        views = Views._from_parts(self.rules, runner.runner_key, info, labels, runner.log.events)
         return views, rewards, done
 
     def play_or_forfeit(self, rows: Integers, actions: Integers) -> Outcome:
@@ -186,12 +193,12 @@ class Tables:
         return masks_of(np.where(self.in_play.take(rows), self.runner.legal.take(rows), 1 << PASS))
 
 
-def single_learner_tables(
+def single_learner_envs(
     size: int, rules: Rules, opponent: Opponents, reward: Reward, lend: bool = False
-) -> Tables:
+) -> SubEnvs:
     if opponent is None:
         raise InputError("this env needs an opponent; to play every seat, use BatchEnv")
-    return Tables(size, rules, opponent, reward, lend)
+    return SubEnvs(size, rules, opponent, reward, lend)
 
 
 @entry
@@ -237,10 +244,10 @@ def _play_and_deal(
     spans: Integers,
     all_series: Structs,
     shares: NDArray[np.float64],
-    chairs: Structs,
+    occupants: Structs,
     rules: Structs,
     by_points: bool,
-    seen: Structs,
+    info: Structs,
     labels: Integers,
     rewards: Floats,
     done: Flags,
@@ -251,7 +258,7 @@ def _play_and_deal(
     for row in range(first, end):
         ahead = min(row + _PREFETCHED_ROWS, end - 1)
         prefetch(games[ahead])
-        prefetch(seen[ahead])
+        prefetch(info[ahead])
         game, span, action = games[row], spans[:, row], actions[row] if len(actions) else NO_ACTION
         while True:
             waiting_for[row], legal[row] = play_on(game, action, events, span, reads)
@@ -265,6 +272,6 @@ def _play_and_deal(
             deal_one(game, span, seed, number, rules[0], NO_DECK, reads)
             for seat in range(players):
                 agent = agent_in(seat, players, seed, shares)
-                seat_one(game.chairs[seat], chairs[agent], seat_seed(seed, seat))
+                seat_one(game.occupants[seat], occupants[agent], seat_seed(seed, seat))
             action = NO_ACTION
-        look_at(seen[row], labels[:, row], game, span, row, game.state.table.mover)
+        look_at(info[row], labels[:, row], game, span, row, game.state.public.mover)

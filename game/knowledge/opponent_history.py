@@ -1,6 +1,6 @@
 """How each seat has lately treated each suit. It proves nothing, but hints at their hands.
 
-A trace is a number that a choice sets, and that later plays and draws shrink.
+A choice sets a number, and later plays and draws shrink it.
 """
 
 import threading
@@ -10,26 +10,37 @@ import numpy as np
 
 from ..card_sets import is_wild
 from ..cards import CARDS, MAX_PLAYERS, NAME_SUIT, NO_SUIT, SUITS
-from ..events import ACTION, AFTER_DRAW, DRAWN, HAND_SIZE, SEAT, SUIT_PLUS_ONE, Events, part_of
+from ..events import (
+    ACTION,
+    AFTER_DRAW,
+    DRAWN,
+    HAND_SIZE,
+    SEAT,
+    SUIT_PLUS_ONE,
+    Events,
+    Histories,
+    part_of,
+)
 from ..plumbing.compiled import entry, inlined
 from ..plumbing.structs import Integers, Structs, copy_struct, struct
-from ..state import Table
+from ..state import PublicState
 
-Traces: TypeAlias = Any
+OpponentHistory: TypeAlias = Any  # an OPPONENT_HISTORY
 
 CHOICE_NAMES = ("followed", "switched_to", "switched_from", "named", "escaped_by_wild")
 CHOICE_KINDS = len(CHOICE_NAMES)
 _FOLLOWED, _SWITCHED_TO, _SWITCHED_FROM, _NAMED, _ESCAPED_BY_WILD = range(CHOICE_KINDS)
 
-TRACES = struct(choices=(np.float32, (MAX_PLAYERS, SUITS, CHOICE_KINDS)))
-_BLANK = np.zeros(1, TRACES)
-_KEPT = struct(game=np.int64, events=np.int64, traces=TRACES)
+OPPONENT_HISTORY = struct(choices=(np.float32, (MAX_PLAYERS, SUITS, CHOICE_KINDS)))
+_BLANK = np.zeros(1, OPPONENT_HISTORY)
+# The game's number, how many of its events were read, and what they gave.
+_KEPT = struct(game=np.int64, events=np.int64, past=OPPONENT_HISTORY)
 
 
 @inlined
-def trace_event(traces: Traces, table: Table, event: Any) -> None:
-    """Take in one more event. Of `table`, only the rules are read."""
-    choices, action = traces.choices[part_of(event, SEAT)], part_of(event, ACTION)
+def note_event(past: OpponentHistory, public: PublicState, event: Any) -> None:
+    """Take in one more event. Of `public`, only the rules are read."""
+    choices, action = past.choices[part_of(event, SEAT)], part_of(event, ACTION)
     faced, held = part_of(event, SUIT_PLUS_ONE) - 1, part_of(event, HAND_SIZE)
     # Earlier choices say nothing about a card that joins the hand.
     for size in range(held, held + part_of(event, DRAWN)):
@@ -40,7 +51,7 @@ def trace_event(traces: Traces, table: Table, event: Any) -> None:
         choices[action - NAME_SUIT, _NAMED] = 1
     if action >= CARDS or part_of(event, AFTER_DRAW) or faced == NO_SUIT:
         return
-    if is_wild(table, action):
+    if is_wild(public, action):
         choices[faced, _ESCAPED_BY_WILD] = 1
         return
     suit = action % SUITS
@@ -53,46 +64,38 @@ def trace_event(traces: Traces, table: Table, event: Any) -> None:
         choices[faced, _SWITCHED_FROM] = 1
 
 
-class Tracer:
-    """Keeps each table's traces up to the last event asked for, so a long game is read once."""
+class HistoryCache:
+    """Keeps what it has read of each of a runner's games, so that a long one is read once."""
 
-    def __init__(self, tables: int) -> None:
-        self._kept, self._lock = np.zeros(tables, _KEPT), threading.Lock()
+    def __init__(self, size: int) -> None:
+        self._kept, self._lock = np.zeros(size, _KEPT), threading.Lock()
 
-    def traces(
-        self,
-        seen: Structs,
-        tables: Integers,
-        games: Integers,
-        events: Events,
-        starts: Integers,
-        lengths: Integers,
-    ) -> Structs:
-        """A TRACES for each SEEN, from its whole history."""
-        traces = np.empty(len(seen), TRACES)
+    def read(self, info: Structs, rows: Integers, games: Integers, histories: Histories) -> Structs:
+        """An OPPONENT_HISTORY for each INFO_STATE. `rows` are the runner's, `games` the numbers."""
+        past = np.empty(len(info), OPPONENT_HISTORY)
         with self._lock:
-            _trace_games(traces, self._kept, _BLANK, seen, tables, games, events, starts, lengths)
-        return traces
+            _read_games(past, self._kept, _BLANK, info, rows, games, *histories)
+        return past
 
 
 @entry
-def _trace_games(
-    traces: Structs,
+def _read_games(
+    past: Structs,
     all_kept: Structs,
     blank: Structs,
-    seen: Structs,
-    tables: Integers,
+    info: Structs,
+    rows: Integers,
     games: Integers,
     events: Events,
     starts: Integers,
     lengths: Integers,
 ) -> None:
-    for row in range(len(seen)):
-        kept = all_kept[tables[row]]
+    for row in range(len(info)):
+        kept = all_kept[rows[row]]
         if kept.game != games[row] or kept.events > lengths[row]:
             kept.game, kept.events = games[row], 0
-            copy_struct(kept.traces, blank[0])
+            copy_struct(kept.past, blank[0])
         for at in range(starts[row] + kept.events, starts[row] + lengths[row]):
-            trace_event(kept.traces, seen[row].table, events[at])
+            note_event(kept.past, info[row].public, events[at])
         kept.events = lengths[row]
-        copy_struct(traces[row], kept.traces)
+        copy_struct(past[row], kept.past)

@@ -12,7 +12,7 @@ from ..game.cards import ACTIONS
 from ..game.game import check_action
 from ..game.plumbing.errors import brief
 from ..game.plumbing.formats import ENVIRONMENT
-from ..game.plumbing.streams import MAX_SEED
+from ..game.plumbing.streams import MAX_SEED, check_seed
 from ..game.plumbing.structs import Floats
 from ..game.rules import RulesLike
 from .common import Forfeits, Reward, deck_option, observation_box, pays_points
@@ -167,6 +167,11 @@ class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
     """Turns a masked action into a zero-sum loss. What is not an action at all still raises."""
 
     env: Any
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        check_seed(seed)  # first, since the base class would count a refused reset as one
+        deck_option(options, self.env.rules)
+        super().reset(seed, options)
 
     def step(self, action: Any) -> None:
         try:

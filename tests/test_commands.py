@@ -67,7 +67,7 @@ def test_comparison_table(command):
         ("train --set epochs=1,2 --seeds 501", "1,002 runs"),
         ("train --players 9", "players"),
         ("exploit easy --set epochs=1,2", "one value"),
-        ("play easy hard", "name one rival"),
+        ("play easy hard", "name one opponent"),
         ("replay nothing.json", "no such file"),
         (f"evaluate {SAMPLES / 'record-v1.json'}", "not a safetensors checkpoint"),
     ],

@@ -204,7 +204,7 @@ def test_a_blocked_ending_by_points_weighs_the_cards():
 def test_a_trace_shrinks_as_cards_join_the_hand():
     game = arranged(["5s 2c 3c", "9s Kd Qd"], "5h", "4d 6s", "5s 9s draw draw 6s")
     names = ["followed", "switched_to", "switched_from", "named", "escaped_by_wild"]
-    traces = Views.of([game.view()]).traces()["choices"][0]
+    traces = Views.of([game.view()]).opponent_histories()["choices"][0]
     assert traces[0, 3, names.index("switched_to")] == pytest.approx(2 / 3 * 3 / 4)
     assert traces[0, 2, names.index("switched_from")] == pytest.approx(2 / 3 * 3 / 4)
     assert (traces[1, 3, names.index("followed")], np.count_nonzero(traces)) == (0.5, 3)

@@ -155,7 +155,7 @@ def test_only_the_ranks_that_act_are_named(preset):
 )
 def test_a_tip_is_dropped_where_it_is_false(tip, false_under):
     usual, changed = (" ".join(tips(Rules(**options))) for options in ({}, false_under))
-    assert (tip in usual, tip in changed, "rival's last cards" in changed) == (True, False, True)
+    assert (tip in usual, tip in changed, "opponent's last cards" in changed) == (True, False, True)
 
 
 def test_a_shared_win_in_words():

@@ -197,7 +197,7 @@ async def test_a_huge_hand_fits_and_survives_resizing_without_colour(monkeypatch
 async def test_the_screen_answers_while_a_rival_thinks_and_a_failure_is_reported():
     release = threading.Event()
     app, sitting = table_for(["easy"], game=arranged(["2h 3h", "3d 4d"], "5h", moves="2h"))
-    sitting._agents[1]._seat._agent.act = lambda view: release.wait(240) and 57
+    sitting._agents[1]._agent.act = lambda view: release.wait(240) and 57
     async with app.run_test(size=SIZE) as pilot:
         await until_shown(pilot, "Waiting for Easy")
         assert "Hint" not in bottom_line(app)

@@ -29,7 +29,7 @@ _GAMES_AT_ONCE = 4096  # which bounds the memory, and the wait after Ctrl-C
 _LARGEST_GAP, _REWARD_PER_GAP, _GAP_THAT_DOUBLES_SD = 14.0, 0.006, 14.0
 _SD_AT_FULL_STOCK, _SD_AT_EMPTY_STOCK, _SMALL_HAND = 0.025, 0.15, 3
 _VARIANCE_FROM_HANDS = 0.1  # the share of a play-out's that deals with the same hands have alike
-_DEPTHS, _DEEPER_BELOW_STOCK = (1, 2), 0.5  # before that, longer play-outs add only noise
+_TWICE_AS_DEEP_BELOW_STOCK = 0.5  # before that, longer play-outs add only noise
 # A move drops out unless, this many standard deviations up, it would lead by a worthwhile reward.
 _DROP_AT_SDS, _WORTHWHILE_LEAD = 1.5, 0.035
 
@@ -104,7 +104,7 @@ class Master:
         moves &= gaps < _LARGEST_GAP
         stock = _stock_left(views)
         prior = belief = _prior(gaps, stock, views.hand_sizes)
-        depths = np.where(stock > _DEEPER_BELOW_STOCK, *_DEPTHS)
+        depths = self._model.depth * np.where(stock > _TWICE_AS_DEEP_BELOW_STOCK, 1, 2)
         is_favourite = np.eye(moves.shape[1], dtype=bool)[gaps.argmin(axis=1)]
 
         # Each round counts by its evidence: how well its deals explain the opponents' choices.

@@ -27,19 +27,20 @@ class OpponentModel(NamedTuple):
     agent: Any  # with `policy`
     sharpness: tuple[float, ...]  # [models]: powers of the policy; 1 samples it, and more is greedy
     priors: tuple[float, ...]  # [models]
-    slips: float  # the share of choices made at random, so that any choice stays possible
-    choices: int  # how many of the latest are weighed
-    proposals: int  # deals imagined for each one that is kept
+    slips: float = 0.05  # the share of choices made at random, so that any choice stays possible
+    choices: int = 10  # how many of the latest are weighed
+    proposals: int = 1  # deals imagined for each one that is kept
+    depth: int = 1  # the searcher's decisions in a play-out; a surer model bears longer ones
 
     @classmethod
     def unknown(cls, agent: Any) -> "OpponentModel":
         """Somebody who plays as `agent` does, or roughly so, or who only avoids its blunders."""
-        return cls(agent, (4.0, 0.5, 0.08), (0.3, 0.15, 0.55), slips=0.05, choices=10, proposals=1)
+        return cls(agent, (4.0, 0.5, 0.08), (0.3, 0.15, 0.55))
 
     @classmethod
     def known(cls, agent: Any) -> "OpponentModel":
         """`agent` itself, whether it takes its likeliest move or samples."""
-        return cls(agent, (20.0, 1.0), (0.5, 0.5), slips=0.01, choices=16, proposals=3)
+        return cls(agent, (20.0, 1.0), (0.5, 0.5), slips=0.01, choices=16, proposals=4, depth=2)
 
 
 class Deals(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from ..game import IllegalActionError, InputError, Rules, View, Views
+from ..game import ACTIONS, IllegalActionError, InputError, Rules, View, Views
 from ..game.plumbing.errors import brief
-from ..game.plumbing.structs import Integers
+from ..game.plumbing.structs import Floats, Integers
 
 NOT_FUSED = 0
 _METHODS = ("act", "act_batch")
@@ -111,3 +111,17 @@ def as_actions(actions: Any, count: int) -> Integers:
         given = f"{array.dtype} of the shape {array.shape}" if array.size > 4 else brief(actions)
         raise IllegalActionError(f"the actions must be {count:,} whole numbers, not {given}")
     return array.astype(np.int64)
+
+
+def policy_of(agent: Any, views: Views) -> tuple[Floats, Floats]:
+    """`agent.policy(views)`, checked, since compiled code will read it."""
+    probabilities, value = (np.asarray(part, np.float32, order="C") for part in agent.policy(views))
+    if (probabilities.shape, value.shape) != ((len(views), ACTIONS), (len(views),)):
+        raise InputError(
+            f"policy must give probabilities [n, {ACTIONS}] and values [n], but for "
+            f"n = {len(views)} it gave {list(probabilities.shape)} and {list(value.shape)}"
+        )
+    legal_share = np.einsum("na,na->n", probabilities, views.action_mask())
+    if not (probabilities.min(initial=0) == 0 and ((legal_share > 0) & (legal_share < 2)).all()):
+        raise InputError("policy must give probabilities from 0 to 1, and some to a legal action")
+    return probabilities, value

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..game import InputError, Rules, View, Views
 from ..game.plumbing.streams import check_seed
 from ..game.plumbing.structs import Integers
-from .protocols import Reads, Traits, check_turn, traits_of
+from .protocols import Reads, Traits, check_turn, policy_of, traits_of
 from .search.master import Master
 
 SAMPLED, SEARCH = PREFIXES = "sampled:", "search:"
@@ -43,7 +43,9 @@ class Sampled:
         return self._draw(views, views.random())
 
     def _draw(self, views: Views, fractions: NDArray[np.float64]) -> Integers:
-        running_totals = np.cumsum(self.policy(views)[0], axis=1, dtype=np.float64)
+        running_totals = np.cumsum(
+            policy_of(self._agent, views)[0] * views.action_mask(), axis=1, dtype=np.float64
+        )
         drawn = fractions * running_totals[:, -1]
         return (running_totals > drawn[:, None]).argmax(axis=1)
 

@@ -5,6 +5,7 @@ each move out in them. The policy gives a Gaussian prior on each move's advantag
 favourite. Round by round the play-outs sharpen that, and moves that cannot gain much drop out.
 """
 
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...game.plumbing.streams import check_seed
 from ...game.plumbing.structs import Flags, Integers
 from ...game.plumbing.threads import stop_if_asked
 from ..neural.champion import Champion
-from ..protocols import Traits, check_turn, check_turns, traits_of
+from ..protocols import Traits, check_turn, check_turns, policy_of, traits_of
 from .estimates import estimates
 from .opponents import OpponentModel, Values, likely_deals
 from .play_outs import distinct_moves, play_moves
@@ -97,7 +98,7 @@ class Master:
 
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)
-        probabilities, _ = self.network.policy(views)
+        probabilities, _ = policy_of(self.network, views)
         moves = distinct_moves(views, probabilities)
         logits = np.log(np.where(moves, probabilities, 0).astype(np.float64) + 1e-300)
         gaps = logits.max(axis=1, keepdims=True) - logits
@@ -112,21 +113,22 @@ class Master:
         sums, variances = np.zeros(moves.shape), np.zeros(moves.shape)
         budgets = np.full(len(views), self.play_outs)
         worthwhile = _WORTHWHILE_LEAD * min(1, _USUAL_PLAY_OUTS / self.play_outs) ** 0.5
-        for number, parts in enumerate(_ROUNDS):
-            deals = self.play_outs * parts // (2 * sum(_ROUNDS))
+        for number, parts in enumerate(chain(_ROUNDS, repeat(_ROUNDS[-1]))):
+            deals = min(self.play_outs * parts // (2 * sum(_ROUNDS)), _GAMES_AT_ONCE // 2)
             moves &= _may_lead(belief, moves, is_favourite, worthwhile)
             played = moves | is_favourite
             budgets -= deals * played.sum(axis=1)
             searching = np.flatnonzero((moves.sum(axis=1) > 1) & (budgets >= 0))
+            if not len(searching):
+                break
             at_once = max(1, _GAMES_AT_ONCE // (deals * max(2, self._model.proposals)))
             for rows in np.split(searching, range(at_once, len(searching), at_once)):
                 stop_if_asked()
-                if len(rows):
-                    part = views[rows], played[rows], is_favourite[rows], depths[rows]
-                    weight, (mean, variance) = self._measure(*part, deals, number)
-                    evidence[rows] += weight
-                    sums[rows] += weight * mean
-                    variances[rows] += weight**2 * variance
+                part = views[rows], played[rows], is_favourite[rows], depths[rows]
+                weight, (mean, variance) = self._measure(*part, deals, number)
+                evidence[rows] += weight
+                sums[rows] += weight * mean
+                variances[rows] += weight**2 * variance
             total = np.where(evidence, evidence, np.nan)
             belief = _posterior(prior, Gaussian(sums / total, variances / total**2))
         return np.where(moves, belief.mean, -np.inf).argmax(axis=1)

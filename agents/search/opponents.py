@@ -16,6 +16,7 @@ from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.streams import as_fraction, child_seed, child_seeds
 from ...game.plumbing.structs import Floats, Integers, Seeds
 from ..games import Games
+from ..protocols import policy_of
 
 Values = NDArray[np.float64]
 
@@ -88,7 +89,11 @@ def _likelihoods(model: OpponentModel, games: Games, seats: Integers, proposals:
         weights[is_hopeless] = 0
         if len(due := np.flatnonzero((ages == age) & ~is_hopeless[rows])):
             distinct, alike = views[due].distinct()
-            policy = model.agent.policy(distinct)[0], distinct.info_states()["legal"].copy(), alike
+            policy = (
+                policy_of(model.agent, distinct)[0],
+                distinct.info_states()["legal"].copy(),
+                alike,
+            )
             models = np.array(model.sharpness), model.slips
             _weigh(weights, rows[due], actions[due], *policy, *models, wilds)
     return by_decision

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...game import ACTIONS, NAME_SUIT, Views
 from ...game.plumbing.structs import Flags, Floats, Integers
+from ..protocols import policy_of
 from .opponents import Deals, Values, sampled_moves
 
 GREEDY = np.inf  # as a sharpness
@@ -64,7 +65,6 @@ def _policies(network: Any, opponent: Any, views: Views, is_mine: Flags) -> tupl
     values = np.empty(len(distinct), np.float32)
     for agent, asked in ((network, is_networks), (opponent, ~is_networks)):
         if asked.any():
-            probabilities[asked], values[asked] = agent.policy(
-                distinct if asked.all() else distinct[asked]
-            )
+            theirs = distinct if asked.all() else distinct[asked]
+            probabilities[asked], values[asked] = policy_of(agent, theirs)
     return probabilities[alike], values[alike]

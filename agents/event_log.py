@@ -11,7 +11,7 @@ from ..game.events import Events, Histories, copy_runs
 START, LENGTH, END = range(3)  # the rows of `spans`
 # More room means fewer moves. It is no power of two, or all games' newest events would compete
 # for the same places in the CPU's cache.
-_LEAST_ROOM, _AMPLE_ROOM, _AMPLE_EVENTS = 208, 656, 2**22
+_LEAST_ROOM, _AMPLE_ROOM, _AMPLE_EVENTS = 144, 656, 2**22
 _ROOM_FOR_A_FEW_MOVES = 48
 
 

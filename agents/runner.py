@@ -27,10 +27,6 @@ from .protocols import NOT_FUSED, Reads, Traits, as_actions
 
 _NO_NUMBERS = np.zeros(0, np.int64)
 
-# Once glibc has seen a block this large freed, it stops returning each step's arrays to the system
-# and faulting them in again. That halves a step of 1,024 games. The block itself is never touched.
-np.empty(30 * 2**20, np.uint8)
-
 
 class Seated(NamedTuple):
     """All that the runner knows of an agent."""

@@ -24,7 +24,6 @@ from ..game.plumbing.structs import (
     Seeds,
     Structs,
     borrowed,
-    prefetch,
     struct,
 )
 from ..game.referee import NO_DECK, final_reward
@@ -36,7 +35,6 @@ from .opponents import Opponents, agent_in, learners_seat, read_opponents
 MAX_ENVS = 2**20
 _MOST_DEALS_WITHOUT_CHOICE = 1000
 _HISTORY = int(Reads.HISTORY)
-_PREFETCHED_ROWS = 2
 # Its seed, and the numbers of games dealt since it got that and ever.
 _SERIES = struct(seed=np.uint64, since_seeding=np.int64, in_all=np.int64)
 
@@ -141,7 +139,10 @@ class SubEnvs:
         to be asked is there another.
         """
         runner, size = self.runner, len(self.rows)
-        info, labels = np.empty(size, INFO_STATE), np.empty((LABELS, size), np.int64)
+        info, labels = (
+            runner.runner_key.memory.empty((size,), INFO_STATE),
+            np.empty((LABELS, size), np.int64),
+        )
         rewards, done = np.zeros((size, self.rules.players), np.float32), np.zeros(size, bool)
         self.in_play[:] = False
         while True:
@@ -256,9 +257,6 @@ def _play_and_deal(
     events, spans, labels = borrowed(events), borrowed(spans), borrowed(labels)
     shares, players, reads = borrowed(shares), rewards.shape[1], np.int64(_HISTORY)
     for row in range(first, end):
-        ahead = min(row + _PREFETCHED_ROWS, end - 1)
-        prefetch(games[ahead])
-        prefetch(info[ahead])
         game, span, action = games[row], spans[:, row], actions[row] if len(actions) else NO_ACTION
         while True:
             waiting_for[row], legal[row] = play_on(game, action, events, span, reads)

@@ -15,6 +15,7 @@ from .knowledge.opponent_history import HistoryCache
 from .plumbing.bits import write_set
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
+from .plumbing.recycling import Recycler
 from .plumbing.streams import child_seeds
 from .plumbing.structs import Flags, Floats, Integers, Seeds, Structs
 from .rules import Rules
@@ -32,7 +33,7 @@ class RunnerKey:
     """Tells whose views these are, so that an agent can keep memory for that runner's seats."""
 
     def __init__(self, seats: int, threads: int = 1, number: int | None = None) -> None:
-        self.seats, self.threads = seats, threads
+        self.seats, self.threads, self.memory = seats, threads, Recycler()
         self.number = secrets.randbits(63) if number is None else number  # a pickle keeps it
         self.cache: HistoryCache | None = None  # only saves time, so a copy starts without
 
@@ -145,7 +146,8 @@ class Views:
         return self._info["public"]["hand_sizes"][:, : self.rules.players].astype(np.int64)
 
     def observation(self) -> Floats:
-        return observations(self._info, self.rules, self._runner_key.threads)
+        key = self._runner_key
+        return observations(self._info, self.rules, key.threads, key.memory.empty)
 
     def action_mask(self) -> Flags:
         return masks_of(self._labels[LEGAL])

@@ -59,7 +59,7 @@ def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
 def answer(
     child: Child, method: str, argument: Any, runner_keys: set[int] | None
 ) -> tuple[Any, float]:
-    """The value, and the CPU seconds so far. `origins` has those that the caller still holds."""
+    """The value, and the CPU seconds so far. `runner_keys` are those that the caller holds."""
     host: Host = child.held
     if runner_keys is not None:
         host.runner_keys = {

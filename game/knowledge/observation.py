@@ -10,7 +10,7 @@ from ..cards import CARDS, NO_SUIT, RANKS, SUITS
 from ..plumbing.bits import count, lowest, write_set
 from ..plumbing.compiled import entry, inlined, kernel
 from ..plumbing.parts import in_parts
-from ..plumbing.structs import Floats, Structs, borrowed, copy_struct, overlay, prefetch, struct
+from ..plumbing.structs import Floats, Structs, borrowed, copy_struct, overlay, struct
 from ..rules import Rules
 from ..state import Clues, PublicState
 from .belief import BELIEF, Belief, ways_without, weigh_clues
@@ -91,9 +91,9 @@ def could_be_observations(numbers: Floats, size: int) -> bool:
     )
 
 
-def observations(info: Structs, rules: Rules, threads: int = 1) -> Floats:
+def observations(info: Structs, rules: Rules, threads: int = 1, empty: Any = np.empty) -> Floats:
     """A fresh row for each INFO_STATE."""
-    rows = np.empty((len(info), observation_size(rules)), np.float32)
+    rows = empty((len(info), observation_size(rules)), np.dtype(np.float32))
     in_parts(_observe_on_this_thread, len(info), threads, rows, info)
     return rows
 
@@ -106,7 +106,6 @@ def _observe_on_this_thread(first: int, end: int, rows: Floats, info: Structs) -
 def _observe_part(first: int, end: int, rows: Floats, infos: Structs, beliefs: Structs) -> None:
     for at in range(first, end):
         info = infos[at]
-        prefetch(infos[min(at + 2, end - 1)])
         observe(borrowed(rows)[at], info.public, info.clues, info.seat, info.hand, beliefs[0])
 
 

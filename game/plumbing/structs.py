@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -15,8 +14,6 @@ Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Seeds: TypeAlias = NDArray[np.uint64]
-
-_CACHE_LINE = 64  # bytes
 
 
 def struct(**fields: Any) -> np.dtype[np.void]:
@@ -60,23 +57,6 @@ def _overlay(typing_context: Any, numbers: Any, dtype: Any) -> Any:
 
 # In compiled code: the start of an array as one struct of the given dtype, to write it by name.
 overlay = cast(Callable[[Floats, np.dtype[np.void]], Any], _overlay)
-
-
-@intrinsic
-def _prefetch(typing_context: Any, record: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        start, number = builder.bitcast(arguments[0], cgutils.voidptr_t), cgutils.int32_t
-        kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in range(0, record.size, _CACHE_LINE):
-            line = builder.gep(start, [cgutils.intp_t(offset)])
-            builder.call(hint, [line, number(0), number(3), number(1)])
-
-    return types.void(record), emit
-
-
-# In compiled code: start to load a struct into the CPU's cache, while other work goes on.
-prefetch = cast(Callable[[Any], None], _prefetch)
 
 
 @intrinsic

@@ -79,6 +79,11 @@ def test_precision():
     assert result == evaluate("hard", "easy", games=result.games).results[0]
 
 
+def test_with_a_baseline_the_precision_is_that_of_the_difference():
+    paired = evaluate("hard", "easy", precision=0.005, compare="medium")
+    assert 0.0045 < paired.comparisons[0].margin <= 0.005
+
+
 @pytest.mark.parametrize(
     ("agent", "baseline", "verdict"),
     [("hard", "easy", "better"), ("easy", "hard", "worse"), ("hard", "hard", "cannot tell yet")],

@@ -91,6 +91,17 @@ def test_a_forced_move_has_the_share_that_is_won():
     assert Champion().estimates(view) == {DRAW: pytest.approx(won, abs=0.045)}
 
 
+def test_a_choice_has_the_share_that_is_won_whatever_the_networks_value_says():
+    class Doubting:
+        def policy(self, views):
+            return Champion().policy(views)[0], np.zeros(len(views), np.float32)
+
+    # Both follow hearts to the end, and the mover is a card ahead.
+    view = known_ending("2h 3h 4h 6h 7h", "10h Jh Qh Kh Ah", "9h").view()
+    (choice,) = cards("4h")
+    assert estimates.estimates(Doubting(), view, choice)[choice] == 1
+
+
 def test_a_plainly_worse_move_is_rated_so():
     chances = Champion().estimates(Game.from_position("classic", ["8s 5h", 3], "5c").view())
     assert chances[cards("5h")[0]] > 0.97 > 0.93 > chances[cards("8s")[0]]

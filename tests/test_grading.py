@@ -91,6 +91,19 @@ def test_after_an_interruption_pairings_of_files_are_reused_only_when_asked():
     assert not Path("asked/unfinished").exists()
 
 
+@pytest.mark.parametrize("change", [{"games": 40}, {"seed": 1}, {"rules": "pesten"}])
+def test_an_interrupted_tournament_lends_nothing_to_one_with_other_settings(change):
+    def play(out, **options):
+        usual = {"rules": "classic", "games": 20, "workers": 1}
+        return tournament(["easy", "medium", "hard"], out=out, **usual | options)
+
+    with pytest.raises(KeyboardInterrupt):
+        play("out", progress=stopping_at(60))
+    assert list(Path("out/unfinished").iterdir())
+    other = play("out", **change)
+    assert (other.pairings_reused, other) == (0, play("fresh", **change))
+
+
 def test_a_replaced_checkpoint_is_played_again():
     def play(out, **options):
         agents = ["net.safetensors", "easy", "hard"]

@@ -37,6 +37,12 @@ class Lowest(Uniform):
         return np.eye(58, dtype=np.float32)[lowest], super().policy(views)[1]
 
 
+class Highest(Uniform):
+    def policy(self, views):
+        highest = 57 - views.action_mask()[:, ::-1].argmax(axis=1)
+        return np.eye(58, dtype=np.float32)[highest], super().policy(views)[1]
+
+
 def only(moves):
     return np.isin(np.arange(58), cards(moves))[None]
 
@@ -147,16 +153,33 @@ def test_play_outs_on_a_worked_example(depth, expected):
 
 
 def test_in_play_outs_each_side_moves_by_its_own_policy():
-    class Highest(Uniform):
-        def policy(self, views):
-            highest = 57 - views.action_mask()[:, ::-1].argmax(axis=1)
-            return np.eye(58, dtype=np.float32)[highest], super().policy(views)[1]
-
     views = Views.of([known_ending("2h 3h 4h 6h 7h", "10h Jh Qh Kh Ah", "9h").view()])
     network = Lowest(lambda view: sum(move.action for move in view.history) / 1000)
     deals = likely_deals(OpponentModel.known(Highest()), views, 2, seed=0)
     rewards = play_moves(network, Highest(), deals, only("7h"), views.seat, np.array([1]))
     assert rewards.ravel() == pytest.approx([sum(cards("7h Ah 2h Kh")) / 1000] * 2)
+
+
+@pytest.mark.parametrize("sharpness", [1.0, 3.0])
+def test_in_play_outs_the_searcher_is_greedy_and_the_opponent_as_sharp_as_its_model(sharpness):
+    class Leaning(Uniform):
+        """Its lowest card is twice as likely as each other one."""
+
+        def policy(self, views):
+            weights = views.action_mask() + Lowest().policy(views)[0]
+            return weights / weights.sum(axis=1, keepdims=True), super().policy(views)[1]
+
+    def share_of_play_outs_with(card):
+        network = Leaning(lambda view: cards(card)[0] in [m.action for m in view.history])
+        model = OpponentModel(network, (sharpness,), (1.0,), slips=0.0, choices=0, proposals=1)
+        deals = likely_deals(model, views, 2000, seed=0)
+        return play_moves(network, network, deals, only("7h"), views.seat, np.array([1])).mean()
+
+    views = Views.of([known_ending("2h 3h 4h 6h 7h", "10h Jh Qh Kh Ah", "9h").view()])
+    assert share_of_play_outs_with("2h") == 1
+    # They have two turns: first among five cards, and then among four.
+    first, second = (2**sharpness / (2**sharpness + others) for others in (4, 3))
+    assert share_of_play_outs_with("10h") == pytest.approx(first + (1 - first) * second, abs=0.03)
 
 
 @pytest.mark.parametrize("network", [Uniform(lambda view: np.nan), Uniform(lambda view: -9)])
@@ -174,6 +197,18 @@ def test_the_search_takes_the_move_that_leads_to_the_higher_value():
     for card in cards("3h 10h"):
         network = Uniform(lambda view, card=card: [m.action for m in view.history[:1]] == [card])
         assert Master(0, 600, network).act(view) == card
+
+
+def test_the_search_expects_the_answer_of_the_opponent_that_it_was_told_of():
+    """3h is worth 1 if they answer with their highest card, else -1. Other moves are worth 0."""
+
+    def value_of(view):
+        first_two = [move.action for move in view.history[:2]]
+        return (first_two[:1] == cards("3h")) * (1 if first_two == cards("3h Ah") else -1)
+
+    view = known_ending("2h 3h 4h 6h 7h 10h", "Jh Qh Kh Ah 5h 2s", "9h").view()
+    told, untold = (Master(0, 600, Uniform(value_of), each).act(view) for each in (Highest(), None))
+    assert told == cards("3h")[0] != untold
 
 
 def test_the_search_acts_on_what_the_opponents_choices_tell(monkeypatch):

@@ -14,12 +14,13 @@ import tomli_w
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from crazy_eights.agents.neural.champion import champion_network
-from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.agents.neural.champion import Champion, champion_network
+from crazy_eights.agents.neural.checkpoint import Checkpoint, under
+from crazy_eights.agents.runner import Runner
 from crazy_eights.arena import evaluate
 from crazy_eights.game import InputError, Rules
 from crazy_eights.game.plumbing.files import CONFIGS
-from crazy_eights.train import MoveNet, as_agent, load_config, random_rules, resume, train
+from crazy_eights.train import MoveNet, as_agent, exploit, load_config, random_rules, resume, train
 from crazy_eights.train.exploit import best_response_config
 from crazy_eights.train.opponents import Opponents
 from crazy_eights.train.random_rules import is_held_out
@@ -266,6 +267,47 @@ def test_the_mix_of_opponents():
     assert [player.name for player in players] == ["hard", "a past self"]
     assert np.bincount(seating.max(axis=1)) / 8000 == pytest.approx([0.6, 0.3, 0.1], abs=0.02)
     assert (seating[seating.any(axis=1)] == 0).mean(axis=0) == pytest.approx([0.25] * 4, abs=0.03)
+
+
+def test_the_past_selves_are_the_latest_of_every_second_update():
+    config = small("selfplay", steps=3600, past_selves=0.3, past_self_every=2, past_selves_kept=2)
+    weights = []  # at the start, and after each update
+    train(config, "run", lambda _: weights.append(latest("run").network.tensors))
+    assert len(weights) > 6
+    kept = [under(f"past.{age}.", latest("run").training) for age in range(3)]
+    np.testing.assert_equal(kept, [*weights[::2][-2:], {}])
+
+
+def test_an_evaluation_meets_no_deal_of_the_training_or_of_its_measurements(monkeypatch):
+    seeds, deal = [], Runner.deal
+
+    def noted(runner, rows, game_seeds, *rest):
+        seeds.extend(game_seeds.tolist())
+        deal(runner, rows, game_seeds, *rest)
+
+    monkeypatch.setattr(Runner, "deal", noted)
+    run = train(small("selfplay", steps=1, seed=5, monitor_games=4))
+    seen = set(seeds)
+    seeds.clear()
+    evaluate(run, "easy", games=20, seed=5, workers=1)
+    assert len(set(seeds) - seen) == 10
+
+
+@pytest.mark.parametrize(("target", "told"), [("champion", Champion), ("easy", type(None))])
+def test_the_searching_response_is_told_the_policy_of_an_agent_with_one(target, told, monkeypatch):
+    def noted(player, *arguments, **options):
+        players.append(player)
+        return evaluate(player, *arguments, **options)
+
+    players, changes = [], {"steps": 1, "steps_per_update": 160, "monitor_games": 0}
+    monkeypatch.setattr(exploit, "evaluate", noted)
+    monkeypatch.setattr(exploit, "_PLAY_OUTS", 64)
+    run = train(best_response_config(target, **changes), exploits=target, search_games=4)
+    exploit.measure_responses(run, 4, workers=1)
+    trained, searching = players
+    assert searching.agent.network is trained.agent
+    assert isinstance(searching.agent.opponent, told)
+    assert ("told" in searching.name) == (told is Champion)
 
 
 @pytest.mark.parametrize("preset", ["classic", "pesten"])

@@ -16,6 +16,7 @@ from safetensors.numpy import save_file
 
 from crazy_eights.agents import Hard, Master, make_agent
 from crazy_eights.agents.copying import Copier
+from crazy_eights.agents.loading.file_agent import Limits
 from crazy_eights.agents.names import split_names
 from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv
@@ -155,6 +156,15 @@ def test_a_copy_gets_a_fresh_process_and_a_forgotten_one_ends(tmp_path):
     assert len(processes_in(tmp_path)) == 3
     del first, copies
     wait_until(lambda: not processes_in(tmp_path))
+
+
+def test_a_copy_keeps_the_limit_on_a_move():
+    """A cluster's workers get pickles, and would wait for ever for an agent that loops."""
+    body = "while time.process_time() < 3: pass\n        return 0"
+    first = make_agent(write("a", {"agent.py": agent(body)})).limited(Limits(move_seconds=0.1))
+    for each in (copy.deepcopy(first), pickle.loads(pickle.dumps(first))):
+        with pytest.raises(InputError, match=r"more than 0\.1 s of CPU"):
+            each.act(None)
 
 
 def test_an_edited_neighbour_is_not_mixed_into_a_result():

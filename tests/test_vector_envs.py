@@ -202,6 +202,15 @@ def test_the_vector_env_forfeits_only_the_offender(mode):
             env.step(info["action_mask"].argmax(axis=1))
 
 
+def test_a_reset_straight_after_a_games_end_takes_the_place_of_the_autoreset():
+    used, fresh = vector_env(3), vector_env(3)
+    used.reset(seed=0)
+    assert used.step(np.full(3, PASS))[2].all()
+    actions = fresh.reset(seed=1)[1]["action_mask"].argmax(axis=1)
+    used.reset(seed=1)
+    np.testing.assert_equal(used.step(actions), fresh.step(actions))
+
+
 def test_the_vector_envs_seeds_decks_and_calls():
     env = vector_env(3, render_mode="ansi")
     observations, _ = env.reset(seed=[7, 8, 7])

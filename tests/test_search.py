@@ -207,8 +207,9 @@ def test_the_search_expects_the_answer_of_the_opponent_that_it_was_told_of():
         return (first_two[:1] == cards("3h")) * (1 if first_two == cards("3h Ah") else -1)
 
     view = known_ending("2h 3h 4h 6h 7h 10h", "Jh Qh Kh Ah 5h 2s", "9h").view()
-    told, untold = (Master(0, 600, Uniform(value_of), each).act(view) for each in (Highest(), None))
-    assert told == cards("3h")[0] != untold
+    told, untold = (Master(0, 600, Uniform(value_of), each) for each in (Highest(), None))
+    told._model = told._model._replace(depth=1)  # deeper play-outs would reach the game's end
+    assert told.act(view) == cards("3h")[0] != untold.act(view)
 
 
 def test_the_search_acts_on_what_the_opponents_choices_tell(monkeypatch):

@@ -36,4 +36,4 @@ class Search:
 
 if __name__ == "__main__":
     network, games = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 400
-    print(evaluate(Search(network), network, games=games))
+    print(evaluate(Search(network), network, games=games).results[0])

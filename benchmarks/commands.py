@@ -6,8 +6,10 @@ import statistics
 import subprocess
 import tempfile
 import time
+import timeit
+from functools import partial
 
-from crazy_eights.agents import Hard, Master
+from crazy_eights.agents import Champion, Hard, Master
 from crazy_eights.game import Game
 
 from timing import COMMAND, hardware, print_table
@@ -79,12 +81,13 @@ def rows() -> list[tuple[str, str, str]]:
     with tempfile.TemporaryDirectory() as empty:
         line = "evaluate master --games 4"
         add(f"first ever `{line}`", *run(f"{line} --workers 1", NUMBA_CACHE_DIR=empty))
-    for rival in ("hard", "champion"):
-        waits = [until_prompt(f"play {rival}") for _ in range(5)]
-        add(f"`play {rival}`, to the prompt", statistics.median(waits))
+    for opponent in ("hard", "champion"):
+        waits = [until_prompt(f"play {opponent}") for _ in range(5)]
+        add(f"`play {opponent}`, to the prompt", statistics.median(waits))
     run(f"tournament {LEVELS} --games 4")
     for line in (
         "evaluate hard --against expert",
+        "evaluate master --against champion --games 512",
         f"tournament {LEVELS}",
         f"tournament {LEVELS}:2",
         f"tournament {LEVELS}:2 --games 100000",
@@ -94,6 +97,11 @@ def rows() -> list[tuple[str, str, str]]:
     thinking = masters_thinking(50)
     add("a choice of `master`, on average", statistics.mean(thinking))
     add(f"the slowest of its {len(thinking)} choices", max(thinking))
+    hint = [
+        timeit.timeit(partial(Champion().estimates, Game(seed=n).view()), number=1)
+        for n in range(9)
+    ]
+    add("a hint for a first move", statistics.median(hint))
     return measured
 
 

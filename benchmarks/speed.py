@@ -12,7 +12,7 @@ import pettingzoo
 import torch
 from sb3_contrib.common.maskable.utils import get_action_masks
 
-from crazy_eights.agents import play_out
+from crazy_eights.agents import Champion, Games, play_out
 from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv, crazy_eights_v0, make_vec_env
 from crazy_eights.game import Game, Rules, View, Views, observation_size
@@ -49,6 +49,29 @@ def batch_env(size: int, threads: int = 1) -> Work:
         return int(done.sum())
 
     return warmed_up(step)
+
+
+def env_parts(size: int) -> tuple[Work, Work, Work]:
+    """`hands()`, `opponents`, and a step alone."""
+    env = BatchEnv(size, opponent="hard", seed=0, threads=1)
+    views = env.reset()
+
+    def step() -> int:
+        nonlocal views
+        views = env.step(views.action_mask().argmax(axis=1))[0]
+        return 1
+
+    return repeated(env.hands, 10), repeated(lambda: env.opponents, 10), warmed_up(step)
+
+
+def champion_on_games(size: int) -> Work:
+    def play() -> int:
+        games, champion = Games.of([Game(seed=next(_seeds)) for _ in range(size)]), Champion()
+        while not games.over.all():
+            games.step(champion.act_batch(games.views()))
+        return size
+
+    return play
 
 
 def gymnasium_vector_env(size: int) -> Work:
@@ -113,6 +136,11 @@ def peer_rows() -> Iterator[tuple[str, str, str, float, float]]:
     yield "`make_vec_env(1024)`", "the same", "games", sb3, spiel
     yield "`gymnasium.make_vec(id, 1024)`", "`BatchEnv(1024)`", "games", vector, batch
     yield "`BatchEnv(65536)`", "the same", "games", large, batch
+    hands, opponents, steps = rates(*env_parts(1024), seconds=0.2)
+    yield "`env.hands()`", "`env.step`", "calls", hands, steps
+    yield "`env.opponents`", "the same", "calls", opponents, steps
+    looped = champion_on_games(1024), evaluated_games("champion", 2048, 1, "champion")
+    yield "`champion` in a loop over `Games`", "through `evaluate`", "games", *rates(*looped)
     ours, theirs, uno = rates(
         peers.aec_steps(crazy_eights_v0.env()),
         peers.aec_steps(pettingzoo.make("aec", "classic/tictactoe-v3")),

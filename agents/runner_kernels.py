@@ -12,7 +12,7 @@ from ..game.events import Events
 from ..game.plumbing.bits import lowest, write_set
 from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.streams import STREAM
-from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, borrowed, copy_struct, struct
+from ..game.plumbing.structs import Flags, Integers, Seeds, Structs, copy_struct, struct
 from ..game.referee import final_reward, inlined_step, movers_actions, see, start
 from ..game.state import STATE, InfoState
 from .candidates import NO_ACTION
@@ -61,7 +61,6 @@ def deal(
     spans: Integers,
     reads: int,
 ) -> None:
-    spans, deck = borrowed(spans), borrowed(deck)
     for at in range(len(rows)):
         deal_one(games[rows[at]], spans[:, rows[at]], seeds[at], numbers[at], rules[0], deck, reads)
 
@@ -122,7 +121,6 @@ def advance(
     reads: int,
 ) -> None:
     """Make the legal `actions`, if there are any, and play on until somebody has to be asked."""
-    events, spans = borrowed(events), borrowed(spans)
     for at in range(first, end):
         row, action = rows[at], actions[at] if len(actions) else NO_ACTION
         game, span = games[row], spans[:, row]
@@ -209,7 +207,6 @@ def look(
     spans: Integers,
 ) -> None:
     """Fill a stretch of the parts of a Views. Without `seats`, it is the movers'."""
-    labels, spans = borrowed(labels), borrowed(spans)
     for at in range(first, end):
         game = games[rows[at]]
         viewer = seats[at] if len(seats) else game.state.public.mover

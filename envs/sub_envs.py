@@ -23,7 +23,6 @@ from ..game.plumbing.structs import (
     Integers,
     Seeds,
     Structs,
-    borrowed,
     struct,
 )
 from ..game.referee import NO_DECK, final_reward
@@ -254,8 +253,7 @@ def _play_and_deal(
     done: Flags,
     dealt: Flags,
 ) -> None:
-    events, spans, labels = borrowed(events), borrowed(spans), borrowed(labels)
-    shares, players, reads = borrowed(shares), rewards.shape[1], np.int64(_HISTORY)
+    players, reads = rewards.shape[1], np.int64(_HISTORY)
     for row in range(first, end):
         game, span, action = games[row], spans[:, row], actions[row] if len(actions) else NO_ACTION
         while True:

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ...game.plumbing.compiled import entry
-from ...game.plumbing.structs import Floats, Integers, borrowed
+from ...game.plumbing.structs import Floats, Integers
 
 Activation = Literal["relu", "tanh"]
 Layers = Sequence[tuple[Floats, Floats]]  # weight [outputs, inputs] and bias, as torch has them
@@ -62,7 +62,7 @@ class Mlp:
 def _forward(
     outputs: Floats, inputs: Floats, blocks: Floats, widths: Integers, tanh: bool, work: Floats
 ) -> None:
-    blocks, work, last = borrowed(blocks), borrowed(work), len(widths) - 1
+    last = len(widths) - 1
     for first in range(0, len(inputs), _GROUP_ROWS):
         rows = min(_GROUP_ROWS, len(inputs) - first)
         for row in range(rows):

@@ -10,7 +10,7 @@ from ..cards import CARDS, NO_SUIT, RANKS, SUITS
 from ..plumbing.bits import count, lowest, write_set
 from ..plumbing.compiled import entry, inlined, kernel
 from ..plumbing.parts import in_parts
-from ..plumbing.structs import Floats, Structs, borrowed, copy_struct, overlay, struct
+from ..plumbing.structs import Floats, Structs, copy_struct, overlay, struct
 from ..rules import Rules
 from ..state import Clues, PublicState
 from .belief import BELIEF, Belief, ways_without, weigh_clues
@@ -106,7 +106,7 @@ def _observe_on_this_thread(first: int, end: int, rows: Floats, info: Structs) -
 def _observe_part(first: int, end: int, rows: Floats, infos: Structs, beliefs: Structs) -> None:
     for at in range(first, end):
         info = infos[at]
-        observe(borrowed(rows)[at], info.public, info.clues, info.seat, info.hand, beliefs[0])
+        observe(rows[at], info.public, info.clues, info.seat, info.hand, beliefs[0])
 
 
 @kernel

@@ -22,8 +22,9 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _numba: Any = numba
-# The one liberty with floats is FMA.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+# Without reference counting (_nrt), over which two threads would fight for a third of their time.
+# It is the one private name of Numba's that the package uses. The one liberty with floats is FMA.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
 _KEY_DIGITS = 16
 _PRUNED_AFTER_SECONDS = 30 * 24 * 3600
 _keys: dict[str, str] = {}  # by module
@@ -65,7 +66,7 @@ def entry(function: Function) -> Function:
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
     if function.__module__ not in _keys:
         _keys[function.__module__] = _key_of(vars(sys.modules[function.__module__]))
-    return _numba.njit(**options, **_OPTIONS)(function)
+    return _numba.njit(**options, **_OPTIONS, no_cfunc_wrapper=True)(function)
 
 
 def _key_of(names: dict[str, Any]) -> str:

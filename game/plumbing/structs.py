@@ -57,18 +57,3 @@ def _overlay(typing_context: Any, numbers: Any, dtype: Any) -> Any:
 
 # In compiled code: the start of an array as one struct of the given dtype, to write it by name.
 overlay = cast(Callable[[Floats, np.dtype[np.void]], Any], _overlay)
-
-
-@intrinsic
-def _borrowed(typing_context: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        parts = context.make_array(array)(context, builder, arguments[0])
-        place = context.data_model_manager[array].get_field_position("meminfo")
-        return builder.insert_value(arguments[0], parts.meminfo.type(None), place)
-
-    return array(array), emit
-
-
-# In compiled code: the array without its reference count, which each slice of it would otherwise
-# raise and lower, and threads would fight over. Only for an argument that a Python caller holds.
-borrowed = cast(Callable[[Any], Any], _borrowed)

@@ -23,10 +23,8 @@ class Recycler:
         """As `np.empty`. Its memory serves again once nothing refers to the array."""
         if (size := math.prod(shape) * dtype.itemsize) <= _LARGEST_KEPT_BY_MALLOC:
             return np.empty(shape, dtype)
-        if len(block := self._spare.pop(dtype, b"")) != size:
+        if (block := self._spare.pop(dtype, None)) is None or len(block) != size:
             block = np.empty(size, np.uint8)
-        array = np.frombuffer(
-            memoryview(block), dtype
-        )  # so views of it refer to it, not to the block
+        array = np.frombuffer(block.data, dtype)  # so views of it refer to it, not to the block
         weakref.finalize(array, self._spare.__setitem__, dtype, block)
         return array.reshape(shape)

@@ -19,7 +19,7 @@ from crazy_eights.game import Rules
 from crazy_eights.game.cards import CARDS, RANK_NAMES, SUITS
 from crazy_eights.game.knowledge.observation import observations
 from crazy_eights.game.plumbing.bits import count
-from crazy_eights.game.plumbing.compiled import entry, inlined
+from crazy_eights.game.plumbing.compiled import entry, inlined, kernel
 from crazy_eights.game.plumbing.streams import child_seeds
 from crazy_eights.game.plumbing.structs import Integers, Seeds, Structs
 from crazy_eights.game.referee import NO_DECK, movers_actions, see, start, step
@@ -73,6 +73,9 @@ def soak_one_rule_set(number: int) -> int:
     return int(states["public"]["plays"].sum())
 
 
+_expert_actions = kernel(expert_actions.__wrapped__)  # compiled code cannot call an entry
+
+
 @entry
 def _play_checked(
     states: Structs,
@@ -93,7 +96,7 @@ def _play_checked(
             legal, level = movers_actions(state), levels[row, public.mover]
             if level == _EXPERT:
                 see(info[row], state, public.mover)
-                expert_actions(chosen, info[row : row + 1], memory, 2, searches, False)
+                _expert_actions(chosen, info[row : row + 1], memory, 2, searches, False)
             else:
                 # Now and then Easy may also draw or keep a card, as a learner would.
                 choices = worth_choosing(legal) if level != EASY or row % 8 else legal

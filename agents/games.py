@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game import Game, IllegalActionError, InputError, Rules, Views
+from ..game import Game, InputError, Rules, Views
 from ..game.engine import shuffle_into_stock
 from ..game.events import Histories
 from ..game.knowledge.sampler import imagine_into
@@ -118,9 +118,7 @@ class Games:
         """An action for each of `views()`. An illegal one raises, and no game has changed."""
         runner, rows = self._runner, np.flatnonzero(self._runner.legal)
         actions = as_actions(actions, len(rows)) if len(rows) or np.size(actions) else rows
-        if (at := runner.first_illegal(rows, actions)) >= 0:
-            why = runner.refusal(int(rows[at]), int(actions[at]))
-            raise IllegalActionError(f"in game {rows[at]} of the batch, {why}")
+        runner.check_legal(rows, actions)
         runner.advance(rows, actions)
 
     def reseed(self, seed: Any = None) -> None:

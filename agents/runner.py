@@ -138,12 +138,14 @@ class Runner:
             asked, count = kernels.fill_queue(self._queue, self.waiting_for, asked)
         return anybody_waited
 
-    def first_illegal(self, rows: Integers, actions: Integers) -> int:
-        """Its place in `actions`, or -1."""
-        return kernels.first_illegal(self.legal, rows, actions)
+    def check_legal(self, rows: Integers, actions: Integers) -> None:
+        """For the caller's actions, before any is made."""
+        if (at := kernels.first_illegal(self.legal, rows, actions)) >= 0:
+            why = self._refusal(int(rows[at]), int(actions[at]))
+            raise IllegalActionError(f"in game {rows[at]} of the batch, {why}")
 
     def _play_on(self, rows: Integers, actions: Integers) -> None:
-        if len(actions) and (at := self.first_illegal(rows, actions)) >= 0:
+        if len(actions) and (at := kernels.first_illegal(self.legal, rows, actions)) >= 0:
             self._refuse(int(rows[at]), int(actions[at]))
         in_parts(
             kernels.advance,
@@ -176,13 +178,13 @@ class Runner:
                 at, cause = error.row, error.__cause__ or error
             raise self._fault(cause, int(rows[at]), int(views.seat[at])) from cause
 
-    def refusal(self, row: int, action: int) -> str:
+    def _refusal(self, row: int, action: int) -> str:
         """Why an action is illegal."""
         return refusal(self.game(row).mover, check_action(action), int(self.legal[row]))
 
     def _refuse(self, row: int, action: int) -> None:
         try:
-            raise IllegalActionError(self.refusal(row, action))
+            raise IllegalActionError(self._refusal(row, action))
         except IllegalActionError as error:
             raise self._fault(error, row, self.game(row).mover) from None
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..agents.protocols import as_actions
-from ..game import Game, IllegalActionError, InputError, Rules, Views
+from ..game import Game, Rules, Views
 from ..game.plumbing.errors import whole_number
 from ..game.plumbing.parts import MAX_THREADS, all_cores
 from ..game.plumbing.structs import Flags, Integers
@@ -59,28 +59,22 @@ class BatchEnv:
         envs, rows = self._envs, self._envs.rows
         actions = as_actions(actions, len(rows))
         envs.check_in_play(slice(None))
-        if (row := envs.runner.first_illegal(rows, actions)) >= 0:
-            why = envs.runner.refusal(row, int(actions[row]))
-            raise IllegalActionError(f"in game {row} of the batch, {why}")
+        envs.runner.check_legal(rows, actions)
         return envs.play_and_deal(actions)
 
     def hands(self) -> Flags:
         """[n, players, 52]: the true hands by seat, for training targets. No agent gets them."""
-        self._check_dealt(slice(None))
+        self._envs.check_in_play(slice(None))
         return self._envs.runner.hands(self._envs.rows)
 
     @property
     def opponents(self) -> Integers:
         """[n, players]: each seat's index into `opponent`, and -1 for yours."""
-        self._check_dealt(slice(None))
+        self._envs.check_in_play(slice(None))
         return self._envs.runner.seating(slice(None)) - (LEARNER + 1)
-
-    def _check_dealt(self, rows: Any) -> None:
-        if not self._envs.in_play[rows].all():
-            raise InputError("call reset() first")
 
     def game(self, index: int) -> Game:
         """A copy of one game with all its cards, for records and debugging."""
         index = whole_number("index", index, 0, self.num_envs - 1)
-        self._check_dealt(index)
+        self._envs.check_in_play(index)
         return self._envs.runner.game(index)

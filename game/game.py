@@ -16,7 +16,7 @@ from .plumbing.streams import check_seed
 from .plumbing.structs import Floats, Structs
 from .positions import Cards, arrange
 from .public_moves import Moves, replay_moves
-from .referee import NO_DECK, final_reward, movers_actions, see, start, step
+from .referee import NO_DECK, final_reward, movers_actions, see, start, step_one
 from .rules import Rules, RulesLike
 from .state import INFO_STATE, STATE, pack_rules
 from .view import View
@@ -111,7 +111,7 @@ class Game:
             action = check_action(action)
         if not self._legal >> action & 1:
             raise IllegalActionError(refusal(self._mover, action, self._legal))
-        self._legal, self._mover, event = _step(self._states, action)
+        self._legal, self._mover, event = step_one(self._states, action)
         self._events.append(event)
 
     def view(self, seat: int | None = None) -> View:
@@ -248,12 +248,6 @@ def check_deck(deck: Any, rules: Rules) -> tuple[int, ...]:
 def _start(states: Structs, rules: Structs, seed: Any, deck: NDArray[np.int8]) -> tuple[int, int]:
     start(states[0], rules[0], seed, deck, True)
     return movers_actions(states[0]), states[0].public.mover
-
-
-@entry
-def _step(states: Structs, action: int) -> tuple[int, int, int]:
-    event = step(states[0], action)
-    return movers_actions(states[0]), states[0].public.mover, event
 
 
 @entry

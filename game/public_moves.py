@@ -15,7 +15,7 @@ from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
 from .plumbing.structs import Structs
 from .positions import Cards, read_cards
-from .referee import see, step
+from .referee import see, step_one
 from .rules import Rules
 from .state import INFO_STATE, STATE, pack_rules
 
@@ -59,7 +59,7 @@ class _Replay:
         _begin(self.states, turned[-1])
 
     def step(self, action: int) -> int:
-        return _step(self.states, action)
+        return step_one(self.states, action)[2]
 
     def info_with(self, hand: int) -> Structs:
         info = np.zeros(1, INFO_STATE)
@@ -176,11 +176,6 @@ def _begin(states: Structs, starter: int) -> None:
 @entry
 def _legal(states: Structs, hand: int) -> int:
     return legal_actions(states[0].public, hand)
-
-
-@entry
-def _step(states: Structs, action: int) -> int:
-    return step(states[0], action)
 
 
 @entry

@@ -9,8 +9,8 @@ from .cards import DRAW
 from .engine import apply_action, deal, legal_actions, mover_of, points_reward, reward, shuffle_pack
 from .events import DRAWN, RESHUFFLED, event_for
 from .knowledge.clues import begin_clues, note_action, note_drawn_card, note_reshuffle
-from .plumbing.compiled import inlined, kernel
-from .plumbing.structs import copy_struct
+from .plumbing.compiled import entry, inlined, kernel
+from .plumbing.structs import Structs, copy_struct
 from .state import InfoState, State
 
 NO_DECK = np.zeros(0, np.int8)
@@ -51,6 +51,13 @@ def final_reward(state: State, seat: int, by_points: bool) -> float:
     if not state.public.winners:
         return 0.0
     return points_reward(state, seat) if by_points else reward(state.public, seat)
+
+
+@entry
+def step_one(states: Structs, action: int) -> tuple[int, int, int]:
+    """The legal actions and the mover after it, and its event."""
+    event = step(states[0], action)
+    return movers_actions(states[0]), states[0].public.mover, event
 
 
 @kernel

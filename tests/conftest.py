@@ -36,3 +36,18 @@ def command(monkeypatch, capfd):
         return ended.value.code or 0, *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture
+def dealt_seeds(monkeypatch):
+    """A list that gets the seed of every game that a runner deals."""
+    from crazy_eights.agents.runner import Runner
+
+    seeds, deal = [], Runner.deal
+
+    def noted(runner, rows, game_seeds, *rest):
+        seeds.extend(game_seeds.tolist())
+        deal(runner, rows, game_seeds, *rest)
+
+    monkeypatch.setattr(Runner, "deal", noted)
+    return seeds

@@ -11,7 +11,6 @@ from networks import InTorch, Small, Spy, Unchanged, batches_of
 from stable_baselines3.common.buffers import RolloutBuffer
 
 from crazy_eights.agents.neural.checkpoint import Checkpoint
-from crazy_eights.agents.runner import Runner
 from crazy_eights.game import Game
 from crazy_eights.train import MoveNet, as_agent, load_config, train
 from crazy_eights.train.experience import (
@@ -274,14 +273,8 @@ def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(ne
     assert metrics["policy/approx_kl"].item() == pytest.approx(0, abs=1e-6)
 
 
-def test_no_two_updates_play_the_same_deals(monkeypatch):
-    seeds, deal = [], Runner.deal
-
-    def noted(runner, rows, game_seeds, *rest):
-        seeds.extend(game_seeds.tolist())
-        deal(runner, rows, game_seeds, *rest)
-
-    monkeypatch.setattr(Runner, "deal", noted)
+def test_no_two_updates_play_the_same_deals(dealt_seeds):
+    seeds = dealt_seeds
     config = load_config(steps=1500, steps_per_update=300, monitor_games=0, threads=1)
     train(config, on_status=lambda status: status.steps or seeds.clear())
     assert len(set(seeds)) == len(seeds) > 30

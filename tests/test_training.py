@@ -16,7 +16,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from crazy_eights.agents.neural.champion import Champion, champion_network
 from crazy_eights.agents.neural.checkpoint import Checkpoint, under
-from crazy_eights.agents.runner import Runner
 from crazy_eights.arena import evaluate
 from crazy_eights.game import InputError, Rules
 from crazy_eights.game.plumbing.files import CONFIGS
@@ -278,14 +277,8 @@ def test_the_past_selves_are_the_latest_of_every_second_update():
     np.testing.assert_equal(kept, [*weights[::2][-2:], {}])
 
 
-def test_an_evaluation_meets_no_deal_of_the_training_or_of_its_measurements(monkeypatch):
-    seeds, deal = [], Runner.deal
-
-    def noted(runner, rows, game_seeds, *rest):
-        seeds.extend(game_seeds.tolist())
-        deal(runner, rows, game_seeds, *rest)
-
-    monkeypatch.setattr(Runner, "deal", noted)
+def test_an_evaluation_meets_no_deal_of_the_training_or_of_its_measurements(dealt_seeds):
+    seeds = dealt_seeds
     run = train(small("selfplay", steps=1, seed=5, monitor_games=4))
     seen = set(seeds)
     seeds.clear()

@@ -15,13 +15,13 @@ from ...game.plumbing.errors import brief, whole_number
 from ...game.plumbing.streams import check_seed
 from ...game.plumbing.structs import Flags, Integers
 from ...game.plumbing.threads import stop_if_asked
+from ..games import MAX_PLAY_OUTS
 from ..neural.champion import Champion
 from ..protocols import Traits, check_turn, check_turns, policy_of, traits_of
 from .estimates import estimates
 from .opponents import OpponentModel, Values, likely_deals
 from .play_outs import distinct_moves, play_moves
 
-MAX_PLAY_OUTS = 100_000
 _USUAL_PLAY_OUTS = 1500
 _ROUNDS = (1, 1, 2, 4, 4)  # their numbers of deals, in parts of which two moves use the budget
 _GAMES_AT_ONCE = 4096  # which bounds the memory, and the wait after Ctrl-C

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test play benchmark rllib
+.PHONY: train test play benchmark lowest rllib agilerl
 
 train: .venv/with-train
 	$(BIN)/crazy-eights train $(ARGS)
@@ -28,11 +28,18 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".$(if $(filter core,$*),,[$*])"
 	@touch $@
 
-# Ray is large, so it gets a venv of its own. The example fails if it does not learn.
-rllib: .venv-rllib/installed
-	.venv-rllib/bin/python examples/with_rllib.py $(ARGS)
+# The tests again, with the oldest version of each dependency that pyproject.toml allows.
+lowest: $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[test]"
+	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-.venv-rllib/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv-rllib
-	.venv-rllib/bin/python -m pip install --quiet -c constraints.txt -e ".[rllib]"
+# These pin other versions than constraints.txt, so each has a venv. An example fails if it does not learn.
+rllib agilerl: %: .venv-%/installed
+	.venv-$@/bin/python examples/with_$@.py $(ARGS)
+
+.venv-%/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet $$(grep '^torch==' constraints.txt) -e ".[$*]"
 	@touch $@

@@ -2,6 +2,7 @@
 
 Compiled code makes the forced moves and those of the fused levels. Where another agent has to
 move, the runner hands it `Views` and takes its actions. Where the caller has to, it stops.
+It never asks what class an agent is: `Traits` say what one reads, and whether it runs on threads.
 """
 
 from collections.abc import Callable, Sequence

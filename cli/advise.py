@@ -100,7 +100,7 @@ def _counts(rivals: str) -> list[int]:
     counts = re.split(r"[\s,]+", rivals.strip(", "))
     if len(counts) >= MAX_PLAYERS or not all(re.fullmatch("[1-9][0-9]?", n) for n in counts):
         raise InputError(
-            f"--rivals is the number of cards of each of 1 to {MAX_PLAYERS - 1} rivals, "
+            f"--rivals is the number of cards of each of 1 to {MAX_PLAYERS - 1} opponents, "
             f"such as 4 or 4,2,6, not {brief(rivals)}"
         )
     return list(map(int, counts))

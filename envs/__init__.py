@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 __all__ = ["BatchEnv", "crazy_eights_v0", "make_vec_env"]
 
-pettingzoo.register("aec", "crazy_eights/crazy_eights-v0", crazy_eights_v0.env)
+if hasattr(pettingzoo, "register"):  # from 1.27 on
+    pettingzoo.register("aec", "crazy_eights/crazy_eights-v0", crazy_eights_v0.env)
 gymnasium.register(
     "crazy_eights/CrazyEights-v0",
     f"{__name__}.single:CrazyEightsEnv",

@@ -205,8 +205,8 @@ def _effects(view: View, names: Sequence[str]) -> Iterator[tuple[int, str]]:
 def situation(view: View, names: Sequence[str]) -> list[str]:
     """The pile, the others' numbers of cards in their order of play, and the hand."""
     players = view.rules.players
-    rivals = [(view.seat + view.direction * step) % players for step in range(1, players)]
-    sizes = [f"{names[seat]} has {count_of(view.hand_sizes[seat], 'card')}" for seat in rivals]
+    others = [(view.seat + view.direction * step) % players for step in range(1, players)]
+    sizes = [f"{names[seat]} has {count_of(view.hand_sizes[seat], 'card')}" for seat in others]
     if view.suit is None:
         suit = "its suit is to be named" if view.naming_suit else "any card may follow"
     else:

@@ -55,7 +55,7 @@ def test_other_rules_and_tables(command, flags, rules, moves):
     [
         ("--rivals four", "such as 4 or 4,2,6"),
         ("--rivals 0", "such as 4 or 4,2,6"),
-        ("--rivals 1,1,1,1,1,1,1", "1 to 6 rivals"),
+        ("--rivals 1,1,1,1,1,1,1", "1 to 6 opponents"),
         ("--rivals 4 --rules olsen", "--rivals 3 numbers, or give --players 2"),
         ("--rivals 50", "54 cards"),
         ("--rivals 4 --pile Kd", "Kd is given twice"),

@@ -55,11 +55,17 @@ def test_both_check_envs(rules):
     sb3_check_env(gym_env(rules=rules))
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="ids came with PettingZoo 1.27")
+def test_pettingzoos_id():
+    env = pettingzoo.make("aec", "crazy_eights/crazy_eights-v0", rules="olsen")
+    assert len(env.possible_agents) == 4
+
+
 @settings(max_examples=25)
 @given(rule_sets(), seeds)
 def test_masks_observations_and_rewards_are_the_games(rules, seed):
     env, rng = (
-        pettingzoo.make("aec", "crazy_eights/crazy_eights-v0", rules=rules),
+        crazy_eights_v0.env(rules),
         random.Random(seed),
     )
     env.reset(seed=seed)

@@ -56,7 +56,7 @@ def load(example, name):
 def test_every_example_is_tested_and_documented():
     elsewhere = {"gru", "magnet", "search"}  # with networks and with the search
     examples = {path.stem for path in EXAMPLES.glob("*.py")} - elsewhere
-    assert examples == {*LEARNERS, *OUTPUTS, "dmc", "maskable_ppo", "with_rllib"}
+    assert examples == {*LEARNERS, *OUTPUTS, "dmc", "maskable_ppo", "with_agilerl", "with_rllib"}
     page = (ROOT / "docs" / "other-trainers.md").read_text(encoding="utf-8")
     assert [name for name in examples if f"(../examples/{name}.py)" not in page] == []
 

@@ -1,4 +1,7 @@
-"""Expert: every candidate is played out by Hard in the same imagined deals."""
+"""Expert: flat Monte-Carlo search over determinizations, as in GIB (Ginsberg, 2001).
+
+Every candidate is played out by Hard in the same imagined deals.
+"""
 
 from typing import Any, TypeAlias
 

@@ -1,4 +1,12 @@
-"""The checkpoint format: one safetensors file with a versioned header. Loading runs no code."""
+"""The checkpoint format: one safetensors file with a versioned header. Loading runs no code.
+
+The metadata has `_Header` as JSON under "crazy-eights", and a checksum under "sha256". By kind:
+
+- move, which is MoveNet: `layers.N.weight` and `layers.N.bias`.
+- flat, which is SB3's: the same, and its value's layers under `critic.`.
+- module, a user's: its state dict under `module.`, and `fingerprint`: its outputs in fixed
+  positions. Complex or sparse tensors and extra state are `torch.save`'s bytes, under `NAME.pt`.
+"""
 
 import hashlib
 import json

@@ -103,9 +103,9 @@ def _matrix_csv(tournament: Tournament) -> str:
     weights, run = tournament.weights.get, _run(tournament)
     header = ["agent", "opponent", "win_rate", "ci95_low", "ci95_high", *run]
     rows = [
-        [agent, rival, cell.win_rate, *cell.ci95, *run.values(), weights(agent), weights(rival)]
+        [agent, other, cell.win_rate, *cell.ci95, *run.values(), weights(agent), weights(other)]
         for agent, row in tournament.matrix.items()
-        for rival, cell in row.items()
+        for other, cell in row.items()
     ]
     return _csv([[*header, "weights", "opponent_weights"], *rows])
 

@@ -1,4 +1,4 @@
-"""Bradley-Terry ratings on the Elo scale, with intervals from the spread between deals."""
+"""Ratings by Bradley and Terry (1952) on the Elo scale, with cluster-robust intervals."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,6 +1,11 @@
 """How functions are compiled, and where the machine code is kept.
 
-Compiled code checks nothing and allocates nothing: its Python callers do both.
+- Compiled code checks nothing and allocates nothing: its Python callers do both, and rules reach it
+  only through `pack_rules`. NUMBA_BOUNDSCHECK=1 turns index checks on.
+- It cannot be interrupted, so keep a call under a second.
+- Import other files' kernels and constants by name, above the file's first kernel: see `_key_of`.
+- Mixing signed and unsigned 64-bit integers gives floats. Card sets are signed, and seeds unsigned.
+- Share a kernel among threads with `in_parts`. Numba's thread pool can reset torch's thread count.
 """
 
 import hashlib

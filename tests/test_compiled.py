@@ -6,7 +6,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
 from crazy_eights.arena import evaluate
+from crazy_eights.game.plumbing.compiled import entry
 
 INNER = """
 from crazy_eights.game.plumbing.compiled import inlined
@@ -67,3 +72,20 @@ def test_the_levels_give_the_same_numbers_on_a_processor_without_extensions():
     code = f"from crazy_eights.arena import evaluate; print({call})"
     elsewhere = output(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
     assert elsewhere == [str(eval(call, {"evaluate": evaluate}))]
+
+
+@intrinsic
+def is_counted(typing_context, array):
+    def emit(context, builder, signature, arguments):
+        owner = context.make_array(array)(context, builder, arguments[0]).meminfo
+        return builder.icmp_unsigned("!=", owner, owner.type(None))
+
+    return types.boolean(array), emit
+
+
+def test_no_array_of_an_entry_counts_references():
+    @entry
+    def counted(array, pair, number):
+        return is_counted(array[1:]), is_counted(pair[1][0]), is_counted(np.ones(number))
+
+    assert counted(np.ones(2), (1, (np.ones(2),)), 2) == (False, False, True)

@@ -9,6 +9,7 @@
 """
 
 import hashlib
+import inspect
 import os
 import shutil
 import sys
@@ -24,12 +25,12 @@ import numpy as np
 import platformdirs
 from numba.core import event
 
+from . import structs
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _numba: Any = numba
-# Without reference counting (_nrt), over which two threads would fight for a third of their time.
-# It is the one private name of Numba's that the package uses. The one liberty with floats is FMA.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}  # the one liberty with floats is FMA
 _KEY_DIGITS = 16
 _PRUNED_AFTER_SECONDS = 30 * 24 * 3600
 _keys: dict[str, str] = {}  # by module
@@ -47,12 +48,13 @@ def inlined(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = uncached = _compile(function, nogil=True)
+    lending = _on_borrowed_arrays(function)
+    compiled = uncached = _compile(lending, nogil=True)
     if folder := _cache_folder(_keys[function.__module__]):
         # Numba reads its cache folder once, here.
         users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
         try:
-            compiled = _compile(function, nogil=True, cache=True)
+            compiled = _compile(lending, nogil=True, cache=True)
         finally:
             _numba.config.CACHE_DIR = users_folder
 
@@ -68,7 +70,21 @@ def entry(function: Function) -> Function:
     return cast(Function, call)
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Any:
+def _on_borrowed_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same, without counting references, which would cost two threads a third of their time.
+
+    It is written out, since Numba merges no call with `*arguments`, and caches no closure.
+    """
+    name, parameters = function.__name__, inspect.signature(function).parameters
+    arguments = ", ".join(f"borrowed({parameter})" for parameter in parameters)
+    source = f"def {name}({', '.join(parameters)}): return body({arguments})"
+    body = _compile(function, inline="always")
+    names = {"__name__": function.__module__, "body": body, "borrowed": structs.borrowed}
+    exec(compile(source, inspect.getfile(function), "exec"), names)
+    return cast(Callable[..., Any], names[name])
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
     if function.__module__ not in _keys:
         _keys[function.__module__] = _key_of(vars(sys.modules[function.__module__]))
     return _numba.njit(**options, **_OPTIONS, no_cfunc_wrapper=True)(function)
@@ -80,7 +96,8 @@ def _key_of(names: dict[str, Any]) -> str:
     Numba notices edits to an entry's own file, but not to what it takes from others.
     """
     digest = hashlib.sha256(f"{numba.__version__} {_numba.config.BOUNDSCHECK}".encode())
-    digest.update(Path(__file__).read_bytes() + Path(names["__file__"]).read_bytes())
+    for file in (__file__, structs.__file__, names["__file__"]):
+        digest.update(Path(file).read_bytes())
     for value in names.values():
         if isinstance(value, int | float | tuple | np.generic | np.dtype):
             digest.update(repr(value).encode())

@@ -57,3 +57,25 @@ def _overlay(typing_context: Any, numbers: Any, dtype: Any) -> Any:
 
 # In compiled code: the start of an array as one struct of the given dtype, to write it by name.
 overlay = cast(Callable[[Floats, np.dtype[np.void]], Any], _overlay)
+
+
+@intrinsic
+def _borrowed(typing_context: Any, argument: Any) -> Any:
+    def without_owner(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            owner = context.data_model_manager[kind].get_field_position("meminfo")
+            return builder.insert_value(value, value.type.elements[owner](None), owner)
+        if isinstance(kind, types.BaseTuple):
+            for at, part in enumerate(kind.types):
+                lent = without_owner(context, builder, part, builder.extract_value(value, at))
+                value = builder.insert_value(value, lent, at)
+        return value
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return without_owner(context, builder, argument, arguments[0])
+
+    return argument(argument), emit
+
+
+# In compiled code: the same value, but its arrays count no references. The caller keeps them alive.
+borrowed = cast(Callable[[Any], Any], _borrowed)

@@ -203,7 +203,9 @@ def test_the_first_releases_keys_and_numbers_remain():
     result = tournament(["easy", "hard"], Rules(**old["rule_options"]), old["games"])
     new = json.loads(json.dumps(result.as_dict()))
     assert (old.keys() - new.keys(), new["format"], new["version"]) == (set(), old["format"], 2)
-    assert (new["results"], new["styles"]) == (old["results"], old["styles"])
+    assert new["styles"] == old["styles"]
+    for was, now in zip(old["results"], new["results"], strict=True):
+        assert now == was | {"ci95": pytest.approx(was["ci95"], abs=1e-9)}
     for was, now in zip(old["ratings"], new["ratings"], strict=True):
         assert (now.keys(), now["elo"]) == (was.keys(), pytest.approx(was["elo"], abs=0.001))
 

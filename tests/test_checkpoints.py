@@ -63,6 +63,8 @@ def test_foreign_and_oversized_files():
 
 @pytest.mark.parametrize("kind", [torch.bfloat16, torch.float8_e4m3fn, torch.complex64])
 def test_a_tensor_type_that_is_not_read(kind):
+    if kind.is_complex and safetensors.__version__.startswith("0.6."):
+        pytest.skip("safetensors saves complex numbers from 0.7 on")
     with safetensors.safe_open(GOOD, "pt") as file:
         tensors = {name: file.get_tensor(name).to(kind) for name in file.keys()}  # noqa: SIM118
         safetensors.torch.save_file(tensors, PATH, file.metadata())

@@ -3,6 +3,7 @@ import io
 import logging
 import pickle
 import random
+import warnings
 from contextlib import redirect_stdout
 
 import gymnasium
@@ -40,9 +41,11 @@ def gym_env(**options):
 
 @each_rules
 @pytest.mark.parametrize("make", [crazy_eights_v0.env, crazy_eights_v0.raw_env])
-# PettingZoo says this of every env that has masks.
-@pytest.mark.filterwarnings("ignore:Observation space for each agent probably should be")
 def test_pettingzoos_checks(make, rules):
+    # PettingZoo 1.26 says these of every env that has masks.
+    warnings.filterwarnings("ignore", "Observation space for each agent probably should be")
+    warnings.filterwarnings("ignore", "Observation is not a NumPy array")
+    warnings.filterwarnings("ignore", category=DeprecationWarning, module="matplotlib")
     api_test(make(rules), num_cycles=300)
     seed_test(lambda: make(rules), num_cycles=100)
     render_test(lambda render_mode: make(rules, render_mode))

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +89,7 @@ def test_the_run_folder(trainer):
     run = train(config, "mes runs/é")
     assert load_config(run / "config.toml", network=config.code.get("network")) == config
     about = json.loads((run / "run.json").read_text())
-    assert (about["seed"], about["versions"]["torch"]) == (config.seed, torch.__version__)
+    assert (about["seed"], about["versions"]["torch"]) == (config.seed, metadata.version("torch"))
     assert latest(run).network.rules == HOUSE
     log = EventAccumulator(str(run / "tensorboard")).Reload()
     logged = log.Tags()["scalars"]

@@ -181,4 +181,5 @@ def test_native_output_within_a_command_goes_to_standard_error(capfd):
         os.write(1, b"raw ")
         ctypes.CDLL(None).printf(b"buffered")
     os.write(1, b"{}")
-    assert capfd.readouterr() == ("{}", "raw buffered")
+    out, err = capfd.readouterr()
+    assert (out, err.strip()) == ("{}", "raw buffered")

@@ -138,7 +138,7 @@ class _Pairings:
         self._outcomes = {match: found for match in self._matches if (found := saved.find(match))}
         self._reused = set(self._outcomes)
         if self._reused:
-            withdrawn.announce(f"Reusing {len(self._reused):,} of {len(self._matches):,} pairings.")
+            withdrawn.announce(f"Finished pairings to reuse: {len(self._reused):,}.")
 
     def play(self, pool: Workers, progress: Progress | None) -> None:
         plan = {match: range(self._deals) for match in self._matches if match not in self._reused}

@@ -184,7 +184,9 @@ def test_every_submission_has_a_row(tmp_path):
         *rating.ci95,
     ]
     for level in ("easy", "hard"):
-        assert float(ann[f"win_rate_against_{level}"]) == result.matrix["class/ann"][level].win_rate
+        cell = result.matrix["class/ann"][level]
+        figures = [ann[f"{key}_against_{level}"] for key in ("win_rate", "ci95_low", "ci95_high")]
+        assert figures == [str(round(rate, 6)) for rate in (cell.win_rate, *cell.ci95)]
         assert (
             rows[level][f"win_rate_against_{level}"]
             == rows["bob"][f"win_rate_against_{level}"]

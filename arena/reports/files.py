@@ -131,8 +131,9 @@ def _entrants_csv(tournament: Tournament) -> str:
     short, rows = tournament.short_names, {}
     for rank, rating in enumerate(tournament.ratings, start=1):
         results = tournament.matrix[rating.agent]
-        rates = (results[name].win_rate if name in results else None for name in built_ins)
-        rows[rating.agent] = [rank, "ranked", None, rating.elo, *rating.ci95, *rates]
+        row = rows[rating.agent] = [rank, "ranked", None, rating.elo, *rating.ci95]
+        for cell in map(results.get, built_ins):
+            row += [round(rate, 6) for rate in (cell.win_rate, *cell.ci95)] if cell else [None] * 3
     for each in tournament.withdrawn:
         cause = Fault(each.cause, (each.file, each.line or 0) if each.file else None)
         rows[each.agent] = [None, "withdrawn", str(cause)]
@@ -140,7 +141,8 @@ def _entrants_csv(tournament: Tournament) -> str:
         name: [None, "unrated", "no other entrant was left"] for name in short if name not in rows
     }
     header = ["agent", "short_name", "rank", "status", "cause", "elo", "ci95_low", "ci95_high"]
-    header += [f"win_rate_against_{name}" for name in built_ins]
+    figures = "win_rate", "ci95_low", "ci95_high"
+    header += [f"{figure}_against_{name}" for name in built_ins for figure in figures]
     padded = ([name, short[name], *row, *[None] * len(header)] for name, row in rows.items())
     return _csv([header, *(row[: len(header)] for row in padded)])
 

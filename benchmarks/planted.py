@@ -71,10 +71,6 @@ ERRORS = [
     ("train/selfplay.py", "            torch.nn.utils.clip_grad_norm_(module.parameters(), config.max_grad_norm)\n", "", "ppo_maths"),
     ("train/selfplay.py", "config.entropy_weight(progress)", "config.entropy_weight(0)", "ppo_maths"),
     ("agents/neural/endings.py", "i_cannot_go_out = count(hand) > rounds_left", "i_cannot_go_out = count(hand) <= rounds_left", "features"),
-    ("agents/neural/lookahead.py", "plies - 1, -beta, -alpha", "plies - 1, alpha, beta", "lookahead"),
-    ("agents/neural/lookahead.py", "plain & ~whole_ranks(theirs)", "plain & whole_ranks(theirs)", "lookahead"),
-    ("agents/neural/lookahead.py", "(drawn | earlier, stock ^ earlier)", "(drawn, stock ^ earlier)", "lookahead"),
-    ("agents/neural/features.py", "        scratch.tree.deals = 0\n", "", "lookahead"),
 ]  # fmt: skip
 
 

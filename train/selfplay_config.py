@@ -9,7 +9,6 @@ from ..agents.neural.checkpoint import Checkpoint
 from ..agents.neural.networks import FlatNetwork
 from ..agents.neural.recipe import Recipe
 from ..game import InputError, Rules
-from ..game.rules import EFFECTS
 from .config import NetworkConfig, Parts, Share, refuse_change
 from .ppo_config import MOST_UPDATE_STEPS, PpoConfig
 
@@ -21,7 +20,6 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
 
     steps_per_update: int = Field(ge=1, le=MOST_UPDATE_STEPS)
     random_rules: int = Field(ge=0, le=256)
-    lookahead: bool
     past_selves: Share
     past_selves_kept: int = Field(ge=1, le=64)
     past_self_every: int = Field(ge=1)
@@ -30,12 +28,6 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
     def _check_agreement(self) -> Self:
         if self.past_selves + sum(self.opponents.values()) > 1 + 1e-9:
             raise ValueError("past_selves and opponents are shares of the games: at most 1 in all")
-        rules = self.rules
-        is_plain = rules.players == 2 and not (rules.max_draws or any(map(rules.ranks, EFFECTS)))
-        if self.lookahead and (self.random_rules or not is_plain):
-            raise ValueError(
-                "lookahead needs one rule set, with two players, unlimited draws and no effects"
-            )
         return self
 
     @property
@@ -43,8 +35,8 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
         return None if self.random_rules else self.rules
 
     def recipe(self, args: Mapping[str, Any]) -> Recipe:
-        rest = {"hidden_sizes": self.hidden_sizes, "args": args, "reward": self.reward}
-        return Recipe.of(self.rules, bool(self.random_rules), self.lookahead, **rest)
+        sizes, any_rules = self.hidden_sizes, bool(self.random_rules)
+        return Recipe.of(self.rules, any_rules, hidden_sizes=sizes, args=args, reward=self.reward)
 
     def for_trial(self) -> Self:
         steps, rule_sets = min(self.steps_per_update, _TRIAL_STEPS), min(self.random_rules, 4)

@@ -1,8 +1,8 @@
 """The names and the order of the move features.
 
 A row is a run of named blocks: the mover and the next player; each further opponent and the way
-back to the mover; the rules and roles; blocked endings; and a lookahead. A checkpoint names the
-blocks that its network reads. So a released block never changes, and new columns get a new block.
+back to the mover; the rules and roles; and blocked endings. A checkpoint names the blocks that its
+network reads. So a block never changes once it is released, and new columns get a new block.
 """
 
 from collections.abc import Iterator
@@ -87,9 +87,6 @@ ENDING = _block(
     they_cannot_go_out my_count lead lead_over_next share_if_blocked rivals_ahead my_wilds"""
 )
 
-# Sureness grows with the deals. Wins and losses are the shares of them in which one can be forced.
-LOOKAHEAD = _block("searched sureness reward wins losses")
-
 NEAR_WIDTH, FAR_OPPONENT_WIDTH = NEAR.itemsize // 4, FAR_OPPONENT.itemsize // 4
 _LONG_GAME = 200  # plays
 
@@ -97,7 +94,7 @@ _LONG_GAME = 200  # plays
 Blocks = tuple[str, ...]  # the names of a row's blocks, in order
 _FAR = tuple(f"rival_{place}" for place in range(2, MAX_PLAYERS))
 _BY_NAME = {"near": NEAR, "way_back": WAY_BACK, "roles": ROLES, "ending": ENDING}
-_BY_NAME |= dict.fromkeys(_FAR, FAR_OPPONENT) | {"lookahead": LOOKAHEAD}
+_BY_NAME |= dict.fromkeys(_FAR, FAR_OPPONENT)
 
 
 def blocks_with(far_opponents: int, roles: bool, ending: bool) -> Blocks:
@@ -117,7 +114,6 @@ def blocks_for(rules: Rules | None) -> Blocks:
 # The rows that the kernels can fill. Checkpoints before version 3 name no blocks, and are taken
 # for the first row of their width, so new rows go last.
 KNOWN_ROWS = [*starmap(blocks_with, product(range(MAX_PLAYERS - 1), [False, True], [False, True]))]
-KNOWN_ROWS += [(*row, "lookahead") for row in KNOWN_ROWS if "way_back" not in row]
 
 
 def width_of(blocks: Blocks) -> int:
@@ -126,9 +122,9 @@ def width_of(blocks: Blocks) -> int:
 
 @cache
 def layout_of(blocks: Blocks) -> tuple[Any, ...]:
-    """The number of far opponents, and the first column of each optional part, or None."""
+    """The number of far opponents, and the first column of those, roles and ending, or None."""
     starts = {name: width_of(blocks[:at]) for at, name in enumerate(blocks)}
-    return len(starts.keys() & _FAR), *map(starts.get, [_FAR[0], "roles", "ending", "lookahead"])
+    return len(starts.keys() & _FAR), *map(starts.get, [_FAR[0], "roles", "ending"])
 
 
 def names_of(blocks: Blocks) -> list[str]:

@@ -23,21 +23,10 @@ from ...game.views import masks_of
 from ..candidates import NO_ACTION
 from ..protocols import check_turns
 from .choices import Choices, choices_of
-from .columns import (
-    ENDING,
-    LOOKAHEAD,
-    NEAR,
-    NEAR_WIDTH,
-    ROLES,
-    Blocks,
-    layout_of,
-    names_of,
-    width_of,
-)
+from .columns import ENDING, NEAR, NEAR_WIDTH, ROLES, Blocks, layout_of, names_of, width_of
 from .endings import describe_ending
 from .far_opponents import CHAIN, describe_far_opponents, link_opponents
 from .forecast import ANSWER, ODDS, foresee_answer, sum_over, weigh_odds
-from .lookahead import TREE, describe_lookahead
 from .recipe import Recipe
 from .roles import describe_roles
 
@@ -45,7 +34,6 @@ Scratch: TypeAlias = Any  # a SCRATCH
 SCRATCH = struct(
     odds=ODDS,  # where the unseen cards are
     chain=CHAIN,  # what the further opponents do with each suit
-    tree=TREE,  # the deals that the lookahead searches
     after=PUBLIC_STATE,  # this and the rest are about one candidate: its afterstate
     answer=ANSWER,  # what the next player will do there
     me=np.int64,  # the mover's seat
@@ -118,7 +106,6 @@ def _describe_all(
     far_at: int | None,
     roles_at: int | None,
     ending_at: int | None,
-    lookahead_at: int | None,
 ) -> None:
     """A block that starts at None is not even compiled."""
     scratch = scratches[0]
@@ -128,10 +115,9 @@ def _describe_all(
         weigh_odds(scratch.odds, public, info.clues, hand)
         if far_at is not None and not is_duel:
             link_opponents(scratch.chain, scratch.odds, public)
-        scratch.tree.deals = 0
         for at in range(starts[decision], starts[decision + 1]):
             row, candidate = features[at], candidates[at]
-            _make_move(scratch, public, hand, actions[at], candidate)
+            _look_ahead(scratch, public, hand, actions[at], candidate)
             _describe_suits(overlay(row, NEAR), scratch, past)
             _describe_table(overlay(row, NEAR), scratch, candidate)
             for column in range(np.uint64(NEAR_WIDTH), np.uint64(len(row))):
@@ -142,13 +128,10 @@ def _describe_all(
                 describe_roles(overlay(row[roles_at:], ROLES), scratch, public, actions[at])
             if ending_at is not None:
                 describe_ending(overlay(row[ending_at:], ENDING), scratch, actions[at])
-            if lookahead_at is not None and is_duel:
-                out = overlay(row[lookahead_at:], LOOKAHEAD)
-                describe_lookahead(out, scratch.tree, info, scratch.after, scratch.hand)
 
 
 @kernel
-def _make_move(
+def _look_ahead(
     scratch: Scratch, public: PublicState, hand: int, action: int, candidate: int
 ) -> None:
     copy_struct(scratch.after, public)

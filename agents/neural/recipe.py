@@ -24,11 +24,8 @@ class Recipe:
     reward: Reward = "win"  # what its value predicts
 
     @classmethod
-    def of(
-        cls, rules: Rules, any_rules: bool = False, lookahead: bool = False, **rest: Any
-    ) -> "Recipe":
-        blocks = blocks_for(None if any_rules else rules) + ("lookahead",) * lookahead
-        return cls(rules, blocks, any_rules, **rest)
+    def of(cls, rules: Rules, any_rules: bool = False, **rest: Any) -> "Recipe":
+        return cls(rules, blocks_for(None if any_rules else rules), any_rules, **rest)
 
     @classmethod
     def current(cls, rules: Rules) -> "Recipe":

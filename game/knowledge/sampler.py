@@ -67,7 +67,17 @@ def prepare_sampler(sampler: Sampler, info: InfoState) -> None:
 def imagine(state: State, sampler: Sampler, info: InfoState, stream: Stream) -> None:
     """Fill `state`, but for its clues, with one deal from a prepared sampler."""
     public, clues = info.public, info.clues
-    fill_slots(sampler, info, stream)
+    # With one opponent the slots' sets are nested, and filling the narrowest first is uniform.
+    sampler.free = sampler.unseen
+    for slot in range(sampler.slots):
+        choices = sampler.may_be[slot] & sampler.free
+        if choices:
+            _assign(sampler, slot, random_member(stream, choices))
+        else:
+            _make_room(sampler, slot, stream)
+    if public.rules.players > 2:
+        _even_out(sampler, lowest(public.rules.pack), stream)
+
     copy_struct(state.public, public)
     for seat in range(MAX_PLAYERS):
         state.hands[seat] = 0
@@ -76,20 +86,6 @@ def imagine(state: State, sampler: Sampler, info: InfoState, stream: Stream) -> 
         state.hands[clues.holder[sampler.clue_slot[slot]]] |= 1 << sampler.card[slot]
     state.stream.position = random_bits(stream)
     shuffle_into_stock(state, sampler.free)
-
-
-@inlined
-def fill_slots(sampler: Sampler, info: InfoState, stream: Stream) -> None:
-    """With one opponent the slots' sets are nested, and filling the narrowest first is uniform."""
-    sampler.free = sampler.unseen
-    for slot in range(sampler.slots):
-        choices = sampler.may_be[slot] & sampler.free
-        if choices:
-            _assign(sampler, slot, random_member(stream, choices))
-        else:
-            _make_room(sampler, slot, stream)
-    if info.public.rules.players > 2:
-        _even_out(sampler, lowest(info.public.rules.pack), stream)
 
 
 @inlined

@@ -14,7 +14,7 @@ from ...agents.neural.checkpoint import ModuleWeights
 from ...game import InputError, Rules
 from ...game.rules import PRESETS
 from ..config import NetworkConfig, Stored, refuse_change
-from ..move_net import MoveNet, Start, build_from, compiled
+from ..move_net import MoveNet, build_from, compiled
 
 
 class Blueprint:
@@ -45,9 +45,6 @@ class Blueprint:
             ModuleAgent.at_weights(self._class, replace(trained, recipe=recipe), self._name)
         if issubclass(self._class, MoveNet) and not self._config.start_from:
             refuse_change("hidden_sizes", trained.hidden_sizes, self._recipe.hidden_sizes)
-        if isinstance(trained, Start) and not self._config.start_from:
-            had, has = ("lookahead" in each.features for each in (trained, self._recipe))
-            refuse_change("lookahead", had, has)
 
     def store(self) -> Stored:
         """A copy. MoveNet's own weights play without torch, and without naming a class."""

@@ -66,7 +66,7 @@ def _borrowed(typing_context: Any, argument: Any) -> Any:
             owner = context.data_model_manager[kind].get_field_position("meminfo")
             return builder.insert_value(value, value.type.elements[owner](None), owner)
         if isinstance(kind, types.BaseTuple):
-            for at, part in enumerate(kind.types):
+            for at, part in enumerate(cast(Any, kind).types):
                 lent = without_owner(context, builder, part, builder.extract_value(value, at))
                 value = builder.insert_value(value, lent, at)
         return value

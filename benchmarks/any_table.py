@@ -1,13 +1,10 @@
 """The champion against Expert on the newer presets, and on rule sets kept out of its training."""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
 from crazy_eights.arena import evaluate
 from crazy_eights.game import Rules
-from crazy_eights.train import load_config, random_rules, train
+from crazy_eights.train import random_rules
 
 from timing import print_table
 
@@ -17,8 +14,8 @@ PRESETS = {
     for name in ("mau-mau", "tschau-sepp", "pesten")
     for players in (2, 4)
 }
-TABLES = PRESETS | {f"held out {seed}": random_rules(seed, held_out=True) for seed in range(20)}
-WITH_SPECIALIST = ("`pesten` for 2", "`mau-mau` for 4", "held out 0", "held out 1")
+# Seeds below 20 guided the choice of features, so they would be no blind test.
+TABLES = PRESETS | {f"held out {seed}": random_rules(seed, held_out=True) for seed in range(20, 40)}
 
 
 def percent(value: float, interval: tuple[float, float]) -> str:
@@ -38,31 +35,9 @@ def against_par(label: str, games: int) -> tuple[object, ...]:
     return label, rules.players, f"{result.games:,}", f"{100 * par:.1f}", rate, verdict
 
 
-def against_specialist(label: str, run: Path, games: int) -> tuple[object, ...]:
-    rules = TABLES[label]
-    if not run.exists():
-        train(load_config(rules=rules, minutes=10, threads=1, monitor_games=0), run)
-    lead = evaluate("champion", "expert", rules, games, SEED + 2, compare=str(run)).comparisons[0]
-    specialist = f"{100 * lead.baseline_win_rate:.1f}"
-    return label, f"{lead.games:,}", specialist, percent(lead.difference, lead.ci95)
-
-
-def main(
-    games: Annotated[int, typer.Option()] = 10_000,
-    specialists: Annotated[
-        Path | None,
-        typer.Option(help="Compare with networks trained for one rule set, kept in this folder."),
-    ] = None,
-) -> None:
-    if specialists:
-        rows = (
-            against_specialist(label, specialists / str(number), games)
-            for number, label in enumerate(WITH_SPECIALIST)
-        )
-        print_table(("rules", "games", "specialist's win %", "the champion's lead"), rows)
-    else:
-        headers = ("rules", "players", "games", "par", "win %", "against par")
-        print_table(headers, (against_par(label, games) for label in TABLES))
+def main(games: int = 10_000) -> None:
+    headers = ("rules", "players", "games", "par", "win %", "against par")
+    print_table(headers, (against_par(label, games) for label in TABLES))
 
 
 if __name__ == "__main__":

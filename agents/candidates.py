@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..game import View
 from ..game.cards import NAME_SUIT, SUIT_CHOICES
 from ..game.plumbing.bits import lowest
 from ..game.plumbing.compiled import inlined
@@ -52,16 +51,3 @@ def finish_move(plan: Plan, public: PublicState) -> Any:
     is_due = public.naming_suit and plan.after_plays == public.plays
     plan.after_plays = 0
     return plan.action + 0 if is_due else NO_ACTION
-
-
-def by_action(view: View, choice: int, values: Any) -> dict[int, float]:
-    """Candidates' values for the legal actions, `choice` first. A wild card has its best suit's."""
-    wilds = [action for action in view.legal_actions if view.rules.role(action) == "wild"]
-    best_suit = values[choice] if choice >= NAME_SUIT else values[NAME_SUIT:].max()
-    estimates = {
-        action: float(best_suit if action in wilds else values[action])
-        for action in view.legal_actions
-    }
-    first = choice if choice in estimates else wilds[0]
-    ranked = sorted(estimates, key=lambda action: (action != first, -estimates[action]))
-    return {action: estimates[action] for action in ranked}

@@ -171,7 +171,7 @@ def _finish(
 ) -> NDArray[np.float64]:
     from .names import make_player  # a name may stand for a search, which is built on Games
 
-    is_list = isinstance(agents, list | tuple)
+    is_list = isinstance(agents, list | tuple | np.ndarray)
     if is_list and len(agents) != rules.players:
         raise InputError(f"give one agent, or a list of {rules.players}, not {brief(agents)}")
     seated = [make_player(one, rules).seated(rules) for one in (agents if is_list else [agents])]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from ..game.plumbing.streams import check_seed
 from ..game.rules import DEFAULT_PRESET, RulesLike
 from .levels.agents import LEVELS, Expert
 from .loading.file_agent import FileAgent, Limits
-from .loading.sb3_zip import load_sb3_zip
+from .loading.sb3_zip import load_sb3_zip, starts_as_zip
 from .loading.user_classes import AGENT_FILE, UserClass, split_name, typed_path
 from .neural.champion import Champion
 from .neural.checkpoint import LATEST, ModuleWeights, class_at, load_network
@@ -164,7 +163,7 @@ def _resolve(given: str | os.PathLike[str]) -> Player:
 
 def _load(path: Path) -> Any:
     try:
-        if path.suffix.lower() == ".zip" or (path.is_file() and zipfile.is_zipfile(path)):
+        if path.suffix.lower() == ".zip" or starts_as_zip(path):
             return load_sb3_zip(path)
         network = load_network(path)
     except InputError as error:

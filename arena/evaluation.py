@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, NoReturn
 
+import numpy as np
+
 from ..agents.levels.agents import LEVELS
 from ..agents.loading.file_agent import Limits
 from ..agents.names import THE_LEVELS, AgentLike, named_player
@@ -56,6 +58,7 @@ def evaluate(
     was trained for, or else to classic. With `transfer`, networks play other rules than their own.
     `move_seconds` and `memory_gb` limit an agent that is named by its file.
     """
+    against = against.tolist() if isinstance(against, np.ndarray) else against
     names: Any = against if isinstance(against, list | tuple) else [against]
     if not names:
         raise InputError(f"name at least one opponent, such as {', '.join(LEVELS)}")

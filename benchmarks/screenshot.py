@@ -38,7 +38,7 @@ async def screenshot() -> str:
     app = PlayApp(store, sitting)
     async with app.run_test(size=(80, 24)) as pilot:
         await pilot.pause(1)
-        await pilot.press("h")
+        await pilot.press("i")
         while "Chance" not in app.export_screenshot():
             await pilot.pause(0.5)
         await pilot.pause(1)

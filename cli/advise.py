@@ -77,20 +77,26 @@ def advise(
             )
         advised = advice.advise(adviser, game, seed)
     rows = [
-        (
-            action_code(move.action),
-            None if move.suit is None else SUIT_NAMES[move.suit],
-            move.chance,
-        )
+        {
+            "move": action_code(move.action),
+            "suit": None if move.suit is None else SUIT_NAMES[move.suit],
+            "chance": move.chance,
+            "verdict": move.verdict,
+            "margin": move.margin,
+        }
         for move in advised
     ]
     if as_json:
-        listed = [dict(zip(("move", "suit", "chance"), row, strict=True)) for row in rows]
-        result = {"rules": chosen.name, "agent": adviser.name, "seed": seed, "moves": listed}
+        result = {"rules": chosen.name, "agent": adviser.name, "seed": seed}
+        result |= {"deals": advised[0].deals, "moves": rows}
         return print(json.dumps(result, indent=2))
     say(prompt(game.view()))
     say(printable(f"Chances of winning under {chosen.name}, with {adviser.name}'s choice first:"))
-    say(*(f"{move:>5} {chance:6.1%}{f'  name {to}' if to else ''}" for move, to, chance in rows))
+    for row in rows:
+        naming = f"  name {row['suit']}" if row["suit"] else ""
+        say(f"{row['move']:>8} {row['chance']:6.1%}{naming}")
+    for sentence in advice.comparisons(advised, action_code):
+        say(sentence)
 
 
 def _counts(rivals: str) -> list[int]:

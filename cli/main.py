@@ -28,6 +28,11 @@ def main() -> None:
     try:
         with prompt_ctrl_c():
             app()
+    except ImportError as error:
+        if error.name != "crazy_eights":
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
     except Exception as error:
         from .failures import describe
 

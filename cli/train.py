@@ -74,6 +74,10 @@ def train(
             if given := [name for name, value in fixed.items() if value is not None]:
                 raise InputError(f"a resumed run keeps its own settings: leave out {given[0]}")
             if not read_about(resume).holds_runs:
+                if scheduler:
+                    raise InputError(
+                        f"{resume} is one run, which goes on here: leave out --scheduler"
+                    )
                 job = sweeps.Sweep(launch.resume(resume, on_status=report, **changes, **code), [])
             elif code:
                 raise InputError(f"{resume} holds several runs: --set is for one of them")

@@ -6,7 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ..game import InputError, Rules, action_name, observation_size
+from ..agents.loading.sb3_zip import TRAINED_ON, label_of
+from ..game import ACTIONS, InputError, Rules, action_name, observation_size
 from ..game.engine import POINTS_PER_REWARD
 from ..game.game import check_deck
 from ..game.plumbing.errors import brief
@@ -15,8 +16,18 @@ Reward = Literal["win", "points"]
 _log = logging.getLogger("crazy_eights")
 
 
-def observation_box(rules: Rules) -> spaces.Space[Any]:
-    return spaces.Box(0, 1, (observation_size(rules),), np.float32)
+def observation_box(rules: Rules, reward: Reward) -> spaces.Space[Any]:
+    return _labelled(spaces.Box(0, 1, (observation_size(rules),), np.float32), rules, reward)
+
+
+def action_space(rules: Rules, reward: Reward) -> spaces.Space[Any]:
+    return _labelled(spaces.Discrete(ACTIONS), rules, reward)
+
+
+def _labelled(space: spaces.Space[Any], rules: Rules, reward: Reward) -> spaces.Space[Any]:
+    """So that a model which SB3 saves says what it was trained on."""
+    setattr(space, TRAINED_ON, label_of(rules, reward))
+    return space
 
 
 def pays_points(reward: Reward) -> bool:

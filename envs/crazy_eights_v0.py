@@ -15,7 +15,7 @@ from ..game.plumbing.formats import ENVIRONMENT
 from ..game.plumbing.streams import MAX_SEED, check_seed
 from ..game.plumbing.structs import Floats
 from ..game.rules import RulesLike
-from .common import Forfeits, Reward, deck_option, observation_box, pays_points
+from .common import Forfeits, Reward, action_space, deck_option, observation_box, pays_points
 from .rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render
 
 __all__ = ["env", "raw_env"]
@@ -53,10 +53,12 @@ class raw_env(AECEnv[str, Observation, Any]):
         self.render_mode = check_render_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.possible_agents}
+        self.action_spaces = {
+            agent: action_space(self.rules, reward) for agent in self.possible_agents
+        }
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=observation_box(self.rules),
+                observation=observation_box(self.rules, reward),
                 action_mask=spaces.Box(0, 1, (ACTIONS,), np.int8),
             )
             for agent in self.possible_agents

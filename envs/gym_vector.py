@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ..game import InputError, Rules
-from ..game.cards import ACTIONS
 from ..game.plumbing.errors import brief
 from ..game.plumbing.streams import Purpose, check_seed, derive_seed
 from ..game.plumbing.structs import Flags, Floats, Integers
 from ..game.rules import RulesLike
-from .common import Reward, deck_option, observation_box
+from .common import Reward, action_space, deck_option, observation_box
 from .opponents import DEFAULT_OPPONENT, Opponents
 from .single import CrazyEightsEnv, SingleEnvs
 from .sub_envs import single_learner_envs
@@ -44,8 +42,8 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
         self._singles = SingleEnvs(self._envs, render_mode)
         self.num_envs = len(self._envs.rows)
         self._to_reset = np.zeros(self.num_envs, bool)
-        self.single_observation_space = observation_box(self.rules)
-        self.single_action_space = gymnasium.spaces.Discrete(ACTIONS)
+        self.single_observation_space = observation_box(self.rules, reward)
+        self.single_action_space = action_space(self.rules, reward)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 

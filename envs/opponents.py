@@ -31,7 +31,7 @@ def read_opponents(opponents: Opponents, rules: Rules) -> tuple[list[Player], ND
     if isinstance(opponents, Mapping):
         names, weights = list(opponents), list(opponents.values())
     else:
-        names = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+        names = list(opponents) if isinstance(opponents, list | tuple | np.ndarray) else [opponents]
         weights = [1.0] * len(names)
     usable = all(isinstance(w, Real) and math.isfinite(w) and w >= 0 for w in weights)
     if not usable or not sum(weights):

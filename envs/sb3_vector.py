@@ -4,18 +4,16 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from ..game import InputError, Rules
-from ..game.cards import ACTIONS
 from ..game.plumbing.errors import brief
 from ..game.plumbing.streams import check_seed
 from ..game.plumbing.structs import Flags, Floats, Integers
 from ..game.rules import RulesLike
-from .common import Reward, deck_option, observation_box
+from .common import Reward, action_space, deck_option, observation_box
 from .opponents import Opponents
 from .single import CrazyEightsEnv, SingleEnvs
 from .sub_envs import single_learner_envs
@@ -43,7 +41,9 @@ class CrazyEightsVecEnv(VecEnv):
         self._actions: Integers | None = None
         size = len(self._envs.rows)
         self._lengths = np.zeros(size, np.int64)
-        super().__init__(size, observation_box(self.rules), gymnasium.spaces.Discrete(ACTIONS))
+        super().__init__(
+            size, observation_box(self.rules, reward), action_space(self.rules, reward)
+        )
         self.metadata = dict(CrazyEightsEnv.metadata)
         self.seed(seed)
 

@@ -6,12 +6,11 @@ import gymnasium
 import numpy as np
 
 from ..game import Game, InputError, Rules, View
-from ..game.cards import ACTIONS
 from ..game.game import check_action
 from ..game.plumbing.streams import MAX_SEED, check_seed
 from ..game.plumbing.structs import Flags, Floats
 from ..game.rules import RulesLike
-from .common import Reward, deck_option, observation_box
+from .common import Reward, action_space, deck_option, observation_box
 from .opponents import DEFAULT_OPPONENT, Opponents
 from .rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render
 from .sub_envs import SubEnvs, single_learner_envs
@@ -43,8 +42,8 @@ class CrazyEightsEnv(gymnasium.Env[Floats, Any]):
     def _sit(self, envs: SubEnvs, row: int, render_mode: str | None) -> None:
         self.rules = envs.rules
         self.render_mode = check_render_mode(render_mode)
-        self.observation_space = observation_box(self.rules)
-        self.action_space = gymnasium.spaces.Discrete(ACTIONS)
+        self.observation_space = observation_box(self.rules, envs.reward)
+        self.action_space = action_space(self.rules, envs.reward)
         self._envs, self._row, self._rows = envs, row, np.array([row])
 
     @property

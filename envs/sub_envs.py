@@ -60,6 +60,7 @@ class SubEnvs:
     ) -> None:
         size = whole_number("n_envs", size, 1, MAX_ENVS)
         self.rules, self.by_points = rules, pays_points(reward)
+        self.reward: Reward = reward
         players, self._shares = [], np.zeros(0)
         if opponent is not None:
             players, self._shares = read_opponents(opponent, rules)

@@ -1,8 +1,8 @@
 """The public history. An event is an action as everybody saw it, packed into 32 bits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,6 +82,52 @@ def as_move(event: int) -> Move:
         for start, width in (SEAT, ACTION, SUIT_PLUS_ONE, DRAWN, PENALTY_PAIRS, RESHUFFLED)
     )
     return Move(seat, action, suit - 1 if suit else None, drawn, 2 * pairs, bool(reshuffled))
+
+
+class History(Sequence[Move]):
+    """A game's moves, as a tuple would hold them. Each is decoded only when it is read."""
+
+    def __init__(self, events: bytes) -> None:
+        self._bytes = events
+        self._events = memoryview(events).cast("I")
+
+    def __len__(self) -> int:
+        return len(self._events)
+
+    @overload
+    def __getitem__(self, which: int) -> Move: ...
+    @overload
+    def __getitem__(self, which: slice) -> tuple[Move, ...]: ...
+    def __getitem__(self, which: int | slice) -> Move | tuple[Move, ...]:
+        if isinstance(which, slice):
+            return tuple(map(as_move, self._events[which]))
+        return as_move(self._events[which])
+
+    def __iter__(self) -> Iterator[Move]:
+        return map(as_move, self._events)
+
+    def __reversed__(self) -> Iterator[Move]:
+        return map(as_move, self._events[::-1])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, History | tuple):
+            return NotImplemented
+        return len(self) == len(other) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __add__(self, later: Sequence[Any]) -> tuple[Any, ...]:
+        return (*self, *later)
+
+    def __radd__(self, earlier: Sequence[Any]) -> tuple[Any, ...]:
+        return (*earlier, *self)
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return History, (self._bytes,)
 
 
 HISTORY_VALUES = 64  # every number in `Views.history` is below this

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cards import ACTIONS, CARDS, action_name, card_name, members
-from .events import Move, as_move
+from .events import History, as_move
 from .knowledge.observation import observation_size, observe, scratch
 from .plumbing.compiled import entry
 from .plumbing.errors import IllegalActionError, InputError, brief, whole_number
@@ -160,8 +160,8 @@ class Game:
         return members(self._legal)
 
     @property
-    def history(self) -> tuple[Move, ...]:
-        return tuple(map(as_move, self._events))
+    def history(self) -> History:
+        return History(self._events.tobytes())
 
     @property
     def starter(self) -> int:
@@ -226,7 +226,7 @@ def refusal(seat: int, action: int, legal: int) -> str:
 def check_action(action: Any) -> int:
     """The action as a plain int, whether or not it is legal now."""
     try:
-        return whole_number("an action", action, 0, ACTIONS - 1)
+        return whole_number("an action", action, 0, ACTIONS - 1, floats=False)
     except InputError as error:
         raise IllegalActionError(str(error)) from None
 
@@ -236,7 +236,9 @@ def check_deck(deck: Any, rules: Rules) -> tuple[int, ...]:
     ordered = isinstance(deck, Sequence) or getattr(deck, "ndim", None) == 1
     if not ordered or len(deck) != len(pack):
         raise InputError(f"a deck must list all {len(pack)} cards, not {brief(deck)}")
-    cards = tuple(whole_number("a card in the deck", card, pack[0], pack[-1]) for card in deck)
+    cards = tuple(
+        whole_number("a card in the deck", card, pack[0], pack[-1], floats=False) for card in deck
+    )
     if missing := sorted(set(pack) - set(cards)):
         raise InputError(
             f"a deck must hold each card once, but lacks {missing[0]} ({card_name(missing[0])})"

@@ -12,6 +12,7 @@ from .knowledge.clues import begin_clues
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
 from .plumbing.structs import Structs
+from .plumbing.values import plain
 from .rules import Rules
 from .state import STATE, pack_rules
 
@@ -30,13 +31,13 @@ def arrange(
     direction: int,
 ) -> Structs:
     """An array of one STATE. `Game.from_position` explains the arguments."""
-    hands, top, pile, suit, direction = map(_plain, (hands, top, pile, suit, direction))
+    hands, top, pile, suit, direction = map(plain, (hands, top, pile, suit, direction))
     if not isinstance(hands, list | tuple) or len(hands) != rules.players:
         raise InputError(
             f"{rules.name} has {rules.players} players, so give a list of {rules.players} hands, "
             f"not {brief(hands)}"
         )
-    hands = [_plain(hand) for hand in hands]
+    hands = [plain(hand) for hand in hands]
     known = [
         [] if isinstance(hand, int) else read_cards(f"seat {seat}'s hand", hand, rules)
         for seat, hand in enumerate(hands)
@@ -70,13 +71,8 @@ def arrange(
     return states
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's and torch's numbers and arrays as Python's own."""
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
 def read_cards(what: str, cards: Any, rules: Rules) -> list[int]:
-    if not isinstance(cards := _plain(cards), str | list | tuple | range):
+    if not isinstance(cards := plain(cards), str | list | tuple | range):
         raise InputError(f'{what} must be cards, such as "8s 5h", not {brief(cards)}')
     read = []
     for item in [cards] if isinstance(cards, str) else cards[: CARDS + 1]:

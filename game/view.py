@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cards import ACTIONS, NO_SUIT, members
-from .events import Histories, Move, as_move
+from .events import Histories, History
 from .knowledge.observation import observations
 from .knowledge.opponent_history import HistoryCache
 from .plumbing.structs import Floats, Structs
@@ -72,8 +72,8 @@ class View:
         return np.frombuffer(self._info, INFO_STATE)[0]["public"]
 
     @cached_property
-    def history(self) -> tuple[Move, ...]:
-        return tuple(map(as_move, memoryview(self._events).cast("I")))
+    def history(self) -> History:
+        return History(self._events)
 
     @cached_property
     def hand(self) -> tuple[int, ...]:

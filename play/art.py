@@ -35,15 +35,19 @@ class Canvas:
             for at, letter in enumerate(letters[: max(0, len(row) - x)]):
                 row[x + at] = (letter, style)
 
-    def card(self, card: int, x: int, y: int, width: int, height: int, look: Look) -> None:
+    def card(
+        self, card: int, x: int, y: int, width: int, height: int, look: Look, covered: int = 0
+    ) -> None:
+        """The next card will hide the last `covered` columns. No rank is shown in part."""
         rank, suit = RANK_NAMES[card // SUITS], card % SUITS
         face = DIMMED_FACE if look == "dimmed" else FACE
         letters, colour = _EDGES[look]
         self._box(x, y, width, height, letters, f"{colour} on {face}", " ", f"on {face}")
         ink = f"bold {INKS[suit]} on {face}"
-        self.write(x + 1, y + 1, rank, ink)
+        rank_fits = len(rank) < width - covered
+        self.write(x + 1, y + 1, rank if rank_fits else rank.replace("10", "T"), ink)
         self.write(x + 1, y + 2, SUIT_SYMBOLS[suit], ink)
-        if height > 4:
+        if height > 4 and covered <= 1:
             self.write(x + width - 1 - len(rank), y + height - 2, rank, ink)
             self.write(x + width - 2, y + height - 3, SUIT_SYMBOLS[suit], ink)
 

@@ -27,8 +27,9 @@ from .unfinished import Slot, Unfinished
 
 AfterGame = Literal["new", "review", "menu"]
 
+HINT_KEY = "i"  # H names hearts
 _KEYS = (
-    "← → Tab  choose a card    Enter  play it    D  draw    P  pass    H  hint",
+    "← → Tab  choose a card    Enter  play it    D  draw    P  pass    I  hint",
     "N  new game    M  menu    Q  quit. The last two keep the game for later.",
     "Or click a card, the stock, a button or a key in the bottom line.",
 )

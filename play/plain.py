@@ -3,19 +3,20 @@
 import sys
 from contextlib import suppress
 
-from ..game import DRAW, NAME_SUIT, PASS, InputError, View, parse_action
+from ..game import DRAW, NAME_SUIT, PASS, Game, InputError, View, parse_action
 from ..game.cards import action_code, parse_suit, spoken_card
 from ..game.plumbing.text import printable
 from ..game.words import choices, codes, count_of, rules_in_words, situation
 from . import console, words
-from .advice import advise, usual_adviser, view_for_naming
+from .advice import advise, comparisons, usual_adviser, view_for_naming
 from .console import say
 from .sitting import Sitting
 
 _COMMANDS = (
-    "Type a card (qh, 10s), or d to draw, p to pass, h for a hint, n for a new game, ? or q."
+    "Type a card (qh, 10s), or d to draw, p to pass, i for a hint, n for a new game, ? or q."
 )
 _SHORT_MOVES = {"d": DRAW, "p": PASS}
+_HINT = ("i", "hint")  # h names hearts
 _YES = ("y", "yes")
 _CLEAR_SCREEN_AND_SCROLLBACK = "\x1b[H\x1b[2J\x1b[3J"
 
@@ -87,19 +88,21 @@ def _take_turn(sitting: Sitting, view: View) -> bool:
             # A script means what it types, and expects no question.
             if not sys.stdin.isatty() or _ask("Give up this game? Type y or n") in _YES:
                 return False
-        elif answer in ("h", "hint"):
-            _show_hint(sitting)
+        elif answer in _HINT:
+            _show_hint(sitting.game)
         elif answer in ("?", "help"):
             say(_COMMANDS, *rules_in_words(view.rules), *words.tips(view.rules))
         elif _try_move(sitting, view, answer):
             return True
 
 
-def _show_hint(sitting: Sitting) -> None:
+def _show_hint(game: Game) -> None:
     adviser = usual_adviser()
-    advice = advise(adviser, sitting.game)
+    advice = advise(adviser, game)
     odds = ", ".join(f"{action_code(one.action)} {one.chance:.0%}" for one in advice)
     say(f"{adviser.name.capitalize()} suggests {advice[0].move(action_code)}. Win chances: {odds}.")
+    for sentence in comparisons(advice, action_code):
+        say(sentence)
 
 
 def _try_move(sitting: Sitting, view: View, answer: str) -> bool:
@@ -115,6 +118,11 @@ def _try_move(sitting: Sitting, view: View, answer: str) -> bool:
         sitting.step(action)
         return True
     while (answer := _ask("Name a suit (c, d, h, s), or b to go back")) not in ("b", "back"):
+        if answer in _HINT:
+            naming = sitting.game.copy()
+            naming.step(action)
+            _show_hint(naming)
+            continue
         try:
             suit = parse_suit(answer)
         except InputError:

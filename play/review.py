@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..agents.estimates import Estimates
 from ..agents.names import make_player
 from ..agents.players import Player
-from ..game import DRAW, Record, action_name
+from ..game import DRAW, Record, View, action_name
 from ..game.cards import SUIT_NAMES, action_code
 from ..game.plumbing.text import printable
 from ..game.words import YOU, Account, codes
 from . import words
-from .advice import advise, gives_chances, usual_adviser
+from .advice import estimates_of, gives_chances, usual_adviser
 from .console import say
 from .seating import HUMAN, Opponent
 
@@ -21,8 +22,8 @@ class Mark(NamedTuple):
     """A move that the agent would not have made."""
 
     instead: int
-    chances: dict[int, float]  # by legal action; empty if the agent gives none
-    cost: float
+    chances: Estimates | None  # if the agent gives any
+    cost: float  # the lead of `instead`; 0 unless that is beyond the noise
 
 
 class Review:
@@ -42,31 +43,37 @@ class Review:
         player = make_player(agent, record.rules) if agent else usual_adviser()
         seats = range(record.rules.players) if agent else people
         self.agent = printable(player.name) if seats else None
-        self.marks = {  # by the index of the move
-            index: mark
-            for index, mark in self._differences(player, seats)
-            if agent or mark.cost >= _LEAST_COST
-        }
+        self._marks_every_difference = bool(agent)
+        self.marks = dict(self._marks(player, seats))  # by the index of the move
         costly = (index for index, mark in self.marks.items() if mark.cost > 0)
         self.costliest = sorted(costly, key=lambda index: -self.marks[index].cost)
 
-    def _differences(self, player: Player, seats: Sequence[int]) -> Iterator[tuple[int, Mark]]:
-        opponents, role = {seat: Opponent(player, seat) for seat in seats}, self.record.rules.role
-
-        def differs(first: int, second: int) -> bool:
-            return first != second and not role(first) == role(second) == "wild"
-
+    def _marks(self, player: Player, seats: Sequence[int]) -> Iterator[tuple[int, Mark]]:
+        opponents = {seat: Opponent(player, seat) for seat in seats}
         for index, (game, move) in enumerate(zip(self.positions, self.history, strict=False)):
             if move.seat not in opponents:
                 continue
-            action, chances = opponents[move.seat].act(game.view()), {}
-            if differs(action, move.action) and gives_chances(player):
-                # An agent that searches may advise otherwise than it played.
-                chances = {one.action: one.chance for one in advise(player, game)}
-                action = next(iter(chances))
-            if differs(action, move.action):
-                cost = chances[action] - chances[move.action] if chances else 0
-                yield index, Mark(action, chances, cost)
+            own_move = opponents[move.seat].act(game.view())
+            if self._differ(own_move, move.action) and (
+                mark := self._mark(player, game.view(), own_move, move.action)
+            ):
+                yield index, mark
+
+    def _differ(self, first: int, second: int) -> bool:
+        role = self.record.rules.role
+        return first != second and not role(first) == role(second) == "wild"
+
+    def _mark(self, player: Player, view: View, own_move: int, made: int) -> Mark | None:
+        if not gives_chances(player):
+            return Mark(own_move, None, 0)
+        chances = estimates_of(player.name, player.fresh_agent(), view)
+        # An agent that searches may advise otherwise than it played.
+        instead = chances.own_move if self._marks_every_difference else chances.best_rival_of(made)
+        if instead is None or not self._differ(instead, made):
+            return None
+        cost = chances[instead] - chances[made] if chances.is_better(instead, made) else 0
+        is_shown = self._marks_every_difference or cost >= _LEAST_COST
+        return Mark(instead, chances, cost) if is_shown else None
 
     def lines(self, spoken: bool = False) -> list[str]:
         """One for each position: the move that was made in it, or how the game ended."""
@@ -88,13 +95,20 @@ class Review:
     def _remark(self, index: int, spoken: bool) -> str:
         if not (mark := self.marks.get(index)):
             return ""
-        remark = (
-            f"  * {self.agent} prefers {(action_code if spoken else action_name)(mark.instead)}"
-        )
-        if not mark.chances:
+        instead = action_code(mark.instead) if spoken else action_name(mark.instead)
+        if self._marks_every_difference:
+            remark = f"  * {self.agent} prefers {instead}"
+        else:
+            remark = f"  * {instead} was better"
+        if not (chances := mark.chances):
             return remark
-        made = mark.chances[self.history[index].action]
-        return f"{remark}: {mark.chances[mark.instead]:.0%} to win, not {made:.0%}"
+        made = self.history[index].action
+        if mark.cost:
+            return f"{remark}: {chances[mark.instead]:.0%} to win, not {chances[made]:.0%}"
+        verdict = (
+            "which did worse" if chances.is_better(made, mark.instead) else "too close to tell"
+        )
+        return f"{remark}, {verdict}: {chances[mark.instead]:.0%} against {chances[made]:.0%}"
 
     def print_all(self) -> None:
         rules = self.record.rules

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock
 
 from ..game import InputError, Record
 from ..game.plumbing.files import write_atomically
 from ..game.plumbing.formats import NewerVersionError
+from ..game.plumbing.locks import try_lock
 from ..game.plumbing.text import printable
 from .statistics import Statistics
 from .unfinished import Slot, Unfinished
@@ -45,12 +45,16 @@ class Store:
         """Read, change and write under a lock, so that two open games lose nothing."""
         with self._noticing("Statistics and preferences are not saved"):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / "statistics.lock", timeout=_LOCK_SECONDS):
+            if not (lock := try_lock(self.folder / "statistics.lock", _LOCK_SECONDS)):
+                raise InputError("another game is writing them")
+            try:
                 saved = Statistics.empty()
                 with self._set_aside_if_damaged(self._path):
                     saved = self._read()
                 change(saved)
                 write_atomically(self._path, saved.model_dump_json(indent=1).encode())
+            finally:
+                lock.release()
             return saved
 
     def save_record(self, record: Record) -> Path | None:

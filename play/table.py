@@ -13,10 +13,10 @@ from ..game import DRAW, NAME_SUIT, PASS, InputError, View, action_name
 from ..game.cards import CARDS
 from ..game.words import Account, by_suit, prompt
 from . import words
-from .advice import advise, usual_adviser, view_for_naming
+from .advice import advise, comparisons, usual_adviser, view_for_naming
 from .art import coloured
 from .background import in_background
-from .dialogs import AfterGame, Cover, GiveUp, Help, Result, SuitPicker, after_game_keys
+from .dialogs import HINT_KEY, AfterGame, Cover, GiveUp, Help, Result, SuitPicker, after_game_keys
 from .replay import ReplayScreen
 from .review import Review
 from .screens import CompileNotice, Key, KeyedScreen
@@ -84,7 +84,7 @@ class TableScreen(KeyedScreen[None]):
             Key("enter", partial(self._act, first), labels.get(first, "Play")),
             Key("d", partial(self._act, DRAW), labels.get(DRAW, "")),
             Key("p", partial(self._act, PASS), labels.get(PASS, "")),
-            Key("h", self._hint, "Hint"),
+            Key(HINT_KEY, self._hint, "Hint"),
         ]
 
     def on_mount(self) -> None:
@@ -241,7 +241,8 @@ class TableScreen(KeyedScreen[None]):
         odds = [f"{action_name(one.action):>4} {one.chance:4.0%}" for one in advice]
         rows = ["   ".join(odds[at : at + 2]) for at in range(0, len(odds), 2)]
         title = f"{adviser.name.capitalize()}: {advice[0].move()}"
-        hint.update(Text("\n").join(map(coloured, [title, "Chance to win after", *rows])))
+        lines = [title, "Chance to win after", *rows, *comparisons(advice)]
+        hint.update(Text("\n").join(map(coloured, lines)))
         self.query_one(Hand).select(advice[0].action)
 
     def _help(self) -> None:

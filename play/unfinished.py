@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -19,6 +19,7 @@ from ..game import InputError, Record, Rules
 from ..game.plumbing.errors import validate
 from ..game.plumbing.files import read_json, write_atomically
 from ..game.plumbing.formats import Format
+from ..game.plumbing.locks import try_lock
 from ..game.plumbing.streams import MAX_SEED
 from ..game.record import MAX_RECORD_BYTES
 
@@ -66,7 +67,7 @@ class Slot:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock_path = path.with_suffix(".lock")
-        self._lock = FileLock(self._lock_path, timeout=0, thread_local=False)
+        self._lock: BaseFileLock | None = None
 
     def read(self) -> Unfinished:
         fields = _FORMAT.checked(read_json(self.path, MAX_RECORD_BYTES), self.path)
@@ -84,23 +85,21 @@ class Slot:
         self._lock_path.unlink(missing_ok=True)
 
     def hold(self) -> None:
-        try:
-            if not self.is_held:
-                self._lock.acquire()
-        except Timeout:
-            raise InputError("that game is open in another window") from None
+        self._lock = self._lock or try_lock(self._lock_path)
+        if not self._lock:
+            raise InputError("that game is open in another window")
 
     def release(self) -> None:
-        self._lock.release()
+        if self._lock:
+            self._lock.release()
+        self._lock = None
 
     @property
     def is_held(self) -> bool:
         """By this object."""
-        return self._lock.is_locked
+        return self._lock is not None
 
     def is_free(self) -> bool:
-        try:
-            with self._lock:
-                return True
-        except Timeout:
-            return False
+        if lock := try_lock(self._lock_path):
+            lock.release()
+        return lock is not None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rich.text import Text
 from textual.events import Click, MouseMove
@@ -81,8 +82,12 @@ class Hand(Widget):
 
     def render(self) -> Text:
         canvas = Canvas(*self.size)
-        for card, place in self.places().items():
-            canvas.card(card, *place, self._look(card))
+        places = self.places()
+        following = dict(pairwise(places.values()))
+        for card, place in places.items():
+            next_left = following.get(place, place).x
+            covered = place.right - next_left if place.x < next_left < place.right else 0
+            canvas.card(card, *place, self._look(card), covered)
             if card in self.new:
                 canvas.write(place.x + (place.size == _LARGE_CARD), place.y, "new", _NEW)
             if card == self.selected:

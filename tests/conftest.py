@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -22,6 +23,12 @@ settings.load_profile("seeded")
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("CRAZY_EIGHTS_HOME", str(tmp_path / "saved"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _usual_ctrl_c():
+    """A shell's background job has it ignored, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

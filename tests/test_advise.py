@@ -24,7 +24,8 @@ def test_each_legal_move_gets_the_champions_chance(command):
 @pytest.mark.parametrize("agent", ["expert:2000", "champion"])
 def test_a_wild_card_comes_with_its_suit(command, agent):
     code, shown, _ = command(f"advise --hand 8s,4h,9h,Kh --top 5c --rivals 6 --agent {agent}")
-    assert (code, shown.split()[-4], shown.split()[-2:]) == (0, "8s", ["name", "hearts"])
+    words = shown.splitlines()[2].split()
+    assert (code, words[0], words[-2:]) == (0, "8s", ["name", "hearts"])
 
 
 @pytest.mark.parametrize(

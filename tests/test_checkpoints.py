@@ -172,7 +172,7 @@ def test_zips_that_cannot_be_played():
     stock_model(PPO).save(path)
     refused("stock MlpPolicy", path)
     stock_model(rules="olsen").save(path)
-    refused("other rules", path)
+    refused("for the rules olsen, not for classic", path)
     with zipfile.ZipFile(path) as archive:
         settings = archive.read("data")
     path.write_bytes(path.read_bytes()[:-500])

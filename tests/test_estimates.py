@@ -1,20 +1,23 @@
-"""Chances of winning: exact where the game ends, in the agent's order, and true on average."""
+"""Chances of winning: exact where the game ends, and else what the play-outs won."""
 
 import itertools
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from scipy.stats import truncnorm
 
-from crazy_eights.agents import Champion, Games, Master, make_agent
+from crazy_eights.agents import Champion, Expert, Games, Master, make_agent
+from crazy_eights.agents.estimates import Estimates
+from crazy_eights.agents.names import make_player
 from crazy_eights.agents.search import estimates
+from crazy_eights.agents.search.opponents import OpponentModel, likely_deals
 from crazy_eights.arena import play_game
 from crazy_eights.game import DRAW, PASS, Game, Record, Rules, Views
-from crazy_eights.play.advice import advise, usual_adviser
+from crazy_eights.game.cards import action_code
+from crazy_eights.play.advice import advise, comparisons, usual_adviser
 from crazy_eights.play.review import Review
 
-from support import SAMPLES, cards, known_ending, random_positions, rule_sets, seeds
+from support import SAMPLES, arranged, cards, known_ending, random_positions, rule_sets, seeds
 
 ADVISERS = [Champion(), Master(0, 64)]
 PENALTIES = Rules(draw_two=["2", "3", "4", "5", "6"], hand_size=3, players=6)
@@ -73,13 +76,13 @@ def test_every_win_that_holds_in_all_deals_is_taken(rules, seed):
 
 @pytest.mark.parametrize("agent", ADVISERS)
 @pytest.mark.parametrize("rules", ["classic", "mau-mau", Rules(must_play=False, max_plays=9)])
-def test_the_agents_move_comes_first_and_has_the_highest_figure(agent, rules):
+def test_the_agents_move_comes_first_and_the_others_follow_by_their_figures(agent, rules):
     games = [game.copy() for game in random_positions(Rules.load(rules), 2)]
     for view in [game.view() for game in games if len(game.legal_actions) > 1][-5:]:
         chances = agent.estimates(view)
         assert sorted(chances) == list(view.legal_actions)
         assert next(iter(chances)) == agent.act(view)
-        assert list(chances.values()) == sorted(chances.values(), reverse=True)
+        assert list(chances.values())[1:] == sorted(list(chances.values())[1:], reverse=True)
         assert all(0 <= chance <= 1 for chance in chances.values())
 
 
@@ -99,7 +102,7 @@ def test_a_choice_has_the_share_that_is_won_whatever_the_networks_value_says():
     # Both follow hearts to the end, and the mover is a card ahead.
     view = known_ending("2h 3h 4h 6h 7h", "10h Jh Qh Kh Ah", "9h").view()
     (choice,) = cards("4h")
-    assert estimates.estimates(Doubting(), view, choice)[choice] == 1
+    assert estimates.estimates(Doubting(), view, 0, choice)[choice] == 1
 
 
 def test_a_plainly_worse_move_is_rated_so():
@@ -107,15 +110,90 @@ def test_a_plainly_worse_move_is_rated_so():
     assert chances[cards("5h")[0]] > 0.97 > 0.93 > chances[cards("8s")[0]]
 
 
-def test_leads_are_cut_off_at_zero_on_a_worked_example():
-    shares = np.array([[0.5, 0.5, 0.5, 0.5], [0.4, 0.8, 0.4, 0.8], [0.25, 0.25, 0.25, 0.25]])
-    cut_off = truncnorm(-np.inf, -1, loc=0.1, scale=0.1).mean()
-    assert estimates._given_that_it_is_best(shares, 0) == pytest.approx([0.5, 0.5 + cut_off, 0.25])
+def test_every_move_has_what_plain_play_outs_win():
+    game = Game.from_position("classic", ["8d 2d 5d", 4], "7h")
+    game.step(cards("8d")[0])
+    view = game.view()
+    chances, deals = Champion().estimates(view), Games.imagine(Views.of([view]), 3000, seed=1)
+    for action in view.legal_actions:
+        games = deals[:]
+        games.step([action] * len(games))
+        won = estimates.win_chances(games.play_out("champion")[:, view.seat].mean(), 2)
+        assert chances[action] == pytest.approx(won, abs=0.045)
+    assert max(chances.values()) - min(chances.values()) > 0.12
 
 
-def test_anchoring_scales_all_odds_alike():
-    anchored = estimates._anchored(np.array([0.5, 0.25, 0, 1]), 0, 0.75)
-    assert anchored == pytest.approx([0.75, 0.5, 0, 1])
+class Highest:
+    """Plays its highest card, which is seldom best."""
+
+    def policy(self, views):
+        highest = 57 - views.action_mask()[:, ::-1].argmax(axis=1)
+        return np.eye(58, dtype=np.float32)[highest], np.zeros(len(views), np.float32)
+
+
+def test_a_sure_win_shows_as_one_though_the_agent_would_miss_it():
+    """They cannot answer 2h, and they go out on Kh."""
+    two, king = cards("2h Kh")
+    view = known_ending("2h Kh", "Ks", "9h").view()
+    chances = estimates.estimates(Highest(), view, 0, king)
+    assert (list(chances.items()), chances.best_rival_of(king)) == ([(king, 0), (two, 1)], two)
+
+
+def test_margins_on_a_worked_example():
+    """The first move's leads are 1, 1, 0, 0, so they lie a half from their mean."""
+    shares = {7: np.array([1.0, 1, 1, 0]), 9: np.array([0.0, 0, 1, 0])}
+    apart = Estimates.measured(shares, 9, np.arange(4))
+    assert list(apart.items()) == [(9, 0.25), (7, 0.75)]
+    assert apart.margin(7, 9) == pytest.approx(1.96 * (4 * 0.25 + 1) ** 0.5 / 4, abs=1e-3)
+    assert not apart.is_better(7, 9)
+    in_pairs = Estimates.measured(shares, 9, np.array([0, 0, 1, 1]))
+    assert in_pairs.margin(7, 9) == pytest.approx(1.96 * (2 * 1 + 1) ** 0.5 / 4, abs=1e-3)
+    many = {action: np.tile(each, 10) for action, each in shares.items()}
+    assert Estimates.measured(many, 9, np.arange(40)).is_better(7, 9)
+
+
+def test_no_hand_is_all_but_ruled_out_by_choices_that_the_agent_would_not_make():
+    """The agent never plays 9h and then 2h from a hand with a higher heart, but somebody may."""
+    game = arranged(["5h 6h Qh 3c 4s", "9h 2h Ah 3d 4d"], "5c", moves="5h 9h 6h 2h")
+    deals = likely_deals(OpponentModel.anybody(Highest()), Views.of([game.view()]), 4000, seed=0)
+    has_the_ace = deals.proposed.hands()[:, 1, cards("Ah")[0]]
+    assert has_the_ace[deals.rows].mean() > 0.15 * has_the_ace.mean()
+    assert has_the_ace[deals.rows].mean() < 0.7 * has_the_ace.mean()
+
+
+def test_experts_first_move_is_the_one_that_it_plays_also_where_it_may_draw():
+    for seed in range(20):
+        view = Game(Rules(must_play=False, max_plays=12), seed).view()
+        assert next(iter(Expert(seed).estimates(view))) == Expert(seed).act(view)
+
+
+def test_the_seed_chooses_the_deals():
+    view = Game("classic", 1).view()
+    first, again, other = (make_agent("champion", seed).estimates(view) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_advice_calls_a_move_better_only_beyond_the_noise():
+    class Measured:
+        def act(self, view): ...
+
+        def estimates(self, view):
+            won = {"2h": 500, "3h": 600, "4h": 501, "6h": 400}
+            shares = {cards(card)[0]: 1.0 * (np.arange(1000) < won[card]) for card in won}
+            return Estimates.measured(shares, cards("2h")[0], np.arange(1000))
+
+    game = Game.from_position("classic", ["2h 3h 4h 6h", 3], "9h")
+    advice = advise(make_player(Measured(), None), game)
+    assert [each.verdict for each in advice] == ["choice", "better", "too close", "worse"]
+    assert comparisons(advice, action_code) == ["Did better: 3h.", "Too close to tell: 4h."]
+
+
+def test_the_review_marks_only_moves_that_were_worse_beyond_the_noise():
+    game = play_game(["easy", "hard"], "classic", 4).game()
+    review = Review(Record.from_game(game, ["human", "hard"]))
+    assert review.marks
+    for index, mark in review.marks.items():
+        assert mark.cost > mark.chances.margin(mark.instead, game.history[index].action) > 0
 
 
 def test_a_reward_as_a_chance_of_winning():

@@ -58,7 +58,7 @@ def test_refusals_say_why_and_back_takes_the_eight_back(play):
     game = arranged(["2h 8c Ks", "3d 4d 6d"], "5h")
     sitting = Sitting(["easy"], game.rules, 0, Store())
     sitting.game = game
-    typed = iter(["ks", "3d", "d", "pass", "hearts", "zz", "8♣", "b", "h", "q"])
+    typed = iter(["ks", "3d", "d", "pass", "hearts", "zz", "8♣", "i", "b", "i", "q"])
     shown = play(sitting, lambda _: next(typed))
     for reason in (
         "cannot play the king of spades: it must be hearts, a 5 or an 8",
@@ -83,7 +83,7 @@ def test_a_stray_enter_does_not_lift_the_cover(play):
 @settings(max_examples=12)
 @given(rules=rule_sets())
 def test_any_rules_can_be_played_hinted_and_reviewed(play, capfd, rules):
-    sitting, asked = Sitting(["medium"], rules, 0, Store()), ["?", "h"]
+    sitting, asked = Sitting(["medium"], rules, 0, Store()), ["?", "i"]
     answer = first_legal(sitting)
     shown = play(sitting, lambda question: asked.pop() if asked else answer(question))
     assert verdict(sitting.game, sitting.names)[0] in shown
@@ -140,7 +140,7 @@ def test_a_killed_game_is_continued(command, monkeypatch):
 def test_a_cp1252_stream_gets_what_it_can_show(monkeypatch):
     written = io.BytesIO()
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, "cp1252", write_through=True))
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\x81\nh\n?\n"), "cp1252"))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\x81\ni\n?\n"), "cp1252"))
     Path("八.py").write_text("class A:\n  def act(self, view): return view.legal_actions[0]")
     play_in_lines(Sitting(["八.py:A"], "mau-mau", 1, Store()))
     Review(Record.from_game(Game(seed=1), ["八♥", "\x1b[2J"])).print_all()
@@ -161,7 +161,7 @@ def test_a_review_ranks_a_persons_moves_by_their_cost():
     costs = []
     for index in review.costliest:
         chances = Champion().estimates(review.positions[index].view())
-        costs.append(next(iter(chances.values())) - chances[game.history[index].action])
+        costs.append(chances[review.marks[index].instead] - chances[game.history[index].action])
     assert costs == sorted(costs, reverse=True)
     assert {game.history[index].seat for index in review.marks} == {1}
 

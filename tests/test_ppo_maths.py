@@ -129,7 +129,9 @@ def test_every_step_of_a_training_is_that_of_textbook_ppo_on_the_same_minibatch(
     torch.testing.assert_close(last_weights(run), net.state_dict(), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("changes", [{}, {"rules": "pesten", "start_from": "champion"}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"rules": "pesten", "start_from": "champion", "hidden_sizes": None}]
+)
 def test_compiled_acting_trains_the_same_weights_as_a_subclass_does_in_torch(changes):
     options = WHOLE | {"steps": 700, "past_selves": 0.3, "past_self_every": 1} | changes
     options["learning_rate"] = 0.003

@@ -1,12 +1,15 @@
 """What is particular to the sb3 trainer, and to zips that SB3 saved."""
 
+import gymnasium
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 from crazy_eights.agents import make_agent
+from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv, make_vec_env
+from crazy_eights.game import InputError, Rules
 from crazy_eights.train import load_config, train
 
 
@@ -39,6 +42,28 @@ def test_a_model_with_normalised_rewards_that_was_loaded_and_saved_again(caplog)
     MaskablePPO.load("model.zip", model.env).save("again.zip")
     assert_plays_as(model, "again.zip")
     assert "only if that had norm_obs=False" in caplog.text
+
+
+def test_a_model_carries_its_rules_and_its_reward():
+    rules = Rules("mau-mau", players=2)
+    for env in (
+        make_vec_env(2, rules, reward="points"),
+        gymnasium.make("crazy_eights/CrazyEights-v0", rules=rules, reward="points"),
+    ):
+        MaskablePPO("MlpPolicy", env).save("model.zip")
+        assert (make_agent("model").rules, make_agent("model").reward) == (rules, "points")
+        assert evaluate("model.zip", "easy", games=4).rules == rules
+        with pytest.raises(InputError, match="trained for the rules mau-mau"):
+            evaluate("model.zip", "easy", "classic", 4)
+    assert evaluate("model.zip", "easy", "classic", 4, transfer=True).transferred
+
+
+def test_an_older_model_says_which_rules_are_assumed(caplog):
+    model = trained()
+    del model.observation_space.crazy_eights, model.action_space.crazy_eights
+    model.save("model.zip")
+    assert evaluate("model.zip", "easy", games=4).rules == Rules()
+    assert caplog.text.count("so classic is assumed") == 1
 
 
 def test_the_trainer_is_paid_in_points(monkeypatch):

@@ -228,6 +228,59 @@ def test_the_search_acts_on_what_the_opponents_choices_tell(monkeypatch):
     assert told.act(after_their_king()) == cards("Kd")[0]
 
 
+@pytest.mark.parametrize(("stock_is_full", "choice"), [(True, "3h"), (False, "2h")])
+def test_a_whole_search_on_a_worked_example(stock_is_full, choice, monkeypatch):
+    """Two rounds of 2 deals, whose evidence is 1 and 3. The policy has no favourite but 2h.
+
+    3h leads by 0.5 and 0.3 in the first round's deals, and by -0.2 and 0 in the second's.
+    """
+    leads, asked = [np.array([0.5, 0.3]), np.array([-0.2, 0.0])], []
+
+    def two_rounds(model, views, count, seed):
+        deals = likely_deals(model, views, count, seed)
+        return deals._replace(evidence=np.array([[1.0, 3.0][seed]]), effective=np.array([1.0]))
+
+    def rewards(network, opponent, deals, moves, seats, depths):
+        asked.append(depths.tolist())
+        return np.stack([np.zeros(2), leads[len(asked) - 1] * (1 if stock_is_full else -1)])
+
+    def noted(prior, measured):
+        measurements.append([part[0, cards("3h")[0]] for part in measured])
+        return posterior(prior, measured)
+
+    measurements, posterior = [], master._posterior
+    monkeypatch.setattr(master, "likely_deals", two_rounds)
+    monkeypatch.setattr(master, "play_moves", rewards)
+    monkeypatch.setattr(master, "_posterior", noted)
+    monkeypatch.setattr(master, "_may_lead", lambda belief, moves, *_: moves)
+    monkeypatch.setattr(master, "_ROUNDS", (1, 1))
+    searcher = Master(0, network=Uniform())
+    searcher.play_outs = 8
+    game = Game.from_position("classic", ["2h 3h", 2], "9h")
+    game = game if stock_is_full else known_ending("2h 3h", "Ks Qs", "9h")
+    assert searcher.act(game.view()) == cards(choice)[0]
+    assert asked == [[1 if stock_is_full else 2]] * 2
+    # A round's variance is that of its leads, 0.01, times 1 / 2 deals + 0.1 / 1 effective hand.
+    sign, variance = 1 if stock_is_full else -1, 0.01 * (1 / 2 + 0.1)
+    assert measurements[0] == pytest.approx([sign * 0.4, variance])
+    assert measurements[1] == pytest.approx(
+        [sign * (1 * 0.4 + 3 * -0.1) / 4, (1**2 + 3**2) * variance / 4**2]
+    )
+
+
+def test_a_wild_card_and_its_suit_are_one_decision_of_a_play_out():
+    """After 2h and their 10h, it plays 8c and names clubs, and then they play 9c."""
+    views = Views.of([known_ending("2h 8c 8d Kc Ac", "10h 9c Jh Qh 3s", "5h").view()])
+    network = Lowest(lambda view: len(view.history) / 10)
+    model = OpponentModel(network, (np.inf,), (1.0,), choices=0)
+    deals = likely_deals(model, views, 1, seed=0)
+    at_leaf = [
+        play_moves(network, network, deals, only("2h"), views.seat, np.array([depth]))
+        for depth in (0, 1)
+    ]
+    assert np.ravel(at_leaf) == pytest.approx([0.2, 0.5])
+
+
 def test_the_posterior_on_a_worked_example():
     prior = Gaussian(np.array([[0, -0.2, 0.3, 0.1]]), np.array([[0.01, 0.25, 0.04, 0.09]]))
     measured = Gaussian(np.array([[0, 0.5, -1, np.nan]]), np.array([[0, 0.2, 0, np.nan]]))

@@ -160,7 +160,7 @@ async def test_a_hint_covers_each_legal_move_and_leaves_with_the_turn(monkeypatc
         await until_asked(pilot)
         await pilot.press("space")
         await until_asked(pilot)
-        await pilot.press("h")
+        await pilot.press("i")
         await until_shown(pilot, "Thinking about a hint")
         release.set()
         await until_shown(pilot, "Chance to win")

@@ -152,7 +152,10 @@ def test_a_resume_that_would_not_truly_go_on_is_refused(trainer, spoil, cause):
 
 def test_a_resume_needs_only_what_the_run_still_uses():
     shutil.copytree(SAMPLES / "run-v1-selfplay", "start")
-    train(small("selfplay", steps=1, start_from="start", opponents={"start": 0.0}), "run")
+    train(
+        small("selfplay", steps=1, start_from="start", hidden_sizes=[4], opponents={"start": 0.0}),
+        "run",
+    )
     shutil.rmtree("start")
     assert latest(resume("run", steps=1)).counters.updates == 2
 

@@ -81,7 +81,7 @@ def test_the_sb3_env_checks_actions(actions):
 
 
 def test_the_sb3_env_checks_sizes_and_order():
-    for n_envs in (0, -1, 10**12, 2.0):
+    for n_envs in (0, -1, 10**12, 2.5):
         with pytest.raises(InputError, match="n_envs"):
             make_vec_env(n_envs)
     with pytest.raises(InputError, match="reset"):

@@ -30,7 +30,9 @@ def address():
 
 @pytest.fixture(params=["local", "cluster"])
 def workers(request):
-    return Workers(2, request.getfixturevalue("address") if request.param == "cluster" else None)
+    if request.param == "cluster":
+        return Workers(scheduler=request.getfixturevalue("address"))
+    return Workers(2)
 
 
 def test_each_job_has_a_fresh_process_and_a_death_is_an_error(workers):

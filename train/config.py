@@ -16,6 +16,7 @@ from ..agents.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED
+from ..game.plumbing.values import plain, whole_if_it_is
 from ..game.rules import RULE_KEYS
 from .running.sources import Code, located, name_in_copy
 
@@ -56,8 +57,9 @@ class Config(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _read_scientific(cls, value: Any) -> Any:
-        return int(value) if isinstance(value, float) and value.is_integer() else value  # 1e6
+    def _read_as_toml_would(cls, value: Any) -> Any:
+        value = plain(value)
+        return list(value) if isinstance(value, tuple) else whole_if_it_is(value)
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:
@@ -69,6 +71,14 @@ class Config(BaseModel):
     def code(self) -> dict[str, Code]:
         """The user's own, by the key that names it."""
         return {} if self.function else {"trainer": self.trainer}
+
+    def unused_keys(self) -> dict[str, str]:
+        """The keys that have no effect beside the others' values, each with the reason."""
+        if self.monitor_steps:
+            return {"monitor_seconds": "monitor_steps is set too"}
+        if self.steps:
+            return {"monitor_seconds": "the budget is in steps, so set monitor_steps"}
+        return {}
 
     def progress(self, spent: Counters) -> float:
         """The share of the budget that is spent."""

@@ -13,6 +13,7 @@ from ..agents.names import is_built_in, refuse_two_meanings
 from ..game import InputError
 from ..game.plumbing.errors import brief, validate
 from ..game.plumbing.files import CONFIGS, read_toml
+from ..game.plumbing.values import plain
 from ..game.rules import RULE_KEYS, preset_named
 from .config import Config
 from .sb3_config import Sb3Config
@@ -24,6 +25,8 @@ TRAINERS: dict[str, type[Config]] = {"selfplay": SelfPlayConfig, "sb3": Sb3Confi
 
 MAX_RUNS = 1000
 _STEPS_A_GAME = 20  # about that of the first release's presets, whose runs counted games
+_SIZES_UP_TO_RELEASE_3 = [128, 64]
+_KEYS_THAT_BRING_SIZES = {"network", "network_args", "start_from"}
 # What may surround a path in the name of an agent, a network or a trainer.
 _AROUND_PATHS = re.compile(
     r"(^(?:sampled:|search:)+|(?<=\.py)(?::\w+)?(?:@|$)|^[\w.]+(?<!\.py):\w+@)", re.IGNORECASE
@@ -32,22 +35,55 @@ _AROUND_PATHS = re.compile(
 
 def load_config(config: str | os.PathLike[str] = "selfplay", /, **changes: Any) -> Config:
     """A shipped config by name, or a TOML file, with `changes` on top."""
+    loaded, ignored = load_with_ignored_keys(config, changes)
+    for key, reason in ignored.items():
+        raise InputError(f"{key} would be ignored, because {reason}")
+    return loaded
+
+
+def load_with_ignored_keys(
+    config: str | os.PathLike[str], changes: dict[str, Any]
+) -> tuple[Config, dict[str, str]]:
+    """The config, and the keys that were given but have no effect in it, each with the reason."""
     path = _find(config)
-    options, changes = read_toml(path), _with_absolute_paths(changes, Path.cwd())
+    options = read_toml(path)
     if options and options.keys() <= {"base", *RULE_KEYS}:
         raise InputError(f"{path} holds rules, not a training config: give it as --rules {path}")
-    if path.with_name("run.json").exists() and type(options.get("games_per_update")) is int:
-        options["steps_per_update"] = _STEPS_A_GAME * options.pop("games_per_update")
-    options = _with_absolute_paths(options, path.parent)
+    is_of_a_run = path.with_name("run.json").exists()
+    options = _with_absolute_paths(_migrated(options) if is_of_a_run else options, path.parent)
+    changes = {key: plain(value) for key, value in changes.items() if value is not None}
+    changes = _with_absolute_paths(changes, Path.cwd())
     in_file = options.pop("trainer", "selfplay")
-    kind, defaults = _trainer(changes.pop("trainer", None) or in_file, path)
+    kind, defaults = _trainer(changes.pop("trainer", in_file), path)
     if path == CONFIGS / f"{in_file}.toml":
         options = {}  # those are defaults, and of another trainer if it was changed
+    given = {key.partition(".")[0] for key, value in (options | changes).items() if value}
+    if kind is SelfPlayConfig and given & _KEYS_THAT_BRING_SIZES:
+        del defaults["hidden_sizes"]
     try:
-        options = kind.merged(defaults, options)
+        with_defaults = kind.merged(defaults, options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return validate(kind, options, path).changed(**changes)
+    of_file = validate(kind, with_defaults, path)
+    loaded = of_file.changed(**changes)
+    # A run's config lists every key. In any file, a key may have served until it was overruled.
+    changed_in_file = {key for key, value in options.items() if value != defaults.get(key)}
+    unused_in_file = set() if is_of_a_run else changed_in_file & of_file.unused_keys().keys()
+    suspects = unused_in_file | changes.keys()
+    return loaded, {key: why for key, why in loaded.unused_keys().items() if key in suspects}
+
+
+def _migrated(options: dict[str, Any]) -> dict[str, Any]:
+    """A run's config, from the form of any earlier release."""
+    if type(options.get("games_per_update")) is int:
+        options["steps_per_update"] = _STEPS_A_GAME * options.pop("games_per_update")
+    # Up to release 0.3, a run listed hidden_sizes even where they had no effect.
+    has_usual_sizes = options.get("hidden_sizes") == _SIZES_UP_TO_RELEASE_3
+    if options.get("trainer", "selfplay") == "selfplay" and (
+        options.get("start_from") or (has_usual_sizes and options.get("network"))
+    ):
+        options.pop("hidden_sizes", None)
+    return options
 
 
 def _trainer(trainer: Any, source: Path) -> tuple[type[Config], dict[str, Any]]:

@@ -22,6 +22,7 @@ from ..agents.neural.networks import OUTPUTS, MoveNetwork
 from ..agents.neural.recipe import Recipe
 from ..agents.protocols import check_turns
 from ..game import NAME_SUIT, InputError, Rules, Views
+from ..game.plumbing.values import plain
 from ..game.rules import RulesLike
 from ..game.views import masks_of
 
@@ -40,7 +41,8 @@ class MoveNet(nn.Module):
         """By default, the sizes are those of the config, or of the network that it starts from."""
         super().__init__()
         recipe = Recipe.current(Rules.load(rules))
-        self.blocks, self.hidden_sizes = recipe.features, [*(hidden_sizes or recipe.hidden_sizes)]
+        self.blocks = recipe.features
+        self.hidden_sizes = [int(size) for size in plain(hidden_sizes) or recipe.hidden_sizes]
         widths = [width_of(self.blocks), *self.hidden_sizes, OUTPUTS]
         layers = [nn.Linear(inputs, outputs) for inputs, outputs in pairwise(widths)]
         layers[-1].weight.data *= 0.1  # the first policy is close to uniform
@@ -99,7 +101,10 @@ class MoveNet(nn.Module):
 
 def as_agent(module: nn.Module, rules: RulesLike) -> ModuleAgent:
     """An agent that plays `rules` with this very module, as its weights are at each move."""
-    check_class(type(module), name := type(module).__name__)
+    # The class of a compiled module is torch's wrapper, which passes `inputs` on.
+    inner = getattr(getattr(module, "inputs", None), "__self__", module)
+    name = type(inner).__name__
+    check_class(type(inner), name)
     return ModuleAgent(module, Recipe.of(Rules.load(rules)), name)
 
 

@@ -2,20 +2,22 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ..agents.names import as_built_in, make_player
 from ..agents.neural.recipe import Reward
 from ..agents.players import Player
+from ..game.plumbing.values import whole_if_it_is
 from .config import Config, Positive, Share, Weight
 
 MOST_UPDATE_STEPS = 2**22
+_Size = Annotated[int, Field(ge=1, le=1024), BeforeValidator(whole_if_it_is)]
+Sizes = Annotated[list[_Size], Field(min_length=1, max_length=8)]
 
 
 class PpoConfig(Config):
     opponents: dict[str, Share]
     reward: Reward = "win"
-    hidden_sizes: list[Annotated[int, Field(ge=1, le=1024)]] = Field(min_length=1, max_length=8)
     minibatch_size: int = Field(ge=2, le=2**20)
     epochs: int = Field(ge=1, le=100)
     learning_rate: Positive

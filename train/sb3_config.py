@@ -7,12 +7,13 @@ from pydantic import Field, model_validator
 from ..agents.neural.checkpoint import Checkpoint
 from ..game import InputError
 from .config import Parts, refuse_change
-from .ppo_config import MOST_UPDATE_STEPS, PpoConfig
+from .ppo_config import MOST_UPDATE_STEPS, PpoConfig, Sizes
 
 
 class Sb3Config(PpoConfig):
     function = "crazy_eights.train.sb3:train_sb3"
 
+    hidden_sizes: Sizes
     n_envs: int = Field(ge=1, le=65_536)
     n_steps: int = Field(ge=2)
 

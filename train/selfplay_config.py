@@ -1,6 +1,7 @@
 """The keys of the self-play trainer."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -10,7 +11,7 @@ from ..agents.neural.networks import FlatNetwork
 from ..agents.neural.recipe import Recipe
 from ..game import InputError, Rules
 from .config import NetworkConfig, Parts, Share, refuse_change
-from .ppo_config import MOST_UPDATE_STEPS, PpoConfig
+from .ppo_config import MOST_UPDATE_STEPS, PpoConfig, Sizes
 
 _TRIAL_STEPS = 256
 
@@ -18,6 +19,8 @@ _TRIAL_STEPS = 256
 class SelfPlayConfig(PpoConfig, NetworkConfig):
     function = "crazy_eights.train.selfplay:train_selfplay"
 
+    # None leaves them to the network's class, or to the network that it starts from.
+    hidden_sizes: Sizes | None = None
     steps_per_update: int = Field(ge=1, le=MOST_UPDATE_STEPS)
     random_rules: int = Field(ge=0, le=256)
     past_selves: Share
@@ -34,9 +37,15 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
     def network_rules(self) -> Rules | None:
         return None if self.random_rules else self.rules
 
+    def unused_keys(self) -> dict[str, str]:
+        unused = super().unused_keys()
+        if not self.past_selves:
+            unused |= dict.fromkeys(["past_selves_kept", "past_self_every"], "past_selves is 0")
+        return unused
+
     def recipe(self, args: Mapping[str, Any]) -> Recipe:
-        sizes, any_rules = self.hidden_sizes, bool(self.random_rules)
-        return Recipe.of(self.rules, any_rules, hidden_sizes=sizes, args=args, reward=self.reward)
+        recipe = Recipe.of(self.rules, bool(self.random_rules), args=args, reward=self.reward)
+        return replace(recipe, hidden_sizes=self.hidden_sizes or recipe.hidden_sizes)
 
     def for_trial(self) -> Self:
         steps, rule_sets = min(self.steps_per_update, _TRIAL_STEPS), min(self.random_rules, 4)
@@ -51,4 +60,10 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
             refuse_change("trainer", "sb3", "selfplay")
         if resumed:
             refuse_change("reward", resumed.network.reward, self.reward)
-        return super().load_parts(resumed)._replace(opponents=opponents)
+        start = super().load_parts(resumed).start
+        if start and not resumed and self.hidden_sizes not in (None, start.hidden_sizes):
+            raise InputError(
+                f"hidden_sizes would be ignored: start_from takes the sizes of {self.start_from}, "
+                f"which are {start.hidden_sizes}. Leave out one of the two"
+            )
+        return Parts(opponents, start)

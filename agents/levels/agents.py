@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...game import Rules, View, Views
+from ...game import ACTIONS, NAME_SUIT, Rules, View, Views
 from ...game.engine import WHOLE_WIN
 from ...game.imagine import MAX_DEALS
 from ...game.plumbing.compiled import entry
@@ -14,10 +14,11 @@ from ...game.plumbing.streams import STREAM, check_seed
 from ...game.plumbing.structs import Integers, Structs, struct
 from ...game.plumbing.threads import stop_if_asked
 from ...game.views import SEAT_INDEX
-from ..candidates import PLAN, by_action
+from ..candidates import PLAN
+from ..estimates import Estimates
 from ..memory import SeatMemory, seat_seeds_of
 from ..protocols import Reads, Traits, check_turn, check_turns
-from .expert import SEARCH, expert_actions
+from .expert import SEARCH, expert_actions, wins_by_deal
 from .heuristics import AGENT_STREAM, EASY, HARD, MEDIUM, heuristic_action, worth_choosing
 
 # All that a level keeps for one seat in one game.
@@ -102,14 +103,18 @@ class Expert(Level):
         identity = f"expert with {self.deals} deals"
         return Traits(Reads.CLUES, on_threads=True, games_per_chunk=games, identity=identity)
 
-    def estimates(self, view: View) -> dict[int, float]:
-        """The share of play-outs won after each legal action, the best first."""
+    def estimates(self, view: View) -> Estimates:
+        """The share of the play-outs that each legal action wins, in the deals that it acts on."""
         check_turn(view)
-        actions, searches = np.zeros(1, np.int64), np.zeros(1, SEARCH)
-        expert_actions(
-            actions, view.info_states(), self._memory, self._checked_deals(), searches, True
-        )
-        return by_action(view, int(actions[0]), searches["wins"][0] / (self.deals * WHOLE_WIN))
+        wins = np.zeros((self._checked_deals(), ACTIONS), np.int64)
+        wins_by_deal(wins, view.info_states(), self._memory.copy(), np.zeros(1, SEARCH))
+        own_move = self.act(view)
+        best_suit = NAME_SUIT + wins[:, NAME_SUIT:].sum(axis=0).argmax()
+        shares = {
+            action: wins[:, best_suit if view.rules.role(action) == "wild" else action] / WHOLE_WIN
+            for action in view.legal_actions
+        }
+        return Estimates.measured(shares, own_move, np.arange(len(wins)))
 
     def _decide(self, info: Structs, memories: Structs) -> Integers:
         actions, searches = np.empty(len(info), np.int64), np.zeros(1, SEARCH)
@@ -118,7 +123,7 @@ class Expert(Level):
         for first in range(0, len(info), at_once):
             stop_if_asked()
             part = slice(first, first + at_once)
-            expert_actions(actions[part], info[part], memories[part], deals, searches, False)
+            expert_actions(actions[part], info[part], memories[part], deals, searches)
         return actions
 
     def _checked_deals(self) -> int:

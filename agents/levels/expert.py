@@ -38,22 +38,17 @@ SEARCH = struct(
 
 @entry
 def expert_actions(
-    actions: Integers,
-    infos: Structs,
-    memories: Structs,
-    deals: int,
-    searches: Structs,
-    every_action: bool,
+    actions: Integers, infos: Structs, memories: Structs, deals: int, searches: Structs
 ) -> None:
-    """An action for each INFO_STATE. For estimates it searches `every_action`, draws too."""
+    """An action for each INFO_STATE."""
     search = searches[0]
     for at in range(len(infos)):
         info, public, memory = infos[at], infos[at].public, memories[at]
-        choices = info.legal if every_action else worth_choosing(info.legal)
+        choices = worth_choosing(info.legal)
         planned = finish_move(memory.plan, public)
-        if planned != NO_ACTION and not every_action:
+        if planned != NO_ACTION:
             actions[at] = planned
-        elif count(choices) == 1 and not every_action:
+        elif count(choices) == 1:
             actions[at] = lowest(choices)
         else:
             _count_wins(search, info, candidates_among(public, choices), deals, memory.stream)
@@ -61,6 +56,17 @@ def expert_actions(
             actions[at] = begin_move(memory.plan, public, info.hand, best)
             if needs_wild_card(public, best):
                 actions[at] = random_member(memory.stream, choices & public.rules.wild)
+
+
+@entry
+def wins_by_deal(wins: Integers, infos: Structs, memories: Structs, searches: Structs) -> None:
+    """Fill [deals, 58] for every candidate of one INFO_STATE, draws and passes too."""
+    search, info = searches[0], infos[0]
+    candidates = candidates_among(info.public, info.legal)
+    for deal in range(len(wins)):
+        _count_wins(search, info, candidates, 1, memories[0].stream)
+        for action in range(ACTIONS):
+            wins[deal, action] = search.wins[action]
 
 
 @kernel

@@ -30,6 +30,7 @@ class Limits:
         for name, value in vars(self).items():
             if isinstance(value, bool) or not (isinstance(value, Real) and float(value) > 0):
                 raise InputError(f"{name} must be a number above 0, not {brief(value)}")
+            object.__setattr__(self, name, float(value))
 
 
 def _if_it_has(method: str) -> Any:

@@ -17,6 +17,7 @@ from ...game import InputError, Rules, Views
 from ...game.game import check_action
 from ...game.views import RunnerKey
 from ..copying import Copier
+from ..estimates import Estimates, as_estimates
 from ..faults import Fault, FaultError, FaultInRow, Place, acting_place, fault_of
 from ..memory import seat_seeds_of, seated
 from ..protocols import Traits, as_actions, has_method, reset_agent, traits_of
@@ -137,8 +138,8 @@ class Host:
         """As bytes, since pickling an array takes longer than a small batch."""
         return as_actions(self._seated.act_batch(views), len(views)).tobytes()
 
-    def estimates(self, view: Any) -> dict[int, float]:
-        return {int(action): float(value) for action, value in self._agent.estimates(view).items()}
+    def estimates(self, view: Any) -> Estimates:
+        return as_estimates(self._agent.estimates(view))
 
     def policy(self, views: Views) -> tuple[Any, Any]:
         probabilities, value = self._agent.policy(views)

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from ...game import InputError
+from ...game import InputError, Rules
 from ...game.cards import ACTIONS
 from ...game.knowledge.observation import could_be_observations
 from ...game.plumbing.errors import require_extra
@@ -25,7 +25,11 @@ from ...game.plumbing.files import check_file
 from ..neural.checkpoint import MAX_CHECKPOINT_BYTES, check_layers
 from ..neural.mlp import Activation, Layers
 from ..neural.networks import FlatNetwork
+from ..neural.recipe import Reward
 
+# An attribute of our environments' spaces, which SB3 copies into the file's JSON.
+TRAINED_ON = "crazy_eights"
+_ZIP_SIGNATURE = b"PK\x03\x04"
 _TANH = "<class 'torch.nn.modules.activation.Tanh'>"
 _ACTIVATIONS: dict[str, Activation] = {
     _TANH: "tanh",
@@ -46,6 +50,14 @@ _DAMAGE = (
 )
 
 
+def starts_as_zip(path: Path) -> bool:
+    """`zipfile.is_zipfile` looks at a file's end, where a checkpoint may hold a zip of torch's."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
+
+
 def load_sb3_zip(path: Path) -> FlatNetwork:
     check_file(path, MAX_CHECKPOINT_BYTES)
     require_extra("train", "Reading a Stable-Baselines3 .zip")
@@ -58,6 +70,7 @@ def load_sb3_zip(path: Path) -> FlatNetwork:
                 "predict, and name it as file.py:Class"
             )
         layers, critic = actor_and_critic(weights)
+        rules, reward = _trained_on(settings)
     except InputError:
         raise
     except _DAMAGE as error:
@@ -71,7 +84,23 @@ def load_sb3_zip(path: Path) -> FlatNetwork:
         )
     check_layers(layers, ACTIONS, path)
     check_layers(critic, 1, path, layers[0][0].shape[1])
-    return FlatNetwork(layers, None, str(path), _ACTIVATIONS[_activation(settings)], critic=critic)
+    activation = _ACTIVATIONS[_activation(settings)]
+    return FlatNetwork(layers, rules, str(path), activation, reward, critic)
+
+
+def label_of(rules: Rules, reward: Reward) -> dict[str, Any]:
+    """The value of TRAINED_ON."""
+    return {"rules": rules.as_options(), "reward": reward}
+
+
+def _trained_on(settings: dict[str, Any]) -> tuple[Rules | None, Reward]:
+    """A wrapper may have replaced either space. Files from before release 0.4 have no label."""
+    for space in ("observation_space", "action_space"):
+        if label := settings[space].get(TRAINED_ON):
+            return Rules.load(dict(label["rules"])), "points" if label[
+                "reward"
+            ] == "points" else "win"
+    return None, "win"
 
 
 def actor_and_critic(weights: Mapping[str, Any]) -> tuple[Layers, Layers]:

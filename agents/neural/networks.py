@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,9 +15,12 @@ from numpy.typing import NDArray
 from ...game import InputError, Rules, View, Views, observation_size
 from ...game.cards import ACTIONS
 from ...game.plumbing.compiled import entry, inlined
+from ...game.plumbing.streams import check_seed
 from ...game.plumbing.structs import Floats, Integers
+from ...game.plumbing.text import printable
 from ...game.rules import PRESETS
 from ...game.views import masks_of
+from ..estimates import Estimates
 from ..protocols import Reads, Traits, check_turn, check_turns
 from ..search.estimates import estimates
 from ..sure_wins import policy_with_wins_taken, with_wins_taken
@@ -59,6 +63,11 @@ class Scorer(ABC):
     name: str
     rules: Rules | None  # None where it is not tied to one rule set
     reward: Reward  # what its values predict
+    _seed = 0
+
+    def reset(self, seed: int | None) -> None:
+        """Only the deals of `estimates` depend on the seed."""
+        self._seed = check_seed(seed)
 
     @abstractmethod
     def scores(self, views: View | Views) -> Scores: ...
@@ -108,8 +117,8 @@ class Scorer(ABC):
         probabilities, with_wins = policy_with_wins_taken(views, probabilities, value.copy())
         return probabilities, with_wins if self.reward == "win" else value
 
-    def estimates(self, view: View) -> dict[int, float]:
-        return estimates(self, view)
+    def estimates(self, view: View) -> Estimates:
+        return estimates(self, view, self._seed, self.act(view))
 
 
 @dataclass(eq=False)
@@ -160,6 +169,7 @@ class FlatNetwork(Network):
     """Maps the environments' observation to a logit for each action, as SB3's MlpPolicy does."""
 
     critic: Layers = ()  # to one value. Checkpoints before version 3 have none
+    _assumed: set[Rules] = field(default_factory=set, init=False)  # it says so once for each
 
     @cached_property
     def _critic(self) -> Mlp:
@@ -171,6 +181,13 @@ class FlatNetwork(Network):
             raise InputError(
                 f"{self.name} takes {self.mlp.inputs} inputs, but the rules {rules.name} give "
                 f"{observation_size(rules)}: it was trained for other rules or another observation"
+            )
+        if self.rules is None and rules not in self._assumed:
+            self._assumed.add(rules)
+            logging.getLogger("crazy_eights").warning(
+                "%s does not say which rules it was trained for, so %s is assumed",
+                printable(self.name),
+                rules.name,
             )
 
     def scores(self, views: View | Views) -> Scores:

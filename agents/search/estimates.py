@@ -1,86 +1,90 @@
-"""Chances of winning after each move, if one policy plays on in every seat.
+"""Chances of winning: every legal move is played to the end in the same imagined deals.
 
-A network's value will not do: it means nothing at forced moves, it expects the opponents of its
-training, and it may contradict the network's own choice. So long play-outs in imagined deals
-measure the chance after the agent's move, and short ones, which are far less noisy, measure how
-much lower the others are.
+One agent plays every seat. Its value is not used: that means nothing at forced moves, and it
+expects the opponents of its training.
 """
 
-from statistics import NormalDist
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...game import ACTIONS, View, Views
-from ...game.plumbing.structs import Flags
-from ..protocols import check_turn
+from ...game.plumbing.parts import all_cores
+from ...game.plumbing.structs import Integers
+from ...game.plumbing.threads import Threads, stop_if_asked
+from ..estimates import Estimates
+from ..protocols import as_actions, check_turn, has_method, policy_of, traits_of
 from .opponents import Deals, OpponentModel, Values, likely_deals
-from .play_outs import GREEDY, distinct_moves, play_moves
+from .play_outs import distinct_moves
 
-_DEALS = 512
-_SHORT, _LONG = 1, 20  # decisions of the mover; few games outlast the second
+_MOST_DEALS = 1536
+_FIRST_GAMES = 32  # they show how long the play-outs are, and so how many more there is time for
+_PARTS = 2  # of the later deals, which threads share. More would each wait for their longest game
+# The legal actions that all play-outs together may put before the agent. It bounds a hint's time
+# in a unit that is the same on every machine, so that a seed repeats.
+_EFFORT = 200_000
 
 
-def estimates(
-    network: Any, view: View, choice: int | None = None, seed: int = 0
-) -> dict[int, float]:
-    """The expected share of the win after each legal action, the best first.
+class _PlayOuts(NamedTuple):
+    shares: Values  # [moves, deals]: of the win
+    effort: int
 
-    `network` has `policy` and `act_batch`. `choice` is the move to be played, by default its own.
-    """
+
+def estimates(network: Any, view: View, seed: int, own_move: int) -> Estimates:
+    """`network` has `policy`. The shorter the play-outs and the fewer the moves, the more deals."""
     check_turn(view)
     views = Views.of([view], seed % 2**62)
-    choice = int(network.act_batch(views)[0]) if choice is None else choice
-    is_choice = np.eye(ACTIONS, dtype=bool)[[choice]]
-    moves = distinct_moves(views, is_choice.astype(np.float32))
-    actions = np.flatnonzero(moves)
-    chosen = int(actions.searchsorted(choice))
-    deals = likely_deals(OpponentModel.unknown(network), views, _DEALS, seed=0)
-    deals = deals._replace(sharpness=np.full_like(deals.sharpness, GREEDY))
+    is_own_move = np.arange(ACTIONS) == own_move
+    moves = np.flatnonzero(distinct_moves(views, is_own_move[None].astype(np.float32)))
+    deals = likely_deals(OpponentModel.anybody(network), views, _MOST_DEALS, seed=0)
+    # They come sorted, and any first few must be a fair sample.
+    order = np.random.default_rng(seed).permutation(_MOST_DEALS)
 
-    def shares_after(which: Flags, depth: int) -> Values:
-        rewards = play_moves(network, network, deals, which, views.seat, np.array([depth]))
-        return win_chances(rewards, view.rules.players)
+    def play(which: Integers) -> _PlayOuts:
+        return _play_to_the_end(network, deals, which, moves, view.seat)
 
-    shares = long = shares_after(is_choice, _LONG)
-    if len(actions) > 1:
-        shares = shares_after(moves, _SHORT)
-    chances = _anchored(_given_that_it_is_best(shares, chosen), chosen, long.mean())
-    is_exact = np.array([_ends_the_game(deals, action) for action in actions.tolist()])
-    is_exact &= np.ptp(shares, axis=1) == 0
-    chances = np.where(is_exact, shares[:, 0], np.minimum(chances, chances[chosen]))
-    chances[chosen] = chances[chosen] if is_exact[chosen] else chances.max()
+    first_deals = math.ceil(_FIRST_GAMES / len(moves))
+    first = play(order[:first_deals])
+    affordable = first_deals * _EFFORT // max(1, first.effort)
+    order = order[: max(first_deals, affordable)]
+    parts = np.array_split(order[first_deals:], _PARTS)
+    if traits_of(network, view.rules).on_threads:
+        with Threads(min(_PARTS, all_cores())) as threads:
+            later = list(threads.map(play, parts))
+    else:
+        later = [play(part) for part in parts]
 
-    by_action = dict(zip(actions.tolist(), chances.tolist(), strict=True))
-    wild = next((by_action[a] for a in by_action if view.rules.role(a) == "wild"), 0.0)
-    by_action = {action: by_action.get(action, wild) for action in view.legal_actions}
-    return dict(sorted(by_action.items(), key=lambda item: (item[0] != choice, -item[1])))
+    shares = np.hstack([play_outs.shares for play_outs in (first, *later)])
+    by_move = dict(zip(moves.tolist(), shares, strict=True))
+    # One wild card was played for all of them.
+    wild = next((move for move in by_move if view.rules.role(move) == "wild"), own_move)
+    by_action = {action: by_move.get(action, by_move[wild]) for action in view.legal_actions}
+    return Estimates.measured(by_action, own_move, deals.rows[0, order])
+
+
+def _play_to_the_end(
+    network: Any, deals: Deals, which: Integers, moves: Integers, seat: int
+) -> _PlayOuts:
+    games = deals.proposed[np.tile(deals.rows[0, which], len(moves))]
+    games.reseed(np.tile(deals.seeds[0, which], len(moves)))
+    games.step(moves.repeat(len(which)))
+    effort = 0
+    while len(views := games.views()):
+        stop_if_asked()
+        effort += int(np.bitwise_count(views.info_states()["legal"]).sum())
+        games.step(_moves_of(network, views))
+    shares = win_chances(games.rewards[:, seat], games.rules.players)
+    return _PlayOuts(shares.reshape(len(moves), len(which)), effort)
+
+
+def _moves_of(network: Any, views: Views) -> Integers:
+    if has_method(network, "act_batch"):
+        return as_actions(network.act_batch(views), len(views))
+    probabilities, _ = policy_of(network, views)
+    return (probabilities * views.action_mask()).argmax(axis=1)
 
 
 def win_chances(rewards: Any, players: int) -> Any:
     """Expected rewards as expected shares of the win."""
     return np.clip((rewards * (players - 1) + 1) / players, 0, 1)
-
-
-def _ends_the_game(deals: Deals, action: int) -> bool:
-    game = deals.proposed[0]
-    game.step(action)
-    return game.over
-
-
-def _given_that_it_is_best(shares: Values, chosen: int) -> Values:
-    """Each move's mean share, [moves], with its lead a Gaussian that is cut off at 0."""
-    leads = shares - shares[chosen]
-    errors = leads.std(axis=1) / np.sqrt(leads.shape[1]) + 1e-9
-    normal, scores = NormalDist(), np.minimum(leads.mean(axis=1) / errors, 5)
-    cut_off = errors * [z - normal.pdf(z) / normal.cdf(-z) for z in scores]
-    return np.clip(shares[chosen].mean() + cut_off, 0, 1)
-
-
-def _anchored(chances: Values, chosen: int, anchor: float) -> Values:
-    """All with their odds scaled alike, so that sure wins and losses stay what they are."""
-    new, old = np.clip([anchor, chances[chosen]], 1e-3, 1 - 1e-3)
-    scaled = chances * (new / (1 - new)) / (old / (1 - old))
-    anchored = scaled / (scaled + 1 - chances)
-    anchored[chosen] = anchor
-    return anchored

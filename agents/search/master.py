@@ -15,6 +15,7 @@ from ...game.plumbing.errors import brief, whole_number
 from ...game.plumbing.streams import check_seed
 from ...game.plumbing.structs import Flags, Integers
 from ...game.plumbing.threads import stop_if_asked
+from ..estimates import Estimates
 from ..games import MAX_PLAY_OUTS
 from ..neural.champion import Champion
 from ..protocols import Traits, check_turn, check_turns, policy_of, traits_of
@@ -93,8 +94,8 @@ class Master:
             return view.legal_actions[0]
         return int(self.act_batch(Views.of([view], self._seed % 2**62))[0])
 
-    def estimates(self, view: View) -> dict[int, float]:
-        return estimates(self.network, view, self.act(view), self._seed)
+    def estimates(self, view: View) -> Estimates:
+        return estimates(self.network, view, self._seed, self.act(view))
 
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)

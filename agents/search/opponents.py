@@ -20,7 +20,6 @@ from ..protocols import policy_of
 
 Values = NDArray[np.float64]
 
-_NEGLIGIBLE = 0.02  # a deal with this share of the best one's likelihood is weighed no further
 _LEAST_PROBABILITY = 1e-35
 
 
@@ -32,11 +31,19 @@ class OpponentModel(NamedTuple):
     choices: int = 10  # how many of the latest are weighed
     proposals: int = 1  # deals imagined for each one that is kept
     depth: int = 1  # the searcher's decisions in a play-out; a surer model bears longer ones
+    negligible: float = 0.02  # a deal with this share of the best one's weight is dropped
+    unweighed: float = 0.0  # the share of the deals that are kept whatever the choices say
 
     @classmethod
     def unknown(cls, agent: Any) -> "OpponentModel":
         """Somebody who plays as `agent` does, or roughly so, or who only avoids its blunders."""
         return cls(agent, (4.0, 0.5, 0.08), (0.3, 0.15, 0.55))
+
+    @classmethod
+    def anybody(cls, agent: Any) -> "OpponentModel":
+        """Somebody who plays as `agent` does, or roughly so, or at random, or in no such way."""
+        sharpness, priors = (4.0, 0.5, 0.0), (0.3, 0.3, 0.4)
+        return cls(agent, sharpness, priors, proposals=2, negligible=0.0, unweighed=0.1)
 
     @classmethod
     def known(cls, agent: Any) -> "OpponentModel":
@@ -59,6 +66,9 @@ def likely_deals(model: OpponentModel, views: Views, count: int, seed: int) -> D
     proposals = count * model.proposals
     games = Games.imagine(views, proposals, seed)
     weights = _likelihoods(model, games, views.seat.repeat(proposals), proposals)
+    if model.unweighed:
+        even = weights.mean(axis=1, keepdims=True)
+        weights = (1 - model.unweighed) * weights + model.unweighed * even
     seeds = child_seeds(child_seeds(~views.seeds(), seed)[:, None], np.arange(count + 1))
     # Systematic resampling, of a deal and a model together.
     marks = (np.arange(count) + seeds[:, -1:] / 2.0**64) / count
@@ -85,7 +95,7 @@ def _likelihoods(model: OpponentModel, games: Games, seats: Integers, proposals:
     wilds = as_set(card for card in games.rules.pack if games.rules.role(card) == "wild")
     for age in range(ages.max(initial=-1) + 1):
         by_deal = by_decision.sum(axis=2)
-        is_hopeless = (by_deal < _NEGLIGIBLE * by_deal.max(axis=1, keepdims=True)).ravel()
+        is_hopeless = (by_deal < model.negligible * by_deal.max(axis=1, keepdims=True)).ravel()
         weights[is_hopeless] = 0
         if len(due := np.flatnonzero((ages == age) & ~is_hopeless[rows])):
             distinct, alike = views[due].distinct()

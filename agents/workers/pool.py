@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, Self
 
-from ...game.plumbing.errors import whole_number
+from ...game.plumbing.errors import InputError, whole_number
 from ...game.plumbing.parts import all_cores
 from .cluster import Cluster, ClusterJob, connect
 from .jobs import LocalJob
@@ -23,6 +23,10 @@ class Workers:
     """Leaving the `with` block cancels the jobs in hand, and waits for those on this machine."""
 
     def __init__(self, count: int | None = None, scheduler: str | None = None) -> None:
+        if scheduler and count is not None:
+            raise InputError(
+                "a cluster has its own workers: give --workers or --scheduler, not both"
+            )
         self.count = (
             all_cores() if count is None else whole_number("workers", count, 1, MAX_WORKERS)
         )

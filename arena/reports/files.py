@@ -11,13 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from ...agents.faults import Fault
 from ...agents.names import is_built_in
 from ...game import InputError, Rules
 from ...game.plumbing.files import read_json, write_atomically
 from ...game.plumbing.formats import versions
+from ...game.plumbing.locks import try_lock
 from .results import TOURNAMENT_FORMAT, Tournament, as_duration
 
 _RESULTS, _WITHDRAWN = "results.json", "withdrawn"
@@ -40,12 +39,12 @@ class ReportFolder:
     def locked(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=self.path).close()
+        if not (lock := try_lock(self.path / ".lock")):
+            raise InputError(f"another tournament is writing to {self.path}")
         try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"another tournament is writing to {self.path}") from None
-        with lock:
             yield
+        finally:
+            lock.release()
 
     def check_same(self, rules: Rules, games: int, seed: int) -> None:
         """A forgotten option must not replace results with those of another tournament."""

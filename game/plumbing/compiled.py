@@ -30,6 +30,12 @@ from . import structs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _numba: Any = numba
+if _numba.config.DISABLE_JIT:  # kernels use machine instructions that have no Python form
+    raise ImportError(
+        "crazy-eights cannot run with NUMBA_DISABLE_JIT set: unset it. "
+        "To debug a function of your own, call its .py_func",
+        name="crazy_eights",
+    )
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}  # the one liberty with floats is FMA
 _KEY_DIGITS = 16
 _PRUNED_AFTER_SECONDS = 30 * 24 * 3600

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from .values import plain, whole_if_it_is
+
 Model = TypeVar("Model", bound=BaseModel)
 
 _MOST_SHOWN_PROBLEMS = 3
@@ -30,10 +32,13 @@ def brief(value: object) -> str:
     return text if len(text) <= _MOST_SHOWN_CHARACTERS else text[:_MOST_SHOWN_CHARACTERS] + "…"
 
 
-def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
-    """`value` as a plain int, if it is a Python, NumPy or torch integer within the range."""
+def whole_number(name: str, value: Any, lowest: int, highest: int, floats: bool = True) -> int:
+    """`value` as an int, if it is a whole number within the range. NumPy's will do."""
+    number = value
+    if type(number) is not int and getattr(number, "ndim", 0) == 0:
+        number = whole_if_it_is(plain(number)) if floats else plain(number)
     try:
-        number = None if isinstance(value, bool) else operator.index(value)
+        number = None if isinstance(number, bool) else operator.index(number)
     except TypeError:
         number = None
     if number is None or not lowest <= number <= highest:

@@ -12,7 +12,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
 from ...agents.neural.checkpoint import LATEST, SOURCE, Checkpoint
@@ -20,6 +19,7 @@ from ...game import InputError
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json, write_atomically
 from ...game.plumbing.formats import Format, versions
+from ...game.plumbing.locks import try_lock
 from ..config import Config
 from ..config_files import MAX_RUNS, load_config, with_paths
 from .sources import files_of, write_files
@@ -69,12 +69,8 @@ def new_folder(config: Config) -> Path:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system frees the lock when its process dies, however it dies."""
-    lock = FileLock(folder / _LOCK, blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{folder} is in use by another training") from None
+    if not (lock := try_lock(folder / _LOCK)):
+        raise InputError(f"{folder} is in use by another training")
     try:
         for partial in (*folder.glob(".*.partial"), *folder.glob(f"{SNAPSHOTS}/.*.partial")):
             partial.unlink()  # left by a kill in mid-save
@@ -118,7 +114,7 @@ def _refuse_unless_empty(folder: Path) -> None:
             f"{folder} holds a run, and runs are never overwritten: "
             f"go on with --resume {folder}, or choose another --out"
         )
-    if any(path.name != _LOCK for path in folder.iterdir()):
+    if any(not path.name.startswith(_LOCK) for path in folder.iterdir()):
         raise InputError(f"{folder} is not empty: choose another --out")
 
 

@@ -33,9 +33,21 @@ class Blueprint:
         if is_resumed:
             self._refuse_changes(start)
         self.agent = build_from(self._class, self._recipe, start, self._name)
+        if not is_resumed:
+            self._refuse_ignored_sizes()
         if self._class is not MoveNet:
             _check(self.agent)
         return self.agent.module.to(self._config.device)
+
+    def _refuse_ignored_sizes(self) -> None:
+        wanted = getattr(self._config, "hidden_sizes", None)
+        parts = self.agent.module.modules()
+        built = [part.hidden_sizes for part in parts if isinstance(part, MoveNet)]
+        if wanted and "hidden_sizes" not in self._config.own_keys and wanted not in built:
+            raise InputError(
+                f"hidden_sizes would be ignored: {self._name} has no MoveNet that takes its sizes "
+                "from the config. Leave it out, and give your class's keywords in network_args"
+            )
 
     def _refuse_changes(self, trained: Stored) -> None:
         then = trained.class_name if isinstance(trained, ModuleWeights) else "MoveNet"
@@ -43,7 +55,10 @@ class Blueprint:
         if isinstance(trained, ModuleWeights):
             recipe = replace(trained.recipe, args=self._recipe.args)
             ModuleAgent.at_weights(self._class, replace(trained, recipe=recipe), self._name)
-        if issubclass(self._class, MoveNet) and not self._config.start_from:
+        has_sizes = (
+            getattr(self._config, "hidden_sizes", None) or "hidden_sizes" in self._recipe.args
+        )
+        if issubclass(self._class, MoveNet) and has_sizes:
             refuse_change("hidden_sizes", trained.hidden_sizes, self._recipe.hidden_sizes)
 
     def store(self) -> Stored:

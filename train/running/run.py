@@ -18,6 +18,7 @@ from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import brief, whole_number
 from ...game.plumbing.streams import Purpose, derive_seed
+from ...game.plumbing.values import plain
 from ..config import Config, Parts, Stored
 from . import sources
 from .network import Blueprint, is_finite
@@ -63,7 +64,9 @@ class Run:
             files = sources.files_of(default).items()
             sources.write_files(copy, {name: c for name, c in files if not (copy / name).exists()})
         found, name = (sources.load(code, copy), sources.name_in_copy(code)) if code else (None, "")
-        self.blueprint = Blueprint(self.config, found, name, arguments | self.config.network_args)
+        self.blueprint = Blueprint(
+            self.config, found, name, plain(arguments) | self.config.network_args
+        )
         module = self.blueprint.build(self._start, is_resumed=bool(self._resumed))
         self._blueprints[module] = self.blueprint
         return module
@@ -74,7 +77,7 @@ class Run:
         `network` is the run's agent. `state` is all else that one update hands to the next: it is
         saved between updates, and set in place before the first one of a resumed run.
         """
-        self.blueprint = self._blueprints.get(network)
+        self.blueprint = self._blueprint_of(network)
         if not (self.blueprint or self.config.function):
             raise InputError("build the network with run.network(), so that it can be loaded again")
         if self._resumed:
@@ -92,6 +95,16 @@ class Run:
             now = time.monotonic()
             metrics, clock = self._count_update(now - clock - sum(compiling)), now
             self._recorder.record(self._checkpoint(network, state), metrics)
+
+    def _blueprint_of(self, network: Any) -> Blueprint | None:
+        """By its parameters, so that a wrapper such as `torch.compile` makes no difference."""
+        if not isinstance(network, nn.Module):
+            return None
+        parameters = set(network.parameters())
+        for module, blueprint in self._blueprints.items():
+            if set(module.parameters()) == parameters:
+                return blueprint
+        return None
 
     def log(self, steps: int, metrics: Mapping[str, Any] | None = None) -> None:
         """Count the update's steps towards the budget, and give TensorBoard its numbers."""

@@ -38,7 +38,7 @@ def train_all(
     threads = max((config.threads for config, _ in todo.values()), default=1)
     at_once = min(len(todo), all_cores() // threads)
     if todo and (scheduler or at_once > 1):
-        with Workers(max(1, at_once), scheduler) as workers:
+        with Workers(None if scheduler else at_once, scheduler) as workers:
             errors = _on_workers(workers, todo, report)
     else:
         errors = [_train(run, parts, report) for run, (_, parts) in todo.items()]

@@ -11,7 +11,7 @@ from ...game import InputError
 from ...game.plumbing.errors import whole_number
 from ...game.rules import RULE_KEYS
 from ..config import Config
-from ..config_files import MAX_RUNS, load_config
+from ..config_files import MAX_RUNS, load_config, load_with_ignored_keys
 from .folder import (
     RESULTS,
     PathLike,
@@ -56,7 +56,7 @@ def settings_of(
 ) -> list[Setting]:
     """Each config with each of the grid's values. A key that some lack goes to those with it."""
     cells = [(config, values) for config in configs for values in grid]
-    lacking = [_keys_lacking(config, values) for config, values in cells]
+    lacking = [_keys_lacking(config, values, changes) for config, values in cells]
     unknown = set.intersection(*lacking)  # to all, so that it is refused
     varied = [key for key in grid[0] if any(values[key] != grid[0][key] for values in grid)]
     settings = {}
@@ -68,12 +68,16 @@ def settings_of(
     return list(settings.values())
 
 
-def _keys_lacking(config: str, values: dict[str, Any]) -> set[str]:
-    plain = load_config(config, trainer=values.get("trainer"))
+def _keys_lacking(config: str, values: dict[str, Any], changes: dict[str, Any]) -> set[str]:
+    """Those that this setting does not have, or would ignore."""
+    plain, _ = load_with_ignored_keys(config, {"trainer": values.get("trainer")})
     keys = {*type(plain).model_fields, *RULE_KEYS}
     if not (values.get("network") or "network" in plain.code):
         keys -= {"network_args"}
-    return {key for key in values if key.partition(".")[0] not in keys}
+    unknown = {key for key in values if key.partition(".")[0] not in keys}
+    known = {key: value for key, value in values.items() if key not in unknown}
+    _, ignored = load_with_ignored_keys(config, changes | known)
+    return unknown | (ignored.keys() & values.keys())
 
 
 def train_sweep(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..game import Game, IllegalActionError, InputError, Record
+from ..game.plumbing.text import printable
 from .protocols import has_method
 
 AGENT_FAULTS = (Exception, SystemExit)
@@ -38,6 +39,10 @@ class FaultError(InputError):
 
     def __str__(self) -> str:
         return str(self.fault)
+
+
+class MachineError(RuntimeError):
+    """The machine has run out of something, or cannot start a process. No agent is to blame."""
 
 
 class AgentError(Exception):
@@ -81,7 +86,7 @@ def fault_of(error: BaseException) -> Fault:
     except Exception:  # the error's class may be the user's too
         text = ""
     cause = f"{kind}: {text}" if text else kind
-    return Fault(cause[:_MOST_SHOWN_CHARACTERS], own_place(frames))
+    return Fault(printable(cause[:_MOST_SHOWN_CHARACTERS]), own_place(frames))
 
 
 def own_place(frames: Iterable[Place]) -> Place | None:
@@ -113,6 +118,8 @@ def blamed(what: str) -> Iterator[None]:
     """Turn whatever a user's code raises within the block into an error that starts with `what`."""
     try:
         yield
+    except MachineError:
+        raise
     except AGENT_FAULTS as error:
         cause, place = fault_of(error)
         raise FaultError(Fault(f"{what}: {cause}", place)) from error

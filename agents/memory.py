@@ -1,5 +1,6 @@
 """An agent's memory for each seat of each game, when many games are played side by side."""
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..game import Views
+from ..game import InputError, Views
 from ..game.game import check_action
 from ..game.plumbing.structs import Integers
 from ..game.views import GAME, SEAT, SEAT_INDEX, SEAT_SEED, RunnerKey
@@ -16,6 +17,7 @@ from .protocols import Traits, has_method, reset_agent
 from .runner import Seated
 
 MakeCopy = Callable[[], Any]
+AfterEach = Callable[[], None] | None  # is called after each call of the agent
 
 
 class SeatMemory:
@@ -45,10 +47,21 @@ def seat_seeds_of(views: Views) -> Integers:
     return views._labels[SEAT_SEED]
 
 
+def copy_of(agent: Any, name: str) -> Any:
+    """The one way in which an agent is copied."""
+    try:
+        return copy.deepcopy(agent)
+    except AGENT_FAULTS as error:
+        raise InputError(
+            f"{name} cannot be copied ({fault_of(error).cause}), and each seat needs a copy of an "
+            "agent with only act. Give it act_batch(views), which is never copied"
+        ) from error
+
+
 def seated(
-    name: str, agent: Any, traits: Traits, make_copy: MakeCopy, after_each: Callable[[], Any] = bool
+    name: str, agent: Any, traits: Traits, make_copy: MakeCopy, after_each: AfterEach = None
 ) -> Seated:
-    """An agent with `act_batch` plays live. One with only `act` is copied for each seat."""
+    """For many games at once: an agent with `act_batch` plays live, and any other is copied."""
     if not has_method(agent, "act_batch"):
         copies = _CopyForEachSeat(make_copy, after_each)
         return Seated(name, traits, copies.act_batch, True, copies.seat)
@@ -70,7 +83,7 @@ class _CopiesAtTable:
 class _CopyForEachSeat:
     """Gives `act_batch` to an agent with `act`, so that no copy remembers two hands or games."""
 
-    def __init__(self, make_copy: MakeCopy, after_each: Callable[[], Any]) -> None:
+    def __init__(self, make_copy: MakeCopy, after_each: AfterEach) -> None:
         self._make_copy, self._after_each = make_copy, after_each
         self._tables = SeatMemory(object)
 
@@ -87,7 +100,8 @@ class _CopyForEachSeat:
         collected: list[int] = []
         try:
             for answer in answers:
-                self._after_each()
+                if self._after_each:
+                    self._after_each()
                 collected.append(answer)
         except AGENT_FAULTS as error:
             raise FaultInRow(fault_of(error), len(collected)) from error
@@ -96,9 +110,8 @@ class _CopyForEachSeat:
     def _copies(self, views: Views) -> Iterator[Any]:
         """The copy for each view. It is made once, and reset for each new game."""
         tables = self._tables.items_for(views)
-        for seat, place, game, seed in views._labels[
-            [SEAT, SEAT_INDEX, GAME, SEAT_SEED]
-        ].T.tolist():
+        labels = views._labels[[SEAT, SEAT_INDEX, GAME, SEAT_SEED]]
+        for seat, place, game, seed in labels.T.tolist():
             if not (table := tables[place - seat]):
                 table = tables[place - seat] = _CopiesAtTable()
             if table.game != game:

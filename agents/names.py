@@ -12,7 +12,7 @@ from ..game.plumbing.errors import brief
 from ..game.plumbing.streams import check_seed
 from ..game.rules import DEFAULT_PRESET, RulesLike
 from .levels.agents import LEVELS, Expert
-from .loading.file_agent import FileAgent, Limits
+from .loading.file_agent import FileAgent, FilePlayer, Limits
 from .loading.sb3_zip import load_sb3_zip, starts_as_zip
 from .loading.user_classes import AGENT_FILE, UserClass, split_name, typed_path
 from .neural.champion import Champion
@@ -62,6 +62,8 @@ def named_player(name: AgentLike | Player) -> Player:
             f"an agent is a name or an object with act(view) or act_batch(views), not {brief(name)}"
             + ("; for a torch module, use crazy_eights.train.as_agent" * hasattr(name, "inputs"))
         )
+    if isinstance(name, FileAgent):  # from `make_agent`
+        return FilePlayer(name.name, name)
     return Player(str(getattr(name, "name", type(name).__name__)), name)
 
 
@@ -149,7 +151,7 @@ def _resolve(given: str | os.PathLike[str]) -> Player:
     elif user_class:
         name = "".join(prefixes) + name
         user_class = replace(user_class, name=name, prefixes=prefixes)
-        return Player(name, FileAgent(user_class, Limits()))
+        return FilePlayer(name, FileAgent(user_class, Limits()))
     elif _is_file(f"{path}.zip"):  # SB3's save and load add this ending too
         agent = _load(Path(f"{path}.zip"))
     else:
@@ -167,11 +169,25 @@ def _load(path: Path) -> Any:
             return load_sb3_zip(path)
         network = load_network(path)
     except InputError as error:
-        is_submission = path.is_dir() and not holds_agent(path)
-        raise DamagedAgent(str(error) + f"; nor has it an {AGENT_FILE}" * is_submission) from None
+        is_hand_in = (
+            path.is_dir() and not holds_agent(path) and not any(path.glob(f"*/**/{LATEST}"))
+        )
+        raise DamagedAgent(_what_is_missing(path) if is_hand_in else str(error)) from None
     if isinstance(network, ModuleWeights):
         raise needs_class(path, class_at(network.class_name, path))
     return network
+
+
+def _what_is_missing(folder: Path) -> str:
+    """For a folder that holds no agent: what was expected, and what was found."""
+    expected = f"{folder} has no {AGENT_FILE}, and is not a run folder"
+    if nested := sorted(folder.glob(f"*/{AGENT_FILE}")):
+        inner = nested[0].relative_to(folder)
+        return f"{expected}. It has {inner}, one folder too deep: move that up"
+    names = sorted(path.name for path in folder.glob("[!.]*"))
+    if code := [name for name in names if name.lower().endswith(".py")]:
+        return f"{expected}. It has {', '.join(code[:5])}: rename the agent's file to {AGENT_FILE}"
+    return f"{expected}. It has {', '.join(names[:5]) or 'nothing'}"
 
 
 def needs_class(path: Path, name: str) -> InputError:

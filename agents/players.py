@@ -1,20 +1,23 @@
 """A player is an agent with a name, ready to be seated at one table or at many."""
 
-import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar
-from weakref import WeakValueDictionary
+from time import thread_time
+from typing import Any
 
 from ..game import Rules
-from .faults import blamed
-from .loading.file_agent import FileAgent
-from .memory import MakeCopy, seated
-from .protocols import Traits, traits_of
+from .faults import Place, acting_place
+from .memory import copy_of, seated
+from .protocols import Traits, has_method, traits_of
 from .runner import Seated
+from .turns import AgentInSeat, TurnTaker
 
 
 @dataclass(frozen=True, eq=False)
 class Player:
+    """One whose agent is an object in this process. `FilePlayer` is the other kind."""
+
     name: str
     agent: Any
     built_in: bool = False  # then the name says all about it
@@ -23,30 +26,46 @@ class Player:
         """Refuses rules that the agent was not made for."""
         return traits_of(self.agent, rules)
 
+    def on_threads(self, rules: Rules) -> bool:
+        """Whether several threads can play chunks of a match with it."""
+        return self.traits(rules).on_threads
+
+    @property
+    def has_only_act(self) -> bool:
+        return not has_method(self.agent, "act_batch")
+
+    @property
+    def title(self) -> str:
+        """What a table shows of it."""
+        return self.name
+
+    @property
+    def source(self) -> bytes:
+        """The text of its file, if it was named by one."""
+        return b""
+
+    @property
+    def place(self) -> Place | None:
+        """Of the method that acts, for a fault that has no line of its own."""
+        return acting_place(self.agent)
+
     def fresh_agent(self) -> Any:
         """The same agent, sharing no memory with this one."""
-        with blamed(f"{self.name} cannot be copied, so name it as file.py:Class instead"):
-            return copy.deepcopy(self.agent)
+        return copy_of(self.agent, self.name)
 
-    def seated(self, rules: Rules, lend: bool = False, make_copy: MakeCopy | None = None) -> Seated:
-        """With `lend`, an object that has only `act` stands in for its own first copy."""
-        traits, agent = self.traits(rules), self.agent
-        if isinstance(agent, FileAgent):
-            every_turn = "act_batch" not in agent.profile.methods
-            return Seated(self.name, traits, agent.act_batch, every_turn, agent.begin)
-        make_copy = make_copy or (_Loan(self) if lend else self.fresh_agent)
-        return seated(self.name, agent, traits, make_copy)
+    def seated(self, rules: Rules) -> Seated:
+        """For many games at once."""
+        return seated(self.name, self.agent, self.traits(rules), self.fresh_agent)
 
+    def turn_taker(self, rules: Rules) -> TurnTaker:
+        """A fresh agent for one seat, where it `has_only_act`. The caller closes it."""
+        return AgentInSeat(self.fresh_agent(), rules)
 
-class _Loan:
-    """Hands out the agent itself, then copies. One with a `reset` is lent to one env at a time."""
+    @contextmanager
+    def for_a_chunk(self) -> Iterator["Player"]:
+        """What plays one chunk of a match through `act_batch`: an object does so itself."""
+        yield self
 
-    _holders: ClassVar["WeakValueDictionary[int, _Loan]"] = WeakValueDictionary()
-
-    def __init__(self, player: Player) -> None:
-        self._player, self._is_lent = player, False
-
-    def __call__(self) -> Any:
-        agent, was_lent, self._is_lent = self._player.agent, self._is_lent, True
-        in_use = hasattr(agent, "reset") and self._holders.setdefault(id(agent), self) is not self
-        return self._player.fresh_agent() if was_lent or in_use else agent
+    def cpu_seconds(self) -> float:
+        """A clock that runs while its `act_batch` does."""
+        return thread_time()

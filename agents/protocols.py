@@ -54,7 +54,6 @@ class Traits(NamedTuple):
     games_per_chunk: int = 2048  # enough to outweigh the sending, and few enough to share out
     identity: str | None = None  # agents with the same one are known to play alike
     weights: str | None = None  # a digest, for results
-    games_at_once: int = 1024  # side by side in a match
 
 
 def has_method(agent: object, method: str) -> bool:

@@ -23,10 +23,10 @@ from ..game.state import INFO_STATE, pack_rules
 from ..game.views import LABELS, RunnerKey
 from . import runner_kernels as kernels
 from .event_log import EventLog
-from .faults import AGENT_FAULTS, AgentError, FaultInRow, fault_of
+from .faults import AGENT_FAULTS, AgentError, FaultInRow, MachineError, fault_of
 from .protocols import NOT_FUSED, Reads, Traits, as_actions
 
-_NO_NUMBERS = np.zeros(0, np.int64)
+NO_NUMBERS = np.zeros(0, np.int64)
 
 
 class Seated(NamedTuple):
@@ -120,7 +120,7 @@ class Runner:
                 if len(at):
                     self._ask(agent.begin, rows[at], seats)
 
-    def advance(self, rows: Integers, actions: Integers = _NO_NUMBERS) -> None:
+    def advance(self, rows: Integers, actions: Integers = NO_NUMBERS) -> None:
         """Make the caller's actions in `rows`, if any, and play on until it has a choice again."""
         self._play_on(rows, actions)
         self.ask_agents()
@@ -133,9 +133,9 @@ class Runner:
             rows = self._queue[:count]
             if asked == kernels.MORE_ROOM:
                 self.log.make_room()
-                self._play_on(rows, _NO_NUMBERS)
+                self._play_on(rows, NO_NUMBERS)
             else:
-                self._play_on(rows, self._ask(self._actions_of(asked), rows, _NO_NUMBERS))
+                self._play_on(rows, self._ask(self._actions_of(asked), rows, NO_NUMBERS))
             asked, count = kernels.fill_queue(self._queue, self.waiting_for, asked)
         return anybody_waited
 
@@ -171,12 +171,15 @@ class Runner:
         views = self.views(rows, seats)
         try:
             return question(views)
+        except MachineError:
+            raise
         except AGENT_FAULTS as error:
             if self._reads < Reads.HISTORY:
                 raise  # only our own agents read less, and there is no record to give
             at, cause = 0, error
             if isinstance(error, FaultInRow):
-                at, cause = error.row, error.__cause__ or error
+                # A process that is ended between two batches still shows a row of the first.
+                at, cause = min(error.row, len(rows) - 1), error.__cause__ or error
             raise self._fault(cause, int(rows[at]), int(views.seat[at])) from cause
 
     def _refusal(self, row: int, action: int) -> str:
@@ -190,11 +193,14 @@ class Runner:
             raise self._fault(error, row, self.game(row).mover) from None
 
     def _fault(self, error: BaseException, row: int, seat: int) -> Exception:
-        seated = [self._agents[index] for index in self.seating(row)]
-        names = [agent.name if agent else "learner" for agent in seated]
+        names = self._names_at(row)
         if not self._deals_itself:
             return InputError(f"{names[seat]} failed in game {row} of the batch: {fault_of(error)}")
         return AgentError.of(error, self.game(row), names, seat)
+
+    def _names_at(self, row: int) -> list[str]:
+        seated = [self._agents[index] for index in self.seating(row)]
+        return [agent.name if agent else "learner" for agent in seated]
 
     def play(self, seeds: Seeds, seating: Integers, seat_seeds: Seeds, numbers: Integers) -> None:
         """Deal a game in each of the first rows, and play it as far as the caller lets it."""
@@ -208,7 +214,7 @@ class Runner:
     def are_over(self, rows: Integers) -> Flags:
         return self.waiting_for.take(rows) == kernels.NOBODY
 
-    def views(self, rows: Integers, seats: Integers = _NO_NUMBERS) -> Views:
+    def views(self, rows: Integers, seats: Integers = NO_NUMBERS) -> Views:
         """What `seats` see of the games in `rows`; by default, the movers."""
         log = self.log
         info, labels = np.empty(len(rows), INFO_STATE), np.empty((LABELS, len(rows)), np.int64)

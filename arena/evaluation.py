@@ -1,7 +1,7 @@
 """One agent against several opponents, alone or paired with a baseline."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -18,7 +18,7 @@ from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
 from .playing.entrants import MEMORY_GB, MOVE_SECONDS, admit
 from .playing.match import Match, Outcome, seconds_per_move
-from .playing.schedule import play_matches
+from .playing.schedule import Progress, play_matches
 from .reports.results import Evaluation
 from .statistics.intervals import Comparison, Result
 
@@ -26,9 +26,6 @@ DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**9
 FINEST_PRECISION, COARSEST_PRECISION = 0.0001, 0.2
 _PILOT_GAMES = 1000
-
-# Called with what is being played, the games finished and the games planned.
-Progress = Callable[[str, int, int], object]
 
 
 def deals_for(games: int, rules: Rules) -> int:

@@ -3,31 +3,32 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
-from itertools import combinations, permutations
 from pathlib import Path
 
 from ..agents.faults import AgentError, Fault, FaultError
-from ..agents.loading.file_agent import FileAgent, Limits
+from ..agents.loading.file_agent import FileAgent, FilePlayer, Limits
+from ..agents.loading.hand_ins import FolderTooLarge, HandIn
 from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for
 from ..agents.players import Player
 from ..agents.workers.pool import Workers
 from ..game import InputError, Rules
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
-from .evaluation import DEFAULT_GAMES, Progress, deals_for
-from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, admit
+from .evaluation import DEFAULT_GAMES, deals_for
+from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, OnFailure, admit
 from .playing.match import Match, Outcome, seconds_per_move
+from .playing.pairings import Pairings
 from .playing.saved_pairings import FINISHED, SavedPairings
-from .playing.schedule import play_matches
+from .playing.schedule import Progress
 from .playing.sweeps import each_run
 from .reports.files import ReportFolder, with_saved_records
 from .reports.results import Tournament, WayOfPlaying, Withdrawal
 from .reports.short_names import short_names
 from .statistics.intervals import Result
-from .statistics.ratings import rate
-from .statistics.tally import total
+from .statistics.ratings import ranking_key, rate
+from .statistics.tally import Tally, total
 
 MAX_AGENTS = 128
 
@@ -45,58 +46,62 @@ def tournament(
     memory_gb: float = MEMORY_GB,
     transfer: bool = False,
     resume: bool = False,
+    drop: Sequence[str] = (),
     progress: Progress | None = None,
     announce: Callable[[str], object] | None = None,
 ) -> Tournament:
     """Play `games` games for each pair. With `out`, write JSON, CSV and an HTML report there.
 
     An entrant that fails is withdrawn. `resume` reuses the pairings of unchanged files, and renews
-    the results in `out`. `announce` gets a sentence for each withdrawal, and one on what is reused.
+    the results in `out`. Each entrant of those must be in `agents` or in `drop`. `announce` gets a
+    sentence for each fault, and one on what is reused.
     """
     names = [] if isinstance(agents, str) else [run for name in agents for run in each_run(name)]
     if not 2 <= len(names) <= MAX_AGENTS:
         raise InputError(f"a tournament needs a list of 2 to {MAX_AGENTS} agents")
     # Bad settings are refused before any writing.
-    seed, withdrawn = check_seed(seed), _Withdrawn(announce or str)
+    seed, announce = check_seed(seed), announce or _say_nothing
     deals_for(games, Rules() if isinstance(rules, Mapping) else rules_for(rules, []))
     pool, limits = Workers(workers, scheduler), Limits(move_seconds, memory_gb)
-    all_names, players = _entered(names, withdrawn)
+    if drop and not (resume and out):
+        raise InputError(
+            "--drop removes an entrant from the results in --out, so it needs --resume"
+        )
+    not_admitted: dict[str, Exception] = {}
 
+    def refuse(name: str, error: Exception) -> None:
+        not_admitted[name] = error
+        announce(f"Withdrawn: {name}")
+
+    all_names, players = _entered(names, refuse)
     folder = None if out is None else ReportFolder(Path(out), resume)
-    with folder.locked() if folder else nullcontext():
+    with ExitStack() as cleanup:
+        if folder:
+            folder.check_entrants(all_names, [drop] if isinstance(drop, str) else drop)
+            cleanup.enter_context(folder.locked())
+        players = _with_private_folders(players, refuse, cleanup)
         with pool:
-            field = admit(pool, players, rules, limits, transfer, withdrawn.add)
+            field = admit(pool, players, rules, limits, transfer, refuse)
             deals = deals_for(games, field.rules)
             if folder:
                 folder.check_same(field.rules, deals * field.rules.players, seed)
-            saved = SavedPairings(folder and folder.path, field, seed, deals, resume)
-            pairings = _Pairings(field, seed, deals, saved, withdrawn)
-            pairings.play(pool, progress)
-        result = pairings.result(all_names)
+            saved = SavedPairings(folder and folder.path, field, seed, deals, limits, resume)
+            pairings = Pairings(field, seed, deals, saved)
+            if pairings.reused:
+                announce(f"Finished pairings to reuse: {len(pairings.reused):,}.")
+            pairings.play(pool, progress, announce)
+        result = _result(pairings, field, seed, deals, all_names, not_admitted)
         if folder:
-            result = folder.write(result, {FINISHED: saved.as_finished(pairings.left())})
+            result = folder.write(result, {FINISHED: saved.as_finished()})
         saved.clear()
     return result if folder else with_saved_records(result)
 
 
-class _Withdrawn(dict[str, Withdrawal]):
-    def __init__(self, announce: Callable[[str], object]) -> None:
-        self.announce = announce
-
-    def add(self, name: str, error: Exception) -> None:
-        cause, place = (
-            error.fault if isinstance(error, AgentError | FaultError) else Fault(str(error))
-        )
-        record = error.record if isinstance(error, AgentError) else None
-        file, line = place or (None, None)
-        self[name] = Withdrawal(name, cause.removeprefix(f"{name} "), file, line, record)
-        self.announce(f"Withdrawn: {name}")
-
-    def spare(self, match: Match) -> bool:
-        return not any(player.name in self for player in match.players)
+def _say_nothing(sentence: str) -> None:
+    pass
 
 
-def _entered(names: list[AgentLike], withdrawn: _Withdrawn) -> tuple[list[str], list[Player]]:
+def _entered(names: list[AgentLike], refuse: OnFailure) -> tuple[list[str], list[Player]]:
     """A name that stands for nothing is the caller's mistake. A damaged file is the entrant's."""
     all_names, players, seen = [], [], Counter[str]()
     for name in names:
@@ -104,7 +109,7 @@ def _entered(names: list[AgentLike], withdrawn: _Withdrawn) -> tuple[list[str], 
             player = named_player(name)
         except DamagedAgent as error:
             all_names.append(str(name))
-            withdrawn.add(str(name), error)
+            refuse(str(name), error)
             continue
         seen[player.name] += 1
         # Objects are named after their class, so a second one of a class gets a number.
@@ -117,79 +122,73 @@ def _entered(names: list[AgentLike], withdrawn: _Withdrawn) -> tuple[list[str], 
     return all_names, players
 
 
-def _precedence(player: Player, rules: Rules) -> tuple[bool, str, bytes, str]:
-    """Who comes first decides a pairing's seat seeds, so it must follow from the two alone."""
-    source = player.agent.user_class.source if isinstance(player.agent, FileAgent) else b""
-    return player.built_in, player.traits(rules).weights or "", source, player.name
-
-
-class _Pairings:
-    """Nothing about a pairing depends on the other entrants, so any of them can be withdrawn."""
-
-    def __init__(
-        self, field: Field, seed: int, deals: int, saved: SavedPairings, withdrawn: _Withdrawn
-    ) -> None:
-        self._field, self._seed, self._deals = field, seed, deals
-        self._saved, self._withdrawn = saved, withdrawn
-        self._players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
-        # At a larger table, one A among Bs and one B among As are different games.
-        pairs = (combinations if field.rules.players == 2 else permutations)(self._players, 2)
-        self._matches = [Match(field.rules, (a,), b, seed) for a, b in pairs]
-        self._outcomes = {match: found for match in self._matches if (found := saved.find(match))}
-        self._reused = set(self._outcomes)
-        if self._reused:
-            withdrawn.announce(f"Finished pairings to reuse: {len(self._reused):,}.")
-
-    def play(self, pool: Workers, progress: Progress | None) -> None:
-        plan = {match: range(self._deals) for match in self._matches if match not in self._reused}
-        games, spare = self._deals * self._field.rules.players, self._withdrawn.spare
-        finished, pairings = len(self._reused), len(self._matches)
-        for match, failure in play_matches(pool, plan, self._outcomes, spare):
-            if failure:
-                self._withdrawn.add(failure.agent, failure)
-                finished, pairings = len(self.left()), sum(map(spare, self._matches))
+def _with_private_folders(
+    players: list[Player], refuse: OnFailure, cleanup: ExitStack
+) -> list[Player]:
+    """An entrant that is a folder plays from copies of that folder as it is now."""
+    entered = []
+    for player in players:
+        if isinstance(player, FilePlayer) and player.agent.user_class.is_folder:
+            user_class = player.agent.user_class
+            try:
+                hand_in = HandIn.of(user_class.folder)
+            except FolderTooLarge as error:
+                refuse(player.name, error)
                 continue
-            played = self._outcomes[match].tallies[0].games
-            if progress:
-                progress("tournament", finished * games + played, pairings * games)
-            if played == games:
-                self._saved.save(match, self._outcomes[match])
-                finished += 1
+            cleanup.callback(hand_in.discard)
+            player = replace(player, agent=FileAgent(user_class, Limits(), hand_in=hand_in))
+        entered.append(player)
+    return entered
 
-    def left(self) -> dict[Match, Outcome]:
-        """In the order of the matches, so that a resumed run adds up as a fresh one does."""
-        left = filter(self._withdrawn.spare, self._matches)
-        return {match: self._outcomes[match] for match in left if match in self._outcomes}
 
-    def result(self, all_names: list[str]) -> Tournament:
-        outcomes, rules = self.left(), self._field.rules
-        names = [p.name for p in self._players if outcomes and p.name not in self._withdrawn]
-        index = {name: at for at, name in enumerate(names)}
-        tallies = {
-            (index[match.agents[0].name], index[match.opponent.name]): outcome.tallies[0]
-            for match, outcome in outcomes.items()
-        }
-        ratings = rate(names, tallies, index.get("easy")) if tallies else []
-        if rules.players == 2:
-            tallies |= {(b, a): tally.mirrored() for (a, b), tally in tallies.items()}
-        order = sorted(range(len(names)), key=lambda at: -round(ratings[at].elo, 6))
-        return Tournament(
-            rules,
-            self._seed,
-            self._deals * rules.players,
-            [ratings[a] for a in order],
-            {
-                names[a]: {names[b]: Result.of(names[b], tallies[a, b]) for b in order if b != a}
-                for a in order
-            },
-            [
-                WayOfPlaying.of(names[a], total(tallies[a, b] for b in order if b != a))
-                for a in order
-            ],
-            [self._withdrawn[name] for name in all_names if name in self._withdrawn],
-            short_names(all_names),
-            {name: digest for name, digest in self._field.weights.items() if name in index},
-            self._field.transferred,
-            seconds_per_move(outcomes),
-            len(self._reused & outcomes.keys()),
-        )
+def _tallies(outcomes: Mapping[Match, Outcome], both_ways: bool) -> dict[tuple[str, str], Tally]:
+    """By agent and opponent. Between two players, one pairing gives both ways."""
+    tallies = {}
+    for match, outcome in outcomes.items():
+        agent, opponent = match.agents[0].name, match.opponent.name
+        tallies[agent, opponent] = outcome.tallies[0]
+        if both_ways and match.rules.players == 2:
+            tallies[opponent, agent] = outcome.tallies[0].mirrored()
+    return tallies
+
+
+def _withdrawal(name: str, error: Exception, pairings: Pairings) -> Withdrawal:
+    cause, place = error.fault if isinstance(error, AgentError | FaultError) else Fault(str(error))
+    record = error.record if isinstance(error, AgentError) else None
+    file, line = place or (None, None)
+    tallies = _tallies(pairings.finished, both_ways=True)
+    built_ins = [player.name for player in pairings.players if player.built_in]
+    results = [Result.of(one, tallies[name, one]) for one in built_ins if (name, one) in tallies]
+    return Withdrawal(name, cause.removeprefix(f"{name} "), file, line, record, results)
+
+
+def _result(
+    pairings: Pairings,
+    field: Field,
+    seed: int,
+    deals: int,
+    all_names: list[str],
+    not_admitted: dict[str, Exception],
+) -> Tournament:
+    outcomes, faults = pairings.counted(), not_admitted | pairings.withdrawn
+    names = [player.name for player in pairings.players if outcomes and player.name not in faults]
+    index = {name: at for at, name in enumerate(names)}
+    played = _tallies(outcomes, both_ways=False)
+    by_index = {(index[agent], index[other]): tally for (agent, other), tally in played.items()}
+    ratings = sorted(rate(names, by_index, index.get("easy")) if played else [], key=ranking_key)
+    ranked, tallies = [rating.agent for rating in ratings], _tallies(outcomes, both_ways=True)
+    rows = {a: {b: tallies[a, b] for b in ranked if b != a} for a in ranked}
+    return Tournament(
+        field.rules,
+        seed,
+        deals * field.rules.players,
+        ratings,
+        {a: {b: Result.of(b, tally) for b, tally in row.items()} for a, row in rows.items()},
+        [WayOfPlaying.of(agent, total(row.values())) for agent, row in rows.items()],
+        [_withdrawal(name, faults[name], pairings) for name in all_names if name in faults],
+        short_names(all_names),
+        {name: digest for name, digest in field.weights.items() if name in index},
+        field.transferred,
+        seconds_per_move(outcomes),
+        len(pairings.reused & outcomes.keys()),
+    )

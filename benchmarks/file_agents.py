@@ -5,6 +5,10 @@
 Each row is a whole command, as a user types it. The two releases take turns. Needs Linux or macOS.
 
     act                an agent that takes its first legal action, against Hard
+    act-levels         the same against the four levels
+    act-champion       the same against the champion, which then gets one position a call
+    object             the same as an object, through `evaluate` in a script, against Hard
+    thinker            a file that thinks for 1 ms a move, against Hard
     act_batch          a torch MLP, against the four levels
     long-act_batch     the same against Hard alone, in enough games to hide the start
     class              a tournament of agents like the first that import torch
@@ -26,6 +30,22 @@ TRIVIAL = """
 class Agent:
     def act(self, view):
         return view.legal_actions[0]
+"""
+THINKER = """
+import time
+
+class Agent:
+    def act(self, view):
+        end = time.process_time() + 0.001
+        while time.process_time() < end:
+            pass
+        return view.legal_actions[0]
+"""
+AS_COMMAND = "from crazy_eights.cli.main import main; main()"
+AS_OBJECT = f"""{TRIVIAL}
+import sys
+from crazy_eights.arena import evaluate
+evaluate(Agent(), "hard", games=int(sys.argv[-1]))
 """
 NETWORK = """
 import torch
@@ -60,7 +80,7 @@ def hand_in(folder: Path, source: str, seed: int = 0) -> str:
 
 def seconds(python: str, line: list[str]) -> tuple[float, float]:
     """On the clock, and of CPU time in all its processes."""
-    command = [python, "-P", "-c", "from crazy_eights.cli.main import main; main()", *line]
+    command = [python, "-P", "-c", AS_OBJECT if line[0] == "object" else AS_COMMAND, *line]
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -84,12 +104,13 @@ def compare(other: str, line: list[str], games: int, rounds: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", help="the Python that has the other release")
-    parser.add_argument("--only", help="one row's name")
+    parser.add_argument("--only", help="some rows' names, with commas")
     parser.add_argument("--students", type=int, default=30)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         trivial = hand_in(Path(scratch, "trivial"), TRIVIAL)
+        thinker = hand_in(Path(scratch, "thinker"), THINKER)
         network = hand_in(Path(scratch, "network"), NETWORK.format(method="act_batch"))
         importers, networks = (
             [hand_in(Path(scratch, kind, str(n)), source, n) for n in range(options.students)]
@@ -100,6 +121,10 @@ def main() -> None:
         )
         works = {
             "act": (["evaluate", trivial, "--against", "hard"], 40_000),
+            "act-levels": (["evaluate", trivial], 10_000),
+            "act-champion": (["evaluate", trivial, "--against", "champion"], 10_000),
+            "object": (["object"], 40_000),
+            "thinker": (["evaluate", thinker, "--against", "hard"], 512),
             "act_batch": (["evaluate", network], 10_000),
             "long-act_batch": (["evaluate", network, "--against", "hard"], 200_000),
             "class": (["tournament", *importers], 200),
@@ -111,7 +136,7 @@ def main() -> None:
             (
                 [name, *compare(options.other, line, games, options.rounds)]
                 for name, (line, games) in works.items()
-                if options.only in (None, name)
+                if not options.only or name in options.only.split(",")
             ),
         )
 

@@ -66,7 +66,7 @@ ERRORS = [
     ("agents/loading/host.py", "        _seed_global_generators(int(seat_seeds_of(views)[0]) % 2**32)\n", "", "user_classes"),
     ("agents/loading/file_agent.py", "(self.user_class, self.limits, self._profile", "(self.user_class, Limits(), self._profile", "user_classes"),
     ("arena/evaluation.py", "(comparison or result).margin", "result.margin", "arena"),
-    ("arena/playing/saved_pairings.py", "[provenance(field.rules, seed), deals]", "[provenance(field.rules, seed)]", "grading"),
+    ("arena/playing/saved_pairings.py", "[played, deals]", "[played]", "grading"),
     ("envs/batch.py", "opponent, reward, threads=threads", 'opponent, "win", threads=threads', "batch_env"),
     ("envs/gym_vector.py", "        self._to_reset[rows] = False\n", "", "vector_envs"),
     ("agents/neural/features.py", "past.choices[opponent, suit, kind]", "past.choices[scratch.me, suit, kind]", "features"),

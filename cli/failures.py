@@ -4,6 +4,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
+from ..agents.faults import MachineError
 from ..arena import AgentError
 from ..game import InputError
 from ..game.plumbing.text import printable
@@ -13,7 +14,7 @@ from ..train.running.status import DivergedError
 def describe(error: Exception) -> str | None:
     if isinstance(error, AgentError):
         return f"{printable(str(error))}\n{_save_record(error)}"
-    if isinstance(error, InputError | DivergedError):
+    if isinstance(error, InputError | DivergedError | MachineError):
         return printable(str(error))
     if isinstance(error, OSError):
         return printable(f"{error.filename}: {error.strerror}" if error.filename else str(error))

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from string import ascii_uppercase
 
 from rich import box
 from rich.console import Console
@@ -59,17 +60,20 @@ def show_tournament(tournament: Tournament) -> None:
 
 def _show_ratings(tournament: Tournament) -> None:
     times, width = tournament.seconds_per_move, len(str(len(tournament.ratings)))
+    has_matrix = len(tournament.matrix) <= _LARGEST_MATRIX
     rows = [
         (
-            f"{at + 1:>{width}} {tournament.short_names[rating.agent]}",
+            f"{tournament.ranks[at]:>{width}} {tournament.short_names[rating.agent]}",
             str(round(rating.elo)),
             "{} to {}".format(*map(round, rating.ci95)),
             f"{tournament.styles[at].win_rate:.1%}",
             *([as_duration(times.get(rating.agent))] if times else []),
+            *([ascii_uppercase[at]] if has_matrix else []),
         )
         for at, rating in enumerate(tournament.ratings)
     ]
     headers = ("agent", "Elo", "95% interval", "win rate", *(["a move"] if times else []))
+    headers += ("below",) if has_matrix else ()
     show_table("Ratings", headers, rows)
 
 
@@ -77,7 +81,7 @@ def _show_matrix(tournament: Tournament) -> None:
     if len(tournament.matrix) > _LARGEST_MATRIX:
         print(f"Each pairing's {tournament.games:,} games are in --out and --json.\n")
         return
-    places = {name: str(place) for place, name in enumerate(tournament.matrix, start=1)}
+    places = dict(zip(tournament.matrix, ascii_uppercase, strict=False))
     title = f"Win % of the row against the column, with 95% intervals, {tournament.games:,} games"
     for first in range(0, len(places), _MATRIX_COLUMNS):
         columns = list(places)[first : first + _MATRIX_COLUMNS]

@@ -15,14 +15,12 @@ _SOME_WITHDRAWN = 3
 
 @contextmanager
 def _goes_on_later() -> Iterator[None]:
+    from ..agents.faults import MachineError
+
     try:
         yield
-    except KeyboardInterrupt:
-        print(
-            "Stopped. Run the same command to go on from the last pairing. Add --resume to reuse "
-            "those of agents' files too.",
-            file=sys.stderr,
-        )
+    except (KeyboardInterrupt, MachineError, OSError):
+        print("Stopped. To go on from the last pairing, add --resume.", file=sys.stderr)
         raise
 
 
@@ -43,6 +41,10 @@ def tournament(
     resume: Annotated[
         bool, Option("--resume", help="Reuse the pairings of unchanged files, and renew --out.")
     ] = False,
+    drop: Annotated[
+        list[str] | None,
+        Option(help="With --resume, remove this entrant from the results.", metavar="NAME"),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Play agents against each other and rate them. One that fails is withdrawn (exit status 3)."""
@@ -63,6 +65,7 @@ def tournament(
             memory_gb=memory_gb,
             transfer=transfer,
             resume=resume,
+            drop=drop or (),
             progress=reporter.games,
             announce=reporter.say,
         )

@@ -30,7 +30,7 @@ class CrazyEightsEnv(gymnasium.Env[Floats, Any]):
         **rule_changes: Any,
     ) -> None:
         rules = Rules.load(rules, **rule_changes)
-        self._sit(single_learner_envs(1, rules, opponent, reward, lend=True), 0, render_mode)
+        self._sit(single_learner_envs(1, rules, opponent, reward), 0, render_mode)
 
     @classmethod
     def at(cls, envs: SubEnvs, row: int, render_mode: str | None) -> "CrazyEightsEnv":

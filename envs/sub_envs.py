@@ -55,7 +55,6 @@ class SubEnvs:
         rules: Rules,
         opponent: Opponents | None,
         reward: Reward,
-        lend: bool = False,
         threads: int = 1,
     ) -> None:
         size = whole_number("n_envs", size, 1, MAX_ENVS)
@@ -64,9 +63,7 @@ class SubEnvs:
         players, self._shares = [], np.zeros(0)
         if opponent is not None:
             players, self._shares = read_opponents(opponent, rules)
-        self.runner = Runner(
-            rules, size, [None, *(p.seated(rules, lend) for p in players)], threads
-        )
+        self.runner = Runner(rules, size, [None, *(p.seated(rules) for p in players)], threads)
         self.rows = self.runner.rows
         self.seats = np.zeros(size, np.int64)  # the learner's, where there is an opponent
         self.in_play = np.zeros(size, bool)
@@ -194,12 +191,10 @@ class SubEnvs:
         return masks_of(np.where(self.in_play.take(rows), self.runner.legal.take(rows), 1 << PASS))
 
 
-def single_learner_envs(
-    size: int, rules: Rules, opponent: Opponents, reward: Reward, lend: bool = False
-) -> SubEnvs:
+def single_learner_envs(size: int, rules: Rules, opponent: Opponents, reward: Reward) -> SubEnvs:
     if opponent is None:
         raise InputError("this env needs an opponent; to play every seat, use BatchEnv")
-    return SubEnvs(size, rules, opponent, reward, lend)
+    return SubEnvs(size, rules, opponent, reward)
 
 
 @entry

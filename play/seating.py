@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..agents.faults import blamed
-from ..agents.loading.file_agent import FileAgent
 from ..agents.names import BUILT_IN_PREFIX, as_built_in, holds_agent, make_player
 from ..agents.players import Player
 from ..agents.protocols import as_actions, has_method, reset_agent
@@ -39,10 +38,7 @@ class Participant:
         """Which agent it is, where the name does not say."""
         if self.is_person or self.name.lower() == self.player.name:
             return ""
-        agent = self.player.agent
-        return printable(
-            agent.profile.class_name if isinstance(agent, FileAgent) else self.player.name
-        )
+        return printable(self.player.title)
 
 
 class Opponent:

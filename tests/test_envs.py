@@ -295,13 +295,16 @@ def test_the_gymnasium_env_forfeits():
 
 
 def test_opponents_come_by_their_weights():
-    class Counting(Lowest):
-        games = 0
+    def counting():
+        class Counting(Lowest):
+            games = 0  # of all its copies
 
-        def reset(self, seed):
-            self.games += 1
+            def reset(self, seed):
+                Counting.games += 1
 
-    often, seldom, never = Counting(), Counting(), Counting()
+        return Counting()
+
+    often, seldom, never = counting(), counting(), counting()
     env = gym_env(opponent={often: 3, never: 0, seldom: 1})
     for seed in range(400):
         env.reset(seed=seed)

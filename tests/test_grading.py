@@ -3,13 +3,20 @@
 import csv
 import errno
 import json
+import os
+import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from crazy_eights.agents.loading import hand_ins
 from crazy_eights.agents.neural.champion import WEIGHTS
+from crazy_eights.agents.players import Player
 from crazy_eights.arena import tournament
+from crazy_eights.arena.playing.match import Match
+from crazy_eights.arena.playing.pairings import withdrawals
 from crazy_eights.arena.reports import files
 from crazy_eights.game import InputError
 
@@ -145,13 +152,153 @@ def test_resuming_never_replaces_another_tournaments_results():
     old = json.loads((SAMPLES / "tournament-v1.json").read_text())
     write("out", {"results.json": json.dumps(old)})
     write("run", {"results.json": "{}"})
+    names = [rating["agent"] for rating in old["ratings"]]
     for options in ({"games": old["games"] + 8}, {"seed": 1}, {"rules": "pesten"}):
         with pytest.raises(InputError, match=f"--games {old['games']} and --seed 0: resume with"):
             same = {"rules": old["rule_options"], "games": old["games"]}
-            tournament(["easy", "hard"], out="out", resume=True, **same | options)
+            tournament(names, out="out", resume=True, **same | options)
     with pytest.raises(InputError, match="not a crazy-eights tournament"):
         tournament(["easy", "hard"], out="run", resume=True)
-    assert tournament(["easy", "hard"], out="out", resume=True, **same).games == old["games"]
+    assert tournament(names, out="out", resume=True, **same).games == old["games"]
+
+
+def test_a_folder_of_release_3_resumes_with_its_built_in_pairings():
+    shutil.copytree(SAMPLES / "tournament-v2", "out")
+    for name in ("ann", "bob"):
+        hand_in(name, agent("return view.legal_actions[0]"))
+    old = json.loads(Path("out/results.json").read_text())
+    result = tournament(list(old["short_names"]), games=8, out="out", resume=True)
+    assert result.pairings_reused >= 1
+    new = json.loads(Path("out/results.json").read_text())
+    assert new["results"] == old["results"]
+
+
+def test_nobody_leaves_the_results_by_being_forgotten(command):
+    hand_in("ann")
+    grade()
+    old = contents("results")
+    code, _, error = command("tournament hard medium --games 20 --out results --resume")
+    assert (code, "easy, class/ann" in error, "--drop" in error) == (1, True, True)
+    assert contents("results") == old
+    with pytest.raises(InputError, match="bob cannot be dropped"):
+        grade(resume=True, drop=["bob"])
+    line = "tournament hard easy --games 20 --out results --resume --drop class/ann --json"
+    assert set(json.loads(command(line)[1])["short_names"]) == {"hard", "easy"}
+
+
+@pytest.mark.parametrize("limit", ["move_seconds", "memory_gb"])
+def test_pairings_are_reused_under_looser_limits_only(limit):
+    hand_in("ann")
+    grade(**{limit: 2})
+    assert grade(resume=True, **{limit: 3}).pairings_reused == 3
+    assert grade(resume=True, **{limit: 1}).pairings_reused == 1
+
+
+def test_any_file_of_a_folder_counts_and_its_time_does_not():
+    hand_in("ann")
+    grade()
+    hand_in("ann")
+    assert grade(resume=True).pairings_reused == 3
+    for name in (".hidden", "__pycache__/table", "env/pyvenv.cfg", "env/weights"):
+        write("class/ann", {name: "1"})
+        assert grade(resume=True).pairings_reused == 1
+
+
+def test_a_named_file_is_replayed_if_its_data_has_changed():
+    def play():
+        return tournament(["easy", "class/ann/agent.py"], games=4, out="out", resume=True)
+
+    hand_in("ann")
+    Path("class/ann/cache").touch()
+    assert (play().pairings_reused, play().pairings_reused) == (0, 1)
+    Path("class/ann/place.txt").write_text("-1")
+    assert play().pairings_reused == 0
+
+
+def test_only_what_was_written_to_is_copied_again():
+    write("ann", {"weights": "1", "table": "2", "deep/gone": "3"})
+    copies = hand_ins.HandIn.of(Path("ann").absolute())
+    first, second = copies.lend(), copies.lend()
+    weights = (first / "weights").stat().st_ctime_ns
+    write(first, {"table": "learned", "new/log": ""})
+    shutil.rmtree(first / "deep")
+    (first / "deep").symlink_to(second / "deep")
+    copies.take_back(first)
+    assert copies.lend() == first != second
+    assert hand_ins.stamps_of(first) == hand_ins.stamps_of(second)
+    assert ((first / "weights").stat().st_ctime_ns, (first / "deep").is_symlink()) == (
+        weights,
+        False,
+    )
+
+
+def test_a_folder_over_the_limit_is_withdrawn():
+    hand_in("ann")
+    Path("class/ann/weights").touch()
+    os.truncate("class/ann/weights", hand_ins.MAX_FOLDER_BYTES)
+    assert "limit of 1 GiB" in grade().withdrawn[0].cause
+
+
+FAILS_IF_THEY_DRAW_FREELY = agent(
+    "assert sum(m.action == 52 and m.seat != view.seat for m in view.history) < 25\n"
+    "        return view.legal_actions[0]"
+)
+DRAWS = "return 52 if 52 in view.legal_actions else view.legal_actions[0]"
+
+
+def test_a_late_entrant_blanks_no_finished_grade():
+    def play(*names):
+        rules = {"must_play": False, "max_plays": 6, "max_draws": 20}
+        result = tournament(["hard", "ann", "bob", *names], rules, 4, out="out", resume=True)
+        with Path("out/entrants.csv").open(encoding="utf-8-sig") as file:
+            grades = {row["agent"]: row["win_rate_against_hard"] for row in csv.DictReader(file)}
+        return [each.agent for each in result.withdrawn], grades["ann"]
+
+    write("ann", {"agent.py": FAILS_IF_THEY_DRAW_FREELY})
+    write("bob", {"agent.py": agent("return view.legal_actions[0]")})
+    withdrawn, grade = play()
+    assert (withdrawn, bool(grade)) == ([], True)
+    write("late", {"agent.py": agent(DRAWS)})
+    assert play("late") == (["ann"], grade)
+
+
+def test_a_fault_against_an_entrant_that_is_withdrawn_does_not_count():
+    def out(*faults):
+        matches = {
+            Match(None, (Player(agent, None),), Player(rival, None), 0): SimpleNamespace(
+                agent=agent
+            )
+            for agent, rival in faults
+        }
+        return sorted(withdrawals(matches))
+
+    assert out("ab") == ["a"]
+    assert out("ab", "bc") == ["b"]
+    assert out("ab", "bc", "cd") == ["a", "c"]
+    assert out("ab", "bc", "ca") == ["a", "b", "c"]
+
+
+def test_equal_ratings_share_a_rank(command):
+    for name in ("ann", "bob"):
+        hand_in(name)
+    _, out, _ = command("tournament class/ann class/bob hard --games 200 --out results")
+    assert re.findall(r"(\d) (?:hard|ann|bob) ", out) == ["1", "2", "2"]
+    with Path("results/entrants.csv").open(encoding="utf-8-sig") as file:
+        assert [row["rank"] for row in csv.DictReader(file)] == ["1", "2", "2"]
+
+
+@pytest.mark.parametrize(
+    ("files", "says"),
+    [
+        ({"homework/agent.py": ""}, "It has homework/agent.py, one folder too deep"),
+        ({"my_agent.py": ""}, "It has my_agent.py: rename the agent's file to agent.py"),
+        ({"agent.ipynb": ""}, "has no agent.py, and is not a run folder. It has agent.ipynb"),
+        ({"agent.py": "from . import utils", "utils.py": ""}, "write `import utils`"),
+    ],
+)
+def test_the_commonest_mistakes_in_a_hand_in_are_named(files, says):
+    write("class/ann", files)
+    assert says in grade().withdrawn[0].cause
 
 
 def test_one_tournament_at_a_time_has_a_folder():

@@ -3,19 +3,15 @@
 import copy
 import os
 import pickle
-import random
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from safetensors.numpy import save_file
 
 from crazy_eights.agents import Hard, Master, make_agent
-from crazy_eights.agents.copying import Copier
 from crazy_eights.agents.loading.file_agent import Limits
 from crazy_eights.agents.names import split_names
 from crazy_eights.arena import evaluate
@@ -93,7 +89,7 @@ def test_a_users_class_by_file_by_folder_and_by_module():
         ("missing:Mine", "ModuleNotFoundError"),
         ("hrad", "easy, medium, hard, expert, champion, master"),
         ("", "unknown agent"),
-        (".", "not a run folder.*nor has it an agent.py"),
+        (".", "has no agent.py.*one folder too deep"),
         (Hard, "an object with act"),
         (Holder(inputs=None), "for a torch module, use .*as_agent"),
     ]:
@@ -293,38 +289,3 @@ def test_a_comma_within_a_path_does_not_part_names():
 class Holder:
     def __init__(self, **parts):
         vars(self).update(parts)
-
-
-def test_copies_share_only_large_tables_and_draw_other_numbers():
-    table, rng = dict.fromkeys(range(10_000)), random.Random(0)
-    copier = Copier(Holder(table=table, memory=[], rng=rng, same=rng, score=lambda: 0), None)
-    first, second = copier(), copier()
-    assert (copier.games_at_once, first.table is second.table, first.rng) == (
-        1024,
-        True,
-        first.same,
-    )
-    assert first.memory is not second.memory
-    assert first.rng.random() != second.rng.random()
-
-
-def test_copies_share_a_networks_parameters_unless_it_may_be_learning():
-    layer = torch.nn.Linear(3000, 3000)
-    copier = Copier(Holder(layer=layer), None)
-    first = copier().layer
-    assert (copier.games_at_once, first is layer, first.weight is layer.weight) == (
-        1024,
-        False,
-        True,
-    )
-    learner = Holder(layer=layer, optimizer=torch.optim.SGD(layer.parameters()))
-    assert Copier(learner, None).games_at_once == 1
-
-
-def test_an_agent_that_is_large_or_cannot_be_copied_is_built_for_fewer_games():
-    assert Copier(Holder(weights=np.zeros(2**19)), None).games_at_once == 7
-    closure = Holder()
-    closure.act = lambda view: closure.memory
-    for original in (Holder(weights=np.zeros(2**22)), Holder(lock=threading.Lock()), closure):
-        copier = Copier(original, lambda: "built")
-        assert (copier.games_at_once, copier(), copier()) == (1, original, "built")

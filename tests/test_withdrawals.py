@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from crazy_eights.agents.faults import MachineError
 from crazy_eights.arena import AgentError, evaluate, tournament
 from crazy_eights.cli.progress import reporting
 from crazy_eights.game import InputError
@@ -60,7 +62,7 @@ def test_rarer_faults_and_a_field_that_ends_with_one_entrant():
     late += "        return views.action_mask().argmax(1)"
     causes = {
         "batch": (agent(late, "act_batch(self, views)"), "exit status 7", 3),
-        "killed": (failing_late("os.kill(os.getpid(), 9)"), "Killed", 3),
+        "killed": (failing_late("os.kill(os.getpid(), 9)"), "killed from outside", 3),
         "interrupts": (failing_late("raise KeyboardInterrupt"), "KeyboardInterrupt", 5),
         "asks": (failing_late("input()"), "EOFError", 5),
         "dies-loading": (HEAD + "os.abort()", "could not be loaded", 2),
@@ -183,3 +185,63 @@ def test_native_output_within_a_command_goes_to_standard_error(capfd):
     os.write(1, b"{}")
     out, err = capfd.readouterr()
     assert (out, err.strip()) == ("{}", "raw buffered")
+
+
+def test_control_characters_do_not_reach_the_terminal():
+    write("a", {"agent.py": agent("print('\\x1b[2J'); raise ValueError('\\x1b]0;title\\a')")})
+    done = run_command("tournament", "a", "easy", "--games", 4, "--out", "out")
+    shown = done.stdout + done.stderr + Path("out/entrants.csv").read_text("utf-8-sig")
+    assert ("\x1b" in shown, "\\x1b[2J" in shown, "\\x1b]0;title" in shown) == (False, True, True)
+
+
+def test_too_few_descriptors_are_never_an_entrants_fault():
+    names = [write(name, {"agent.py": agent("return view.legal_actions[0]")}) for name in "ab"]
+    line = "tournament", "a", names[1], "easy", "--games", 4, "--out", "out", "--resume"
+    statuses = set()
+    for limit in (11, 13, 15, 17, 20, 64):
+
+        def lower(limit=limit):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+
+        done = run_command(*line, preexec_fn=lower)
+        statuses.add(done.returncode)
+        assert not done.returncode or "Too many open files" in done.stderr, done.stderr
+    assert statuses == {0, 1}
+
+
+def test_a_full_disk_stops_the_run_and_a_greedy_entrant_does_not():
+    write("full", {"agent.py": failing_late("open('/dev/full', 'wb', 0).write(b'1')")})
+    with pytest.raises(MachineError, match=r"No space left.*while full was running"):
+        tournament(["full", "easy"], games=4)
+    write("greedy", {"agent.py": failing_late("bytearray(10**15)")})
+    assert "MemoryError" in tournament(["greedy", "easy"], games=4).withdrawn[0].cause
+
+
+def test_a_kill_that_does_not_happen_again_withdraws_nobody(tmp_path):
+    once = f"os.path.exists({str(tmp_path / 'killed')!r}) or "
+    once += f"(open({str(tmp_path / 'killed')!r}, 'w'), os.kill(os.getpid(), 9))"
+    write("a", {"agent.py": failing_late(once)})
+    result = tournament(["a", "easy"], games=4)
+    assert (result.withdrawn, Path("killed").exists()) == ([], True)
+
+
+DETACHES = """
+if not os.fork():
+    os.setsid()
+    if not os.fork():
+        os.chdir({folder!r})
+        hoard = b'x' * {size}
+        time.sleep(999)
+    os._exit(0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("size", "causes"), [(1, []), (10**9, ["used more than 0.6 GB of memory"])]
+)
+def test_an_entrants_detached_processes_share_its_limit_and_its_end(size, causes, tmp_path):
+    source = agent("time.sleep(0.02 * (SIZE > 1)); return view.legal_actions[0]")
+    source += f"SIZE = {size}" + DETACHES.format(folder=str(tmp_path), size=size)
+    write("a", {"agent.py": source})
+    result = tournament(["a", "easy"], games=20, memory_gb=0.6)
+    assert ([each.cause for each in result.withdrawn], processes_in(tmp_path)) == (causes, [])

@@ -1,6 +1,5 @@
 """Jobs on threads, in processes of their own and on a cluster."""
 
-import json
 import os
 import signal
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 from distributed import LocalCluster
 
-from crazy_eights.agents.workers import folders
+from crazy_eights.agents.workers import folders, processes
 from crazy_eights.agents.workers.folders import Travelling
 from crazy_eights.agents.workers.pool import Workers
 from crazy_eights.agents.workers.processes import ProcessEnded, in_own_process
@@ -19,7 +18,6 @@ from crazy_eights.arena import tournament
 from crazy_eights.game import InputError
 
 from classroom import CLUSTER, agent, failing_late, processes_in, wait_until, write
-from support import run_command
 
 
 @pytest.fixture(scope="module")
@@ -92,14 +90,27 @@ def test_processes_end_when_their_caller_is_killed(tmp_path):
     wait_until(lambda: not processes_in(tmp_path))
 
 
-def test_a_system_that_cannot_fork_gets_the_same_results(tmp_path):
-    Path("no_fork").mkdir()
-    Path("no_fork/sitecustomize.py").write_text("import os, random, uuid\ndel os.fork")
-    good = write("good", {"agent.py": agent("return random.choice(view.legal_actions)")})
+@pytest.fixture
+def spawning(monkeypatch):
+    """As on Windows and macOS."""
+    monkeypatch.setattr(processes, "START_METHOD", "spawn")
+    monkeypatch.setattr(processes, "_launchers", {})
+
+
+def test_spawned_agents_get_the_results_of_forked_ones(request):
+    write("good", {"agent.py": agent("return random.choice(view.legal_actions)")})
     stuck = write("stuck", {"agent.py": failing_late("while True: pass")})
-    line = "tournament", good, stuck, "hard", "--rules", "classic", "--games", 8, "--json"
-    settings = os.environ | {"PYTHONPATH": str(tmp_path / "no_fork")}
-    found = json.loads(run_command(*line, "--move-seconds", 0.2, env=settings).stdout)
-    assert [(each["agent"], each["line"]) for each in found["withdrawn"]] == [(stuck, 5)]
-    forked = json.loads(json.dumps(tournament([good, "hard"], games=8).as_dict()))
-    assert found["results"] == forked["results"]
+    forked = tournament(["good", "hard"], games=8)
+    request.getfixturevalue("spawning")
+    spawned = tournament(["good", stuck, "hard"], games=8, move_seconds=0.2)
+    assert [(each.agent, each.line) for each in spawned.withdrawn] == [(stuck, 5)]
+    assert spawned.matrix == forked.matrix
+
+
+def test_a_spawned_job_is_no_fork(spawning):
+    def start_method():
+        import psutil
+
+        return " ".join(psutil.Process().cmdline())
+
+    assert "spawn_main" in in_own_process(start_method)

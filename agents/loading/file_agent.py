@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -13,11 +14,17 @@ import numpy as np
 
 from ...game import InputError, Rules, Views
 from ...game.plumbing.errors import brief
+from ...game.plumbing.threads import wait_aside
 from ...game.views import RunnerKey
-from ..faults import Fault, FaultError, FaultInRow
+from ..faults import Fault, FaultError, FaultInRow, MachineError, Place
+from ..players import Player
 from ..protocols import Traits
+from ..runner import Seated
+from ..turns import TurnTaker
+from ..workers.folders import Travelling
 from ..workers.processes import Process, ProcessEnded
 from . import host
+from .hand_ins import HandIn
 from .user_classes import UserClass
 
 
@@ -53,7 +60,11 @@ class FileAgent:
         limits: Limits,
         profile: host.Profile | None = None,
         traits: dict[Rules, Traits] | None = None,
+        hand_in: HandIn | None = None,
     ) -> None:
+        """With `hand_in`, each process runs in a private copy of the folder."""
+        self.hand_in = hand_in
+        self._folder = user_class.folder  # of the present process
         self.user_class, self.limits, self.name = user_class, limits, user_class.name
         self.weights = user_class.weights
         self.cpu_seconds = 0.0  # that its calls have taken
@@ -62,7 +73,7 @@ class FileAgent:
         self._runner_keys, self._turn = WeakSet[RunnerKey](), threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileAgent, (self.user_class, self.limits, self._profile, self._traits)
+        return FileAgent, (self.user_class, self.limits, self._profile, self._traits, self.hand_in)
 
     def __deepcopy__(self, memo: Any) -> "FileAgent":
         return self.limited(self.limits)
@@ -76,10 +87,12 @@ class FileAgent:
         )
 
     def limited(self, limits: Limits) -> "FileAgent":
-        return FileAgent(self.user_class, limits, self._profile, self._traits)
+        return FileAgent(self.user_class, limits, self._profile, self._traits, self.hand_in)
 
     def transferred(self, rules: Rules) -> "FileAgent":
-        return FileAgent(replace(self.user_class, transfer_to=rules), self.limits)
+        return FileAgent(
+            replace(self.user_class, transfer_to=rules), self.limits, hand_in=self.hand_in
+        )
 
     @property
     def profile(self) -> host.Profile:
@@ -100,12 +113,32 @@ class FileAgent:
     def act_batch(self, views: Views) -> Any:
         return np.frombuffer(bytearray(self._ask("act_batch", views)), np.int64)
 
+    def take_a_seat(self, rules: Rules) -> None:
+        """After this, it is a TurnTaker."""
+        self._ask("take_a_seat", rules)
+
+    def take_turns(self, seed: int | None, turns: bytes, events: bytes) -> int:
+        action, self.cpu_seconds = self._call(host.take_turns, seed, turns, events)
+        return action
+
     def close(self) -> None:
         if self._process:
             self._process.close()
+            self._process = None
+            if self.hand_in:
+                self.hand_in.take_back(self._folder)
 
     def _load(self) -> host.Profile:
+        self.close()
         found = self.user_class
+        if self.hand_in:
+            try:
+                self._folder = self.hand_in.lend()
+            except OSError as error:
+                raise MachineError(
+                    f"the folder of {self.name} cannot be copied: {error}"
+                ) from error
+            found = replace(found, home=Travelling(self._folder))
         libraries = {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
         libraries |= {"torch"} if found.weights else set()
         libraries |= set(self._profile.libraries if self._profile else ())
@@ -128,30 +161,100 @@ class FileAgent:
         with self._turn:
             if not (self._process and self._process.is_usable):
                 self._load()
-            held, rows = None, len(argument) if isinstance(argument, Views) else 1
+            held = None
             if isinstance(argument, Views) and argument._runner_key not in self._runner_keys:
                 self._runner_keys.add(argument._runner_key)
                 held = {runner_key.number for runner_key in self._runner_keys}
-            value, self.cpu_seconds = self._call(host.answer, method, argument, held, rows=rows)
+            value, self.cpu_seconds = self._call(host.answer, method, argument, held)
             return value
 
-    def _call(self, function: Callable[..., Any], *arguments: Any, rows: int = 1) -> Any:
-        """A process that is ended between two batches still shows a row of the first."""
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         process: Any = self._process
         try:
             return process.call(function, *arguments)
         except FaultInRow as error:
-            raise type(error)(self._as_sent(error.fault), min(error.row, rows - 1)) from None
+            raise type(error)(self._as_sent(error.fault), error.row) from None
+        except MachineError as error:
+            cause = self._as_sent(Fault(str(error))).cause
+            raise MachineError(f"{cause}, while {self.name} was running") from None
         except KeyboardInterrupt as stop:
             if process.interrupted_call:
-                stop.add_note(f"{self.name} {process.interrupted_call}")
+                stop.add_note(f"{self.name} {self._as_sent(process.interrupted_call)}")
             raise
 
     def _as_sent(self, fault: Fault) -> Fault:
-        """On a cluster, with the client's paths in place of their copies'."""
+        """With the user's own paths in place of those of a copy."""
         (cause, place), home = fault, self.user_class.home
-        if not (home and home.original):
+        if not home:
             return fault
-        copy, original = str(home.path), str(home.original)
+        copy, original = str(self._folder), str(home.original or home.path)
         place = place and (place[0].replace(copy, original), place[1])
         return Fault(cause.replace(copy, original), place)
+
+
+@dataclass(frozen=True, eq=False)
+class FilePlayer(Player):
+    """One whose agent has a process of its own. Each copy gets another."""
+
+    agent: FileAgent
+
+    def on_threads(self, rules: Rules) -> bool:
+        return True
+
+    @property
+    def has_only_act(self) -> bool:
+        return "act_batch" not in self.agent.profile.methods
+
+    @property
+    def title(self) -> str:
+        return self.agent.profile.class_name
+
+    @property
+    def source(self) -> bytes:
+        return self.agent.user_class.source
+
+    @property
+    def place(self) -> Place | None:
+        return self.agent.profile.place
+
+    def seated(self, rules: Rules) -> Seated:
+        agent = self.agent
+        return Seated(
+            self.name, self.traits(rules), agent.act_batch, self.has_only_act, agent.begin
+        )
+
+    def turn_taker(self, rules: Rules) -> TurnTaker:
+        return _SeatInProcess(self.fresh_agent(), rules)
+
+    @contextmanager
+    def for_a_chunk(self) -> Iterator[Player]:
+        with closing(self.fresh_agent()) as agent:
+            yield replace(self, agent=agent)
+
+    def cpu_seconds(self) -> float:
+        return self.agent.cpu_seconds
+
+
+class _SeatInProcess:
+    """The process starts with the first game, so that a fault in loading has a game to show."""
+
+    is_elsewhere = True
+
+    def __init__(self, agent: FileAgent, rules: Rules) -> None:
+        self._agent, self._rules, self._is_seated = agent, rules, False
+
+    @property
+    def cpu_seconds(self) -> float:
+        return self._agent.cpu_seconds
+
+    def take_turns(self, seed: int | None, turns: bytes, events: bytes) -> int:
+        if not self._is_seated:
+            try:
+                wait_aside(self._agent.take_a_seat, self._rules)
+            except FaultError as error:
+                raise FaultInRow(error.fault, 0) from None
+            self._is_seated = True
+        return self._agent.take_turns(seed, turns, events)
+
+    def close(self) -> None:
+        self._agent.close()

@@ -1,12 +1,11 @@
 """A user's agent, inside the process that is its own. `FileAgent` calls it from outside."""
 
+import errno
 import hashlib
 import os
 import random
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,11 +15,11 @@ from numba.core import event
 from ...game import InputError, Rules, Views
 from ...game.game import check_action
 from ...game.views import RunnerKey
-from ..copying import Copier
 from ..estimates import Estimates, as_estimates
-from ..faults import Fault, FaultError, FaultInRow, Place, acting_place, fault_of
-from ..memory import seat_seeds_of, seated
+from ..faults import Fault, FaultError, FaultInRow, MachineError, Place, acting_place, fault_of
+from ..memory import copy_of, seat_seeds_of, seated
 from ..protocols import Traits, as_actions, has_method, reset_agent, traits_of
+from ..turns import AgentInSeat
 from ..workers.child import Child
 from ..workers.clock import Clock
 from ..wrappers import own_rules
@@ -30,6 +29,9 @@ from .user_classes import UserClass
 SLOW_LIBRARIES = ("torch", "stable_baselines3", "sb3_contrib", "sklearn", "pandas")
 LOADING_SECONDS = 20  # for importing a file or building its class, on top of the limit for a move
 _COMPILING_SECONDS = 120
+_MACHINE_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.ENFILE, errno.ENOMEM)
+# What any machine gives a process. An agent that is refused less is not to blame.
+_FAIR_DESCRIPTORS, _FAIR_BYTES = 200, 2**28
 _IN_BATCHES = Traits(games_per_chunk=2**14)  # enough to outweigh the start of a process
 
 
@@ -49,12 +51,23 @@ def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
     os.chdir(user_class.folder)
     sys.path.insert(0, str(user_class.folder))
     sys.argv = [user_class.module]
+    sys.dont_write_bytecode = True  # so that a folder changes only if the agent writes to it
     event.register("numba:compiler_lock", _Compilations(child.clock))
     _seed_global_generators(0)  # so that every process builds the same agent
-    with _reported(child.clock, move_seconds), child.clock.excused(LOADING_SECONDS):
-        child.held = host = Host(user_class, child.clock, move_seconds)
+    child.held = host = _timed(
+        child.clock, move_seconds, Host, user_class, child.clock, move_seconds
+    )
     _seed_global_generators(int.from_bytes(os.urandom(4)))
     return host.profile
+
+
+def take_turns(child: Child, seed: int | None, turns: bytes, events: bytes) -> tuple[int, float]:
+    """As a TurnTaker, and the CPU seconds so far. Most calls are these, so it is kept short."""
+    host: Host = child.held
+    if seed is not None:
+        _seed_global_generators(seed)
+    action = _timed(child.clock, host.move_seconds, host.in_seat.take_turns, seed, turns, events)
+    return action, child.clock.seconds
 
 
 def answer(
@@ -69,8 +82,7 @@ def answer(
     if isinstance(argument, Views):
         runner_key = host.runner_keys.setdefault(argument._runner_key.number, argument._runner_key)
         argument = argument.with_runner_key(runner_key)
-    with _reported(child.clock, host.move_seconds):
-        value = getattr(host, method)(argument)
+    value = _timed(child.clock, host.move_seconds, getattr(host, method), argument)
     return value, child.clock.seconds
 
 
@@ -79,12 +91,12 @@ class Host:
 
     def __init__(self, user_class: UserClass, clock: Clock, move_seconds: float) -> None:
         self._user_class, self._clock, self.move_seconds = user_class, clock, move_seconds
-        self.runner_keys: dict[
-            int, RunnerKey
-        ] = {}  # memory is tied to one, and each pickle makes another
+        # By number, since memory is tied to one key, and each pickle makes another.
+        self.runner_keys: dict[int, RunnerKey] = {}
         known = set(sys.modules)
-        self._module = user_class.import_module()
-        self._agent = agent = user_class.build(self._module)
+        with clock.excused(LOADING_SECONDS):
+            self._module = user_class.import_module()
+            self._agent = agent = user_class.build(self._module)
         self._seated = seated(user_class.name, agent, Traits(), self._new_copy, clock.lap)
         neighbours = self._neighbours(sorted(set(sys.modules) - known))
         self.profile = Profile(
@@ -108,19 +120,18 @@ class Host:
                 files[name] = file
         return files
 
-    @cached_property
-    def _copier(self) -> Copier:
-        return Copier(self._agent, lambda: self._user_class.build(self._module))
-
     def _new_copy(self) -> Any:
         with self._clock.excused(LOADING_SECONDS):
-            return self._copier()
+            return copy_of(self._agent, self._user_class.name)
 
     def traits_for(self, rules: Rules) -> Traits:
         with self._clock.excused(LOADING_SECONDS):
-            weights, by_view = traits_of(self._agent, rules).weights, self._seated.every_turn
-            traits = Traits(games_at_once=self._copier.games_at_once) if by_view else _IN_BATCHES
+            weights = traits_of(self._agent, rules).weights
+        traits = Traits() if self._seated.every_turn else _IN_BATCHES
         return traits._replace(weights=weights)
+
+    def take_a_seat(self, rules: Rules) -> None:
+        self.in_seat = AgentInSeat(self._agent, rules, self._clock.lap)
 
     def reset(self, seed: int) -> None:
         _seed_global_generators(seed % 2**32)
@@ -154,24 +165,52 @@ def _seed_global_generators(seed: int) -> None:
         torch.default_generator.manual_seed(seed)
 
 
-@contextmanager
-def _reported(clock: Clock, limit: float) -> Iterator[None]:
+def _timed(clock: Clock, limit: float, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Whatever goes wrong becomes a FaultInRow, unless the machine is to blame."""
+    clock.start(limit)
     try:
-        with clock.timing(limit):
-            yield
+        value = function(*arguments)
+        clock.check()
+        return value
     except BaseException as error:
+        original = error
+        while isinstance(original, FaultError) and original.__cause__:
+            original = original.__cause__
         is_ours = type(error) is InputError and not fault_of(error).place
         cause, place = Fault(str(error)) if is_ours else fault_of(error)
-        raise FaultInRow(Fault(cause + _hint(error), place), clock.row) from None
+        if _is_the_machines_fault(original):
+            raise MachineError(f"this machine has run short: {Fault(cause, place)}") from None
+        raise FaultInRow(Fault(cause + _hint(original), place), clock.row) from None
+    finally:
+        clock.stop()
+
+
+def _is_the_machines_fault(error: BaseException) -> bool:
+    if isinstance(error, MemoryError):
+        return not _can_allocate(_FAIR_BYTES)
+    if isinstance(error, OSError) and error.errno == errno.EMFILE:
+        return sys.platform != "win32" and os.sysconf("SC_OPEN_MAX") < _FAIR_DESCRIPTORS
+    return isinstance(error, OSError) and error.errno in _MACHINE_IS_FULL
+
+
+def _can_allocate(size: int) -> bool:
+    try:
+        np.empty(size, np.uint8)
+    except MemoryError:
+        return False
+    return True
 
 
 def _hint(error: BaseException) -> str:
-    while isinstance(error, FaultError) and error.__cause__:
-        error = error.__cause__
     if isinstance(error, FileNotFoundError) and not Path(str(error.filename)).is_absolute():
         return f"; a relative path starts in the agent's folder, {Path.cwd()}"
     if isinstance(error, AttributeError) and "Can't get attribute" in str(error):
         return "; a pickle made by a script needs that script's classes: import them in this file"
+    if isinstance(error, ImportError) and "attempted relative import" in str(error):
+        return (
+            "; the file runs as a script, so import its neighbours without a dot: "
+            "write `import utils`, not `from . import utils`"
+        )
     return ""
 
 

@@ -54,6 +54,7 @@ class UserClass:
     module: str  # a module's name, or a file's within `home`
     named_in: Path  # the caller's working folder
     home: Travelling | None = None  # a file's folder
+    is_folder: bool = False  # it was named by that folder, and not by the file
     source: bytes = b""  # the file as it was when it was named
     argument: str | None = None  # what follows the @
     attachment: Travelling | None = None  # the file or folder that it names
@@ -74,7 +75,9 @@ class UserClass:
             check_file(where, MAX_SOURCE_BYTES)
             file = where.resolve()
             home = Travelling(file.parent)
-            found = cls(name, class_name, file.name, Path.cwd(), home, file.read_bytes())
+            is_folder = not str(typed_path(name)).startswith(str(where))
+            source = file.read_bytes()
+            found = cls(name, class_name, file.name, Path.cwd(), home, is_folder, source)
         return found._with_argument(argument) if argument else found
 
     def _with_argument(self, argument: str) -> "UserClass":

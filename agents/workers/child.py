@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...game import InputError
+from ..faults import MachineError
 from .clock import ROW, Clock
+from .connecting import Invitation, receiver
+from .families import adopt_orphans
 
 TRACE_SIGNAL = getattr(signal, "SIGUSR1", None)  # without one, a hung call's line is not known
 LEFT_IN_ORDER = -1  # in place of a row
@@ -32,7 +35,7 @@ class Child:
         self.held: Any = None  # whatever one call leaves for the next
 
 
-def serve(connection: Any, marks: Any, trace: Path, surroundings: Surroundings) -> None:
+def serve(invitation: Invitation, marks: Any, trace: Path, surroundings: Surroundings) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # so that whatever it starts can be ended with it
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -40,14 +43,17 @@ def serve(connection: Any, marks: Any, trace: Path, surroundings: Surroundings) 
     os.environ.clear()
     os.environ.update(surroundings.environment)
     sys.path[:] = surroundings.search_path
-    child, own_id = Child(connection, Clock(marks)), os.getpid()
+    adopt_orphans()
     with trace.open("w") as stacks:
+        connection = invitation.connect()
+        receive = receiver(connection)
+        child, own_id = Child(connection, Clock(marks)), os.getpid()
         faulthandler.enable(stacks)
         if TRACE_SIGNAL:
             faulthandler.register(TRACE_SIGNAL, stacks)
         try:
             while True:
-                reply = _answer(child, connection.recv_bytes())
+                reply = _answer(child, receive())
                 if os.getpid() != own_id:  # a user's code has forked
                     break
                 connection.send_bytes(pickle.dumps(reply))
@@ -60,7 +66,7 @@ def _answer(child: Child, request: bytes) -> tuple[BaseException | None, Any]:
     try:
         function, arguments = pickle.loads(request)
         return None, function(child, *arguments)
-    except (InputError, KeyboardInterrupt) as error:
+    except (InputError, MachineError, KeyboardInterrupt) as error:
         return error, None
     except Exception as error:
         error.add_note(f"In a child process:\n{traceback.format_exc()}")

@@ -32,21 +32,18 @@ class Clock:
     def row(self) -> int:
         return int(self._marks[ROW])
 
-    @contextmanager
-    def timing(self, limit: float) -> Iterator[None]:
-        """Around one call, or around several with a `lap` after each."""
+    def start(self, limit: float) -> None:
+        """Before one call, or before several with a `lap` after each."""
         self._limit, self._marks[ROW] = limit, 0
         self._cpu_time, self._read_at = process_time(), perf_counter()
         self._show(limit)
-        try:
-            yield
-            self._check()
-        finally:
-            self._show(math.inf)
+
+    def stop(self) -> None:
+        self._show(math.inf)
 
     def lap(self) -> None:
         if perf_counter() - self._read_at > _FINEST_SECONDS:
-            self._check()
+            self.check()
         self._marks[ROW] += 1
 
     @contextmanager
@@ -65,7 +62,8 @@ class Clock:
         self._marks[STAGE] += 1
         self._marks[LIMIT] = limit
 
-    def _check(self) -> None:
+    def check(self) -> None:
+        """Count the time since the last check, and raise if that is over the limit."""
         now = process_time()
         spent, self._cpu_time, self._read_at = now - self._cpu_time, now, perf_counter()
         self.seconds += spent

@@ -19,7 +19,7 @@ import numpy as np
 from ...game import InputError
 from ...game.plumbing.errors import require_extra
 from ...game.plumbing.formats import versions
-from ..faults import AgentError, blamed
+from ..faults import AgentError, MachineError, blamed
 from .folders import Travelling, read_folder, write_folder
 from .jobs import unless_cancelled
 
@@ -128,7 +128,9 @@ class Cluster:
     def _send(self, part: Any) -> Any:
         """As the result of a task, since scattered data is lost with its worker."""
         if id(part) not in self._sent:
-            content = (part.path, read_folder(part.path)) if type(part) is Travelling else part
+            content = part
+            if type(part) is Travelling:
+                content = part.original or part.path, read_folder(part.path, whole=part.whole)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 future = self._client.submit(bytes, pickle.dumps(content), pure=False)
@@ -184,7 +186,7 @@ def _on_worker(
             with blamed("a Dask worker cannot read the work"):
                 function, arguments = Unpickler(io.BytesIO(work)).load()
             return None, unless_cancelled(lambda: task.state == "cancelled", function, *arguments)
-        except (AgentError, InputError, CancelledError) as error:
+        except (AgentError, InputError, MachineError, CancelledError) as error:
             return error, None
 
 

@@ -1,6 +1,6 @@
 """Folders that go along with work to a cluster, whose workers may share no disk with us."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from ...game import InputError
 
 MAX_BYTES, MAX_FILES = 64 * 2**20, 2000
 
-Files = dict[str, bytes]  # by their path within a folder
+Files = dict[str, bytes]  # by their path within a folder. One that ends in / is a folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,22 +17,23 @@ class Travelling:
 
     path: Path  # absolute
     original: Path | None = None  # of a copy
+    whole: bool = False  # hidden files, caches and empty folders travel too
 
 
-def files_under(path: Path, leaving_out: Container[object] = ()) -> Iterator[Path]:
+def _files_under(path: Path) -> Iterator[Path]:
     """In a fixed order, without hidden files, caches and virtual environments."""
     if path.is_file():
         yield path
     elif path.is_dir() and not (path / "pyvenv.cfg").exists():
         for inner in sorted(path.glob("[!.]*")):
-            if inner.name != "__pycache__" and inner not in leaving_out:
-                yield from files_under(inner, leaving_out)
+            if inner.name != "__pycache__":
+                yield from _files_under(inner)
 
 
-def read_folder(path: Path, max_bytes: float = MAX_BYTES) -> Files:
+def read_folder(path: Path, max_bytes: float = MAX_BYTES, whole: bool = False) -> Files:
     """A folder above the limit is refused before any of it is read."""
     files, size = [], 0
-    for file in files_under(path):
+    for file in path.rglob("*") if whole else _files_under(path):
         files.append(file)
         size += file.stat().st_size
         if size > max_bytes or len(files) > MAX_FILES:
@@ -41,10 +42,17 @@ def read_folder(path: Path, max_bytes: float = MAX_BYTES) -> Files:
                 f"and {MAX_FILES:,} files. Give the code a folder of its own with what it needs, "
                 "or install it on the workers and name it as module:Class"
             )
-    return {file.relative_to(path).as_posix(): file.read_bytes() for file in files}
+    content = {}
+    for file in files:
+        name = file.relative_to(path).as_posix()
+        content |= {f"{name}/": b""} if file.is_dir() else {name: file.read_bytes()}
+    return content
 
 
 def write_folder(path: Path, files: Files) -> None:
     for name, content in files.items():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
-        (path / name).write_bytes(content)
+        if name.endswith("/"):
+            (path / name).mkdir(exist_ok=True)
+        else:
+            (path / name).write_bytes(content)

@@ -2,30 +2,33 @@
 
 import _thread
 import atexit
+import io
 import itertools
 import math
-import multiprocessing
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from ...game import InputError
-from ...game.plumbing.threads import stop_if_asked
-from ..faults import Fault, FaultInRow
+from ...game.plumbing.text import printable
+from ...game.plumbing.threads import WokenOnStop, stop_if_asked
+from ..faults import Fault, FaultInRow, MachineError
 from .child import Child, Surroundings
-from .launcher import POLL_SECONDS, Ending, Start
+from .connecting import Door, receiver
+from .launcher import End, Ending, IsAlive, Setup, Start, launch
 
-_LAUNCH = f"import sys, {__package__}.launcher as it; it.launch(int(sys.argv[1]), *sys.argv[2:])"
+# Elsewhere, system libraries do not bear forking, or there is none.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_LAUNCH = f"from {launch.__module__} import launch; launch()"
 _SETTINGS = {"OMP_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
 _LONG_CALL_SECONDS = 1
 _numbers = itertools.count()
@@ -36,14 +39,28 @@ class ProcessEnded(FaultInRow):
 
 
 class Process:
-    """A fresh process that has imported `libraries`. It ends once it is closed or forgotten."""
+    """A fresh process that has imported `libraries`. It ends once it is closed or forgotten.
 
-    def __init__(self, libraries: tuple[str, ...] = (), max_bytes: float = math.inf) -> None:
-        self._connection, theirs = multiprocessing.Pipe()
-        self._start, self._owner = Start(next(_numbers), max_bytes, _surroundings()), os.getpid()
+    Ctrl-C ends it. With `may_finish`, it first gets a message, and time to answer.
+    """
+
+    def __init__(
+        self, libraries: tuple[str, ...] = (), max_bytes: float = math.inf, may_finish: bool = False
+    ) -> None:
+        self._number, self._owner, self._may_finish = next(_numbers), os.getpid(), may_finish
+        self._ending: Ending | None = None
+        self._one_ends_it = threading.Lock()
         self.interrupted_call: Fault | None = None  # where Ctrl-C found a long one
-        with theirs:
-            self._launcher = _start(libraries, self._start, theirs.fileno())
+        try:
+            with Door() as door:
+                start = Start(self._number, door.invitation, max_bytes, _surroundings())
+                self._launcher = launcher = _start(libraries, start)
+                self._connection = door.wait_for(lambda: launcher.ask(IsAlive(start.number)))
+            self._receive = receiver(self._connection)
+        except OSError as error:
+            raise MachineError(f"no process could be started: {error}") from error
+        except EOFError:
+            raise MachineError("no process could be started; what it printed says why") from None
 
     @property
     def is_usable(self) -> bool:
@@ -51,41 +68,61 @@ class Process:
         return not self._connection.closed and os.getpid() == self._owner
 
     def close(self) -> None:
+        """When this returns, the process and all that it has started are gone."""
+        if self.is_usable:
+            self._end(with_place=False)
         self._connection.close()
 
-    def call(self, function: Callable[..., Any], *arguments: Any, may_finish: bool = False) -> Any:
-        """`function(child, *arguments)` in the process. What it raises is raised here.
-
-        Ctrl-C ends the process. With `may_finish`, it first gets a message, and time to answer.
-        """
-        request, waited = pickle.dumps((function, arguments)), 0.0
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(child, *arguments)` in the process. What it raises is raised here."""
+        request, began = pickle.dumps((function, arguments)), time.monotonic()
         try:
-            self._connection.send_bytes(request)
-            while not self._connection.poll(POLL_SECONDS):
-                waited += POLL_SECONDS
-                stop_if_asked()
-            error, value = pickle.loads(self._connection.recv_bytes())
-        except (EOFError, OSError):
-            raise ProcessEnded(*self._end()) from None
+            error, value = pickle.loads(self._exchange(request))
         except KeyboardInterrupt:
-            if may_finish:
-                with suppress(EOFError, OSError):
-                    self._connection.send_bytes(b"")
-                    self._connection.recv_bytes()
             place = self._end().fault.place
-            if waited > _LONG_CALL_SECONDS:
+            self.close()
+            if time.monotonic() - began > _LONG_CALL_SECONDS:
                 self.interrupted_call = Fault("was still in a long call", place)
             raise
         if error:
             raise error
         return value
 
-    def _end(self) -> Ending:
-        ending = None
-        with suppress(EOFError, OSError):
-            ending = self._launcher.ask(self._start.number)
-        self.close()
-        return ending or Ending(Fault("its process was ended from outside"), 0)
+    def _exchange(self, request: bytes) -> bytes:
+        with WokenOnStop(self._interrupt):
+            try:
+                self._connection.send_bytes(request)
+                return self._receive()
+            except (EOFError, OSError):
+                stop_if_asked()
+                fault, row, machine_failed = self._end()
+                self.close()
+            except KeyboardInterrupt:
+                if self._may_finish:
+                    self._interrupt()
+                    with suppress(EOFError, OSError):
+                        self._connection.recv_bytes()
+                raise
+        raise MachineError(fault.cause) if machine_failed else ProcessEnded(fault, row)
+
+    def _interrupt(self) -> None:
+        if self._may_finish:
+            with suppress(OSError):
+                self._connection.send_bytes(b"")
+        else:
+            self._end()
+
+    def _end(self, with_place: bool = True) -> Ending:
+        with self._one_ends_it:
+            self._ending = self._ending or self._ask_for_the_end(with_place)
+            return self._ending
+
+    def _ask_for_the_end(self, with_place: bool) -> Ending:
+        try:
+            ending = self._launcher.ask(End(self._number, with_place))
+        except (EOFError, OSError):
+            return Ending(Fault("the process that watches the others has ended"), 0, True)
+        return ending or Ending(Fault("broke its process's connection"), 0)
 
 
 def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -93,9 +130,9 @@ def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
 
     Ctrl-C, or the end of the job on `Workers`, raises KeyboardInterrupt there, and waits for it.
     """
-    process = Process(("torch",))
+    process = Process(("torch",), may_finish=True)
     try:
-        return process.call(_until_told, cloudpickle.dumps((function, arguments)), may_finish=True)
+        return process.call(_until_told, cloudpickle.dumps((function, arguments)))
     finally:
         process.close()
 
@@ -119,43 +156,37 @@ def _surroundings() -> Surroundings:
 
 class _Launcher:
     def __init__(self, libraries: tuple[str, ...], surroundings: Surroundings) -> None:
-        self._connection, theirs = multiprocessing.Pipe()
-        self._turn, self._is_ready = threading.Lock(), False
+        self._one_asks = threading.Lock()
         search_path = os.pathsep.join(surroundings.search_path)
         # In a group of its own, Ctrl-C passes it by.
-        options: Any = {"pass_fds": [theirs.fileno()], "start_new_session": True}
+        options: Any = {"start_new_session": True}
         if sys.platform == "win32":
-            os.set_handle_inheritable(theirs.fileno(), True)
-            options = {"close_fds": False, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _LAUNCH, str(theirs.fileno()), *libraries],
+            options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        with Door() as door:
+            process: Any = subprocess.Popen(
+                [sys.executable, "-P", "-c", _LAUNCH],
                 cwd=tempfile.gettempdir(),
                 env=surroundings.environment | {"PYTHONPATH": search_path},
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 **options,
             )
-        self._relay = threading.Thread(target=self._relay_output, daemon=True)
-        self._relay.start()
+            self._relay = threading.Thread(target=_relay_output, args=(process,), daemon=True)
+            self._relay.start()
+            try:
+                with process.stdin:
+                    pickle.dump(Setup(door.invitation, START_METHOD, libraries), process.stdin)
+                self._connection = door.wait_for(lambda: process.poll() is None)
+            except BaseException:
+                process.kill()
+                self._relay.join(1)
+                raise
 
-    def _relay_output(self) -> None:
-        """Through `sys.stderr`, which a progress bar, a notebook or the game's screen replaces."""
-        with self._process as process:
-            for line in process.stdout or ():
-                with suppress(Exception):
-                    print(line.decode(errors="replace"), end="", file=sys.stderr, flush=True)
-
-    def ask(self, request: Start | int, handle: int | None = None) -> Any:
-        with self._turn:
-            while not self._is_ready:
-                stop_if_asked()
-                self._is_ready = self._connection.poll(POLL_SECONDS) and self._connection.recv()
+    def ask(self, request: Start | IsAlive | End) -> Any:
+        with self._one_asks:
             try:
                 self._connection.send(request)
-                if handle is not None:
-                    send_handle(self._connection, handle, self._process.pid)
                 return self._connection.recv()
             except BaseException:
                 self._connection.close()  # its next answer would be to this question
@@ -163,28 +194,34 @@ class _Launcher:
 
     def close(self) -> None:
         self._connection.close()
-        if not self._is_ready and self._relay.is_alive():  # it is not, in a fork of the caller
-            self._process.kill()
         self._relay.join(1)
+
+
+def _relay_output(process: Any) -> None:
+    """Through `sys.stderr`, which a progress bar, a notebook or the game's screen replaces."""
+    with io.TextIOWrapper(process.stdout, "utf-8", "replace") as lines:
+        for line in lines:
+            with suppress(Exception):
+                print(printable(line.rstrip("\n").expandtabs()), file=sys.stderr, flush=True)
+    process.wait()
 
 
 _launchers: dict[tuple[str, ...], _Launcher] = {}
 _choosing = threading.Lock()
 
 
-def _start(libraries: tuple[str, ...], request: Start, handle: int) -> _Launcher:
-    for _ in range(2):  # an idle launcher ends by itself
-        with _choosing:
-            if libraries not in _launchers:
-                _launchers[libraries] = _Launcher(libraries, request.surroundings)
+def _start(libraries: tuple[str, ...], request: Start) -> _Launcher:
+    """The launcher that has started the child."""
+    with _choosing:
+        try:
             launcher = _launchers[libraries]
-        with suppress(EOFError, OSError):
-            launcher.ask(request, handle)
-            return launcher
-        with _choosing:
-            if _launchers.get(libraries) is launcher:
-                del _launchers[libraries]
-    raise InputError("no process could be started; what was printed above may say why")
+            error = launcher.ask(request)
+        except (KeyError, EOFError, OSError):  # an idle launcher ends by itself
+            launcher = _launchers[libraries] = _Launcher(libraries, request.surroundings)
+            error = launcher.ask(request)
+    if error:
+        raise error
+    return launcher
 
 
 @atexit.register

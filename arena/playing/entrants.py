@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...agents.faults import FaultError
-from ...agents.loading.file_agent import FileAgent, Limits
+from ...agents.loading.file_agent import FileAgent, FilePlayer, Limits
 from ...agents.loading.host import Profile
 from ...agents.names import rules_for
 from ...agents.players import Player
 from ...agents.protocols import Traits
-from ...agents.workers.pool import Workers
+from ...agents.workers.pool import Job, Workers
 from ...agents.wrappers import own_rules
 from ...game import InputError, Rules
 from ...game.rules import RulesLike
@@ -43,13 +43,17 @@ def admit(
     """Without `rules`, they are those of a trained network among the first `deciding` players."""
 
     def checked(players: Sequence[Player], rules: Rules | None) -> list[Player]:
-        files = {p: p.agent.limited(limits) for p in players if isinstance(p.agent, FileAgent)}
-        jobs = {player: workers.submit(_inspected, files[player], rules) for player in files}
+        files = {p: p.agent.limited(limits) for p in players if isinstance(p, FilePlayer)}
+        jobs: dict[Player, Job] = {
+            player: workers.submit(_inspected, files[player], rules) for player in files
+        }
         passed = []
         for player in players:
             try:
                 if job := jobs.get(player):
-                    agent = FileAgent(player.agent.user_class, limits, *job.result())
+                    profile, traits = job.result()
+                    user_class, hand_in = player.agent.user_class, player.agent.hand_in
+                    agent = FileAgent(user_class, limits, profile, traits, hand_in)
                     player = replace(player, agent=agent)
                 elif rules:
                     player.traits(rules)

@@ -4,20 +4,18 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from time import thread_time
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...agents.copying import Copier
-from ...agents.faults import AgentError, acting_place
-from ...agents.loading.file_agent import FileAgent
+from ...agents.faults import AgentError
 from ...agents.names import AgentLike, make_player
 from ...agents.players import Player
-from ...agents.protocols import Reads, has_method
+from ...agents.protocols import Reads
 from ...agents.runner import Runner
+from ...agents.serial_runner import SerialRunner
 from ...game import Game, InputError, Record, Rules, Views
 from ...game.engine import share_of_win
 from ...game.plumbing.compiled import entry
@@ -56,11 +54,7 @@ class Match:
 
     @property
     def on_threads(self) -> bool:
-        """A file's agent can be, as each chunk starts a process for it."""
-        return all(
-            isinstance(player.agent, FileAgent) or player.traits(self.rules).on_threads
-            for player in self.players
-        )
+        return all(player.on_threads(self.rules) for player in self.players)
 
     def chunks(self, deals: range) -> Iterator[range]:
         """They can change what an agent does, so they must not depend on the workers."""
@@ -88,27 +82,44 @@ def seconds_per_move(outcomes: dict[Match, Outcome]) -> dict[str, float]:
 
 
 class _Side:
-    """A player for one chunk, with the time that it takes. A file's agent gets a fresh process."""
+    """A player for one chunk, with the time that it takes."""
 
     def __init__(self, player: Player, rules: Rules, cleanup: ExitStack) -> None:
         self.player, self.seconds, self.decisions = player, 0.0, 0
-        self.games_at_once, copier = player.traits(rules).games_at_once, None
-        self._clock = thread_time
-        if isinstance(player.agent, FileAgent):
-            player = replace(player, agent=(agent := player.fresh_agent()))
-            self._clock = lambda: agent.cpu_seconds
-            cleanup.callback(agent.close)
-        elif not has_method(player.agent, "act_batch"):
-            copier = Copier(player.fresh_agent(), player.fresh_agent)
-            self.games_at_once = copier.games_at_once
-        seated = player.seated(rules, make_copy=copier)
-        self._act_batch, self.seated = seated.act_batch, seated._replace(act_batch=self._timed)
+        self._playing = cleanup.enter_context(player.for_a_chunk())
+        seated = self._playing.seated(rules)
+        self._act_batch = seated.act_batch
+        begin = None if player.has_only_act else seated.begin
+        self.seated = seated._replace(act_batch=self._timed, begin=begin)
 
     def _timed(self, views: Views) -> Any:
-        started, actions = self._clock(), self._act_batch(views)
-        self.seconds += self._clock() - started
+        started = self._playing.cpu_seconds()
+        actions = self._act_batch(views)
+        self.seconds += self._playing.cpu_seconds() - started
         self.decisions += len(views)
         return actions
+
+
+@contextmanager
+def _runner_for(
+    rules: Rules, size: int, sides: Sequence[_Side], seating: Sequence[int]
+) -> Iterator[Runner]:
+    """Where an agent has only `act`, each of its seats in `seating` gets a fresh one."""
+    seated = [side.seated for side in sides]
+    if not any(side.player.has_only_act for side in sides):
+        yield Runner(rules, size, seated)
+        return
+    with ExitStack() as cleanup:
+        takers = {
+            seat: cleanup.enter_context(closing(sides[side].player.turn_taker(rules)))
+            for seat, side in enumerate(seating)
+            if sides[side].player.has_only_act
+        }
+        runner = SerialRunner(rules, size, seated, takers)
+        yield runner
+        for seat, taker in takers.items():
+            sides[seating[seat]].seconds += taker.cpu_seconds
+            sides[seating[seat]].decisions += runner.turns_taken[seat]
 
 
 def play_chunk(match: Match, deals: range) -> Outcome:
@@ -140,28 +151,25 @@ def _play_deals(
     seeds = child_seeds(derive_seed(match.seed, match.purpose), deal)
     seating = (np.arange(seats) != seat[:, None]).astype(np.int64)
     agent_seeds, numbers = seat_seeds(seeds, seats, seat), match.game_numbers(index, deal, seat)
-    # No batch may show a user's act_batch two hands of the same deal.
-    apart = any(not (s.seated.every_turn or s.seated.traits.identity) for s in sides)
-    stretch = count if apart else len(seat)
-    size = min(stretch, _BATCH_GAMES, *(side.games_at_once for side in sides))
-    runner = Runner(match.rules, size, [side.seated for side in sides])
+    # No batch of a user's act_batch, and no object with act, may meet two hands of the same deal.
+    stretch = len(seat) if all(side.seated.traits.identity for side in sides) else count
+    size = min(stretch, _BATCH_GAMES)
     wins, sums = np.empty(len(seat), np.int64), np.zeros((2, len(Habits.model_fields)), np.int64)
     for start in range(0, len(seat), stretch):
-        for first in range(start, start + stretch, size):
-            rows = slice(first, min(first + size, start + stretch))
-            runner.play(seeds[rows], seating[rows], agent_seeds[rows], numbers[rows])
-            _add_up(wins[rows], sums, runner.games, seat[rows])
+        with _runner_for(match.rules, size, sides, seating[start].tolist()) as runner:
+            for first in range(start, start + stretch, size):
+                rows = slice(first, min(first + size, start + stretch))
+                runner.play(seeds[rows], seating[rows], agent_seeds[rows], numbers[rows])
+                _add_up(wins[rows], sums, runner.games, seat[rows])
     habits = [Habits(**dict(zip(Habits.model_fields, row, strict=True))) for row in sums.tolist()]
     return wins.reshape(seats, count).T, habits
 
 
 def _completed(error: AgentError, sides: list[_Side], seed: int) -> AgentError:
     """With the run's seed, and for a fault without a line, that of the method that acts."""
-    agent = next(side.player.agent for side in sides if side.player.name == error.agent)
-    place = agent.profile.place if isinstance(agent, FileAgent) else acting_place(agent)
-    return AgentError(
-        error.fault._replace(place=error.fault.place or place), error.record, error.seat, seed
-    )
+    player = next(side.player for side in sides if side.player.name == error.agent)
+    fault = error.fault._replace(place=error.fault.place or player.place)
+    return AgentError(fault, error.record, error.seat, seed)
 
 
 def play_game(
@@ -172,16 +180,17 @@ def play_game(
     rules, seeds = dealt.rules, np.array([dealt.seed], np.uint64)
     if isinstance(agents, str) or len(agents) != rules.players:
         raise InputError(f"{rules.name} needs a list of {rules.players} agents, one for each seat")
-    seated = [make_player(agent, rules).seated(rules) for agent in agents]
-    # The record is made from the history, which the levels alone would not have kept.
-    runner = Runner(
-        rules, 1, [s._replace(traits=s.traits._replace(reads=Reads.HISTORY)) for s in seated]
-    )
-    seating = np.arange(rules.players)[None]
-    runner.play(
-        seeds, seating, seat_seeds(seeds, rules.players), (seeds >> np.uint64(2)).astype(np.int64)
-    )
-    return Record.from_game(runner.game(0), [each.name for each in seated])
+    players, seating = [make_player(agent, rules) for agent in agents], range(rules.players)
+    number = (seeds >> np.uint64(2)).astype(np.int64)
+    with ExitStack() as cleanup:
+        sides = [_Side(player, rules, cleanup) for player in players]
+        # The record is made from the history, which the levels alone would not have kept.
+        for side in sides:
+            traits = side.seated.traits._replace(reads=Reads.HISTORY)
+            side.seated = side.seated._replace(traits=traits)
+        with _runner_for(rules, 1, sides, seating) as runner:
+            runner.play(seeds, np.array([seating]), seat_seeds(seeds, rules.players), number)
+    return Record.from_game(runner.game(0), [player.name for player in players])
 
 
 @entry

@@ -10,12 +10,15 @@ from .match import Match, Outcome, play_chunk
 
 _CHUNKS_AHEAD = 4  # for each worker; with no more than these in flight, memory stays flat
 
+# Called with what is being played, the games finished and the games planned.
+Progress = Callable[[str, int, int], object]
+
 
 def play_matches(
     workers: Workers,
     plan: Mapping[Match, range],
     outcomes: dict[Match, Outcome],
-    is_wanted: Callable[[Match], bool] = bool,
+    is_wanted: Callable[[Match], bool] = lambda _: True,
 ) -> Iterator[tuple[Match, AgentError | None]]:
     """Play the planned deals, add them to `outcomes`, and report after each chunk.
 

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from ...game import InputError, Rules
 from ...game.plumbing.files import read_json, write_atomically
 from ...game.plumbing.formats import versions
 from ...game.plumbing.locks import try_lock
+from ..statistics.intervals import Result
 from .results import TOURNAMENT_FORMAT, Tournament, as_duration
 
 _RESULTS, _WITHDRAWN = "results.json", "withdrawn"
@@ -55,6 +56,23 @@ class ReportFolder:
                     f"{self.path} has results for the rules {was[0].name}, --games {was[1]} and "
                     f"--seed {was[2]}: resume with the same, or choose another folder"
                 )
+
+    def check_entrants(self, names: Sequence[str], dropped: Sequence[str]) -> None:
+        """Nobody leaves the results by being forgotten."""
+        rows = [*self._old.get("ratings", []), *self._old.get("withdrawn", [])]
+        earlier = list(self._old.get("short_names") or [row["agent"] for row in rows])
+        for name in dropped:
+            if name not in earlier or name in names:
+                why = "is also named as an entrant" if name in names else f"is not in {self.path}"
+                raise InputError(f"{name} cannot be dropped: it {why}")
+        if missing := [name for name in earlier if name not in (*names, *dropped)]:
+            shown = ", ".join(missing[:5]) + (
+                f" and {len(missing) - 5} more" if missing[5:] else ""
+            )
+            raise InputError(
+                f"{self.path} also has results of {shown}. Name all entrants again, "
+                "or remove one from the results with --drop NAME"
+            )
 
     def write(self, tournament: Tournament, more: dict[str, str]) -> Tournament:
         """Returns it with the paths of its records. `more` has further files' texts."""
@@ -126,24 +144,30 @@ def _ratings_csv(tournament: Tournament) -> str:
 
 def _entrants_csv(tournament: Tournament) -> str:
     """A row for every name that entered: the ranked ones in their order, and then the rest."""
-    built_ins = sorted(filter(is_built_in, tournament.matrix))
+    built_ins = sorted(filter(is_built_in, tournament.short_names))
+
+    def grades(results: Mapping[str, Result]) -> list[float | None]:
+        cells = []
+        for result in map(results.get, built_ins):
+            rates = (result.win_rate, *result.ci95) if result else ()
+            cells += [round(rate, 6) for rate in rates] or [None] * 3
+        return cells
+
     short, rows = tournament.short_names, {}
-    for rank, rating in enumerate(tournament.ratings, start=1):
-        results = tournament.matrix[rating.agent]
-        row = rows[rating.agent] = [rank, "ranked", None, rating.elo, *rating.ci95]
-        for cell in map(results.get, built_ins):
-            row += [round(rate, 6) for rate in (cell.win_rate, *cell.ci95)] if cell else [None] * 3
+    for rank, rating in zip(tournament.ranks, tournament.ratings, strict=True):
+        standing = [rank, "ranked", None, rating.elo, *rating.ci95]
+        rows[rating.agent] = standing + grades(tournament.matrix[rating.agent])
     for each in tournament.withdrawn:
         cause = Fault(each.cause, (each.file, each.line or 0) if each.file else None)
-        rows[each.agent] = [None, "withdrawn", str(cause)]
-    rows |= {
-        name: [None, "unrated", "no other entrant was left"] for name in short if name not in rows
-    }
+        standing = [None, "withdrawn", str(cause), None, None, None]
+        rows[each.agent] = standing + grades({result.opponent: result for result in each.results})
+    for name in short:
+        standing = [None, "unrated", "no other entrant was left", None, None, None]
+        rows.setdefault(name, standing + grades({}))
     header = ["agent", "short_name", "rank", "status", "cause", "elo", "ci95_low", "ci95_high"]
     figures = "win_rate", "ci95_low", "ci95_high"
     header += [f"{figure}_against_{name}" for name in built_ins for figure in figures]
-    padded = ([name, short[name], *row, *[None] * len(header)] for name, row in rows.items())
-    return _csv([header, *(row[: len(header)] for row in padded)])
+    return _csv([header, *([name, short[name], *row] for name, row in rows.items())])
 
 
 def _run(tournament: Tournament) -> dict[str, Any]:

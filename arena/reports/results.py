@@ -7,7 +7,7 @@ from ...game import Record, Rules
 from ...game.engine import WHOLE_WIN
 from ...game.plumbing.formats import Format, versions
 from ..statistics.intervals import Comparison, Result
-from ..statistics.ratings import Rating
+from ..statistics.ratings import Rating, ranking_key
 from ..statistics.tally import Tally
 
 TOURNAMENT_FORMAT = Format("tournament", 2, "crazy-eights-tournament")
@@ -86,11 +86,13 @@ class Withdrawal:
     file: str | None
     line: int | None
     record: Record | None  # the game up to the fault; None if it failed before any
+    results: list[Result]  # of the pairings with built-in agents that it had finished
     record_path: str | None = field(default=None, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
         where = {"file": self.file, "line": self.line, "record": self.record_path}
-        return {"agent": self.agent, "cause": self.cause, **where}
+        results = [asdict(result) for result in self.results]
+        return {"agent": self.agent, "cause": self.cause, **where, "results": results}
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,12 @@ class Tournament:
     transferred: dict[str, str]  # the rules that each such agent was trained for
     seconds_per_move: dict[str, float] = field(compare=False)
     pairings_reused: int = field(compare=False)
+
+    @property
+    def ranks(self) -> list[int]:
+        """For each of `ratings`. Equal ones share a rank: 1, 2, 2, 4."""
+        keys = [ranking_key(rating) for rating in self.ratings]
+        return [keys.index(key) + 1 for key in keys]
 
     @property
     def pairings(self) -> int:

@@ -20,6 +20,11 @@ class Rating:
     ci95: Interval
 
 
+def ranking_key(rating: Rating) -> float:
+    """Lowest for the best, and equal for ratings that differ only by the fit's rounding."""
+    return -round(rating.elo, 4)
+
+
 def rate(
     names: list[str], tallies: Mapping[tuple[int, int], Tally], anchor: int | None
 ) -> list[Rating]:

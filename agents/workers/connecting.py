@@ -1,0 +1,87 @@
+"""Connects a caller with a process that it has started: it listens, and the process calls in.
+
+No handle is passed, since that does not work alike on all systems.
+"""
+
+import os
+import secrets
+import select
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Client, Listener
+from typing import Any, NamedTuple, Self
+
+from ...game.plumbing.threads import stop_if_asked, wait_aside
+
+_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_AWAKE = 100e-6
+
+
+class Invitation(NamedTuple):
+    address: Any
+    key: bytes
+
+    def connect(self) -> Any:
+        return Client(self.address, authkey=self.key)
+
+
+def receiver(connection: Any) -> Callable[[], bytes]:
+    """The connection's `recv_bytes`, but on Linux it stays awake for a moment first.
+
+    Waking a core takes several times as long as a simple agent's move.
+    """
+    if sys.platform != "linux":
+        return partial(wait_aside, connection.recv_bytes)
+    arrivals = select.poll()
+    arrivals.register(connection, select.POLLIN)
+
+    def receive() -> bytes:
+        until = time.perf_counter() + _SECONDS_AWAKE
+        while not arrivals.poll(0):
+            if time.perf_counter() > until:
+                return wait_aside(connection.recv_bytes)
+            os.sched_yield()
+        return connection.recv_bytes()
+
+    return receive
+
+
+class Door:
+    """Lets in the one process that has its `invitation`."""
+
+    def __init__(self) -> None:
+        key = secrets.token_bytes(32)
+        # Linux has sockets that need no file, so that a kill leaves none behind.
+        address = f"\0crazy-eights-{secrets.token_hex(16)}" if sys.platform == "linux" else None
+        self._listener = Listener(address, authkey=key)
+        self.invitation = Invitation(address or self._listener.address, key)
+        self._arrival: Future[Any] = Future()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def _accept(self) -> None:
+        try:
+            self._arrival.set_result(self._listener.accept())
+        except Exception as error:
+            self._arrival.set_exception(error)
+
+    def wait_for(self, is_alive: Callable[[], bool]) -> Any:
+        """The connection. It raises EOFError if the process ends first."""
+        while not wait([self._arrival], _SECONDS_BETWEEN_LOOKS).done:
+            stop_if_asked()
+            if not is_alive():
+                raise EOFError
+        return self._arrival.result()
+
+    def __exit__(self, *_: object) -> None:
+        if not self._arrival.done():
+            with suppress(OSError):
+                Client(self.invitation.address).close()  # nothing else ends an `accept`
+        self._listener.close()

@@ -1,0 +1,69 @@
+"""The processes that a child has started, which share its memory limit and end with it."""
+
+import ctypes
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """On Linux, a descendant that detaches itself then remains one of this process's."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+class Family:
+    """A child, and all descendants that were ever seen: elsewhere than on Linux, they may leave."""
+
+    def __init__(self, pid: int) -> None:
+        self.head = psutil.Process(pid)
+        self._others: set[psutil.Process] = set()
+
+    def look_for_members(self) -> None:
+        self._others = {process for process in self._others if process.is_running()}
+        with suppress(psutil.Error):
+            self._others.update(self.head.children(recursive=True))
+
+    def memory_bytes(self) -> int:
+        """A page that a fork shares with the head counts once."""
+        total = self.head.memory_info().rss
+        for process in self._others:
+            with suppress(psutil.Error):
+                total += process.memory_full_info().uss
+        return total
+
+    def kill(self) -> None:
+        for process in (self.head, *self._others):
+            with suppress(psutil.Error):
+                process.kill()
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self.head.pid, signal.SIGKILL)
+
+
+def kill_orphans(own_children: set[int]) -> None:
+    """End what `adopt_orphans` has brought here. A helper of Python's shares our session."""
+    if sys.platform != "linux":
+        return
+    while orphans := [
+        process
+        for process in psutil.Process().children()
+        if process.pid not in own_children and os.getsid(process.pid) != os.getsid(0)
+    ]:
+        for process in orphans:
+            process.kill()
+            os.waitpid(process.pid, 0)  # after which its own children are ours
+
+
+def kills_for_lack_of_memory() -> int:
+    """How many processes the system has ended so, where it tells."""
+    with suppress(OSError), open("/proc/vmstat", encoding="ascii") as counts:  # noqa: PTH123
+        for line in counts:
+            if line.startswith("oom_kill "):
+                return int(line.split()[1])
+    return 0

@@ -1,0 +1,105 @@
+"""Plays a tournament's pairings, and decides whom their faults withdraw."""
+
+from collections.abc import Callable, Mapping
+from itertools import combinations, permutations
+
+from ...agents.faults import AgentError
+from ...agents.players import Player
+from ...agents.workers.launcher import KILLED
+from ...agents.workers.pool import Workers
+from ...game import Rules
+from .entrants import Field
+from .match import Match, Outcome
+from .saved_pairings import SavedPairings
+from .schedule import Progress, play_matches
+
+
+def _precedence(player: Player, rules: Rules) -> tuple[bool, str, bytes, str]:
+    """Who comes first decides a pairing's seat seeds, so it must follow from the two alone."""
+    return player.built_in, player.traits(rules).weights or "", player.source, player.name
+
+
+def withdrawals(faults: Mapping[Match, AgentError]) -> dict[str, AgentError]:
+    """Each entrant that is out, with its fault. One against an entrant that is out does not count.
+
+    Where entrants have failed only against each other, all of them are out.
+    """
+    out: dict[str, AgentError] = {}
+    while counting := {m: fault for m, fault in faults.items() if not _names(m) & out.keys()}:
+        suspects = {fault.agent for fault in counting.values()}
+        certain = [fault for match, fault in counting.items() if len(_names(match) & suspects) == 1]
+        for fault in certain or counting.values():
+            out.setdefault(fault.agent, fault)
+    return out
+
+
+def _names(match: Match) -> set[str]:
+    return {player.name for player in match.players}
+
+
+class Pairings:
+    """Nothing about a pairing depends on the other entrants, so any of them can be withdrawn."""
+
+    def __init__(self, field: Field, seed: int, deals: int, saved: SavedPairings) -> None:
+        self._deals, self._games, self._saved = deals, deals * field.rules.players, saved
+        self.players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
+        # At a larger table, one A among Bs and one B among As are different games.
+        pairs = (combinations if field.rules.players == 2 else permutations)(self.players, 2)
+        self._matches = [Match(field.rules, (a,), b, seed) for a, b in pairs]
+        self.finished = {match: found for match in self._matches if (found := saved.find(match))}
+        self.reused = set(self.finished)
+        self.withdrawn: dict[str, AgentError] = {}
+        self._faults: dict[Match, AgentError] = {}
+        self._killed_once: set[Match] = set()
+
+    def play(
+        self, pool: Workers, progress: Progress | None, announce: Callable[[str], object]
+    ) -> None:
+        """Those with a built-in agent come first, since grades are made of them."""
+        # A withdrawal can take another one back, whose pairings are then to be played after all.
+        while unplayed := [m for m in self._matches if self._counts(m) and m not in self.finished]:
+            unplayed.sort(key=lambda match: not any(player.built_in for player in match.players))
+            self._play(pool, unplayed, progress, announce)
+
+    def _play(
+        self,
+        pool: Workers,
+        matches: list[Match],
+        progress: Progress | None,
+        announce: Callable[[str], object],
+    ) -> None:
+        outcomes: dict[Match, Outcome] = {}
+        wanted = set(matches)
+        done, planned = len(self.counted()), sum(map(self._counts, self._matches))
+        plan = dict.fromkeys(matches, range(self._deals))
+        for match, failure in play_matches(pool, plan, outcomes, wanted.__contains__):
+            if failure:
+                self._note(match, failure, announce)
+                wanted -= {other for other in wanted if other is match or not self._counts(other)}
+                done, planned = len(self.counted()), sum(map(self._counts, self._matches))
+                continue
+            played = outcomes[match].tallies[0].games
+            if progress:
+                progress("tournament", done * self._games + played, planned * self._games)
+            if played == self._games:
+                self.finished[match] = outcomes.pop(match)
+                self._saved.save(match, self.finished[match])
+                done += 1
+
+    def _note(self, match: Match, failure: AgentError, announce: Callable[[str], object]) -> None:
+        """A kill may have come from outside, so it counts only if it happens again."""
+        if KILLED in failure.fault.cause and match not in self._killed_once:
+            self._killed_once.add(match)
+            return
+        self._faults[match] = failure
+        self.withdrawn = withdrawals(self._faults)
+        (rival,) = _names(match) - {failure.agent}
+        announce(f"{failure.agent} failed against {rival}.")
+
+    def _counts(self, match: Match) -> bool:
+        return not _names(match) & self.withdrawn.keys()
+
+    def counted(self) -> dict[Match, Outcome]:
+        """In the order of the matches, so that a resumed run adds up as a fresh one does."""
+        counting = filter(self._counts, self._matches)
+        return {match: self.finished[match] for match in counting if match in self.finished}

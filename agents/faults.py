@@ -1,7 +1,6 @@
 """Says what went wrong in a user's agent, and where in the user's own code."""
 
 import inspect
-import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..game import Game, IllegalActionError, InputError, Record
+from ..game.plumbing.installed import is_installed, is_of_python
 from ..game.plumbing.text import printable
 from .protocols import has_method
 
@@ -91,16 +91,15 @@ def fault_of(error: BaseException) -> Fault:
 
 def own_place(frames: Iterable[Place]) -> Place | None:
     """The innermost of these frames, outermost first, that is in the user's own code."""
-    python = Path(sysconfig.get_path("stdlib"))
     foreign = [
         (Path(file), line)
         for file, line in frames
         if not any(map(Path(file).is_relative_to, _OUR_FOLDERS))
         and not file.startswith("<frozen")
-        and ("site-packages" in file or not Path(file).is_relative_to(python))
+        and not is_of_python(Path(file))
     ]
     # Torch calls a module's forward, so the first frame may be a library's, as may the last.
-    theirs = [frame for frame in foreign if "site-packages" not in frame[0].parts] or foreign
+    theirs = [frame for frame in foreign if not is_installed(frame[0])] or foreign
     theirs = [frame for frame in theirs if not frame[0].name.startswith("<")] or theirs
     own = [frame for frame in theirs if frame[0].is_relative_to(theirs[0][0].parent)]
     return (str(own[-1][0]), own[-1][1]) if own else None

@@ -16,7 +16,8 @@ from .loading.file_agent import FileAgent, FilePlayer, Limits
 from .loading.sb3_zip import load_sb3_zip, starts_as_zip
 from .loading.user_classes import AGENT_FILE, UserClass, split_name, typed_path
 from .neural.champion import Champion
-from .neural.checkpoint import LATEST, ModuleWeights, class_at, load_network
+from .neural.checkpoint import LATEST, ModuleWeights, load_network
+from .neural.stored_code import NO_FILE, class_at
 from .players import Player
 from .protocols import Agent, BatchAgent, is_agent, reset_agent
 from .search.master import Master
@@ -146,7 +147,7 @@ def _resolve(given: str | os.PathLike[str]) -> Player:
         agent = _WITH_BUDGET[kind](int(budget)) if budget else BUILT_IN[kind]()
     elif name and _exists(path) and not is_code:
         agent = _load(path)
-    elif (user_class := UserClass.named(name)) and user_class.module == "__main__":
+    elif (user_class := UserClass.named(name)) and user_class.module == NO_FILE:
         agent = user_class.build(user_class.import_module())  # a notebook's class exists only here
     elif user_class:
         name = "".join(prefixes) + name
@@ -191,6 +192,12 @@ def _what_is_missing(folder: Path) -> str:
 
 
 def needs_class(path: Path, name: str) -> InputError:
+    if name.startswith(f"{NO_FILE}:"):
+        return InputError(
+            f"{path} holds weights for a class of a notebook or a script, which has no stored "
+            f"source. Where that class is defined, name {name}. Elsewhere, put it in a file and "
+            f"name {name.replace(NO_FILE, 'FILE.py', 1)}"
+        )
     return InputError(
         f"{path} holds weights for a class of yours, and loading weights runs no code. "
         f"Name the class too: {name}"

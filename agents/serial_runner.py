@@ -23,7 +23,7 @@ from .runner_kernels import MORE_ROOM, NOBODY, play_on
 from .turns import TURN, TurnTaker
 
 _MOST_WAITING_TURNS = 32
-_WORTH_A_THREAD_SECONDS = 100e-6
+_WORTH_A_THREAD_SECONDS = 75e-6
 _HISTORY = int(Reads.HISTORY)
 
 

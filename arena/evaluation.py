@@ -35,7 +35,7 @@ def deals_for(games: int, rules: Rules) -> int:
 
 def evaluate(
     agent: AgentLike | Player,
-    against: AgentLike | Sequence[AgentLike | Player] = THE_LEVELS,
+    against: AgentLike | Player | Sequence[AgentLike | Player] = THE_LEVELS,
     rules: RulesLike | None = None,
     games: int | None = None,
     seed: int = 0,

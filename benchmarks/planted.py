@@ -60,7 +60,7 @@ ERRORS = [
     ("train/selfplay.py", "updates % config.past_self_every == 0", "updates == config.past_self_every", "training"),
     ("train/learner.py", 'by_points=self._config.reward == "points"', "by_points=False", "move_net"),
     ("train/sb3.py", "run.opponents, reward=config.reward)", "run.opponents)", "sb3"),
-    ("train/running/run.py", "            seed_everything(self.seed)\n", "", "own_trainer"),
+    ("train/running/run.py", "            seed_everything(self.seed, self.config.device)\n", "", "own_trainer"),
     ("train/running/recorder.py", "Purpose.MONITORING", "Purpose.EVALUATION", "training"),
     ("train/exploit.py", "network=trained.agent, opponent=known)", "network=trained.agent)", "training"),
     ("agents/loading/host.py", "        _seed_global_generators(int(seat_seeds_of(views)[0]) % 2**32)\n", "", "user_classes"),

@@ -1,19 +1,20 @@
 """The messages for failures that are no fault of the program."""
 
-import shlex
 import tempfile
 from pathlib import Path
 
 from ..agents.faults import MachineError
 from ..arena import AgentError
 from ..game import InputError
-from ..game.plumbing.text import printable
-from ..train.running.status import DivergedError
+from ..game.plumbing.text import command_line, printable
+from ..train.running.status import DivergedError, EditedCode
 
 
 def describe(error: Exception) -> str | None:
     if isinstance(error, AgentError):
         return f"{printable(str(error))}\n{_save_record(error)}"
+    if isinstance(error, EditedCode):
+        return "\n".join(map(printable, str(error).split("\n")))
     if isinstance(error, InputError | DivergedError | MachineError):
         return printable(str(error))
     if isinstance(error, OSError):
@@ -27,4 +28,4 @@ def _save_record(error: AgentError) -> str:
         error.record.save(path)
     except OSError as cause:
         return f"The game's record could not be saved: {cause}"
-    return f"To see the game: crazy-eights replay {shlex.quote(str(path))}"
+    return f"To see the game: {command_line('crazy-eights', 'replay', path)}"

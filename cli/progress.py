@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from typer import Exit
 
 from ..game.plumbing.compiled import on_compilation
-from ..game.plumbing.text import printable
+from ..game.plumbing.text import command_line, printable
 from ..train.running.status import Interrupted, Status
 from .interrupts import INTERRUPTED
 
@@ -110,6 +109,6 @@ def resumable() -> Iterator[None]:
     try:
         yield
     except Interrupted as stop:
-        folder = shlex.quote(str(stop.folder))
-        print(f"Stopped and saved. To go on: crazy-eights train --resume {folder}", file=sys.stderr)
+        command = command_line("crazy-eights", "train", "--resume", stop.folder)
+        print(f"Stopped and saved. To go on: {command}", file=sys.stderr)
         raise Exit(INTERRUPTED) from None

@@ -1,6 +1,5 @@
 """Results as terminal tables."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from string import ascii_uppercase
 
@@ -13,7 +12,7 @@ from ..arena import Evaluation, Result, Tournament
 from ..arena.reports.results import as_duration
 from ..game import Rules
 from ..game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION
-from ..game.plumbing.text import printable
+from ..game.plumbing.text import command_line, printable
 
 _MATRIX_COLUMNS = 6  # as many as fit in 80 characters
 _LARGEST_MATRIX = 12
@@ -100,7 +99,7 @@ def _show_withdrawn(tournament: Tournament) -> None:
         lines = [f"{tournament.short_names[each.agent]}: {each.cause}"]
         lines += [f"  {each.file}, line {each.line}"] if each.file else []
         if each.record_path:
-            lines.append(f"  crazy-eights replay {shlex.quote(each.record_path)}")
+            lines.append("  " + command_line("crazy-eights", "replay", each.record_path))
         print(*(f"  {printable(line)}" for line in lines), sep="\n")
     print()
 

@@ -33,6 +33,10 @@ def train(
         Path | None,
         Option(help="Finish this run or sweep, or add --minutes or --steps to it.", metavar="DIR"),
     ] = None,
+    code: Annotated[
+        str | None,
+        Option(help="To resume after an edit of your file: original or copy.", metavar="WHICH"),
+    ] = None,
     device: options.Device = None,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -68,9 +72,10 @@ def train(
     with resumable(), reporting() as reporter:
         report = reporter.training
         if resume:
-            code = {key: value for key, value in grid[0].items() if key in ("network", "trainer")}
+            changes["code"] = code
+            named = {key: value for key, value in grid[0].items() if key in ("network", "trainer")}
             fixed = {"CONFIG": configs, "--rules": rules, "--players": players, "--seed": seed}
-            fixed |= {"--out": out, "--seeds": seeds, "--set": None if grid == [code] else grid}
+            fixed |= {"--out": out, "--seeds": seeds, "--set": None if grid == [named] else grid}
             if given := [name for name, value in fixed.items() if value is not None]:
                 raise InputError(f"a resumed run keeps its own settings: leave out {given[0]}")
             if not read_about(resume).holds_runs:
@@ -78,13 +83,15 @@ def train(
                     raise InputError(
                         f"{resume} is one run, which goes on here: leave out --scheduler"
                     )
-                job = sweeps.Sweep(launch.resume(resume, on_status=report, **changes, **code), [])
-            elif code:
+                job = sweeps.Sweep(launch.resume(resume, on_status=report, **changes, **named), [])
+            elif named:
                 raise InputError(f"{resume} holds several runs: --set is for one of them")
             else:
                 job = sweeps.resume_sweep(resume, scheduler, report, **changes)
             if not reporter.has_trained:
                 print("Its budget is spent: add --minutes or --steps for more.", file=sys.stderr)
+        elif code:
+            raise InputError("--code goes with --resume")
         else:
             changes |= {"rules": rules, "players": players, "seed": seed}
             options.together(changes, grid[0])  # refuses what is given twice

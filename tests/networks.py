@@ -74,7 +74,7 @@ _batches = []
 
 
 def batches_of(network, out=None, **options):
-    """What a training gives to `Spy.loss`, without its trial."""
+    """What a training gives to `Spy.loss`."""
     train(load_config(network=network, **options), out, lambda at: at.steps or _batches.clear())
     assert _batches
     return _batches.copy()

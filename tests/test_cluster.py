@@ -45,8 +45,8 @@ def test_a_class_gets_the_table_of_its_honest_agents(cluster, tmp_path, monkeypa
     honest, everybody = write_class()
     local = tournament(["hard", *honest], "classic", 8, workers=1)
 
-    def read_and_delete(folder, whole):
-        files = folders.read_folder(folder, whole=whole)
+    def read_and_delete(folder, **options):
+        files = folders.read_folder(folder, **options)
         shutil.rmtree(folder)
         return files
 

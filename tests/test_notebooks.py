@@ -51,15 +51,15 @@ def test_a_class_from_a_cell_is_trained_resumed_and_evaluated(run_cell):
     assert run_cell(f"print(train(load_config(network=Mine, {options}), 'run'))") == "run"
     assert run_cell("print(resume('run', steps=1))") == "run"
 
-    suggested = result_of("'run'").rpartition("Name the class too: ")[2]
+    assert "no stored source" in result_of("'run'")
     results = {
         result_of("as_agent(Mine.pretrained('run'), 'classic')", workers=2),
         result_of("'__main__:Mine@run'", workers=2),
-        result_of(repr(suggested)),
     }
     (win_rate,) = map(float, results)
-    outside = run_command("evaluate", suggested, "--against", "easy", "--games", 40, "--json")
-    assert json.loads(outside.stdout)["results"][0]["win_rate"] == win_rate
+    assert "Writing mine.py" in run_cell("%%writefile mine.py" + CELL)
+    line = "evaluate", "mine.py:Mine@run", "--against", "easy", "--games", 40, "--json"
+    assert json.loads(run_command(*line).stdout)["results"][0]["win_rate"] == win_rate
 
     assert run_cell("SCALE = 3") == ""
     assert "no longer computes what was trained" in result_of("'__main__:Mine@run'")

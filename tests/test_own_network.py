@@ -41,11 +41,9 @@ def test_the_example_from_training_to_a_tournament(command):
     code, out, _ = command(
         f"train --set network=gru.py:Gru --out runs/gru {quick} --games 4 --json"
     )
-    assert (code, json.loads(out)["agent"]) == (0, "runs/gru/source/gru.py:Gru@runs/gru")
+    assert (code, json.loads(out)["agent"]) == (0, "gru.py:Gru@runs/gru")
     assert json.loads(out) == json.loads(Path("runs/gru/results.json").read_text())
-    assert (
-        "Name the class too: runs/gru/source/gru.py:Gru@runs/gru" in command("evaluate runs/gru")[2]
-    )
+    assert "Name the class too: gru.py:Gru@runs/gru" in command("evaluate runs/gru")[2]
     code, out, _ = command("tournament gru.py:Gru@runs/gru easy --games 4 --workers 1 --json")
     assert (code, len(json.loads(out)["ratings"])) == (0, 2)
     own = "--set network=gru.py:Gru --search-games 0"
@@ -87,7 +85,7 @@ def test_a_short_training_learns():
         ({"inputs": "views.observations()"}, r"failed in inputs.*net.py, line 8"),
     ],
 )
-def test_a_mistake_is_named_before_a_folder_is_made(mistake, cause):
+def test_a_mistake_is_named_and_leaves_no_folder(mistake, cause):
     Path("net.py").write_text(MODULE.format(**GOOD | mistake))
     with pytest.raises(InputError, match=cause):
         train(load_config(network="net.py:Net", steps=1), "run")
@@ -248,7 +246,7 @@ def with_targets(text):
         ),
     ],
 )
-def test_what_cannot_work_gets_one_line_before_a_folder_is_made(mistake, cause):
+def test_what_cannot_work_gets_one_line_and_leaves_no_folder(mistake, cause):
     with pytest.raises(InputError, match=cause) as raised:
         train(ordinary(**mistake), "run")
     assert "\n" not in str(raised.value)
@@ -276,7 +274,7 @@ def test_a_class_that_no_longer_computes_what_was_trained_is_refused():
 
     Path("moved/run/source/net.py").write_text(source.replace("relu", "cos"))
     with pytest.raises(InputError, match="no longer computes what was trained"):
-        resume("moved/run", steps=1)
+        resume("moved/run", steps=1, code="copy")
 
 
 def test_a_module_acts_in_eval_mode_and_learns_in_train_mode():

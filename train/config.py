@@ -3,13 +3,12 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ..agents.names import as_built_in
-from ..agents.neural.checkpoint import SOURCE, Checkpoint, Counters, ModuleWeights
+from ..agents.neural.checkpoint import Checkpoint, Counters, ModuleWeights
 from ..agents.neural.networks import Network
 from ..agents.neural.recipe import Recipe
 from ..agents.players import Player
@@ -18,7 +17,7 @@ from ..game.plumbing.errors import unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED
 from ..game.plumbing.values import plain, whole_if_it_is
 from ..game.rules import RULE_KEYS
-from .running.sources import Code, located, name_in_copy
+from .running.user_code import Code, CodeName
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
@@ -101,13 +100,13 @@ class Config(BaseModel):
     def load_parts(self, resumed: Checkpoint | None) -> Parts:
         """Load what the run still needs, and refuse what cannot work or does not fit `resumed`."""
 
-    def for_trial(self) -> Self:
-        """The same training with smaller updates, where a key sets their size."""
-        return self
-
     def changed(self, /, **changes: Any) -> Self:
         """A checked copy. Changes of None are left out."""
         return validate(type(self), self.merged(dict(self), changes), "the options")
+
+    @classmethod
+    def has_key(cls, key: str) -> bool:
+        return key in cls.model_fields
 
     @classmethod
     def merged(cls, options: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -121,7 +120,7 @@ class Config(BaseModel):
             table, dot, inner = key.partition(".")
             if key in RULE_KEYS or (table == "rules" and dot):
                 rule_changes[inner or key] = value
-            elif table not in cls.model_fields:
+            elif not cls.has_key(table):
                 raise InputError(unknown_key(key, [*cls.model_fields, *Rules.model_fields]))
             elif dot and isinstance(options.get(table, {}), dict):
                 options[table] = options.get(table, {}) | {inner: value}
@@ -130,9 +129,9 @@ class Config(BaseModel):
         return options | {"rules": Rules.load(options["rules"], **rule_changes)}
 
     def as_options(self) -> dict[str, Any]:
-        """As plain values, with the user's code named as in a run's folder."""
+        """As plain values, with the user's code by its name."""
         options = self.model_dump(exclude_none=True) | {"rules": self.rules.as_options()}
-        return options | {k: located(name_in_copy(c), Path(SOURCE)) for k, c in self.code.items()}
+        return options | {key: str(CodeName.of(code)) for key, code in self.code.items()}
 
 
 class NetworkConfig(Config):

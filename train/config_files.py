@@ -18,7 +18,7 @@ from ..game.rules import RULE_KEYS, preset_named
 from .config import Config
 from .sb3_config import Sb3Config
 from .selfplay_config import SelfPlayConfig
-from .user_config import config_class_of
+from .user_config import UncheckedConfig, config_class_of
 
 # Each has its defaults in configs/NAME.toml.
 TRAINERS: dict[str, type[Config]] = {"selfplay": SelfPlayConfig, "sb3": Sb3Config}
@@ -42,7 +42,7 @@ def load_config(config: str | os.PathLike[str] = "selfplay", /, **changes: Any) 
 
 
 def load_with_ignored_keys(
-    config: str | os.PathLike[str], changes: dict[str, Any]
+    config: str | os.PathLike[str], changes: dict[str, Any], imports_trainer: bool = True
 ) -> tuple[Config, dict[str, str]]:
     """The config, and the keys that were given but have no effect in it, each with the reason."""
     path = _find(config)
@@ -54,7 +54,7 @@ def load_with_ignored_keys(
     changes = {key: plain(value) for key, value in changes.items() if value is not None}
     changes = _with_absolute_paths(changes, Path.cwd())
     in_file = options.pop("trainer", "selfplay")
-    kind, defaults = _trainer(changes.pop("trainer", in_file), path)
+    kind, defaults = _trainer(changes.pop("trainer", in_file), path, imports_trainer)
     if path == CONFIGS / f"{in_file}.toml":
         options = {}  # those are defaults, and of another trainer if it was changed
     given = {key.partition(".")[0] for key, value in (options | changes).items() if value}
@@ -86,7 +86,7 @@ def _migrated(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _trainer(trainer: Any, source: Path) -> tuple[type[Config], dict[str, Any]]:
+def _trainer(trainer: Any, source: Path, imports_it: bool) -> tuple[type[Config], dict[str, Any]]:
     """The class of its config, and its defaults."""
     if (name := str(trainer).lower()) in TRAINERS:
         return TRAINERS[name], read_toml(CONFIGS / f"{name}.toml")
@@ -97,7 +97,8 @@ def _trainer(trainer: Any, source: Path) -> tuple[type[Config], dict[str, Any]]:
         )
     usual = read_toml(CONFIGS / "selfplay.toml")
     common = {key: usual[key] for key in usual.keys() & Config.model_fields.keys()}
-    return config_class_of(trainer), common | {"trainer": trainer}
+    kind = config_class_of(trainer) if imports_it else UncheckedConfig
+    return kind, common | {"trainer": trainer}
 
 
 def _find(config: str | os.PathLike[str]) -> Path:
@@ -122,7 +123,8 @@ def _with_absolute_paths(options: dict[str, Any], folder: Path) -> dict[str, Any
 
     def absolute(name: str) -> str:
         found = folder / os.path.expanduser(name)  # noqa: PTH111 (Path's raises for unknown users)
-        return str(found.resolve()) if name and os.path.exists(found) else name  # noqa: PTH110
+        is_path = name.lower().endswith(".py") or (name and os.path.exists(found))  # noqa: PTH110
+        return str(found.resolve()) if is_path else name
 
     def agent(name: str) -> str:
         refuse_two_meanings(name, folder)
@@ -132,7 +134,7 @@ def _with_absolute_paths(options: dict[str, Any], folder: Path) -> dict[str, Any
     for key in options.keys() & {"rules", "trainer", "network"}:
         name = os.fspath(options[key]) if isinstance(options[key], os.PathLike) else options[key]
         if isinstance(name, str) and not preset_named(name) and name.lower() not in TRAINERS:
-            options[key] = _each_path(name, absolute)
+            options[key] = each_path(name, absolute)
     return options
 
 
@@ -141,7 +143,7 @@ def with_paths(options: dict[str, Any], change: Callable[[str], str]) -> dict[st
 
     def agent(name: Any) -> Any:
         name = str(Path(name).absolute()) if isinstance(name, os.PathLike) else name
-        return _each_path(name, change) if isinstance(name, str) else name
+        return each_path(name, change) if isinstance(name, str) else name
 
     def changed(key: str, value: Any) -> tuple[str, Any]:
         if key.startswith("opponents."):
@@ -153,7 +155,7 @@ def with_paths(options: dict[str, Any], change: Callable[[str], str]) -> dict[st
     return dict(changed(key, value) for key, value in options.items())
 
 
-def _each_path(name: str, change: Callable[[str], str]) -> str:
+def each_path(name: str, change: Callable[[str], str]) -> str:
     if (whole := change(name)) != name:
         return whole
     pieces = _AROUND_PATHS.split(name)

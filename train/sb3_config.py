@@ -25,9 +25,6 @@ class Sb3Config(PpoConfig):
             raise ValueError("minibatch_size leaves a last minibatch of one step, which gives NaN")
         return self
 
-    def for_trial(self) -> Self:
-        return self.changed(n_envs=8, n_steps=8, minibatch_size=64)
-
     def load_parts(self, resumed: Checkpoint | None) -> Parts:
         if resumed:
             network: Any = resumed.network

@@ -13,8 +13,6 @@ from ..game import InputError, Rules
 from .config import NetworkConfig, Parts, Share, refuse_change
 from .ppo_config import MOST_UPDATE_STEPS, PpoConfig, Sizes
 
-_TRIAL_STEPS = 256
-
 
 class SelfPlayConfig(PpoConfig, NetworkConfig):
     function = "crazy_eights.train.selfplay:train_selfplay"
@@ -46,10 +44,6 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
     def recipe(self, args: Mapping[str, Any]) -> Recipe:
         recipe = Recipe.of(self.rules, bool(self.random_rules), args=args, reward=self.reward)
         return replace(recipe, hidden_sizes=self.hidden_sizes or recipe.hidden_sizes)
-
-    def for_trial(self) -> Self:
-        steps, rule_sets = min(self.steps_per_update, _TRIAL_STEPS), min(self.random_rules, 4)
-        return self.changed(steps_per_update=steps, random_rules=rule_sets)
 
     def load_parts(self, resumed: Checkpoint | None) -> Parts:
         opponents = self._opponents()

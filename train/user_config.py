@@ -5,35 +5,39 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from pydantic import Field, create_model
+from pydantic import ConfigDict, Field, create_model
 
 from ..agents.faults import blamed
 from ..game import InputError
+from ..game.plumbing.errors import require_extra
 from ..game.rules import RULE_KEYS
 from .config import Config, NetworkConfig
-from .running import sources
+from .running.user_code import Code, CodeName, modules_for
 
 # What a key without an annotation may be, by the type of its default.
 _KINDS = {int: int | float, type(None): Any} | {k: k for k in (bool, float, str, list, tuple, dict)}
 
 
-def config_class_of(trainer: sources.Code) -> type[Config]:
-    if not isinstance(trainer, str):
-        return _with_keywords_of(trainer, sources.name_in_copy(trainer))
-    return _of_source(sources.name_in_copy(trainer), tuple(sources.files_of(trainer).items()))
+class UncheckedConfig(NetworkConfig):
+    """That of a stored run, read without importing its trainer. Any key may be the trainer's."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @classmethod
+    def has_key(cls, key: str) -> bool:
+        return True
+
+
+def config_class_of(trainer: Code) -> type[Config]:
+    require_extra("train", "Training")
+    with modules_for(trainer, keep=True) as modules:
+        function, _ = modules.load(trainer)
+        modules.sources()  # noted now, so that a later edit shows
+    return config_class_for(function, CodeName.of(trainer).short)
 
 
 @lru_cache(maxsize=8)
-def _of_source(name: str, files: tuple[tuple[str, bytes], ...]) -> type[Config]:
-    with (
-        sources.scratch_folder() as scratch,
-        sources.importing_from(copy := scratch / sources.SOURCE),
-    ):
-        sources.write_files(copy, dict(files))
-        return _with_keywords_of(sources.load(name, copy), name)
-
-
-def _with_keywords_of(function: Callable[..., Any], name: str) -> type[Config]:
+def config_class_for(function: Callable[..., Any], name: str) -> type[Config]:
     with blamed(f"{name} could not be read"):
         parameters = list(inspect.signature(function).parameters.values())
     if not parameters:

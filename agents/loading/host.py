@@ -14,6 +14,7 @@ from numba.core import event
 
 from ...game import InputError, Rules, Views
 from ...game.game import check_action
+from ...game.plumbing.installed import is_installed
 from ...game.views import RunnerKey
 from ..estimates import Estimates, as_estimates
 from ..faults import Fault, FaultError, FaultInRow, MachineError, Place, acting_place, fault_of
@@ -114,7 +115,7 @@ class Host:
         found, files = self._user_class, {}
         for name in modules:
             file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
-            is_beside = file.is_relative_to(found.folder) and "site-packages" not in file.parts
+            is_beside = file.is_relative_to(found.folder) and not is_installed(file)
             is_main = file == found.folder / found.module  # which is known by its source
             if (is_beside or name == found.module) and file.is_file() and not is_main:
                 files[name] = file

@@ -17,7 +17,7 @@ def import_file(path: Path, source: bytes | None = None, as_main: bool = False) 
         sys.path.insert(0, str(path.parent))
     name, loaded = path.stem, sys.modules.get(path.stem)
     # A file called random.py must not replace what Python and the program run on.
-    if name in sys.stdlib_module_names or (loaded and not hasattr(loaded, "__users_file__")):
+    if name in sys.stdlib_module_names or (loaded and not was_named_by_file(loaded)):
         name = f"{name}_of_user"
     spec: Any = spec_from_file_location(name, path.with_suffix(".py"))
     module = sys.modules[name] = module_from_spec(spec)
@@ -27,3 +27,7 @@ def import_file(path: Path, source: bytes | None = None, as_main: bool = False) 
     source = path.read_bytes() if source is None else source
     exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     return module
+
+
+def was_named_by_file(module: ModuleType) -> bool:
+    return "__users_file__" in getattr(module, "__dict__", {})

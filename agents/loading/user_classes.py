@@ -14,6 +14,7 @@ from ...game import InputError, Rules
 from ...game.plumbing.files import check_file
 from ..faults import blamed
 from ..neural.checkpoint import ModuleWeights, load_network
+from ..neural.stored_code import NO_FILE
 from ..protocols import is_agent
 from ..workers.folders import Travelling
 from ..wrappers import transferred, wrapped
@@ -162,6 +163,11 @@ class UserClass:
         return names[0]
 
     def _no_agent(self, module: ModuleType) -> InputError:
+        if self.module == NO_FILE and not hasattr(module, self.class_name):
+            return InputError(
+                f"{self.class_name} is not defined here, and a class of a notebook or a script has "
+                f"no stored source. Put it in a file, and name that in place of {NO_FILE}"
+            )
         return InputError(
             f"{self.name} is not a class with act(view) or act_batch(views), nor a network; "
             f"those that are: {', '.join(_agents_in(module)) or 'none'}"

@@ -32,10 +32,9 @@ from .columns import FEATURES_VERSION, KNOWN_ROWS, Blocks, width_of
 from .mlp import Activation, Layers, layers_as_tensors, layers_from_tensors
 from .networks import OUTPUTS, FlatNetwork, MoveNetwork, Network, digest_of
 from .recipe import Recipe, Reward
+from .stored_code import LATEST, class_in_copy
 
 MAX_CHECKPOINT_BYTES = 256 * 1024 * 1024
-LATEST = "latest.safetensors"  # in a run folder
-SOURCE = "source"  # likewise: its copy of the code that it trained
 _FORMAT = Format("checkpoint", 3)
 _HEADER_KEY = "crazy-eights"
 _CRITIC, _MODULE, _TRAINING = "critic.", "module.", "training."
@@ -153,22 +152,6 @@ def _parts_of(network: Network | ModuleWeights) -> tuple[dict[str, Any], dict[st
     return {"kind": "move", "features": network.features}, network.tensors
 
 
-def class_at(class_name: str, weights: Path) -> str:
-    """The agent's name, as one would type it in the working folder."""
-    typed = class_name.removeprefix(f"{Path.cwd()}{os.sep}")  # version 2 has absolute paths
-    return _with_copy(class_name, weights) or f"{typed}@{weights}"
-
-
-def _with_copy(class_name: str, weights: Path) -> str | None:
-    """The run's own copy of the class is the one that is sure to fit."""
-    file = Path(class_name.rpartition(":")[0])
-    weights = weights.parent if weights.name == LATEST else weights
-    for run in (weights, *weights.parents[1:2]):  # or the run of an earlier checkpoint
-        if not file.is_absolute() and os.path.isfile(run / SOURCE / file):  # noqa: PTH113
-            return f"{run / SOURCE / class_name}@{weights}"
-    return None
-
-
 def load_network(path: Path) -> Network | ModuleWeights:
     """From a checkpoint, or from a run folder's latest."""
     if not os.path.isdir(path):  # noqa: PTH112 (Path's raises on over-long names)
@@ -189,7 +172,7 @@ def _network(header: _Header, tensors: Tensors, path: Path) -> Network | ModuleW
             raise InputError(f"{path}: it names no rules")
         name, weights = header.class_name, under(_MODULE, tensors)
         fingerprint = tensors.get(_FINGERPRINT, _NO_FINGERPRINT).copy
-        return ModuleWeights(name, weights, recipe, fingerprint, _with_copy(name, path))
+        return ModuleWeights(name, weights, recipe, fingerprint, class_in_copy(name, path))
     layers, name = layers_from_tensors(tensors), str(path)
     check_layers(layers, OUTPUTS if header.kind == "move" else ACTIONS, path)
     width = layers[0][0].shape[1]

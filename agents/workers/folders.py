@@ -18,22 +18,25 @@ class Travelling:
     path: Path  # absolute
     original: Path | None = None  # of a copy
     whole: bool = False  # hidden files, caches and empty folders travel too
+    leaving_out: Path | None = None  # a folder within it
 
 
-def _files_under(path: Path) -> Iterator[Path]:
+def _files_under(path: Path, leaving_out: Path | None) -> Iterator[Path]:
     """In a fixed order, without hidden files, caches and virtual environments."""
     if path.is_file():
         yield path
     elif path.is_dir() and not (path / "pyvenv.cfg").exists():
         for inner in sorted(path.glob("[!.]*")):
-            if inner.name != "__pycache__":
-                yield from _files_under(inner)
+            if inner.name != "__pycache__" and inner != leaving_out:
+                yield from _files_under(inner, leaving_out)
 
 
-def read_folder(path: Path, max_bytes: float = MAX_BYTES, whole: bool = False) -> Files:
+def read_folder(
+    path: Path, max_bytes: float = MAX_BYTES, whole: bool = False, leaving_out: Path | None = None
+) -> Files:
     """A folder above the limit is refused before any of it is read."""
     files, size = [], 0
-    for file in path.rglob("*") if whole else _files_under(path):
+    for file in path.rglob("*") if whole else _files_under(path, leaving_out):
         files.append(file)
         size += file.stat().st_size
         if size > max_bytes or len(files) > MAX_FILES:

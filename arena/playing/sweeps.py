@@ -1,14 +1,15 @@
 """A folder of seeds, or of a sweep, enters a tournament as each of its runs."""
 
 import os
-import shlex
 from contextlib import suppress
 from pathlib import Path
 
 from ...agents.loading.user_classes import split_name, typed_path
 from ...agents.names import AgentLike, holds_agent, is_built_in, needs_class, without_prefixes
-from ...agents.neural.checkpoint import LATEST, ModuleWeights, class_at, load_network
+from ...agents.neural.checkpoint import LATEST, ModuleWeights, load_network
+from ...agents.neural.stored_code import class_at
 from ...game import InputError
+from ...game.plumbing.text import command_line
 
 
 def each_run(name: AgentLike) -> list[AgentLike]:
@@ -25,7 +26,9 @@ def each_run(name: AgentLike) -> list[AgentLike]:
     if not any(classes.values()):
         return [f"{prefix}{user_class}{run}" for run in classes] or [name]
     if not user_class:
-        raise needs_class(path, shlex.join(prefix + each for each in _names_for(path, classes)))
+        raise needs_class(
+            path, command_line(*(prefix + each for each in _names_for(path, classes)))
+        )
     return [f"{prefix}{user_class if classes[run] else ''}{run}" for run in classes]
 
 

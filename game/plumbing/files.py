@@ -55,3 +55,11 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """From `folder`, with forward slashes."""
+    try:
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
+    except ValueError:  # Windows has no path from one drive to another
+        return path.as_posix()

@@ -1,5 +1,8 @@
 """Text, made safe to show."""
 
+import re
+import shlex
+import sys
 from typing import Any
 
 _SUITS_AS_LETTERS = str.maketrans("♣♦♥♠", "cdhs")
@@ -14,3 +17,11 @@ def for_stream(text: str, stream: Any) -> str:
     """With letters for the suits, on a stream whose encoding lacks their symbols."""
     has_symbols = "♣".encode(getattr(stream, "encoding", None) or "utf-8", "ignore")
     return text if has_symbols else text.translate(_SUITS_AS_LETTERS)
+
+
+def command_line(*words: object) -> str:
+    """To paste. On Windows it has double quotes, which cmd.exe and PowerShell both read."""
+    if sys.platform != "win32":
+        return shlex.join(map(str, words))
+    is_plain = re.compile(r"[\w.:/\\=+-]+").fullmatch
+    return " ".join(word if is_plain(word) else f'"{word}"' for word in map(str, words))

@@ -3,8 +3,9 @@
 import json
 import os
 import platform
+import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
@@ -14,15 +15,15 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...agents.neural.checkpoint import LATEST, SOURCE, Checkpoint
+from ...agents.neural.checkpoint import LATEST, Checkpoint
 from ...game import InputError
 from ...game.plumbing.errors import validate
-from ...game.plumbing.files import read_json, write_atomically
+from ...game.plumbing.files import read_json, relative_path, write_atomically
 from ...game.plumbing.formats import Format, versions
 from ...game.plumbing.locks import try_lock
 from ..config import Config
-from ..config_files import MAX_RUNS, load_config, with_paths
-from .sources import files_of, write_files
+from ..config_files import MAX_RUNS, each_path, load_with_ignored_keys, with_paths
+from .kept_opponents import with_kept_opponents
 
 CONFIG = "config.toml"
 SNAPSHOTS = "checkpoints"
@@ -33,6 +34,7 @@ _ABOUT = "run.json"
 _FORMAT = Format("run", 2, "crazy-eights-run")
 _MAX_ABOUT_BYTES = 4 * 1024 * 1024
 _LOCK = ".lock"
+_USUAL_PARENT = Path("runs")
 _LIBRARIES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 
 PathLike = str | os.PathLike[str]
@@ -53,12 +55,12 @@ class About(BaseModel):
         return bool(self.seeds or self.settings)
 
 
-def new_folder(config: Config) -> Path:
+def _new_folder(config: Config) -> Path:
     """Make runs/TRAINER-DATE-TIME, with a number after it if that is taken."""
-    name = Path(config.as_options()["trainer"].split(":")[0]).stem
+    name = Path(config.as_options()["trainer"].rsplit(":", 1)[0]).stem.strip("_")
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     for number in count(1):
-        folder = Path("runs", stem if number == 1 else f"{stem}-{number}")
+        folder = _USUAL_PARENT / (stem if number == 1 else f"{stem}-{number}")
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
@@ -80,14 +82,44 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Make and lock a folder. One that holds anything is refused."""
+def claimed(
+    out: PathLike | None, config: Config, is_worth_keeping: Callable[[Path], bool]
+) -> Iterator[Path]:
+    """Make and lock a folder. One that holds anything is refused.
+
+    If the block fails before the folder is worth keeping, nothing of it is left.
+    """
+    wanted = _USUAL_PARENT if out is None else Path(out)
+    missing = [path for path in (wanted, *wanted.parents) if not path.exists()]
+    folder = _new_folder(config) if out is None else wanted
     folder.mkdir(parents=True, exist_ok=True)
     if not is_run(folder):
         _refuse_unless_empty(folder)
-    with locked(folder):
-        _refuse_unless_empty(folder)
-        yield
+    is_ours = False
+    try:
+        with locked(folder):
+            _refuse_unless_empty(folder)
+            is_ours = True
+            yield folder
+    except Exception:
+        if is_ours and not is_worth_keeping(folder):
+            empty(folder)
+            for made in [folder, *missing] if out is None else missing:
+                with suppress(OSError):  # another run has moved in
+                    made.rmdir()
+        raise
+
+
+def empty(folder: Path) -> None:
+    for path in list(folder.iterdir()):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def has_trained(run: Path) -> bool:
+    return (run / LATEST).exists() and Checkpoint.load(run / LATEST).counters.updates > 0
 
 
 def describe_job(folder: Path, config: Config, **job: Any) -> None:
@@ -123,23 +155,22 @@ def is_run(folder: Path) -> bool:
 
 
 def save_config(folder: Path, config: Config) -> None:
-    """With a copy of the user's code, which the saved config names instead."""
+    """With the weights of its opponents, which the saved config names instead."""
     import tomli_w
 
-    write_files(folder / SOURCE, files_of(*config.code.values()))
-    write_atomically(folder / CONFIG, tomli_w.dumps(options_in(folder, config)).encode())
+    options = options_in(folder, with_kept_opponents(folder, config))
+    write_atomically(folder / CONFIG, tomli_w.dumps(options).encode())
 
 
 def options_in(folder: Path, config: Config) -> dict[str, Any]:
     """With relative paths, so that the project can be renamed and is not named to others."""
 
     def relative(name: str) -> str:
-        with suppress(ValueError):  # Windows has no path from one drive to another
-            if os.path.isabs(name) and os.path.exists(name):  # noqa: PTH110, PTH117
-                return Path(os.path.relpath(name, folder.resolve())).as_posix()
-        return name
+        is_path = name.lower().endswith(".py") or os.path.exists(name)  # noqa: PTH110
+        return relative_path(Path(name), folder) if is_path and Path(name).is_absolute() else name
 
-    return with_paths(config.as_options(), relative)
+    options = with_paths(config.as_options(), relative)
+    return options | {key: each_path(options[key], relative) for key in config.code}
 
 
 def read_about(folder: Path) -> About:
@@ -150,7 +181,9 @@ def read_about(folder: Path) -> About:
 
 
 def read_config(folder: Path, **changes: Any) -> Config:
-    seed, config = read_about(folder).seed, load_config(folder / CONFIG, **changes)
+    """It runs none of the user's code."""
+    seed = read_about(folder).seed
+    config, _ = load_with_ignored_keys(folder / CONFIG, changes, imports_trainer=False)
     if config.seed != seed:
         raise InputError(f"{folder / CONFIG}: the run has the seed {seed}, which cannot change")
     return config

@@ -4,27 +4,31 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import require_extra
+from ...game.plumbing.values import whole_if_it_is
 from ..config import Config, Parts
 from .folder import (
     RESULTS,
     PathLike,
     claimed,
     describe_job,
+    has_trained,
     locked,
-    new_folder,
     read_about,
     read_config,
     read_latest,
     save_config,
 )
-from .sources import Code, is_missing
+from .kept_opponents import with_kept_opponents
+from .sources import Choice, Whereabouts, whereabouts_of
 from .status import Interrupted, OnStatus
+from .user_code import Code
 
 
 def train(
@@ -34,10 +38,12 @@ def train(
     parts = checked_parts(config, None)
     from .run import run_trainer
 
-    folder = new_folder(config) if out is None else Path(out)
-    with claimed(folder), stopped_as(folder):
-        describe_job(folder, config, **job)
-        run_trainer(folder, config, parts, None, on_status)
+    with claimed(out, config, has_trained) as folder, stopped_as(folder):
+        kept = with_kept_opponents(folder, config)
+        if kept is not config:  # an opponent that is still training may have saved meanwhile
+            parts = kept.load_parts(None)
+        describe_job(folder, kept, **job)
+        run_trainer(folder, kept, parts, None, Whereabouts(config.code, {}), on_status)
     return folder
 
 
@@ -49,35 +55,52 @@ def resume(
     threads: int | None = None,
     on_status: OnStatus | None = None,
     *,
+    code: Choice | None = None,
     network: Code | None = None,
     trainer: Code | None = None,
 ) -> Path:
     """Go on to the end of a run's budget, or for `minutes` or `steps` from where it stands.
 
-    `network` and `trainer` replace the run's copy of that code.
+    If a file of the user's has been edited, `code` chooses the "original" or the run's "copy".
+    `network` and `trainer` say where that code is now, or are the class and function themselves.
     """
     folder = Path(run)
     if read_about(folder).holds_runs:
         raise InputError(f"{folder} holds several runs: name one of the folders in it")
+    if code == "copy" and (network or trainer):
+        raise InputError("with --code copy, leave out the network and the trainer")
     with locked(folder), stopped_as(folder):
         changes = {"device": device, "threads": threads, "network": network, "trainer": trainer}
         config = read_config(folder, minutes=minutes, steps=steps, **changes)
-        if not network and is_missing(config.code.get("network")):  # release 0.2 kept no copy
-            raise InputError(
-                f"{folder} trains {config.code['network']}, which is not there: "
-                "say where it is now, with --set network=FILE.py:CLASS"
-            )
         latest = read_latest(folder)
         spent = latest.counters if latest else Counters()
         if minutes or steps:
             config = extended(config, spent.seconds / 60, spent.steps)
         if config.progress(spent) < 1 or network or trainer:
+            if config.code and all(changes[key] for key in config.code):
+                whereabouts = Whereabouts(config.code, {})
+            else:
+                words = resume_words(folder, minutes=minutes, steps=steps, **changes)
+                whereabouts = whereabouts_of(folder, config.code, code, words)
+                named = {key: config.code[key] for key in config.code if changes[key]}
+                whereabouts = whereabouts._replace(names=whereabouts.names | named)
             parts = checked_parts(config, latest)
             from .run import run_trainer
 
-            commit_to(folder, config)
-            run_trainer(folder, config, parts, latest, on_status)
+            commit = partial(commit_to, folder, config)
+            run_trainer(folder, config, parts, latest, whereabouts, on_status, commit)
     return folder
+
+
+def resume_words(folder: Path, **options: Any) -> tuple[object, ...]:
+    """What follows `--resume` in the command for these options."""
+    words: list[object] = [folder]
+    for key, value in options.items():
+        if key in ("network", "trainer"):
+            words += ["--set", f"{key}={value}"] if isinstance(value, str) else []
+        elif value is not None:
+            words += [f"--{key}", whole_if_it_is(value)]
+    return tuple(words)
 
 
 def extended(config: Config, minutes: float, steps: int) -> Config:
@@ -91,18 +114,17 @@ def extended(config: Config, minutes: float, steps: int) -> Config:
 def commit_to(folder: Path, config: Config) -> None:
     """Record that the run is going on. Its results so far are about weights that will change."""
     (folder / RESULTS).unlink(missing_ok=True)
-    if config.code or config != read_config(folder):
-        save_config(folder, config)
+    save_config(folder, config)
 
 
 def checked_parts(config: Config, resumed: Checkpoint | None) -> Parts:
     """Refuses what cannot work, before a folder is made or changed for it."""
     require_extra("train", "Training")
-    from .trial import try_out
+    from .torch_state import check_device
 
-    parts = config.load_parts(resumed)
-    try_out(config, parts, resumed)
-    return parts
+    check_device(config.device)
+    config.as_options()  # which checks the names of the user's code
+    return config.load_parts(resumed)
 
 
 @contextmanager

@@ -77,7 +77,7 @@ class Blueprint:
 
 
 def _check(agent: ModuleAgent) -> None:
-    """Name the mistakes that a trial would only show as a NaN, or not at all."""
+    """Name the mistakes that training would only show as a NaN, or not at all."""
     name, recipe, weights = agent.name, agent.recipe, agent.weights
     if not any(parameter.requires_grad for parameter in agent.module.parameters()):
         raise InputError(f"{name} has no parameters to train; keep layers in an nn.ModuleList")

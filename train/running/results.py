@@ -13,9 +13,9 @@ from ...agents.neural.checkpoint import (
     LATEST,
     Checkpoint,
     ModuleWeights,
-    class_at,
     load_network,
 )
+from ...agents.neural.stored_code import class_at, edited_and_gone
 from ...agents.players import Player
 from ...arena import Evaluation, evaluate
 from ...arena.statistics.intervals import critical_value
@@ -24,6 +24,7 @@ from ...game.plumbing.files import MAX_TOML_BYTES, read_json
 from ...game.plumbing.formats import Format
 from .folder import RESULTS, read_config, write_json
 from .sweeps import Sweep, label_of, runs_in, seed_folders
+from .user_code import CodeName
 
 _RUN_FORMAT = Format("run's results", 1, "crazy-eights-run-results")
 _SWEEP_FORMAT = Format("sweep's results", 1, "crazy-eights-sweep-results")
@@ -31,12 +32,17 @@ _LEVEL = 0.05
 
 
 def player_of(run: Path) -> Player:
-    """The run's agent. For a class of the user's, that runs the run's copy of it."""
+    """The run's agent. A class of the user's comes from its file, or else from the run's copy."""
     network = load_network(run)
     if not isinstance(network, ModuleWeights):
         return make_player(run, None)
-    named = read_config(run).code.get("network")  # release 0.2 kept no copy
-    return make_player(network.with_copy or class_at(str(named or network.class_name), run), None)
+    named = read_config(run).code.get("network")
+    where = named and CodeName.of(named).where
+    # A module of a package runs by its own name, where that can be imported from here.
+    is_here = isinstance(where, str) and "." in where and Path(where.partition(".")[0]).is_dir()
+    if named and (not network.with_copy or (is_here and not any(edited_and_gone(run)))):
+        return make_player(f"{named}@{run}", None)
+    return make_player(class_at(network.class_name, run), None)
 
 
 def save_results(run: Path, results: dict[str, Any]) -> dict[str, Any]:

@@ -12,32 +12,42 @@ import numpy as np
 from numba.core.event import install_timer
 from torch import nn
 
-from ...agents.faults import AGENT_FAULTS, FaultError, fault_of
+from ...agents.faults import AGENT_FAULTS, FaultError, MachineError, fault_of
 from ...agents.loading.seeding import seed_everything, seeded
+from ...agents.loading.torch_weights import as_state
 from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
-from ...game.plumbing.errors import brief, whole_number
+from ...game.plumbing.errors import brief, validate, whole_number
 from ...game.plumbing.streams import Purpose, derive_seed
 from ...game.plumbing.values import plain
 from ..config import Config, Parts, Stored
-from . import sources
+from ..user_config import config_class_for
 from .network import Blueprint, is_finite
 from .recorder import Recorder
+from .sources import Whereabouts, keep_sources
 from .status import DivergedError, OnStatus
-from .torch_state import check_device, pack, restore, torch_threads
+from .torch_state import check_device, one_training_at_a_time, pack, restore, torch_threads
+from .user_code import CodeName, UserModules, modules_for
 
 
 class Run:
     """A trainer is a function of a run: it builds `run.network()` and loops over `run.updates`."""
 
     def __init__(
-        self, config: Config, parts: Parts, resumed: Checkpoint | None, recorder: Recorder
+        self,
+        config: Config,
+        parts: Parts,
+        resumed: Checkpoint | None,
+        recorder: Recorder,
+        code: "_RunCode",
     ) -> None:
+        self._code = code
         self.config: Any = config
         self.rules, self.opponents = config.rules, parts.opponents
         self.folder: Path = recorder.folder
         self.counters = resumed.counters.model_copy() if resumed else Counters()
         self._start, self._resumed, self._recorder = parts.start, resumed, recorder
+        self.has_updated = bool(self.counters.updates)
         self.blueprint: Blueprint | None = None
         self._blueprints: dict[Any, Blueprint] = {}  # by the module that each built
         self._steps, self._metrics = 0, {}  # of the update under way
@@ -57,13 +67,11 @@ class Run:
 
         It is on the config's device, at the weights of `start_from` or of the last checkpoint.
         """
-        code, copy = self.config.network or default, self.folder / sources.SOURCE
-        if self.config.network:
+        configured = self._code.names.get("network")
+        if configured:
             arguments = {}
-        elif default:  # it may be in a file that the trainer's does not name
-            files = sources.files_of(default).items()
-            sources.write_files(copy, {name: c for name, c in files if not (copy / name).exists()})
-        found, name = (sources.load(code, copy), sources.name_in_copy(code)) if code else (None, "")
+        code = configured or default
+        found, name = self._code.modules.load(code) if code else (None, "")
         self.blueprint = Blueprint(
             self.config, found, name, plain(arguments) | self.config.network_args
         )
@@ -85,16 +93,23 @@ class Run:
                 restore(name, item, self._resumed.training)
             if self.blueprint:
                 self.blueprint.restore(self._resumed.network)
-        self._recorder.begin(self._checkpoint(network, state), self._agent, not self._resumed)
+        start = self._checkpoint(network, state)
+        self._code.begin()
+        self._recorder.begin(start, self._agent, not self._resumed)
         clock = time.monotonic()
         while self.progress < 1:
-            seed_everything(self.seed)
+            seed_everything(self.seed, self.config.device)
             compiling: list[float] = []  # or loading compiled code, which is no training either
             with install_timer("numba:compiler_lock", compiling.append):
                 yield self.seed
             now = time.monotonic()
             metrics, clock = self._count_update(now - clock - sum(compiling)), now
-            self._recorder.record(self._checkpoint(network, state), metrics)
+            checkpoint = self._checkpoint(network, state)
+            if self.counters.updates == 1:
+                _check_that_it_loads(checkpoint)
+            self.has_updated = True
+            self._code.keep()
+            self._recorder.record(checkpoint, metrics)
 
     def _blueprint_of(self, network: Any) -> Blueprint | None:
         """By its parameters, so that a wrapper such as `torch.compile` makes no difference."""
@@ -145,42 +160,88 @@ class Run:
         return self.blueprint.agent_at(stored) if self.blueprint else stored
 
 
+def _check_that_it_loads(checkpoint: Checkpoint) -> None:
+    """Now, and not when the run is to be resumed."""
+    as_state(checkpoint.training)
+    as_state(checkpoint.network.tensors)
+
+
+class _RunCode:
+    """The user's code while a run trains, and the run's copy of it."""
+
+    def __init__(
+        self, folder: Path, whereabouts: Whereabouts, on_begin: Callable[[], None] | None
+    ) -> None:
+        self._folder, self._whereabouts, self._on_begin = folder, whereabouts, on_begin
+        self.names = whereabouts.names
+        is_new = "trainer" in self.names and not whereabouts.modules
+        self.modules = (
+            modules_for(self.names["trainer"]) if is_new else UserModules(whereabouts.modules)
+        )
+        self._kept_count: int | None = None
+
+    def begin(self) -> None:
+        """The network is built and fits its weights. Until now, a resume has changed no file."""
+        if self._on_begin:
+            self._on_begin()
+        self.keep()
+
+    def keep(self) -> None:
+        """A function may import a module at any time."""
+        sources = self.modules.sources()
+        if self._whereabouts.is_original and len(sources) != self._kept_count:
+            keep_sources(self._folder, sources, self._whereabouts.modules)
+            self._kept_count = len(sources)
+
+
 def run_trainer(
     folder: Path,
     config: Config,
     parts: Parts,
     resumed: Checkpoint | None,
+    whereabouts: Whereabouts,
     on_status: OnStatus | None,
-    is_trial: bool = False,
+    on_begin: Callable[[], None] | None = None,
 ) -> None:
-    """In a folder that holds the copy of the user's code, and that the caller has locked."""
+    """Call the trainer, once, in a folder that the caller has locked."""
     check_device(config.device)
+    code = _RunCode(folder, whereabouts, on_begin)
     with (
-        sources.importing_from(folder / sources.SOURCE),
+        one_training_at_a_time(),
+        code.modules,
         torch_threads(config.threads),
-        seeded(derive_seed(config.seed, Purpose.TRAINING, 0)),
-        closing(Recorder(folder, config, on_status)) as recorder,
-        _blaming(config, is_trial),
+        seeded(derive_seed(config.seed, Purpose.TRAINING, 0), config.device),
     ):
-        run = Run(config, parts, resumed, recorder)
-        name, copy = config.function, folder / sources.SOURCE
-        function = pkgutil.resolve_name(name) if name else sources.load(config.trainer, copy)
-        function(run, **{key: getattr(config, key) for key in config.own_keys})
-        if not run.counters.updates:
-            raise InputError("it returned without an update: loop over run.updates(network)")
+        if config.function:
+            function = pkgutil.resolve_name(config.function)
+        else:
+            function, name = code.modules.load(code.names["trainer"])
+            config = validate(config_class_for(function, name), dict(config), name)
+        with closing(Recorder(folder, config, on_status)) as recorder:
+            run = Run(config, parts, resumed, recorder, code)
+            with _in_one_line(run):
+                function(run, **{key: getattr(config, key) for key in config.own_keys})
+                if not run.counters.updates:
+                    raise InputError("it returned without an update: loop over run.updates")
 
 
 @contextmanager
-def _blaming(config: Config, is_trial: bool) -> Iterator[None]:
-    """One line for what is raised through a user's trainer, or in a trial through any."""
+def _in_one_line(run: Run) -> Iterator[None]:
+    """For what is raised through a user's trainer, or in a first update with their network."""
+    config: Config = run.config
     try:
         yield
-    except (FaultError, DivergedError):
+    except (FaultError, MachineError):
         raise
+    except DivergedError as error:
+        if run.has_updated:  # then it is a result, which a sweep lists
+            raise
+        raise InputError(f"in the first update, {error.cause}") from None
     except AGENT_FAULTS as error:
         is_clear = isinstance(error, InputError)
-        if config.function and (is_clear or not (is_trial and config.code)):
+        if config.function and (is_clear or run.has_updated or not config.code):
             raise
-        fault, names = fault_of(error), map(sources.name_in_copy, config.code.values())
-        cause = f"{' with '.join(names)} failed: {error if is_clear else fault.cause}"
+        names = " with ".join(CodeName.of(code).short for code in config.code.values())
+        fault = fault_of(error)
+        cause = f"{names} failed: {error if is_clear else fault.cause}"
         raise FaultError(fault._replace(cause=cause)) from error

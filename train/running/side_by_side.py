@@ -1,22 +1,34 @@
 """Trains several runs: one after another, in processes, or on a Dask cluster."""
 
 import math
+import os
+import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from ...agents.workers.folders import Files, read_folder
+from ...agents.workers.folders import Files, Travelling, read_folder
 from ...agents.workers.pool import Workers
 from ...agents.workers.processes import ProcessEnded, in_own_process
 from ...game import InputError
 from ...game.plumbing.parts import all_cores
 from ..config import Config, Parts
-from .folder import locked, read_config, read_latest, snapshots
+from .folder import empty, has_trained, locked, read_config, read_latest, snapshots
 from .launch import stopped_as
-from .sources import scratch_folder, write_files
+from .sources import Choice, Whereabouts, whereabouts_of, write_files
 from .status import DivergedError, OnStatus, Status
 
-Todo = dict[Path, tuple[Config, Parts]]
+
+class Job(NamedTuple):
+    config: Config
+    parts: Parts
+    code: Choice | None
+    resume_words: tuple[object, ...]  # for the sweep, should a file be edited before the run starts
+
+
+Todo = dict[Path, Job]
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 _PROGRESS = ".progress"  # in a run folder, while another process trains it
@@ -25,7 +37,7 @@ _PROGRESS = ".progress"  # in a run folder, while another process trains it
 def train_all(
     folder: Path, todo: Todo, scheduler: str | None, on_status: OnStatus | None
 ) -> list[DivergedError]:
-    """A run that diverges does not hold up the others."""
+    """A run that diverges does not hold up the others. Any other failure they would share."""
     statuses: dict[Path, Status] = {}
 
     def report(status: Status) -> None:
@@ -35,13 +47,23 @@ def train_all(
             steps = sum(each.steps for each in statuses.values())
             on_status(Status(folder, share, steps, status.win_rates))
 
-    threads = max((config.threads for config, _ in todo.values()), default=1)
+    threads = max((job.config.threads for job in todo.values()), default=1)
     at_once = min(len(todo), all_cores() // threads)
-    if todo and (scheduler or at_once > 1):
-        with Workers(None if scheduler else at_once, scheduler) as workers:
-            errors = _on_workers(workers, todo, report)
-    else:
-        errors = [_train(run, parts, report) for run, (_, parts) in todo.items()]
+    try:
+        if todo and (scheduler or at_once > 1):
+            with Workers(None if scheduler else at_once, scheduler) as workers:
+                errors = _on_workers(workers, folder, todo, report)
+        else:
+            errors = [
+                _train(run, job.parts, job.code, job.resume_words, report)
+                for run, job in todo.items()
+            ]
+    except InputError:
+        for run in todo:
+            if not has_trained(run):
+                empty(run)
+                run.rmdir()
+        raise
     return [error for error in errors if error]
 
 
@@ -57,12 +79,20 @@ def check_devices(devices: set[str], scheduler: str | None) -> None:
             check_device(device)
 
 
-def _on_workers(workers: Workers, todo: Todo, report: OnStatus) -> list[DivergedError | None]:
+def _on_workers(
+    workers: Workers, folder: Path, todo: Todo, report: OnStatus
+) -> list[DivergedError | None]:
     pending, errors = {}, {}
-    for run, (_, parts) in todo.items():
-        # A cluster's worker may share no disk with us, so the folder goes there and back.
-        job = (_on_a_copy, read_folder(run, math.inf)) if workers.scheduler else (_in_place, run)
-        pending[run] = workers.submit(in_own_process, *job, parts)
+    travelling = cache(lambda root: Travelling(root, leaving_out=folder.resolve()))
+    for run, job in todo.items():
+        if workers.scheduler:
+            # A cluster's worker may share no disk with us, so the folder goes there and back.
+            whereabouts = whereabouts_of(run, job.config.code, job.code, job.resume_words)
+            homes = {root: travelling(root) for root in whereabouts.roots}
+            work = _on_a_copy, read_folder(run, math.inf), job.parts, whereabouts, homes
+        else:
+            work = _in_place, run, job.parts, job.code, job.resume_words
+        pending[run] = workers.submit(in_own_process, *work)
     while pending:
         for run in list(pending)[: workers.count]:
             with suppress(OSError, ValueError):  # it is being written
@@ -82,26 +112,55 @@ def _on_workers(workers: Workers, todo: Todo, report: OnStatus) -> list[Diverged
     return [errors[run] for run in todo]
 
 
-def _train(run: Path, parts: Parts, on_status: OnStatus | None) -> DivergedError | None:
+def _train(
+    run: Path,
+    parts: Parts,
+    code: Choice | None,
+    resume_words: tuple[object, ...],
+    on_status: OnStatus | None,
+) -> DivergedError | None:
+    with locked(run):
+        whereabouts = whereabouts_of(run, read_config(run).code, code, resume_words)
+        return _train_with(run, parts, whereabouts, on_status)
+
+
+def _train_with(
+    run: Path, parts: Parts, whereabouts: Whereabouts, on_status: OnStatus | None
+) -> DivergedError | None:
     from .run import run_trainer
 
     try:
-        with locked(run), stopped_as(run):
-            run_trainer(run, read_config(run), parts, read_latest(run), on_status)
+        with stopped_as(run):
+            run_trainer(run, read_config(run), parts, read_latest(run), whereabouts, on_status)
     except DivergedError as error:
         return error
     return None
 
 
-def _in_place(run: Path, parts: Parts) -> tuple[Files, DivergedError | None]:
+def _in_place(
+    run: Path, parts: Parts, code: Choice | None, resume_words: tuple[object, ...]
+) -> tuple[Files, DivergedError | None]:
     def note(status: Status) -> None:
         (run / _PROGRESS).write_text(f"{status.progress} {status.steps}")
 
-    return {}, _train(run, parts, note)
+    return {}, _train(run, parts, code, resume_words, note)
 
 
-def _on_a_copy(files: Files, parts: Parts) -> tuple[Files, DivergedError | None]:
-    with scratch_folder() as run:
+def _on_a_copy(
+    files: Files, parts: Parts, whereabouts: Whereabouts, homes: dict[Path, Travelling]
+) -> tuple[Files, DivergedError | None]:
+    """It runs in the folder of the user's code, as an agent does."""
+    if homes:
+        os.chdir(next(iter(homes.values())).path)
+    here = whereabouts.moved({root: copy.path for root, copy in homes.items()})
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        run = Path(scratch)
         write_files(run, files)
-        error = _train(run, parts, None)
+        try:
+            error = _train_with(run, parts, here, None)
+        except InputError as failure:
+            message = str(failure)
+            for root, copy in homes.items():
+                message = message.replace(str(copy.path), str(root))
+            raise InputError(message) from None
         return read_folder(run, math.inf), error

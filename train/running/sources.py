@@ -1,167 +1,115 @@
-"""A user's network or trainer: importing it, and the copy of its source that a run keeps."""
+"""A run's copy of its user's modules: keeping it, and choosing between it and the originals."""
 
-import ast
-import importlib
-import inspect
-import os
-import re
-import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib.machinery import PathFinder
+import logging
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple
 
-from ...agents.faults import blamed
-from ...agents.loading.importing import import_file
-from ...agents.neural.checkpoint import LATEST, SOURCE
-from ...agents.workers.folders import MAX_BYTES, Files
+from ...agents.neural.stored_code import (
+    LATEST,
+    SOURCE,
+    Originals,
+    edited_and_gone,
+    read_originals,
+    write_originals,
+)
+from ...agents.workers.folders import Files
 from ...game import InputError
 from ...game.plumbing.errors import brief
-from ...game.plumbing.files import check_file, write_atomically
-from .notebooks import written_out
+from ...game.plumbing.files import write_atomically
+from ...game.plumbing.text import command_line, printable
+from .status import EditedCode
+from .user_code import Code, CodeName, Source, root_of
 
-_NAME = re.compile(r"(?:(?P<file>.+\.py)|(?P<module>\w+(?:\.\w+)*)):(?P<member>\w+)", re.IGNORECASE)
+Choice = Literal["original", "copy"]
+_log = logging.getLogger("crazy_eights")
 
-Code = str | Callable[..., Any]  # `file.py:Name`, `module:Name`, or the class or function itself
+
+class Whereabouts(NamedTuple):
+    """Where a training takes its user's code from."""
+
+    names: dict[str, Code]  # by the config's key
+    modules: Originals  # the files that it has trained with, or their copies
+    is_original: bool = True  # then the run's copy is kept up
+
+    @property
+    def roots(self) -> list[Path]:
+        """The folders from which the code is imported."""
+        places = (CodeName.of(code).where for code in self.names.values())
+        folders = [place.parent for place in places if isinstance(place, Path)]
+        folders += [root_of(file, name) for name, file in self.modules.items()]
+        return list(dict.fromkeys(folders))
+
+    def moved(self, new_roots: Mapping[Path, Path]) -> "Whereabouts":
+        """With each of `roots` in another place."""
+        names = {}
+        for key, code in self.names.items():
+            where, _ = name = CodeName.of(code)
+            names[key] = _moved(name, new_roots[where.parent]) if isinstance(where, Path) else code
+        modules = {
+            name: new_roots[root_of(file, name)] / name for name, file in self.modules.items()
+        }
+        return Whereabouts(names, modules, is_original=False)
 
 
-def _parsed(code: Code) -> tuple[Path | None, str, str]:
-    """Its file or its module, and its name there."""
-    if getattr(code, "__name__", "").isidentifier() and not isinstance(code, str):
-        is_loaded = hasattr(inspect.getmodule(code), "__users_file__")
-        return Path(inspect.getfile(code)) if is_loaded else None, code.__module__, code.__name__
-    if not (found := isinstance(code, str) and _NAME.fullmatch(code)):
-        raise InputError(
-            "give your code as file.py:Name, module:Name or the class or function itself, "
-            f"not {brief(code) if isinstance(code, str) else f'a {type(code).__name__} object'}"
+def whereabouts_of(
+    run: Path,
+    names: Mapping[str, Code],
+    choice: Choice | None,
+    resume_words: tuple[object, ...] = (),
+) -> Whereabouts:
+    """The originals if they are unchanged, and the copy if they are gone. Else the user chooses.
+
+    `resume_words` follow `--resume` in the commands that are then offered.
+    """
+    if choice not in (None, "original", "copy"):
+        raise InputError(f"--code is original or copy, not {brief(choice)}")
+    originals = read_originals(run)
+    edited, gone = edited_and_gone(run)
+    if edited and not choice:
+        resume = ("crazy-eights", "train", "--resume", *(resume_words or [run]), "--code")
+        raise EditedCode(
+            f"{', '.join(map(str, edited))} changed after {run} began to train with it.\n"
+            f"To go on with the edit: {command_line(*resume, 'original')}\n"
+            f"To go on with the copy: {command_line(*resume, 'copy')}\n"
+            'In Python, give resume code="original" or code="copy".'
         )
-    return Path(found["file"]) if found["file"] else None, found["module"], found["member"]
+    if choice == "original" or not (gone or (choice and originals)):
+        present = {name: file for name, file in originals.items() if file not in gone}
+        return Whereabouts(dict(names), present)
+    copy = (run / SOURCE).resolve()
+    if not choice:
+        _log.warning(printable(f"{gone[0]} is gone, so the copy in {run / SOURCE} is used."))
+    in_copy = {key: _moved(CodeName.of(code), copy) for key, code in names.items()}
+    return Whereabouts(dict(in_copy), {name: copy / name for name in originals}, is_original=False)
 
 
-def _root_of(module: str) -> Path | None:
-    """The folder from which it is imported; None if it is installed or in no file."""
-    top = module.partition(".")[0]
-    if top in ("__main__", "crazy_eights", *sys.stdlib_module_names):
-        return None
-    roots = (Path(entry).absolute() for entry in ("", *sys.path))
-    root = next((root for root in roots if PathFinder.find_spec(top, [str(root)])), None)
-    return None if not root or {"site-packages", "dist-packages"} & {*root.parts} else root
+def _moved(name: CodeName, folder: Path) -> str:
+    return str(folder / name.short) if isinstance(name.where, Path) else str(name)
 
 
-def name_in_copy(code: Code) -> str:
-    """Its name within a run's source folder. An installed module is not copied, and keeps its."""
-    file, module, member = _parsed(code)
-    if file:
-        return f"{file.name}:{member}"
-    if module == "__main__":
-        return f"{member}.py:{member}"
-    return f"{module.replace('.', '_')}.py:{member}" if _root_of(module) else f"{module}:{member}"
+def keep_sources(run: Path, sources: Mapping[str, Source], others: Originals) -> None:
+    """Bring the run's copy up to date. `others` stay listed, though they are not imported yet."""
+    new = {}
+    for name, (_, content) in sources.items():
+        copy = run / SOURCE / name
+        if not (copy.is_file() and copy.read_bytes() == content):
+            new[name] = content
+    write_files(run / SOURCE, new)
+    originals = others | {name: file for name, (file, _) in sources.items() if file}
+    if originals != read_originals(run):
+        write_originals(run, originals)
+    if new:
+        _log.warning(printable(f"Copied to {run / SOURCE}: {', '.join(sorted(new))}"))
 
 
-def is_missing(code: Code | None) -> bool:
-    return bool(code and (file := _parsed(code)[0]) and not file.exists())
-
-
-def located(name: str, folder: Path) -> str:
-    """A name from `name_in_copy`, for the copy in `folder`."""
-    return (folder / name).as_posix() if _parsed(name)[0] else name
-
-
-def files_of(*codes: Code) -> Files:
-    """What a run's source folder holds."""
-    files: Files = {}
-    for name, content in (item for code in codes for item in _files_of(code).items()):
-        if files.setdefault(name, content) != content:
-            raise InputError(f"the trainer and the network each have a {name}: rename one")
-    return files
-
-
-def _files_of(code: Code) -> Files:
-    """Its file, with the modules that it imports and the files that it names from its folder."""
-    file, module, member = _parsed(code)
-    files, main = {}, name_in_copy(code).rpartition(":")[0]
-    if file:
-        check_file(file, MAX_BYTES)
-        _add(files, file.parent, main, file.read_bytes())
-    elif module == "__main__":
-        _add(files, Path.cwd(), main, written_out(member).encode())
-    elif root := _root_of(module):
-        link = f"from {module} import {member}\n".encode()  # for a module in a package
-        _add(files, root, main, (root / main).read_bytes() if (root / main).is_file() else link)
-    return files
-
-
-def _add(files: Files, root: Path, name: str, content: bytes) -> None:
-    files[name] = content
-    if not name.lower().endswith(".py"):
-        return
-    with blamed(f"{name} could not be read"):
-        words = sorted(set(_paths_named(ast.parse(content, root / name))))
-    for folder in Path(name).parents:
-        for path in _matches(root / folder, words):
-            if (inner := path.relative_to(root).as_posix()) in files:
-                continue
-            if path.stat().st_size + sum(map(len, files.values())) > MAX_BYTES:
-                raise InputError(
-                    f"{name} names {path}, which would take the run's copy of the source past "
-                    f"{MAX_BYTES // 2**20} MiB: read that file by its absolute path"
-                )
-            _add(files, root, inner, path.read_bytes())
-
-
-def _paths_named(tree: ast.AST) -> Iterator[str]:
-    for node in ast.walk(tree):
-        match node:
-            case ast.alias(name=str(name)) | ast.ImportFrom(module=str(name)):
-                yield from (part + end for part in name.split(".") for end in ("", ".py"))
-            case ast.Constant(value=str(text)):
-                path = Path(text)  # but not a hidden one, such as .env, as the run may be shared
-                if path.parts and not path.anchor and all(part[0] != "." for part in path.parts):
-                    yield text
-
-
-def _matches(folder: Path, words: list[str]) -> Iterator[Path]:
-    """The files under `folder` whose whole path is made of these words."""
-    for word in words:
-        if os.path.isfile(folder / word):  # noqa: PTH113 (Path's raises on over-long names)
-            yield folder / word
-        elif os.path.isdir(folder / word) and not any(folder.glob(f"{word}-*.dist-info")):  # noqa: PTH112
-            yield from _matches(folder / word, [*words, "__init__.py"])
-
-
-@contextmanager
-def importing_from(folder: Path) -> Iterator[None]:
-    """Its modules are forgotten after the block, since another run's may have the same names."""
-    folder, known = folder.absolute(), set(sys.modules)
-    sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        new = sys.modules.keys() - known
-        for name in [name for name in new if _place_of(sys.modules[name]).is_relative_to(folder)]:
-            del sys.modules[name]
-
-
-def _place_of(module: Any) -> Path:
-    about = getattr(module, "__dict__", {})
-    return Path(about.get("__file__") or next(iter(about.get("__path__") or []), ""))
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """For trying a copy. An error names the user's files without it."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        try:
-            yield Path(scratch)
-        except InputError as error:
-            text = str(error).replace(f"{Path(scratch, SOURCE)}{os.sep}", "")
-            if "FileNotFoundError" in text or "ModuleNotFoundError" in text:
-                text += "; a run has a copy of what your code imports or names from its own folder"
-            raise InputError(text) from error
+def share_sources(sweep: Path, run: Path) -> None:
+    """Give a run the copy that its sweep began with, so that an edit in between is noticed."""
+    if originals := read_originals(sweep):
+        copies = (sweep / SOURCE).rglob("*.py")
+        files = {path.relative_to(sweep).as_posix(): path.read_bytes() for path in copies}
+        write_files(run, files)
+        write_originals(run, originals)
 
 
 def write_files(folder: Path, files: Files) -> None:
@@ -169,15 +117,3 @@ def write_files(folder: Path, files: Files) -> None:
     for name in sorted(files, key=lambda name: name == LATEST):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / name, files[name])
-
-
-def load(code: Code, copy: Path) -> Any:
-    """The class or function. A name leads to the copy, within `importing_from` that."""
-    if not isinstance(code, str):
-        return code
-    file, name, member = _parsed(located(name_in_copy(code), copy))
-    with blamed(f"{file.name if file else name} could not be read"):
-        module = import_file(file) if file else importlib.import_module(name)
-    if not callable(found := getattr(module, member, None)):
-        raise InputError(f"{file or name} has no class or function {member}")
-    return found

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...agents.neural.checkpoint import LATEST
+from ...game import InputError
 
 
 class Status(NamedTuple):
@@ -29,6 +30,10 @@ class DivergedError(ArithmeticError):
             f"training stopped at step {self.steps:,}, because {self.cause}. "
             f"{self.folder / LATEST} is the last good checkpoint; a lower learning_rate may help"
         )
+
+
+class EditedCode(InputError):
+    """A file that a run has trained with is no longer as it was. The message has several lines."""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...agents.neural.checkpoint import Counters
+from ...agents.neural.checkpoint import LATEST, Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import whole_number
 from ...game.rules import RULE_KEYS
@@ -19,17 +19,19 @@ from .folder import (
     describe_job,
     is_run,
     locked,
-    new_folder,
     read_about,
     read_config,
     read_latest,
     save_config,
 )
-from .launch import checked_parts, commit_to, extended, stopped_as
-from .side_by_side import check_devices, train_all
+from .launch import checked_parts, commit_to, extended, resume_words, stopped_as
+from .side_by_side import Job, check_devices, train_all
+from .sources import Choice, keep_sources, share_sources, whereabouts_of
 from .status import DivergedError, OnStatus
+from .user_code import Source, UserModules
 
 _LONGEST_NAME = 80
+_SECONDS_WORTH_KEEPING = 30
 
 
 class Setting(NamedTuple):
@@ -90,25 +92,45 @@ def train_sweep(
 ) -> Sweep:
     """Train into `out/SETTING/seed-N`, or with one setting into `out/seed-N`."""
     seeds = whole_number("seeds", seeds, 1, MAX_RUNS // len(settings))
+    sources = []
     for values, config in settings:
         try:
             last = config.changed(seed=config.seed + seeds - 1)
-            checked_parts(_as_tried_here(last, scheduler), None)
+            checked_parts(_as_checked_here(last, scheduler), None)
+            sources.append(_sources_of(config))
         except InputError as error:
             raise InputError(f"with {label_of(values)}: {error}") if values else error from None
     check_devices({setting.config.device for setting in settings}, scheduler)
     first = settings[0].config
-    folder = new_folder(first) if out is None else Path(out)
-    with claimed(folder):
-        if len(settings) == 1:
-            describe_job(folder, first, seeds=seeds, **job)
-        else:
-            named = dict(zip(_folder_names(settings), settings, strict=True))
-            for name, setting in named.items():
-                describe_job(folder / name, setting.config, seeds=seeds, **job)
-            values = {name: setting.values for name, setting in named.items()}
+    with claimed(out, first, _has_a_finished_run) as folder:
+        names = _folder_names(settings) if len(settings) > 1 else ["."]
+        for name, setting, own in zip(names, settings, sources, strict=True):
+            describe_job(folder / name, setting.config, seeds=seeds, **job)
+            keep_sources(folder / name, own, {})
+        if len(settings) > 1:
+            values = {name: setting.values for name, setting in zip(names, settings, strict=True)}
             describe_job(folder, first, settings=values, **job)
         return _finish(folder, scheduler, on_status)
+
+
+def _sources_of(config: Config) -> dict[str, Source]:
+    """Importing the user's code shows its mistakes before any run starts."""
+    with UserModules() as modules:
+        for code in config.code.values():
+            modules.load(code)
+        return dict(modules.sources())
+
+
+def _has_a_finished_run(sweep: Path) -> bool:
+    """Or one that has trained for long. Without either, a failed sweep is begun anew."""
+    for latest in sweep.rglob(LATEST):
+        spent = Checkpoint.load(latest).counters
+        if (
+            spent.seconds > _SECONDS_WORTH_KEEPING
+            or read_config(latest.parent).progress(spent) >= 1
+        ):
+            return True
+    return False
 
 
 def resume_sweep(
@@ -145,7 +167,11 @@ def _folder_names(settings: Sequence[Setting]) -> list[str]:
 
 
 def _finish(
-    folder: Path, scheduler: str | None, on_status: OnStatus | None, **changes: Any
+    folder: Path,
+    scheduler: str | None,
+    on_status: OnStatus | None,
+    code: Choice | None = None,
+    **changes: Any,
 ) -> Sweep:
     with stopped_as(folder):
         configs, todo = {}, {}
@@ -153,15 +179,18 @@ def _finish(
             for run, seed in runs_in(seed_folder).items():
                 if not is_run(run):
                     config = read_config(seed_folder).changed(seed=seed)
+                    share_sources(seed_folder, run)
                     describe_job(run, config, games=read_about(seed_folder).games)
                 latest = read_latest(run)
                 spent = latest.counters if latest else Counters()
                 config = configs[run] = _with_more(run, spent, **changes)
                 if config.progress(spent) < 1:
-                    here = _as_tried_here(config, scheduler)
-                    parts = checked_parts(here, latest) if latest else here.load_parts(None)
-                    todo[run] = config, parts
-        check_devices({config.device for config, _ in todo.values()}, scheduler)
+                    words = resume_words(folder, scheduler=scheduler, **changes)
+                    whereabouts = whereabouts_of(run, config.code, code, words)
+                    parts = checked_parts(_as_checked_here(config, scheduler), latest)
+                    code_here = code if whereabouts.is_original else "copy"
+                    todo[run] = Job(config, parts, code_here, resume_words(folder))
+        check_devices({job.config.device for job in todo.values()}, scheduler)
         for run, config in configs.items():
             if run in todo:
                 commit_to(run, config)
@@ -189,6 +218,6 @@ def _with_more(
     return extended(more, config.minutes or spent.seconds / 60, config.steps or spent.steps)
 
 
-def _as_tried_here(config: Config, scheduler: str | None) -> Config:
+def _as_checked_here(config: Config, scheduler: str | None) -> Config:
     """A cluster's workers may have a device that this machine lacks."""
     return config.changed(device="cpu") if scheduler else config

@@ -1,5 +1,7 @@
 """Torch's settings, and a trainer's state as tensors for a checkpoint."""
 
+import os
+import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,8 +27,42 @@ def check_device(device: str, where: str = "here") -> None:
         ) from None
 
 
+class _ThisProcess:
+    training = threading.RLock()
+    has_used_openmp = False
+    openmp_is_broken = False  # its threads do not survive a fork, and it would wait for them
+
+    @classmethod
+    def after_fork(cls) -> None:
+        cls.training, cls.openmp_is_broken = threading.RLock(), cls.has_used_openmp
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_ThisProcess.after_fork)
+
+
+@contextmanager
+def one_training_at_a_time() -> Iterator[None]:
+    training = _ThisProcess.training
+    if not training.acquire(blocking=False):
+        raise InputError(
+            "another thread of this process is training. Threads share the random generators, so "
+            "the two would change each other's weights: use processes, or one thread (n_jobs=1)"
+        )
+    try:
+        yield
+    finally:
+        training.release()
+
+
 @contextmanager
 def torch_threads(threads: int) -> Iterator[None]:
+    if threads > 1 and _ThisProcess.openmp_is_broken:
+        raise InputError(
+            "this process was forked after a training, and torch's threads would hang in it. "
+            'Start it with multiprocessing.get_context("spawn"), or train with threads=1'
+        )
+    _ThisProcess.has_used_openmp |= threads > 1
     usual = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:

@@ -2,11 +2,11 @@
 
 from .games import Games, play_out
 from .levels.agents import Easy, Expert, Hard, Medium
+from .master import Master
 from .names import make_agent
 from .neural.champion import Champion
-from .neural.features import candidate_features, feature_names, move_features
+from .neural.features.moves import candidate_features, feature_names, move_features
 from .protocols import Adviser, Agent, BatchAgent
-from .search.master import Master
 
 __all__ = [
     "Adviser",

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..game.cards import NAME_SUIT, SUIT_CHOICES
-from ..game.plumbing.bits import lowest
+from ..game.plumbing.bits import lowest, widened
 from ..game.plumbing.compiled import inlined
 from ..game.plumbing.structs import struct
 from ..game.state import PublicState
@@ -23,7 +23,7 @@ NO_ACTION = -1
 @inlined
 def candidates_among(public: PublicState, choices: int) -> int:
     wild = public.rules.wild
-    return choices & ~wild | SUIT_CHOICES if choices & wild else choices
+    return (choices & ~wild) | SUIT_CHOICES if choices & wild else choices
 
 
 @inlined
@@ -41,7 +41,8 @@ def first_action(public: PublicState, hand: int, candidate: int) -> int:
 def begin_move(plan: Plan, public: PublicState, hand: int, candidate: int) -> int:
     """The candidate's first action. Any second one goes into the plan."""
     if needs_wild_card(public, candidate):
-        plan.action, plan.after_plays = candidate, public.plays + 1
+        plan.action = candidate
+        plan.after_plays = public.plays + 1
     return first_action(public, hand, candidate)
 
 
@@ -50,4 +51,4 @@ def finish_move(plan: Plan, public: PublicState) -> Any:
     """The suit that was chosen with the wild card just played, or NO_ACTION."""
     is_due = public.naming_suit and plan.after_plays == public.plays
     plan.after_plays = 0
-    return plan.action + 0 if is_due else NO_ACTION
+    return widened(plan.action) if is_due else NO_ACTION

@@ -67,9 +67,11 @@ def has_method(agent: object, method: str) -> bool:
 
 
 def _depth(agent: object, name: str) -> float:
-    owners = (agent, *type(agent).__mro__)
-    depths = (at for at, owner in enumerate(owners) if getattr(owner, "__dict__", {}).get(name))
-    return next(depths, math.inf)
+    """How far up from the object itself the attribute is defined."""
+    for depth, owner in enumerate((agent, *type(agent).__mro__)):
+        if getattr(owner, "__dict__", {}).get(name):
+            return depth
+    return math.inf
 
 
 def is_agent(agent: object) -> bool:

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from ..game import InputError, Rules, View, Views
 from ..game.plumbing.streams import check_seed
 from ..game.plumbing.structs import Integers
+from .agent_name import SAMPLED
+from .master import Master
 from .protocols import Reads, Traits, check_turn, policy_of, traits_of
-from .search.master import Master
-
-SAMPLED, SEARCH = PREFIXES = "sampled:", "search:"
 
 
 class Sampled:

@@ -7,15 +7,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..agents.files.file_agent import Limits
 from ..agents.levels.agents import LEVELS
-from ..agents.loading.file_agent import Limits
 from ..agents.names import THE_LEVELS, AgentLike, named_player
-from ..agents.players import Player
-from ..agents.workers.pool import Workers
+from ..agents.running.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
+from ..jobs.pool import Workers
 from .playing.entrants import MEMORY_GB, MOVE_SECONDS, admit
 from .playing.match import Match, Outcome, seconds_per_move
 from .playing.schedule import Progress, play_matches
@@ -62,12 +62,14 @@ def evaluate(
     seed = check_seed(seed)
     _first_deals(games, precision, Rules())
     sides = [agent] if compare is None else [agent, compare]
-    pool, limits = Workers(workers, scheduler), Limits(move_seconds, memory_gb)
+    pool = Workers(workers, scheduler)
+    limits = Limits(move_seconds, memory_gb)
     players = [named_player(name) for name in (*sides, *names)]
 
     with pool:
         field = admit(pool, players, rules, limits, transfer, _stop, deciding=1)
-        agents, opponents = tuple(field.players[: len(sides)]), field.players[len(sides) :]
+        agents = tuple(field.players[: len(sides)])
+        opponents = field.players[len(sides) :]
         matches = [
             Match(
                 field.rules,
@@ -120,7 +122,8 @@ def _play(
             if failure:
                 raise failure
             if progress:
-                games, done = match.rules.players * len(match.agents), outcomes[match].lead.deals
+                games = match.rules.players * len(match.agents)
+                done = outcomes[match].lead.deals
                 progress(f"against {match.opponent.name}", done * games, plan[match].stop * games)
         plan = {m: more for m in plan if (more := _further_deals(m, outcomes[m], precision))}
     return outcomes
@@ -129,7 +132,8 @@ def _play(
 def _further_deals(match: Match, outcome: Outcome, precision: float | None) -> range:
     """Stopping looks at the margin alone, never at who leads."""
     result, comparison = _measured(match, outcome)
-    margin, done = (comparison or result).margin, result.deals
+    margin = (comparison or result).margin
+    done = result.deals
     if precision is None or margin <= precision:
         return range(0)
     # At most tenfold, as few deals can overstate the margin.

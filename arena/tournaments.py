@@ -7,15 +7,16 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from ..agents.faults import AgentError, Fault, FaultError
-from ..agents.loading.file_agent import FileAgent, FilePlayer, Limits
-from ..agents.loading.hand_ins import FolderTooLarge, HandIn
+from ..agents.faults import AgentError
+from ..agents.files.file_agent import Limits
+from ..agents.files.hand_ins import FolderTooLarge
 from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for
-from ..agents.players import Player
-from ..agents.workers.pool import Workers
+from ..agents.running.players import Player
 from ..game import InputError, Rules
+from ..game.plumbing.faults import Fault, FaultError
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
+from ..jobs.pool import Workers
 from .evaluation import DEFAULT_GAMES, deals_for
 from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, OnFailure, admit
 from .playing.match import Match, Outcome, seconds_per_move
@@ -60,9 +61,11 @@ def tournament(
     if not 2 <= len(names) <= MAX_AGENTS:
         raise InputError(f"a tournament needs a list of 2 to {MAX_AGENTS} agents")
     # Bad settings are refused before any writing.
-    seed, announce = check_seed(seed), announce or _say_nothing
+    seed = check_seed(seed)
+    announce = announce or _say_nothing
     deals_for(games, Rules() if isinstance(rules, Mapping) else rules_for(rules, []))
-    pool, limits = Workers(workers, scheduler), Limits(move_seconds, memory_gb)
+    pool = Workers(workers, scheduler)
+    limits = Limits(move_seconds, memory_gb)
     if drop and not (resume and out):
         raise InputError(
             "--drop removes an entrant from the results in --out, so it needs --resume"
@@ -125,19 +128,12 @@ def _entered(names: list[AgentLike], refuse: OnFailure) -> tuple[list[str], list
 def _with_private_folders(
     players: list[Player], refuse: OnFailure, cleanup: ExitStack
 ) -> list[Player]:
-    """An entrant that is a folder plays from copies of that folder as it is now."""
     entered = []
     for player in players:
-        if isinstance(player, FilePlayer) and player.agent.user_class.is_folder:
-            user_class = player.agent.user_class
-            try:
-                hand_in = HandIn.of(user_class.folder)
-            except FolderTooLarge as error:
-                refuse(player.name, error)
-                continue
-            cleanup.callback(hand_in.discard)
-            player = replace(player, agent=FileAgent(user_class, Limits(), hand_in=hand_in))
-        entered.append(player)
+        try:
+            entered.append(player.handed_in(cleanup))
+        except FolderTooLarge as error:
+            refuse(player.name, error)
     return entered
 
 
@@ -170,13 +166,15 @@ def _result(
     all_names: list[str],
     not_admitted: dict[str, Exception],
 ) -> Tournament:
-    outcomes, faults = pairings.counted(), not_admitted | pairings.withdrawn
+    outcomes = pairings.counted()
+    faults = not_admitted | pairings.withdrawn
     names = [player.name for player in pairings.players if outcomes and player.name not in faults]
     index = {name: at for at, name in enumerate(names)}
     played = _tallies(outcomes, both_ways=False)
     by_index = {(index[agent], index[other]): tally for (agent, other), tally in played.items()}
     ratings = sorted(rate(names, by_index, index.get("easy")) if played else [], key=ranking_key)
-    ranked, tallies = [rating.agent for rating in ratings], _tallies(outcomes, both_ways=True)
+    ranked = [rating.agent for rating in ratings]
+    tallies = _tallies(outcomes, both_ways=True)
     rows = {a: {b: tallies[a, b] for b in ranked if b != a} for a in ranked}
     return Tournament(
         field.rules,

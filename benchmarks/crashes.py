@@ -10,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from crazy_eights.agents.neural.checkpoint import LATEST, Checkpoint
+from crazy_eights.agents.agent_name import LATEST
+from crazy_eights.agents.neural.checkpoint import Checkpoint
 
 from timing import COMMAND
 

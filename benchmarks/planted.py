@@ -14,11 +14,11 @@ import typer
 from timing import print_table
 
 ROOT = Path(__file__).parent.parent
-FOLDERS = ("agents", "arena", "cli", "configs", "envs", "game", "play", "train")
+FOLDERS = ("agents", "arena", "cli", "configs", "envs", "game", "jobs", "play", "train")
 
 # The file, its right text, the wrong one, and the test files of that part.
 ERRORS = [
-    ("agents/search/master.py", "rewards - rewards[is_favourite[moves]][decisions]", "rewards[is_favourite[moves]][decisions] - rewards", "search"),
+    ("agents/search/improvement.py", "rewards - rewards[is_favourite[moves]][decisions]", "rewards[is_favourite[moves]][decisions] - rewards", "search"),
     ("train/selfplay.py", "torch.min(ratio * advantages, clipped * advantages)", "(ratio * advantages)", "ppo_maths"),
     ("train/selfplay.py", "- entropy_bonus", "+ entropy_bonus", "ppo_maths"),
     ("train/experience.py", "+ gae_lambda * error", "+ (1 - gae_lambda) * error", "ppo_maths"),
@@ -32,13 +32,13 @@ ERRORS = [
     ("agents/levels/heuristics.py", "stuck_suit[seat_after(public, public.mover)]", "stuck_suit[(public.mover + 1) % public.rules.players]", "levels"),
     ("agents/levels/expert.py", "            search.stream.position = tie_breaks\n", "", "stored"),
     ("agents/search/estimates.py", "(rewards * (players - 1) + 1) / players", "(rewards + 1) / 2", "estimates"),
-    ("agents/neural/roles.py", "scratch.me - after.direction", "scratch.me + after.direction", "features stored"),
-    ("agents/neural/endings.py", "ahead += theirs < mine", "ahead += theirs > mine", "features"),
+    ("agents/neural/features/roles.py", "scratch.me - after.direction", "scratch.me + after.direction", "features stored"),
+    ("agents/neural/features/endings.py", "ahead += theirs < mine", "ahead += theirs > mine", "features"),
     ("train/experience.py", "decision.q_value if np.isnan(following)", "0.0 if np.isnan(following)", "ppo_maths"),
     ("game/plumbing/parts.py", "(part * size // parts for", "(part * (size // parts) for", "batch_env"),
     ("agents/search/opponents.py", "sharpness[row]) / luck", "sharpness[row]) * luck", "search"),
     ("agents/search/opponents.py", "weights[rows[at], model] *=", "weights[rows[at], model] +=", "search"),
-    ("agents/search/master.py", "-_REWARD_PER_GAP * gaps", "_REWARD_PER_GAP * gaps", "search"),
+    ("agents/search/improvement.py", "-_REWARD_PER_GAP * gaps", "_REWARD_PER_GAP * gaps", "search"),
     ("train/experience.py", 'decisions["lambda_return"] - decisions["value"]', 'decisions["lambda_return"] - decisions["q_value"]', "ppo_maths"),
     ("train/muon.py", 'matrix.grad.lerp(state["momentum"], _MOMENTUM)', 'state["momentum"]', "ppo_maths"),
     ("train/selfplay.py", "            module.zero_grad()\n", "", "ppo_maths"),
@@ -46,36 +46,36 @@ ERRORS = [
     ("arena/statistics/tally.py", "(self.deals - 1))", "self.deals)", "statistics"),
     ("arena/statistics/intervals.py", "centre = (rate + pull / 2)", "centre = (rate + pull)", "statistics"),
     ("arena/playing/match.py", "seat_seeds(seeds, seats, seat)", "seat_seeds(seeds, seats, 0)", "stored"),
-    ("agents/search/master.py", "play_moves(self.network, self._model.agent, deals", "play_moves(self.network, self.network, deals", "search"),
+    ("agents/search/improvement.py", "play_moves(self.network, self._model.agent, deals", "play_moves(self.network, self.network, deals", "search"),
     ("agents/search/play_outs.py", "np.where(is_mine, GREEDY, sharpness[playing])", "np.where(is_mine, sharpness[playing], GREEDY)", "search"),
     ("agents/estimates.py", "np.bincount(hands, leads - leads.mean())", "leads - leads.mean()", "estimates"),
     ("agents/search/opponents.py", "(4.0, 0.5, 0.0), (0.3, 0.3, 0.4)", "(4.0, 0.5, 0.5), (0.3, 0.3, 0.4)", "estimates"),
-    ("agents/search/master.py", "sums[rows] += weight * mean", "sums[rows] += weight**2 * mean", "search"),
-    ("agents/search/master.py", "_TWICE_AS_DEEP_BELOW_STOCK, 1, 2)", "_TWICE_AS_DEEP_BELOW_STOCK, 1, 3)", "search"),
+    ("agents/search/improvement.py", "sums[rows] += weight * mean", "sums[rows] += weight**2 * mean", "search"),
+    ("agents/search/improvement.py", "_TWICE_AS_DEEP_BELOW_STOCK, 1, 2)", "_TWICE_AS_DEEP_BELOW_STOCK, 1, 3)", "search"),
     ("agents/search/play_outs.py", "is_mine & ~views.action_mask()[:, NAME_SUIT]", "is_mine", "search"),
     ("train/running/folder.py", ', *folder.glob(f"{SNAPSHOTS}/.*.partial"))', ",)", "ordinary_input"),
-    ("agents/games.py", "        _seed_seats(self._runner.games)\n", "", "games"),
-    ("agents/past_choices.py", "replay[at + 1].clues, seat", "replay[at].clues, seat", "games"),
-    ("agents/sure_wins.py", "keepdims=True), 1\n", "keepdims=True), value[rows]\n", "estimates"),
+    ("agents/running/batch.py", "        _seed_seats(self._runner.games)\n", "", "games"),
+    ("agents/running/past_choices.py", "replay[at + 1].clues, seat", "replay[at].clues, seat", "games"),
+    ("agents/neural/sure_wins.py", "        value[rows] = 1\n", "", "estimates"),
     ("train/selfplay.py", "updates % config.past_self_every == 0", "updates == config.past_self_every", "training"),
     ("train/learner.py", 'by_points=self._config.reward == "points"', "by_points=False", "move_net"),
     ("train/sb3.py", "run.opponents, reward=config.reward)", "run.opponents)", "sb3"),
     ("train/running/run.py", "            seed_everything(self.seed, self.config.device)\n", "", "own_trainer"),
     ("train/running/recorder.py", "Purpose.MONITORING", "Purpose.EVALUATION", "training"),
     ("train/exploit.py", "network=trained.agent, opponent=known)", "network=trained.agent)", "training"),
-    ("agents/loading/host.py", "        _seed_global_generators(int(seat_seeds_of(views)[0]) % 2**32)\n", "", "user_classes"),
-    ("agents/loading/file_agent.py", "(self.user_class, self.limits, self._profile", "(self.user_class, Limits(), self._profile", "user_classes"),
+    ("agents/files/host.py", "        _seed_global_generators(int(seat_seeds_of(views)[0]) % 2**32)\n", "", "user_classes"),
+    ("agents/files/file_agent.py", "(self.user_class, self.limits, self._profile", "(self.user_class, Limits(), self._profile", "user_classes"),
     ("arena/evaluation.py", "(comparison or result).margin", "result.margin", "arena"),
     ("arena/playing/saved_pairings.py", "[played, deals]", "[played]", "grading"),
     ("envs/batch.py", "opponent, reward, threads=threads", 'opponent, "win", threads=threads', "batch_env"),
     ("envs/gym_vector.py", "        self._to_reset[rows] = False\n", "", "vector_envs"),
-    ("agents/neural/features.py", "past.choices[opponent, suit, kind]", "past.choices[scratch.me, suit, kind]", "features"),
+    ("agents/neural/features/moves.py", "past.choices[opponent, suit, kind]", "past.choices[scratch.me, suit, kind]", "features"),
     ("game/public_moves.py", '        self.public["returned_wilds"] = as_set(turned[:-1])\n', "", "positions"),
     ("agents/search/play_outs.py", "= values[is_leaf]", "= -values[is_leaf]", "search"),
     ("agents/search/opponents.py", "games.past_choices(seats, model.choices)", "games.past_choices(seats, 0)", "search"),
     ("train/selfplay.py", "            torch.nn.utils.clip_grad_norm_(module.parameters(), config.max_grad_norm)\n", "", "ppo_maths"),
     ("train/selfplay.py", "config.entropy_weight(progress)", "config.entropy_weight(0)", "ppo_maths"),
-    ("agents/neural/endings.py", "i_cannot_go_out = count(hand) > rounds_left", "i_cannot_go_out = count(hand) <= rounds_left", "features"),
+    ("agents/neural/features/endings.py", "i_cannot_go_out = count(hand) > rounds_left", "i_cannot_go_out = count(hand) <= rounds_left", "features"),
 ]  # fmt: skip
 
 
@@ -83,7 +83,7 @@ def is_caught(package: Path, file: str, right: str, wrong: str, tests: str) -> b
     path, source = package / file, (ROOT / file).read_text(encoding="utf-8")
     assert source.count(right) == 1, (file, right)
     path.write_text(source.replace(right, wrong), encoding="utf-8")
-    files = [ROOT / "tests" / f"test_{name}.py" for name in tests.split()]
+    files = [next(ROOT.glob(f"tests/*/test_{name}.py")) for name in tests.split()]
     settings = {"PYTHONPATH": str(package.parent), "NUMBA_CACHE_DIR": str(package.parent / "cache")}
     command = [
         sys.executable,

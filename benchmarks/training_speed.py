@@ -13,7 +13,8 @@ import torch
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from crazy_eights.agents import Champion, candidate_features
-from crazy_eights.agents.neural.checkpoint import LATEST, Checkpoint
+from crazy_eights.agents.agent_name import LATEST
+from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.envs import BatchEnv, make_vec_env
 from crazy_eights.train import MoveNet, load_config, train
 from crazy_eights.train.running.status import Status

@@ -46,7 +46,8 @@ def _show_responses(responses: Responses) -> None:
         )
         for kind, result in results.items()
     ]
-    best, evaluation = results[responses.strongest], responses.evaluations[responses.strongest]
+    best = results[responses.strongest]
+    evaluation = responses.evaluations[responses.strongest]
     show_table(f"Against {best.opponent}", ("response", "games", "win rate", "95% interval"), rows)
     print(f"The strongest response is the {responses.strongest} one, {evaluation.agent}.")
     print(f"A best response wins at least {best.ci95[0]:.1%} (95%).", end=" ")

@@ -40,7 +40,8 @@ def evaluate(
 ) -> None:
     """Measure an agent's win rates, playing every deal from every seat."""
     from .. import arena
-    from ..agents.names import THE_LEVELS, split_names
+    from ..agents.agent_name import split_names
+    from ..agents.names import THE_LEVELS
     from .progress import reporting
     from .tables import show_evaluation
 

@@ -3,9 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from ..agents.faults import MachineError
 from ..arena import AgentError
 from ..game import InputError
+from ..game.plumbing.faults import MachineError
 from ..game.plumbing.text import command_line, printable
 from ..train.running.status import DivergedError, EditedCode
 

@@ -71,4 +71,4 @@ def _watch(listener: socket.socket, is_over: threading.Event) -> None:
 def _is_compiling() -> bool:
     # Not imported here, since --help loads this file and must not wait for Numba.
     compiled = sys.modules.get("crazy_eights.game.plumbing.compiled")
-    return getattr(compiled, "is_compiling", bool)()
+    return compiled is not None and hasattr(compiled, "is_compiling") and compiled.is_compiling()

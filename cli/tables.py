@@ -58,7 +58,8 @@ def show_tournament(tournament: Tournament) -> None:
 
 
 def _show_ratings(tournament: Tournament) -> None:
-    times, width = tournament.seconds_per_move, len(str(len(tournament.ratings)))
+    times = tournament.seconds_per_move
+    width = len(str(len(tournament.ratings)))
     has_matrix = len(tournament.matrix) <= _LARGEST_MATRIX
     rows = [
         (

@@ -15,7 +15,7 @@ _SOME_WITHDRAWN = 3
 
 @contextmanager
 def _goes_on_later() -> Iterator[None]:
-    from ..agents.faults import MachineError
+    from ..game.plumbing.faults import MachineError
 
     try:
         yield

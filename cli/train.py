@@ -104,7 +104,10 @@ def train(
         print(f"Saved in {job.folder}", file=sys.stderr)
         games = next(n for n in (games, read_about(job.folder).games, _GAMES) if n is not None)
         results, show = close_job(job, games, scheduler=scheduler, progress=reporter.games)
-    print(json.dumps(results)) if as_json else show()
+    if as_json:
+        print(json.dumps(results))
+    else:
+        show()
     for error in job.diverged:
         print(f"Error: {error}", file=sys.stderr)
     if job.diverged:

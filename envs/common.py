@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ..agents.loading.sb3_zip import TRAINED_ON, label_of
+from ..agents.neural.torch.sb3_zip import TRAINED_ON, label_of
 from ..game import ACTIONS, InputError, Rules, action_name, observation_size
 from ..game.engine import POINTS_PER_REWARD
 from ..game.game import check_deck

@@ -101,7 +101,8 @@ class raw_env(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
-        game, agent = self._game or self.game, self.agent_selection
+        game = self._game or self.game
+        agent = self.agent_selection
         # A wrapper may end a player's game too, as a limit on moves does.
         if self._finished or self.truncations.get(agent, True) or self.terminations[agent]:
             if action is not None or not self.agents:

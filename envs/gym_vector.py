@@ -33,11 +33,13 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **rule_changes: Any,
     ) -> None:
-        if autoreset_mode not in (*AutoresetMode, *(modes := [m.value for m in AutoresetMode])):
+        modes = [mode.value for mode in AutoresetMode]
+        if autoreset_mode not in (*AutoresetMode, *modes):
             raise InputError(f"autoreset_mode is {', '.join(modes)}, not {brief(autoreset_mode)}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.rules, self.render_mode = Rules.load(rules, **rule_changes), render_mode
+        self.rules = Rules.load(rules, **rule_changes)
+        self.render_mode = render_mode
         self._envs = single_learner_envs(num_envs, self.rules, opponent, reward)
         self._singles = SingleEnvs(self._envs, render_mode)
         self.num_envs = len(self._envs.rows)
@@ -78,8 +80,10 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Floats, Any, Flags, Flags, Info]:
         envs, rows, resting = self._envs, self._envs.rows, self._to_reset
-        actions, moving = envs.checked(actions), rows[~resting]
-        rewards, (done, forfeits) = np.zeros(len(rows)), np.zeros((2, len(rows)), bool)
+        actions = envs.checked(actions)
+        moving = rows[~resting]
+        rewards = np.zeros(len(rows))
+        (done, forfeits) = np.zeros((2, len(rows)), bool)
         outcome = envs.play_or_forfeit(moving, actions[moving])
         rewards[moving], done[moving], forfeits[moving] = outcome
         info = {"illegal_action": forfeits, "_illegal_action": forfeits} if forfeits.any() else {}
@@ -93,7 +97,8 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
         return observations, rewards, done, np.zeros(len(rows), bool), info
 
     def _final(self, done: Flags, info: Info) -> Info:
-        ended, observations = self._envs.rows[done], np.full(self.num_envs, None)
+        ended = self._envs.rows[done]
+        observations = np.full(self.num_envs, None)
         for row, last in zip(ended, self._envs.views(ended).observation(), strict=True):
             observations[row] = last
         masks = self.action_masks().view(np.int8) * done[:, None]
@@ -104,7 +109,8 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
     def _observe(self, info: Info) -> tuple[Floats, Info]:
         if self.render_mode == "human":
             self.render()
-        masks, everywhere = self.action_masks().view(np.int8), np.ones(self.num_envs, bool)
+        masks = self.action_masks().view(np.int8)
+        everywhere = np.ones(self.num_envs, bool)
         observations = self._envs.views(self._envs.rows).observation()
         return observations, info | {"action_mask": masks, "_action_mask": everywhere}
 

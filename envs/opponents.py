@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.names import AgentLike, as_built_in, make_player
-from ..agents.players import Player
+from ..agents.agent_name import as_built_in
+from ..agents.names import AgentLike, make_player
+from ..agents.running.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.compiled import inlined
 from ..game.plumbing.errors import brief
@@ -29,7 +30,8 @@ def read_opponents(opponents: Opponents, rules: Rules) -> tuple[list[Player], ND
     """
     names: list[Any]
     if isinstance(opponents, Mapping):
-        names, weights = list(opponents), list(opponents.values())
+        names = list(opponents)
+        weights = list(opponents.values())
     else:
         names = list(opponents) if isinstance(opponents, list | tuple | np.ndarray) else [opponents]
         weights = [1.0] * len(names)

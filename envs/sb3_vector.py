@@ -35,7 +35,8 @@ class CrazyEightsVecEnv(VecEnv):
         render_mode: str | None = None,
         **rule_changes: Any,
     ) -> None:
-        self.rules, self.render_mode = Rules.load(rules, **rule_changes), render_mode
+        self.rules = Rules.load(rules, **rule_changes)
+        self.render_mode = render_mode
         self._envs = single_learner_envs(n_envs, self.rules, opponent, reward)
         self._singles = SingleEnvs(self._envs, render_mode)
         self._actions: Integers | None = None

@@ -44,7 +44,9 @@ class CrazyEightsEnv(gymnasium.Env[Floats, Any]):
         self.render_mode = check_render_mode(render_mode)
         self.observation_space = observation_box(self.rules, envs.reward)
         self.action_space = action_space(self.rules, envs.reward)
-        self._envs, self._row, self._rows = envs, row, np.array([row])
+        self._envs = envs
+        self._row = row
+        self._rows = np.array([row])
 
     @property
     def game(self) -> Game:
@@ -95,7 +97,8 @@ class SingleEnvs(dict[int, CrazyEightsEnv]):
     """A vector env's games as single envs, each made when it is first asked for."""
 
     def __init__(self, envs: SubEnvs, render_mode: str | None) -> None:
-        self._envs, self._render_mode = envs, check_render_mode(render_mode)
+        self._envs = envs
+        self._render_mode = check_render_mode(render_mode)
 
     def __missing__(self, index: int) -> CrazyEightsEnv:
         row = range(len(self._envs.rows))[index]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ..agents.candidates import NO_ACTION
 from ..agents.protocols import Reads, as_actions
-from ..agents.runner import Runner
-from ..agents.runner_kernels import NOBODY, deal_one, look_at, play_on, seat_one
+from ..agents.running.kernels import NOBODY, deal_one, look_at, play_on, seat_one
+from ..agents.running.runner import NO_NUMBERS, Runner
 from ..game import PASS, IllegalActionError, InputError, Rules, Views
 from ..game.cards import ACTIONS
 from ..game.events import Events
@@ -58,7 +58,8 @@ class SubEnvs:
         threads: int = 1,
     ) -> None:
         size = whole_number("n_envs", size, 1, MAX_ENVS)
-        self.rules, self.by_points = rules, pays_points(reward)
+        self.rules = rules
+        self.by_points = pays_points(reward)
         self.reward: Reward = reward
         players, self._shares = [], np.zeros(0)
         if opponent is not None:
@@ -90,13 +91,24 @@ class SubEnvs:
         self.in_play[rows] = False  # so that a game which an opponent breaks cannot be stepped
         for _ in range(_MOST_DEALS_WITHOUT_CHOICE):
             count = len(waiting)
-            seeds, seat_seeds = np.empty(count, np.uint64), np.empty((count, players), np.uint64)
-            numbers, seating = np.empty(count, np.int64), np.empty((count, players), np.int64)
+            seeds = np.empty(count, np.uint64)
+            seat_seeds = np.empty((count, players), np.uint64)
+            numbers = np.empty(count, np.int64)
+            seating = np.empty((count, players), np.int64)
             if draw_seed:
                 seeds[:] = draw_seed()
-            games = seeds, seating, seat_seeds, numbers
-            _next_games(*games, self.seats, self._series, waiting, self._shares, not draw_seed)
-            self.runner.deal(waiting, *games, deck)
+            _next_games(
+                seeds,
+                seating,
+                seat_seeds,
+                numbers,
+                self.seats,
+                self._series,
+                waiting,
+                self._shares,
+                not draw_seed,
+            )
+            self.runner.deal(waiting, seeds, seating, seat_seeds, numbers, deck)
             self.runner.advance(waiting)
             if not len(waiting := waiting[self.runner.are_over(waiting)]):
                 self.in_play[rows] = True
@@ -136,29 +148,38 @@ class SubEnvs:
         to be asked is there another.
         """
         runner, size = self.runner, len(self.rows)
-        info, labels = (
-            runner.runner_key.memory.empty((size,), INFO_STATE),
-            np.empty((LABELS, size), np.int64),
-        )
-        rewards, done = np.zeros((size, self.rules.players), np.float32), np.zeros(size, bool)
+        info = runner.runner_key.memory.empty("info", (size,), INFO_STATE)
+        labels = np.empty((LABELS, size), np.int64)
+        rewards = np.zeros((size, self.rules.players), np.float32)
+        done = np.zeros(size, bool)
         self.in_play[:] = False
         while True:
             dealt = np.zeros(size, bool)
-            games = runner.games, runner.legal, runner.waiting_for, runner.log.events
-            series = (
+            in_parts(
+                _play_and_deal,
+                size,
+                runner.runner_key.threads,
+                actions,
+                runner.games,
+                runner.legal,
+                runner.waiting_for,
+                runner.log.events,
+                runner.log.spans,
                 self._series,
                 self._shares,
                 runner.occupants,
                 runner.packed_rules,
                 self.by_points,
+                info,
+                labels,
+                rewards,
+                done,
+                dealt,
             )
-            outputs = info, labels, rewards, done, dealt
-            arrays = actions, *games, runner.log.spans, *series, *outputs
-            in_parts(_play_and_deal, size, runner.runner_key.threads, *arrays)
             runner.announce(dealt)
             if not runner.ask_agents():
                 break
-            actions = actions[:0]
+            actions = NO_NUMBERS
         self.in_play[:] = True
         views = Views._from_parts(self.rules, runner.runner_key, info, labels, runner.log.events)
         return views, rewards, done
@@ -168,14 +189,14 @@ class SubEnvs:
         forfeits = self.are_illegal(rows, actions)
         if forfeits.any():
             first, done = forfeits.argmax(), forfeits.copy()
-            who = "the learner" + f" in env {rows[first]}" * (len(self.rows) > 1)
+            who = f"the learner in env {rows[first]}" if len(self.rows) > 1 else "the learner"
             self._forfeits.log(who, int(actions[first]), int(forfeits.sum()))
             self.in_play[rows[forfeits]] = False
             done[~forfeits] = self.play(rows[~forfeits], actions[~forfeits])
         else:
             done = self.play(rows, actions)
         rewards, ended = np.zeros(len(rows)), rows[done]
-        if len(ended):  # a single env gains a fifth by this test
+        if len(ended):  # most steps of a single env end no game
             by_seat = self.runner.rewards(ended, self.by_points)
             rewards[done] = by_seat[np.arange(len(ended)), self.seats[ended]]
             rewards[forfeits] = self._forfeits.reward
@@ -222,7 +243,8 @@ def _next_games(
 def _next_of_series(all_series: Structs, row: int) -> tuple[Any, int]:
     """The game's seed and its number."""
     series = all_series[row]
-    seed, number = child_seed(series.seed, series.since_seeding), series.in_all * len(all_series)
+    seed = child_seed(series.seed, series.since_seeding)
+    number = series.in_all * len(all_series)
     series.since_seeding += 1
     series.in_all += 1
     return seed, number + row
@@ -249,9 +271,12 @@ def _play_and_deal(
     done: Flags,
     dealt: Flags,
 ) -> None:
-    players, reads = rewards.shape[1], np.int64(_HISTORY)
+    players = rewards.shape[1]
+    reads = np.int64(_HISTORY)
     for row in range(first, end):
-        game, span, action = games[row], spans[:, row], actions[row] if len(actions) else NO_ACTION
+        game = games[row]
+        span = spans[:, row]
+        action = actions[row] if len(actions) else NO_ACTION
         while True:
             waiting_for[row], legal[row] = play_on(game, action, events, span, reads)
             if waiting_for[row] != NOBODY:

@@ -27,7 +27,7 @@ from .cards import (
     SUIT_CHOICES,
     SUITS,
 )
-from .plumbing.bits import count, lowest
+from .plumbing.bits import count, lowest, widened
 from .plumbing.compiled import inlined, kernel
 from .plumbing.streams import random_below
 from .state import PublicState, State
@@ -96,7 +96,9 @@ def begin_on(public: PublicState, top: int, suit: int, penalty: int) -> None:
     public.naming_suit = False
     public.direction = 1
     public.starter = public.top = top
-    public.pile, public.suit, public.penalty = 1 << top, suit, penalty
+    public.pile = 1 << top
+    public.suit = suit
+    public.penalty = penalty
     if penalty:
         public.playable = public.rules.draw_two
     else:
@@ -182,7 +184,8 @@ def seat_after(public: PublicState, seat: int) -> int:
 @inlined
 def reward(public: PublicState, seat: int) -> float:
     """For a finished game: zero-sum, and +1 for a sole winner."""
-    players, share = public.rules.players, (public.winners >> seat & 1) / count(public.winners)
+    players = public.rules.players
+    share = (public.winners >> seat & 1) / count(public.winners)
     return (share * players - 1) / (players - 1)
 
 
@@ -337,7 +340,7 @@ def _block(state: State) -> None:
 @inlined
 def _take_from_stock(state: State) -> Any:
     state.public.stock_size -= 1
-    return state.stock[np.uint64(state.public.stock_size)] + 0  # widened, to be of one type
+    return widened(state.stock[np.uint64(state.public.stock_size)])
 
 
 @kernel

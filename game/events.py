@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .engine import mover_of
+from .plumbing.bits import widened
 from .plumbing.compiled import entry, inlined
 from .plumbing.structs import Integers
 from .state import PublicState
@@ -59,7 +60,8 @@ class Histories(NamedTuple):
 
 @inlined
 def part_of(event: Any, part: tuple[int, int]) -> Any:
-    return np.int64(event) >> part[0] & (1 << part[1]) - 1
+    first_bit, width = part
+    return (np.int64(event) >> first_bit) & ((1 << width) - 1)
 
 
 @inlined
@@ -68,17 +70,17 @@ def event_for(public: PublicState, action: int) -> Any:
     return (
         public.mover << SEAT[0]
         | action << ACTION[0]
-        | public.suit + 1 << SUIT_PLUS_ONE[0]
-        | public.penalty >> 1 << PENALTY_PAIRS[0]
-        | public.hand_sizes[mover_of(public)] + 0 << HAND_SIZE[0]
-        | (public.draws_this_turn > 0) + 0 << AFTER_DRAW[0]
+        | (public.suit + 1) << SUIT_PLUS_ONE[0]
+        | (public.penalty >> 1) << PENALTY_PAIRS[0]
+        | widened(public.hand_sizes[mover_of(public)]) << HAND_SIZE[0]
+        | widened(public.draws_this_turn > 0) << AFTER_DRAW[0]
     )
 
 
 @lru_cache(maxsize=2**16)
 def as_move(event: int) -> Move:
     seat, action, suit, drawn, pairs, reshuffled = (
-        event >> start & (1 << width) - 1
+        (event >> start) & ((1 << width) - 1)
         for start, width in (SEAT, ACTION, SUIT_PLUS_ONE, DRAWN, PENALTY_PAIRS, RESHUFFLED)
     )
     return Move(seat, action, suit - 1 if suit else None, drawn, 2 * pairs, bool(reshuffled))
@@ -146,7 +148,8 @@ def write_history(
     for row in range(len(out)):
         end = starts[row] + lengths[row]
         for back in range(1, min(lengths[row], out.shape[1]) + 1):
-            event, fields = events[end - back], out[row, out.shape[1] - back]
+            event = events[end - back]
+            fields = out[row, out.shape[1] - back]
             seat = part_of(event, SEAT) - observers[row]
             fields[0] = 1 + seat + players * (seat < 0)
             fields[1] = 1 + part_of(event, ACTION)

@@ -22,7 +22,8 @@ from .state import INFO_STATE, STATE, pack_rules
 from .view import View
 
 Beginning = Literal["dealt", "imagined", "arranged", "copied from Games"]
-_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
+_FLOAT = np.dtype(np.float32)
+_BYTE = np.dtype(np.int8)
 
 
 class Game:
@@ -99,7 +100,8 @@ class Game:
     ) -> "Game":
         game = object.__new__(cls)
         game.rules, game.seed, game.deck, game.beginning = rules, seed, deck, beginning
-        game._states, game._events = states, array("I", events)
+        game._states = states
+        game._events = array("I", events)
         game._legal, game._mover = _turn(states)
         return game
 
@@ -211,7 +213,8 @@ class Game:
     @property
     def scores(self) -> tuple[float, ...]:
         """By seat: the winners split the points left in the losers' hands."""
-        winners, points = self.winners, list(map(self.rules.hand_points, self.hands))
+        winners = self.winners
+        points = list(map(self.rules.hand_points, self.hands))
         left = sum(worth for seat, worth in enumerate(points) if seat not in winners)
         return tuple(left / len(winners) if seat in winners else 0.0 for seat in range(len(points)))
 

@@ -16,7 +16,7 @@ def with_roles(options: dict[str, Any]) -> dict[str, Any]:
     options = dict(options)
     for switch, (role, rank) in SWITCHES.items():
         if isinstance(options.get(switch), bool):
-            ranks = [rank] * options.pop(switch)
+            ranks = [rank] if options.pop(switch) else []
             if role in options:
                 raise InputError(f"{switch} and {role} set the same rule: keep {role}")
             options[role] = ranks

@@ -60,13 +60,16 @@ def arrange(
         states["hands"][0, seat] = as_set(cards or [stock.pop() for _ in range(size)])
     states["stock"][0, : len(stock)] = stock
     states["stream"]["position"] = rng.integers(2**64, dtype=np.uint64)
-    public["rules"], public["arranged"], public["stock_size"] = pack_rules(rules), True, len(stock)
+    public["rules"] = pack_rules(rules)
+    public["arranged"] = True
+    public["stock_size"] = len(stock)
     public["hand_sizes"][0, : rules.players] = sizes
     public["mover"] = whole_number("mover", mover, 0, rules.players - 1)
     if type(direction) is not int or direction not in ((1, -1) if rules.reverse else (1,)):
         allowed = "1 or -1" if rules.reverse else "1, as no card turns it under these rules"
         raise InputError(f"direction must be {allowed}, not {brief(direction)}")
-    active_suit, owed = _active_suit(rules, discards, suit), _owed(rules, discards, penalty)
+    active_suit = _active_suit(rules, discards, suit)
+    owed = _owed(rules, discards, penalty)
     _begin(states, on_top[0], as_set(discards), active_suit, owed, direction)
     return states
 
@@ -101,7 +104,8 @@ def _cards_left(rules: Rules, places: list[list[int]], needed: int) -> list[int]
 
 
 def _active_suit(rules: Rules, pile: list[int], given: str | int | None) -> int:
-    top, is_wild = pile[-1], rules.role(pile[-1]) == "wild"
+    top = pile[-1]
+    is_wild = rules.role(pile[-1]) == "wild"
     if given is None:
         if is_wild and (len(pile) > 1 or rules.starter_eight != "wild"):
             raise InputError(f"{action_code(top)} is wild, so give the suit that was named for it")

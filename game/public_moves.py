@@ -27,7 +27,8 @@ def replay_moves(
     rules: Rules, starter: Cards | int, moves: Moves, hand: Cards, seed: int
 ) -> tuple[Structs, bytes]:
     """An array of one STATE, and the events. `Game.from_moves` explains the arguments."""
-    turned, actions = _turned_cards(rules, starter), _read_moves(moves)
+    turned = _turned_cards(rules, starter)
+    actions = _read_moves(moves)
     held = read_cards("the hand", hand, rules)
     replay, events = _Replay(rules, turned), array("I")
     for number, action in enumerate(actions, start=1):
@@ -68,7 +69,8 @@ class _Replay:
 
     def objection(self, action: int) -> str | None:
         """Why the mover cannot make this move, whatever their hand is."""
-        mover, pile = self.public["mover"], int(self.public["pile"])
+        mover = self.public["mover"]
+        pile = int(self.public["pile"])
         if self.public["winners"]:
             return "the game is over"
         if action < CARDS and action not in self.rules.pack:
@@ -128,7 +130,8 @@ def _first_conflict(rules: Rules, turned: list[int], actions: list[int], hand: l
 
 def _check_hand(replay: _Replay, hand: list[int]) -> None:
     mover = int(replay.public["mover"])
-    size, on_pile = replay.public["hand_sizes"][mover], members(int(replay.public["pile"]))
+    size = replay.public["hand_sizes"][mover]
+    on_pile = members(int(replay.public["pile"]))
     if replay.public["winners"]:
         raise InputError("the last move ends the game, so nobody has a move")
     if twice := [card for card in hand if hand.count(card) > 1 or card in on_pile]:

@@ -48,9 +48,9 @@ class Record(BaseModel):
     def from_game(cls, game: Game, players: Sequence[str] | None = None) -> "Record":
         """The game so far, with a name for each seat."""
         if game.beginning != "dealt":
+            how = " by Game.from_position" if game.beginning == "arranged" else ""
             raise InputError(
-                f"a record starts from a deal, and this game has none: it was {game.beginning}"
-                + " by Game.from_position" * (game.beginning == "arranged")
+                f"a record starts from a deal, and this game has none: it was {game.beginning}{how}"
             )
         fields = {
             "rules": game.rules,
@@ -73,8 +73,7 @@ class Record(BaseModel):
 
     def game(self) -> Game:
         """The game after its last recorded move."""
-        *_, game = self._replay()
-        return game
+        return list(self._replay())[-1]
 
     def positions(self) -> list[Game]:
         """The game as dealt, and after each move."""

@@ -9,6 +9,7 @@ from .cards import DRAW
 from .engine import apply_action, deal, legal_actions, mover_of, points_reward, reward, shuffle_pack
 from .events import DRAWN, RESHUFFLED, event_for
 from .knowledge.clues import begin_clues, note_action, note_drawn_card, note_reshuffle
+from .plumbing.bits import widened
 from .plumbing.compiled import entry, inlined, kernel
 from .plumbing.structs import Structs, copy_struct
 from .state import InfoState, State
@@ -69,7 +70,8 @@ def step(state: State, action: int) -> Any:
 def inlined_step(state: State, action: int, with_clues: bool) -> Any:
     """Make a legal action, and return its event. Clues cost time, so they may be left out."""
     public, clues = state.public, state.clues
-    seat, event = mover_of(public), event_for(public, action)
+    seat = mover_of(public)
+    event = event_for(public, action)
     held, stock_size = public.hand_sizes[seat], public.stock_size
     under_top = public.pile & ~(1 << public.top)
     if with_clues:
@@ -83,4 +85,4 @@ def inlined_step(state: State, action: int, with_clues: bool) -> Any:
             if earlier == stock_size:
                 note_reshuffle(clues, under_top)
             note_drawn_card(clues, seat)
-    return event | drawn << DRAWN[0] | (drawn > stock_size) + 0 << RESHUFFLED[0]
+    return event | drawn << DRAWN[0] | widened(drawn > stock_size) << RESHUFFLED[0]

@@ -1,5 +1,6 @@
 """Many decisions at once, each as its seat sees it."""
 
+import math
 import secrets
 from collections.abc import Iterator, Sequence, Sized
 from numbers import Integral
@@ -26,14 +27,17 @@ MAX_HISTORY = 10_000
 _WORDS_BEFORE_CLUES = (INFO_STATE.itemsize - INFO_STATE["clues"].itemsize) // 8
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 # The rows of a Views' labels. SEAT_INDEX is a seat's place among those of all a runner's games.
-SEAT, LEGAL, GAME, SEAT_INDEX, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS := 7)
+LABELS = 7
+SEAT, LEGAL, GAME, SEAT_INDEX, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS)
 
 
 class RunnerKey:
     """Tells whose views these are, so that an agent can keep memory for that runner's seats."""
 
     def __init__(self, seats: int, threads: int = 1, number: int | None = None) -> None:
-        self.seats, self.threads, self.memory = seats, threads, Recycler()
+        self.seats = seats
+        self.threads = threads
+        self.memory = Recycler()
         self.number = secrets.randbits(63) if number is None else number  # a pickle keeps it
         self.cache: HistoryCache | None = None  # only saves time, so a copy starts without
 
@@ -95,7 +99,9 @@ class Views:
 
     def __iter__(self) -> Iterator[View]:
         # Agents with only `act` spend most of their time here, so NumPy is called once for all.
-        info, size, events = self._info.tobytes(), INFO_STATE.itemsize, self._events.data
+        info = self._info.tobytes()
+        size = INFO_STATE.itemsize
+        events = self._events.data
         rows = self._labels[[SEAT, LEGAL, FIRST_EVENT, EVENTS]].tolist()
         for at, seat, legal, first, length in zip(range(0, len(info), size), *rows, strict=True):
             history = events[first : first + length].tobytes()
@@ -147,7 +153,7 @@ class Views:
 
     def observation(self) -> Floats:
         key = self._runner_key
-        return observations(self._info, self.rules, key.threads, key.memory.empty)
+        return observations(self._info, self.rules, key.threads, key.memory)
 
     def action_mask(self) -> Flags:
         return masks_of(self._labels[LEGAL])
@@ -188,8 +194,9 @@ class Views:
     def opponent_histories(self) -> Structs:
         """An OPPONENT_HISTORY for each decision."""
         key, players = self._runner_key, self.rules.players
-        key.cache = key.cache or HistoryCache(-(-key.seats // players))
-        rows, games = self._labels[SEAT_INDEX] // players, self._labels[GAME]
+        key.cache = key.cache or HistoryCache(math.ceil(key.seats / players))
+        rows = self._labels[SEAT_INDEX] // players
+        games = self._labels[GAME]
         return key.cache.read(self._info, rows, games, self.histories)
 
 

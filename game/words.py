@@ -1,10 +1,7 @@
 """The game in sentences. They are made from a View, so none of them tells a hidden card."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from .cards import (
     CARDS,
@@ -22,9 +19,7 @@ from .cards import (
 )
 from .events import Move
 from .rules import EFFECTS, Rules
-
-if TYPE_CHECKING:  # a View describes itself with these words
-    from .view import View
+from .seat_view import SeatView
 
 YOU = "You"
 RECENT_MOVES = 16
@@ -40,7 +35,7 @@ _EFFECT_RULES = {
 }
 
 
-def describe(view: View) -> str:
+def describe(view: SeatView) -> str:
     names = [
         YOU if seat == view.seat else f"Player {seat + 1}" for seat in range(view.rules.players)
     ]
@@ -82,16 +77,20 @@ def with_verb(name: str, for_you: str, for_others: str) -> str:
 
 
 def rules_in_words(rules: Rules) -> list[str]:
-    wild, lowest = any_of([rules.wild]), RANK_WORDS[rules.pack[0] // SUITS]
+    wild = any_of([rules.wild])
+    lowest = RANK_WORDS[rules.pack[0] // SUITS]
     if rules.max_draws == 1:
         draw = "draw one card, and pass if that does not fit"
     else:
         limit = f", but at most {rules.max_draws} cards in a turn" if rules.max_draws else ""
         draw = f"draw until a card does{limit}. With no draw left, pass"
-    keep = ", but you may keep one that you have just drawn, and pass" * rules.may_keep_drawn
+    keep = (
+        ", but you may keep one that you have just drawn, and pass" if rules.may_keep_drawn else ""
+    )
     special = [rank for rank in rules.pack_ranks if str(rules.rank_points[rank]) != rank]
     worth = [f"{'/'.join(ranks)} = {n}" for n, ranks in groupby(special, rules.rank_points.get)]
-    worth += ["the others their number"] * (len(special) < len(rules.pack_ranks))
+    if len(special) < len(rules.pack_ranks):
+        worth.append("the others their number")
     return [
         f"{rules.players} players use {len(rules.pack)} cards, from the {lowest}s up.",
         f"Match the suit or the rank, or play {wild}, which is wild, and name a suit.",
@@ -123,12 +122,14 @@ class Account:
 
     def __init__(
         self,
-        view: View,
+        view: SeatView,
         names: Sequence[str],
         spoken: bool = False,
         drawn: Mapping[int, Sequence[int]] | None = None,
     ) -> None:
-        self._view, self._names, self._drawn = view, names, drawn or {}
+        self._view = view
+        self._names = names
+        self._drawn = drawn or {}
         self._suits: Sequence[str] = SUIT_NAMES if spoken else SUIT_SYMBOLS
         self._card = spoken_card if spoken else card_name
         self._effects = dict(_effects(view, names))
@@ -179,7 +180,7 @@ def _deed(move: Move) -> tuple[int, ...]:
     return move.seat, move.action, move.penalty
 
 
-def _effects(view: View, names: Sequence[str]) -> Iterator[tuple[int, str]]:
+def _effects(view: SeatView, names: Sequence[str]) -> Iterator[tuple[int, str]]:
     """What each card with an effect did, newest first, by its move's number."""
     players, direction = view.rules.players, view.direction
     plays = [(at, move.seat, move.action, move.penalty) for at, move in enumerate(view.history)]
@@ -188,7 +189,8 @@ def _effects(view: View, names: Sequence[str]) -> Iterator[tuple[int, str]]:
     if not view.arranged:
         plays.insert(0, (_STARTER, players - 1, view.starter, 0))
     for at, seat, action, penalty in reversed(plays):
-        role, following = view.rules.role(action), names[(seat + direction) % players]
+        role = view.rules.role(action)
+        following = names[(seat + direction) % players]
         if role == "draw_two":
             yield at, f"{with_verb(following, 'owe', 'owes')} {penalty + 2} cards"
         elif role == "skip":
@@ -202,7 +204,7 @@ def _effects(view: View, names: Sequence[str]) -> Iterator[tuple[int, str]]:
                 yield at, "The direction of play turns"
 
 
-def situation(view: View, names: Sequence[str]) -> list[str]:
+def situation(view: SeatView, names: Sequence[str]) -> list[str]:
     """The pile, the others' numbers of cards in their order of play, and the hand."""
     players = view.rules.players
     others = [(view.seat + view.direction * step) % players for step in range(1, players)]
@@ -211,8 +213,8 @@ def situation(view: View, names: Sequence[str]) -> list[str]:
         suit = "its suit is to be named" if view.naming_suit else "any card may follow"
     else:
         is_named = view.rules.role(view.top) == "wild" and view.suit != view.top % SUITS
-        suit = f"the {'named ' * is_named}suit is {SUIT_NAMES[view.suit]}"
-    order = "In playing order after you, " * (players > 2)
+        suit = f"the {'named suit' if is_named else 'suit'} is {SUIT_NAMES[view.suit]}"
+    order = "In playing order after you, " if players > 2 else ""
     return [
         f"On the pile is {spoken_card(view.top)}; {suit}.",
         f"{order}{', '.join(sizes)}; the stock has {view.stock_size}.",
@@ -220,7 +222,7 @@ def situation(view: View, names: Sequence[str]) -> list[str]:
     ]
 
 
-def choices(view: View, names: Sequence[str]) -> list[str]:
+def choices(view: SeatView, names: Sequence[str]) -> list[str]:
     """What the seat can do now. The legal moves are in words that `parse_action` reads."""
     if view.winners:
         return [f"The game is over. Won by: {listed([names[s] for s in view.winners], 'and')}."]
@@ -230,7 +232,7 @@ def choices(view: View, names: Sequence[str]) -> list[str]:
     return [prompt(view), f"Legal moves: {', '.join(map(action_code, view.legal_actions))}"]
 
 
-def what_fits(view: View) -> str:
+def what_fits(view: SeatView) -> str:
     rules = view.rules
     if view.penalty:
         return any_of(rules.draw_two)
@@ -245,13 +247,13 @@ def what_fits(view: View) -> str:
     return listed([SUIT_NAMES[view.suit], *(any_of([rank]) for rank in ranks)])
 
 
-def next_draw(view: View) -> str:
+def next_draw(view: SeatView) -> str:
     """Such as "2 of 3". Empty unless a turn has several draws, but not any number."""
     limit = view.rules.max_draws or 0
     return f"{view.draws_this_turn + 1} of {limit}" if limit > 1 and not view.penalty else ""
 
 
-def prompt(view: View) -> str:
+def prompt(view: SeatView) -> str:
     """What the mover can do now, and if no card fits, why."""
     legal, fits = view.legal_actions, what_fits(view)
     if view.naming_suit:

@@ -39,7 +39,8 @@ class Canvas:
         self, card: int, x: int, y: int, width: int, height: int, look: Look, covered: int = 0
     ) -> None:
         """The next card will hide the last `covered` columns. No rank is shown in part."""
-        rank, suit = RANK_NAMES[card // SUITS], card % SUITS
+        rank = RANK_NAMES[card // SUITS]
+        suit = card % SUITS
         face = DIMMED_FACE if look == "dimmed" else FACE
         letters, colour = _EDGES[look]
         self._box(x, y, width, height, letters, f"{colour} on {face}", " ", f"on {face}")

@@ -6,7 +6,8 @@ from concurrent.futures import Future
 from threading import Thread
 from typing import Any, TypeVar
 
-from ..agents.names import as_built_in, make_agent
+from ..agents.agent_name import as_built_in
+from ..agents.names import make_agent
 from ..game import Game, Rules
 from ..game.plumbing.compiled import on_compilation
 from .advice import advise, usual_adviser

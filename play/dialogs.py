@@ -164,8 +164,9 @@ class Offer(Dialog[Sitting]):
             printable(f"{kept.rules.name} against {opponents_name(kept.rivals)}"),
             f"Game {kept.games_played + 1}{f' of a match to {kept.target}' if kept.target else ''}"
             f", after {count_of(len(kept.moves), 'move')}",
-            *["Score " + " : ".join(map(words.score, kept.points))] * bool(kept.games_played),
         ]
+        if kept.games_played:
+            lines.append("Score " + " : ".join(map(words.score, kept.points)))
         yield _title("Continue your unfinished game?")
         yield Static(Text("\n".join(lines)), classes="section centred")
         yield Static(id="progress", classes="note centred")

@@ -72,7 +72,7 @@ class Menu(KeyedScreen[Sitting]):
     def _choices(self) -> list[Key]:
         return [
             Key("enter", self._play, "Play"),
-            *[Key("c", self._offer, "Continue")] * bool(self._unfinished),
+            *([Key("c", self._offer, "Continue")] if self._unfinished else []),
             Key("s", lambda: self.app.push_screen(Standings(self._statistics)), "Statistics"),
         ]
 
@@ -110,7 +110,8 @@ class Menu(KeyedScreen[Sitting]):
     async def _play(self) -> None:
         if self._is_dealing:
             return
-        self._is_dealing, chosen = True, self._chosen.model_copy()
+        self._is_dealing = True
+        chosen = self._chosen.model_copy()
         self._describe("Dealing…")
         sitting = await in_background(Sitting.preferred, chosen, self._store)
         self._store.update(lambda saved: setattr(saved, "preferences", chosen))

@@ -38,7 +38,10 @@ def play_in_lines(sitting: Sitting) -> None:
                     pass
             sitting.deal()
     _show_notices(sitting)
-    say("", *[words.HOW_TO_CONTINUE] * sitting.is_kept, "Goodbye.")
+    say("")
+    if sitting.is_kept:
+        say(words.HOW_TO_CONTINUE)
+    say("Goodbye.")
     sitting.leave()
 
 

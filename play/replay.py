@@ -40,15 +40,18 @@ class ReplayScreen(KeyedScreen[None]):
         self._go_to(self.position)
 
     def keys(self) -> list[Key]:
-        marks, costliest = list(self._review.marks), self._review.costliest
+        marks = list(self._review.marks)
+        costliest = self._review.costliest
         later = [index for index in marks if index > self.position]
-        return [
+        keys = [
             Key("left", lambda: self._go_to(self.position - 1), "Back", "←"),
             Key("right", lambda: self._go_to(self.position + 1), "Forward", "→"),
-            *[Key("m", lambda: self._go_to((later or marks)[0]), "Next mark")] * bool(marks),
-            *[Key("c", lambda: self._go_on_in(costliest), "Next costliest")] * bool(costliest),
-            Key("q escape", self.dismiss, self._leaving),
         ]
+        if marks:
+            keys.append(Key("m", lambda: self._go_to((later or marks)[0]), "Next mark"))
+        if costliest:
+            keys.append(Key("c", lambda: self._go_on_in(costliest), "Next costliest"))
+        return [*keys, Key("q escape", self.dismiss, self._leaving)]
 
     def _go_on_in(self, order: Sequence[int]) -> None:
         following = order.index(self.position) + 1 if self.position in order else 0

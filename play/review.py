@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..agents.estimates import Estimates
 from ..agents.names import make_player
-from ..agents.players import Player
+from ..agents.running.players import Player
 from ..game import DRAW, Record, View, action_name
 from ..game.cards import SUIT_NAMES, action_code
 from ..game.plumbing.text import printable
@@ -77,7 +77,8 @@ class Review:
 
     def lines(self, spoken: bool = False) -> list[str]:
         """One for each position: the move that was made in it, or how the game ended."""
-        hands, last = [game.hands for game in self.positions], self.positions[-1]
+        hands = [game.hands for game in self.positions]
+        last = self.positions[-1]
         drawn = {
             index: sorted({*hands[index + 1][move.seat]} - {*hands[index][move.seat]})
             for index, move in enumerate(self.history)

@@ -135,7 +135,9 @@ class Dialog(KeyedScreen[Outcome | None]):
                 yield Horizontal(*map(KeyButton, choices), classes="buttons")
 
     def keys(self) -> list[Key]:
-        box, choices, focused = self.query_one(VerticalScroll), self.choices(), self.focused
+        box = self.query_one(VerticalScroll)
+        choices = self.choices()
+        focused = self.focused
         keys = [
             Key("down", box.scroll_down, "Scroll" if box.max_scroll_y else "", "↑↓"),
             Key("up", box.scroll_up),

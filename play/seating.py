@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..agents.faults import blamed
-from ..agents.names import BUILT_IN_PREFIX, as_built_in, holds_agent, make_player
-from ..agents.players import Player
+from ..agents.agent_name import BUILT_IN_PREFIX, as_built_in
+from ..agents.names import holds_agent, make_player
 from ..agents.protocols import as_actions, has_method, reset_agent
+from ..agents.running.players import Player
 from ..game import IllegalActionError, InputError, Rules, View, Views
 from ..game.cards import MAX_PLAYERS, as_set
 from ..game.game import check_action, refusal
+from ..game.plumbing.faults import blamed
 from ..game.plumbing.text import printable
 from ..game.views import RunnerKey
 from ..game.words import YOU
@@ -45,7 +46,9 @@ class Opponent:
     """An agent in one seat of one game. Its faults become errors that name it."""
 
     def __init__(self, player: Player, seed: int) -> None:
-        self._name, self._seed, self._runner_key = player.name, seed, RunnerKey(MAX_PLAYERS)
+        self._name = player.name
+        self._seed = seed
+        self._runner_key = RunnerKey(MAX_PLAYERS)
         self._by_view = has_method(player.agent, "act")
         self._agent = player.fresh_agent() if self._by_view else player.agent
         self.missed: list[View] = []  # its turns before the game was continued

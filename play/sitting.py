@@ -53,7 +53,8 @@ class Sitting:
         if target and not self.rules.hand_points(self.rules.pack):
             raise InputError("no card is worth a point under these rules, so no match could end")
         self.store, self.games_played = store, 0
-        self._slot, self._folder = store.new_slot(), str(Path.cwd())
+        self._slot = store.new_slot()
+        self._folder = str(Path.cwd())
         self._seeds_follow = seed is not None
         self._next_seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else check_seed(seed)
         self._deal()
@@ -85,7 +86,9 @@ class Sitting:
         return sitting
 
     def _restore(self, slot: Slot, kept: Unfinished) -> None:
-        self._slot, self._folder, self.games_played = slot, kept.folder, kept.games_played
+        self._slot = slot
+        self._folder = kept.folder
+        self.games_played = kept.games_played
         self._next_seed, self._seeds_follow = kept.seed, kept.seeds_follow
         for participant, points, wins in zip(
             self.participants, kept.points, kept.wins, strict=True
@@ -109,10 +112,8 @@ class Sitting:
         self._keep()
 
     def _deal(self) -> None:
-        seed, lead = (
-            self._next_seed,
-            self.games_played % len(self.participants) if self.target else 0,
-        )
+        seed = self._next_seed
+        lead = self.games_played % len(self.participants) if self.target else 0
         following = (seed + 1) % (MAX_SEED + 1)
         self._next_seed = following if self._seeds_follow else secrets.randbelow(_SHORT_SEEDS)
         self.game = Game(self.rules, seed)
@@ -219,7 +220,8 @@ class Sitting:
         self.record_path = self.store.save_record(self.record())
         self._keep()  # before the statistics, so that a kill cannot make a game count twice
         if len(self.people) == 1:
-            key, won = (self.rules.name, self.opponents), self.people[0] in game.winners
+            key = (self.rules.name, self.opponents)
+            won = self.people[0] in game.winners
             saved = self.store.update(lambda saved: saved.standing(*key).add(won))
             self.standing = saved.standing(*key) if saved else None
 

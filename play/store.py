@@ -32,7 +32,8 @@ class Store:
         self._told = 0
 
     def take_notices(self) -> list[str]:
-        notices, self._told = list(self._notices.values())[self._told :], len(self._notices)
+        notices = list(self._notices.values())[self._told :]
+        self._told = len(self._notices)
         return notices
 
     def read(self) -> Statistics:

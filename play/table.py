@@ -74,7 +74,8 @@ class TableScreen(KeyedScreen[None]):
 
     def _move_keys(self) -> list[Key]:
         """A key that is refused now is not listed, but says why."""
-        legal, hand = self.sitting.game.legal_actions, self.query_one(Hand)
+        legal = self.sitting.game.legal_actions
+        hand = self.query_one(Hand)
         labels = {action: action_name(action).capitalize() for action in legal if action >= CARDS}
         first = legal[0] if hand.selected is None else hand.selected
         choose = "Choose" if len(hand.playable or ()) > 1 else ""
@@ -179,13 +180,15 @@ class TableScreen(KeyedScreen[None]):
         direction = ("clockwise" if view.direction > 0 else "anticlockwise") if turns else ""
         for widget in self.query(Seat):
             seat = (view.seat + widget.place) % view.rules.players
-            participant, moving = self.sitting.seated[seat], seat == view.mover and not view.winners
+            participant = self.sitting.seated[seat]
+            moving = seat == view.mover and not view.winners
             note = participant.note if widget.place else direction
             widget.show(participant.name, note, view.hand_sizes[seat], moving)
 
     def _tell(self, text: str, account: Account | None = None) -> None:
         """`text`, under as much of what the last player did as fits in a line."""
-        account, history = account or self.sitting.account(self._viewer), self.sitting.game.history
+        account = account or self.sitting.account(self._viewer)
+        history = self.sitting.game.history
         since = len(history)
         while since and history[since - 1].seat == history[-1].seat:
             since -= 1

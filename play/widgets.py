@@ -164,7 +164,8 @@ class Seat(Static):
     def show(self, name: str, note: str, cards: int, moving: bool) -> None:
         title = Text(f"▸ {name} ", _STANDS_OUT) if moving else Text(name, "bold")
         held = Text(count_of(cards, "card"), f"bold {YELLOW}" if cards == 1 else "")
-        backs = Text("▮" * min(cards, _MOST_BACKS) + "+" * (cards > _MOST_BACKS), "#93a8f4")
+        more = "+" if cards > _MOST_BACKS else ""
+        backs = Text("▮" * min(cards, _MOST_BACKS) + more, "#93a8f4")
         notes = [Text(note, "#cfe8d5")] if note else []
         if self.place:
             self.update(Text("\n").join([title, *notes, held, backs]))

@@ -68,7 +68,8 @@ def standing_line(standing: Standing, opponents: str) -> str:
 
 def tips(rules: Rules) -> list[str]:
     """Those that hold under these rules."""
-    wild, attackers = any_of([rules.wild]), any_of([*rules.draw_two, *rules.skip])
+    wild = any_of([rules.wild])
+    attackers = any_of([*rules.draw_two, *rules.skip])
     holds = {
         f"Save {wild} for when nothing else fits.": True,
         "A wild card fits anywhere, so it makes a safe last card.": (

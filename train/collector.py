@@ -1,12 +1,12 @@
 """Plays as many games as give an update its steps, however long the rules make a game."""
 
 import math
-from concurrent.futures import Executor
 
 import numpy as np
 
 from ..game import InputError, Rules
 from ..game.plumbing.streams import MAX_SEED
+from ..game.plumbing.threads import Threads
 from .experience import Actor, Experience, join, play_games
 from .opponents import Opponents
 from .random_rules import random_rules
@@ -21,14 +21,16 @@ _ENOUGH = 0.75  # of the steps that are wanted
 
 
 class Collector:
-    def __init__(self, config: SelfPlayConfig, opponents: Opponents, threads: Executor) -> None:
+    def __init__(self, config: SelfPlayConfig, opponents: Opponents, threads: Threads) -> None:
         self._config, self._opponents, self._threads = config, opponents, threads
         self.steps_a_game = np.zeros(())  # in the last update
 
     def collect(self, actor: Actor, seed: int) -> Experience:
-        config, rng = self._config, np.random.default_rng(seed)
+        config = self._config
+        rng = np.random.default_rng(seed)
         if not config.random_rules:
-            wanted, known = config.steps_per_update, float(self.steps_a_game)
+            wanted = config.steps_per_update
+            known = float(self.steps_a_game)
             experience, self.steps_a_game[()] = self._fill(actor, config.rules, wanted, known, rng)
             return experience
         wanted = math.ceil(config.steps_per_update / config.random_rules)

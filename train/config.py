@@ -7,11 +7,11 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from ..agents.names import as_built_in
+from ..agents.agent_name import as_built_in
 from ..agents.neural.checkpoint import Checkpoint, Counters, ModuleWeights
 from ..agents.neural.networks import Network
 from ..agents.neural.recipe import Recipe
-from ..agents.players import Player
+from ..agents.running.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED

@@ -9,13 +9,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..agents.names import is_built_in, refuse_two_meanings
+from ..agents.agent_name import AgentName
+from ..agents.names import refuse_two_meanings
 from ..game import InputError
 from ..game.plumbing.errors import brief, validate
 from ..game.plumbing.files import CONFIGS, read_toml
 from ..game.plumbing.values import plain
 from ..game.rules import RULE_KEYS, preset_named
 from .config import Config
+from .running.user_code import with_file
 from .sb3_config import Sb3Config
 from .selfplay_config import SelfPlayConfig
 from .user_config import UncheckedConfig, config_class_of
@@ -27,10 +29,6 @@ MAX_RUNS = 1000
 _STEPS_A_GAME = 20  # about that of the first release's presets, whose runs counted games
 _SIZES_UP_TO_RELEASE_3 = [128, 64]
 _KEYS_THAT_BRING_SIZES = {"network", "network_args", "start_from"}
-# What may surround a path in the name of an agent, a network or a trainer.
-_AROUND_PATHS = re.compile(
-    r"(^(?:sampled:|search:)+|(?<=\.py)(?::\w+)?(?:@|$)|^[\w.]+(?<!\.py):\w+@)", re.IGNORECASE
-)
 
 
 def load_config(config: str | os.PathLike[str] = "selfplay", /, **changes: Any) -> Config:
@@ -127,40 +125,37 @@ def _with_absolute_paths(options: dict[str, Any], folder: Path) -> dict[str, Any
         return str(found.resolve()) if is_path else name
 
     def agent(name: str) -> str:
-        refuse_two_meanings(name, folder)
-        return name if is_built_in(name) else absolute(name)
+        parsed = AgentName.of(name, folder)
+        refuse_two_meanings(parsed, folder)
+        return name if parsed.is_built_in else str(parsed.with_paths(absolute))
 
-    options = with_paths(options, agent)
+    options = with_agents(options, agent)
     for key in options.keys() & {"rules", "trainer", "network"}:
         name = os.fspath(options[key]) if isinstance(options[key], os.PathLike) else options[key]
-        if isinstance(name, str) and not preset_named(name) and name.lower() not in TRAINERS:
-            options[key] = each_path(name, absolute)
+        if isinstance(name, str) and key != "rules":
+            options[key] = with_file(name, absolute)
+        elif isinstance(name, str) and not preset_named(name):
+            options[key] = absolute(name)
     return options
 
 
-def with_paths(options: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """With `change` applied to whatever may be a path in the names of agents."""
+def with_agents(options: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """With `change` applied to each agent's name."""
 
     def agent(name: Any) -> Any:
         name = str(Path(name).absolute()) if isinstance(name, os.PathLike) else name
-        return each_path(name, change) if isinstance(name, str) else name
+        return change(name) if isinstance(name, str) else name
 
-    def changed(key: str, value: Any) -> tuple[str, Any]:
-        if key.startswith("opponents."):
-            return f"opponents.{agent(key.removeprefix('opponents.'))}", value
-        if key == "opponents" and isinstance(value, dict):
-            return key, {agent(name): share for name, share in value.items()}
-        return key, agent(value) if key == "start_from" else value
-
-    return dict(changed(key, value) for key, value in options.items())
-
-
-def each_path(name: str, change: Callable[[str], str]) -> str:
-    if (whole := change(name)) != name:
-        return whole
-    pieces = _AROUND_PATHS.split(name)
-    pieces[::2] = map(change, pieces[::2])
-    return "".join(pieces)
+    changed = {}
+    for key, value in options.items():
+        table, dot, opponent = key.partition(".")
+        if table == "opponents" and dot:
+            changed[f"opponents.{agent(opponent)}"] = value
+        elif key == "opponents" and isinstance(value, dict):
+            changed[key] = {agent(name): share for name, share in value.items()}
+        else:
+            changed[key] = agent(value) if key == "start_from" else value
+    return changed
 
 
 def read_grid(assignments: Sequence[str], seeds: int = 1) -> list[dict[str, Any]]:
@@ -186,7 +181,10 @@ def read_grid(assignments: Sequence[str], seeds: int = 1) -> list[dict[str, Any]
 def _split_outside_brackets(text: str) -> list[str]:
     pieces, depth = [""], 0
     for token in re.findall(r""""[^"]*"|'[^']*'|.""", text, re.DOTALL):
-        depth += (token in "[{") - (token in "]}")
+        if token in "[{":
+            depth += 1
+        elif token in "]}":
+            depth -= 1
         if token == "," and not depth:
             pieces.append("")
         else:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..agents.neural.networks import LOGIT, Q_VALUE, Arrays, Scores
-from ..agents.runner import Runner, Seated
+from ..agents.running.runner import Runner, Seated
 from ..game import ACTIONS, Rules, Views
 from ..game.plumbing.compiled import entry
 from ..game.plumbing.streams import seat_seeds
@@ -19,7 +19,7 @@ from ..game.plumbing.structs import Flags, Floats, Integers, Seeds, Structs, joi
 from ..game.plumbing.threads import stop_if_asked
 from ..game.views import masks_of
 
-# The last few games would take most of the rounds. Leaving them gains a fifth on two threads.
+# The last few games would take most of the rounds.
 _LEFT_UNFINISHED = 1 / 16
 
 DECISION = struct(
@@ -64,7 +64,9 @@ def play_games(
     actor: Actor, rules: Rules, opponents: Sequence[Seated], seating: Integers, seeds: Seeds
 ) -> Experience:
     """Play a game for each seed. In `seating`, 0 is the learner and 1 the first opponent."""
-    runner, rounds, truths = Runner(rules, len(seeds), [None, *opponents]), [], []
+    runner = Runner(rules, len(seeds), [None, *opponents])
+    rounds = []
+    truths = []
     # A module sees a game's number, so that must not give away the seed of its deal.
     numbers = np.random.default_rng(seeds.sum()).integers(2**62) + runner.rows
     runner.play(seeds, seating, seat_seeds(seeds, rules.players), numbers)
@@ -76,7 +78,8 @@ def play_games(
             seats = (views.seat[:, None] + np.arange(rules.players)) % rules.players
             truths.append((views, np.take_along_axis(runner.hands(rows), seats[..., None], 1)))
         rounds.append(_play_round(actor, runner, rows, views))
-    experience, rewards = join(rounds), runner.rewards(runner.rows, actor.by_points)
+    experience = join(rounds)
+    rewards = runner.rewards(runner.rows, actor.by_points)
     rewards[rows] = np.nan
     fill_returns(experience.decisions, rewards, actor.gae_lambda)
     # Only now that these games have no more moves, so that no module can play on what it saw.
@@ -87,7 +90,8 @@ def play_games(
 def _play_round(actor: Actor, runner: Runner, rows: Integers, views: Views) -> Experience:
     """Make one move, sampled from the policy, in each of these games."""
     choices, inputs, outputs = actor.score(views)
-    decisions, picked = np.empty(len(rows), DECISION), np.empty(len(rows), np.int64)
+    decisions = np.empty(len(rows), DECISION)
+    picked = np.empty(len(rows), np.int64)
     sample(picked, decisions, choices.starts, outputs, views.random())
     chosen, actions = choices.candidates[picked], choices.actions[picked]
     decisions["game"], decisions["seat"] = rows, views.seat
@@ -117,7 +121,8 @@ def sample(
             weight = np.exp(outputs[choice, LOGIT] - top)
             total += weight
             value += weight * outputs[choice, Q_VALUE]
-        choice, left = first, randoms[at] * total - np.exp(outputs[first, LOGIT] - top)
+        choice = first
+        left = randoms[at] * total - np.exp(outputs[first, LOGIT] - top)
         while left >= 0 and choice < end - 1:
             choice += 1
             left -= np.exp(outputs[choice, LOGIT] - top)
@@ -159,7 +164,8 @@ def minibatches(experience: Experience, size: int, rng: np.random.Generator) -> 
     advantages = decisions["lambda_return"] - decisions["value"]
     advantages /= advantages.std() + np.float32(1e-3)
     counts = np.bitwise_count(decisions["choices"]).astype(np.int64)
-    firsts, parts = counts.cumsum() - counts, max(1, round(len(decisions) / size))
+    firsts = counts.cumsum() - counts
+    parts = max(1, round(len(decisions) / size))
     for picked in map(np.sort, np.array_split(rng.permutation(len(decisions)), parts)):
         sizes = counts[picked]
         choices = np.arange(sizes.sum()) + (firsts[picked] - sizes.cumsum() + sizes).repeat(sizes)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import Tensor
 
-from ..agents.faults import blamed
-from ..agents.loading.torch_modules import ModuleAgent
 from ..agents.neural.networks import Arrays, Scores
+from ..agents.neural.torch.modules import ModuleAgent
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.errors import brief
+from ..game.plumbing.faults import blamed
 from ..game.plumbing.structs import Flags
 from .experience import Actor, Minibatch
 from .move_net import NEVER, MoveNet, compiled_twin
@@ -53,7 +53,8 @@ class Learner:
     def actor(self) -> Actor:
         """It acts in compiled code where that is the same, since that is faster."""
         self.module.eval()
-        twin, has_targets = compiled_twin(self.agent), hasattr(self.module, "targets")
+        twin = compiled_twin(self.agent)
+        has_targets = hasattr(self.module, "targets")
         return Actor(
             twin.scores if twin else self._score,
             self._targets if has_targets else None,
@@ -79,7 +80,7 @@ class Learner:
             then, now = (", ".join(f"{d} {shape}" for d, shape in each) for each in (first, rows))
             raise InputError(
                 f"{self.agent.name}: {method} must give rows of the same types and shapes every "
-                f"time{' and under all rules' * self.agent.recipe.any_rules}, "
+                f"time{' and under all rules' if self.agent.recipe.any_rules else ''}, "
                 f"but gave {then} and then {now}"
             )
         return [array.copy() for array in arrays]
@@ -88,8 +89,9 @@ class Learner:
         # Forward may change its inputs in place, and `loss` must still find them as they were.
         arrays = map(np.copy, samples.inputs) if hasattr(self.module, "loss") else samples.inputs
         places, *inputs = self.agent.tensors([samples.places, *arrays])
-        if type(self.module) is MoveNet:  # spreading its outputs over 58 actions would cost 5%
-            hidden, outputs = self.module.embed_candidates(inputs[0]), ()
+        if type(self.module) is MoveNet:  # its outputs need not be spread over the 58 actions
+            hidden = self.module.embed_candidates(inputs[0])
+            outputs = ()
             logits, q_values = self.module.layers[-1](hidden).unbind(1)
         else:
             *spread, outputs = self.agent.forward(inputs, len(samples.mask))
@@ -99,10 +101,12 @@ class Learner:
 
     def own_terms(self, samples: Minibatch, now: Prediction, progress: float) -> dict[str, Tensor]:
         """What the module adds to the loss, by the names under which it is logged."""
-        name, loss = self.agent.name, getattr(self.module, "loss", None)
+        name = self.agent.name
+        loss = getattr(self.module, "loss", None)
         if not loss:
             return {}
-        inputs, targets = self.agent.tensors(samples.inputs), self.agent.tensors(samples.targets)
+        inputs = self.agent.tensors(samples.inputs)
+        targets = self.agent.tensors(samples.targets)
         mask, places, chosen, old_log_prob, advantages, returns = self.agent.tensors(samples[2:])
         log_probs = now.log_probs.new_full(mask.shape, NEVER).masked_scatter(mask, now.log_probs)
         taken = places[chosen] % ACTIONS, old_log_prob, advantages, returns

@@ -10,16 +10,17 @@ from typing import Any, Self
 import numpy as np
 from torch import Tensor, nn
 
-from ..agents.loading.torch_modules import ModuleAgent, check_class, fixed_positions
-from ..agents.loading.torch_weights import load_weights, weights_of
-from ..agents.names import as_built_in, is_built_in, refuse_two_meanings
+from ..agents.agent_name import AgentName, typed_path
+from ..agents.names import refuse_two_meanings
 from ..agents.neural.champion import champion_network
 from ..agents.neural.checkpoint import ModuleWeights, Tensors, load_network
-from ..agents.neural.columns import width_of
-from ..agents.neural.features import describe_moves
+from ..agents.neural.features.columns import width_of
+from ..agents.neural.features.moves import describe_moves
 from ..agents.neural.mlp import layers_from_tensors
 from ..agents.neural.networks import OUTPUTS, MoveNetwork
 from ..agents.neural.recipe import Recipe
+from ..agents.neural.torch.modules import ModuleAgent, check_class, fixed_positions
+from ..agents.neural.torch.weights import load_weights, weights_of
 from ..agents.protocols import check_turns
 from ..game import NAME_SUIT, InputError, Rules, Views
 from ..game.plumbing.values import plain
@@ -88,7 +89,8 @@ class MoveNet(nn.Module):
 
     def score_candidates(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """A wild card's own action gets its best suit's, so they hold under a game's mask too."""
-        scores, places = self.layers[-1](hidden).T, mask.flatten().nonzero()[:, 0]
+        scores = self.layers[-1](hidden).T
+        places = mask.flatten().nonzero()[:, 0]
 
         def spread_over(others: Tensor) -> Tensor:
             outputs = others.expand(OUTPUTS, *mask.shape).contiguous()
@@ -127,21 +129,22 @@ def compiled_twin(agent: ModuleAgent) -> MoveNetwork | None:
     if type(module) is MoveNet:
         return twin
     views = fixed_positions(agent.recipe.rules)  # for what no class shows, such as a hook
-    ours, its = twin.scores(views).outputs, agent.scores(views).outputs
+    ours = twin.scores(views).outputs
+    its = agent.scores(views).outputs
     return twin if np.allclose(ours, its, atol=1e-4) else None
 
 
 def load_start(name: str | os.PathLike[str], rules: Rules | None) -> Start:
     """The champion for these rules, or the weights of a run. No code is run, whatever the name."""
-    text = os.fspath(name)
-    if isinstance(name, str) and is_built_in(text):
-        refuse_two_meanings(text, Path())
-        start = champion_network(rules) if as_built_in(text) == as_built_in("champion") else None
-    else:
-        path = text if os.path.exists(text) else text.partition("@")[2] or text  # noqa: PTH110
-        start = None if path.endswith(".zip") else load_network(Path(path).expanduser())
+    parsed, start = AgentName.of(name), None
+    if parsed.is_built_in:
+        refuse_two_meanings(parsed, Path())
+        if parsed.subject == "champion" and not parsed.prefixes:
+            start = champion_network(rules)
+    elif parsed.weights and not parsed.weights.endswith(".zip"):
+        start = load_network(typed_path(parsed.weights))
     if not isinstance(start, Start):
-        raise InputError(f"a network starts from champion or a self-play run, not from {text}")
+        raise InputError(f"a network starts from champion or a self-play run, not from {name}")
     return start
 
 
@@ -156,7 +159,8 @@ def build_from(module_class: Any, recipe: Recipe, start: Start | None, name: str
     if start is None:
         return ModuleAgent.build(module_class, recipe, name)
     recipe = replace(recipe, features=start.features, hidden_sizes=start.hidden_sizes)
-    agent, weights = ModuleAgent.build(module_class, recipe, name), start.tensors
+    agent = ModuleAgent.build(module_class, recipe, name)
+    weights = start.tensors
     if isinstance(start, MoveNetwork):
         if not isinstance(agent.module, MoveNet):
             raise InputError(f"{name} is not a MoveNet, so it can start only from a run of its own")

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.loading.torch_modules import ModuleAgent
-from ..agents.loading.torch_weights import as_arrays, weights_of
 from ..agents.neural.checkpoint import Tensors, prefixed, under
 from ..agents.neural.networks import Scorer
-from ..agents.players import Player
+from ..agents.neural.torch.modules import ModuleAgent
+from ..agents.neural.torch.weights import as_arrays, weights_of
+from ..agents.running.players import Player
 from ..game.plumbing.structs import Integers
 from .move_net import MoveNet, compiled
 from .selfplay_config import SelfPlayConfig
@@ -20,7 +20,9 @@ class Opponents:
     def __init__(
         self, config: SelfPlayConfig, fixed: dict[Player, float], learner: ModuleAgent
     ) -> None:
-        self._fixed, self._learner, self._past_share = fixed, learner, config.past_selves
+        self._fixed = fixed
+        self._learner = learner
+        self._past_share = config.past_selves
         kept = config.past_selves_kept if config.past_selves else 0
         self._past: deque[tuple[Tensors, Scorer]] = deque(maxlen=kept)
 
@@ -29,7 +31,8 @@ class Opponents:
             self._remember(weights_of(self._learner.module))
 
     def _remember(self, weights: Tensors) -> None:
-        learner, module_class = self._learner, type(self._learner.module)
+        learner = self._learner
+        module_class = type(self._learner.module)
         if module_class is MoveNet:
             past_self = compiled(learner, weights)
         else:

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from ..agents.names import as_built_in, make_player
+from ..agents.agent_name import as_built_in
+from ..agents.names import make_player
 from ..agents.neural.recipe import Reward
-from ..agents.players import Player
+from ..agents.running.players import Player
 from ..game.plumbing.values import whole_if_it_is
 from .config import Config, Positive, Share, Weight
 

@@ -8,8 +8,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from ..agents.loading.sb3_zip import actor_and_critic
 from ..agents.neural.networks import FlatNetwork
+from ..agents.neural.torch.sb3_zip import actor_and_critic
 from ..envs import make_vec_env
 from .muon import Muon
 from .running.run import Run
@@ -31,7 +31,8 @@ def train_sb3(run: Run) -> None:
     env = make_vec_env(config.n_envs, run.rules, run.opponents, reward=config.reward)
     model = build_model(config, env, run.seed)
     model.lr_schedule = lambda _: config.learning_rate * (1 - run.progress)
-    policy, steps = model.policy, config.n_envs * config.n_steps
+    policy = model.policy
+    steps = config.n_envs * config.n_steps
 
     def network() -> FlatNetwork:
         actor, critic = actor_and_critic(policy.state_dict())

@@ -27,7 +27,8 @@ def train_selfplay(run: Run) -> None:
     module = run.network()
     assert run.blueprint
     agent = run.blueprint.agent
-    learner, optimiser = Learner(agent, config), Muon(module.parameters(), config.learning_rate)
+    learner = Learner(agent, config)
+    optimiser = Muon(module.parameters(), config.learning_rate)
     opponents = Opponents(config, run.opponents, agent)
     with Threads(config.threads) as threads:
         collector = Collector(config, opponents, threads)
@@ -55,7 +56,8 @@ def learn(
     seed: int,
 ) -> dict[str, Tensor]:
     """Take one update's gradient steps. Returns the means of their metrics."""
-    module, logged = learner.module.train(), defaultdict(list)
+    module = learner.module.train()
+    logged = defaultdict(list)
     rng = np.random.default_rng([seed, 1])
     for _ in range(config.epochs):
         for samples in minibatches(experience, config.minibatch_size, rng):

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, create_model
 
-from ..agents.faults import blamed
 from ..game import InputError
 from ..game.plumbing.errors import require_extra
+from ..game.plumbing.faults import blamed
 from ..game.rules import RULE_KEYS
 from .config import Config, NetworkConfig
 from .running.user_code import Code, CodeName, modules_for

@@ -42,9 +42,11 @@ class Level(ABC):
 
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)
-        stored, places = self._seats.items_for(views), views._labels[SEAT_INDEX]
+        stored = self._seats.items_for(views)
+        places = views._labels[SEAT_INDEX]
         memories = stored.take(places)
-        is_new = memories["game"] != (games := views.game + 1)  # 0 is for none yet
+        games = views.game + 1  # 0 is for none yet
+        is_new = memories["game"] != games
         memories[is_new] = _fresh_memories(seat_seeds_of(views)[is_new].astype(np.uint64))
         memories["game"] = games
         actions = self._decide(views.info_states(), memories)
@@ -117,7 +119,8 @@ class Expert(Level):
         return Estimates.measured(shares, own_move, np.arange(len(wins)))
 
     def _decide(self, info: Structs, memories: Structs) -> Integers:
-        actions, searches = np.empty(len(info), np.int64), np.zeros(1, SEARCH)
+        actions = np.empty(len(info), np.int64)
+        searches = np.zeros(1, SEARCH)
         deals = self._checked_deals()
         at_once = max(1, _DEALS_BETWEEN_INTERRUPTS // deals)
         for first in range(0, len(info), at_once):

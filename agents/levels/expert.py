@@ -10,7 +10,7 @@ import numpy as np
 from ...game.cards import ACTIONS, SUIT_CHOICES
 from ...game.engine import apply_action, legal_actions, mover_of, share_of_win
 from ...game.knowledge.sampler import SAMPLER, copy_deal, imagine, prepare_sampler
-from ...game.plumbing.bits import count, lowest
+from ...game.plumbing.bits import count, has_several, lowest
 from ...game.plumbing.compiled import entry, kernel
 from ...game.plumbing.streams import STREAM, Stream, random_bits, random_member
 from ...game.plumbing.structs import Integers, Structs, struct
@@ -120,4 +120,4 @@ def _finish(state: State, action: int, second_action: int, stream: Stream) -> No
             continue
         hand = state.hands[mover_of(public)]
         choices = worth_choosing(legal_actions(public, hand))
-        action = hard(public, hand, choices, stream) if choices & choices - 1 else lowest(choices)
+        action = hard(public, hand, choices, stream) if has_several(choices) else lowest(choices)

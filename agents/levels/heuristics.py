@@ -5,7 +5,7 @@ import numpy as np
 from ...game.card_sets import plain_cards
 from ...game.cards import ALL_CARDS, NAME_SUIT, NO_SUIT, SUITS
 from ...game.engine import seat_after
-from ...game.plumbing.bits import count, lowest
+from ...game.plumbing.bits import count, has_several, lowest, widened
 from ...game.plumbing.compiled import inlined
 from ...game.plumbing.streams import Stream, random_below, random_member
 from ...game.state import PublicState
@@ -30,7 +30,7 @@ def worth_choosing(legal: int) -> int:
 def heuristic_action(
     level: int, public: PublicState, hand: int, choices: int, stream: Stream
 ) -> int:
-    if not choices & choices - 1:
+    if not has_several(choices):
         return lowest(choices)
     if level == HARD:
         return hard(public, hand, choices, stream)
@@ -52,7 +52,7 @@ def medium(public: PublicState, hand: int, choices: int, stream: Stream) -> int:
 @inlined
 def hard(public: PublicState, hand: int, choices: int, stream: Stream) -> int:
     if choices & ~public.rules.wild:
-        stuck_suit = public.stuck_suit[seat_after(public, public.mover)] + 0
+        stuck_suit = widened(public.stuck_suit[seat_after(public, public.mover)])
         choices = _in_best_suits(public, hand, choices, stuck_suit)
     return random_member(stream, choices)
 

@@ -28,17 +28,19 @@ from ...game.plumbing.errors import brief, validate
 from ...game.plumbing.files import check_file, write_atomically
 from ...game.plumbing.formats import OBSERVATION_VERSION, Format, versions
 from ...game.plumbing.structs import Floats
-from .columns import FEATURES_VERSION, KNOWN_ROWS, Blocks, width_of
+from ..agent_name import LATEST
+from .features.columns import FEATURES_VERSION, KNOWN_ROWS, Blocks, width_of
 from .mlp import Activation, Layers, layers_as_tensors, layers_from_tensors
 from .networks import OUTPUTS, FlatNetwork, MoveNetwork, Network, digest_of
 from .recipe import Recipe, Reward
-from .stored_code import LATEST, class_in_copy
+from .stored_code import class_in_copy
 
 MAX_CHECKPOINT_BYTES = 256 * 1024 * 1024
 _FORMAT = Format("checkpoint", 3)
 _HEADER_KEY = "crazy-eights"
 _CRITIC, _MODULE, _TRAINING = "critic.", "module.", "training."
-_FINGERPRINT, _NO_FINGERPRINT = "fingerprint", np.zeros((0, OUTPUTS), np.float32)
+_FINGERPRINT = "fingerprint"
+_NO_FINGERPRINT = np.zeros((0, OUTPUTS), np.float32)
 _TENSOR_TYPES = ("F16", "F32", "F64", "I8", "I16", "I32", "I64", "U8", "BOOL")
 _INPUT_VERSIONS = {
     "move": FEATURES_VERSION,
@@ -164,16 +166,19 @@ def load_network(path: Path) -> Network | ModuleWeights:
 
 
 def _network(header: _Header, tensors: Tensors, path: Path) -> Network | ModuleWeights:
-    rules, blocks = header.rules, (header.recipe or header).features
+    rules = header.rules
+    blocks = (header.recipe or header).features
     if (blocks or header.recipe) and blocks not in KNOWN_ROWS:
         raise InputError(f"{path}: this release lacks its blocks of features, {brief(blocks)}")
     if header.kind == "module":
         if not (recipe := header.recipe or (rules and Recipe.of(rules))):
             raise InputError(f"{path}: it names no rules")
-        name, weights = header.class_name, under(_MODULE, tensors)
+        name = header.class_name
+        weights = under(_MODULE, tensors)
         fingerprint = tensors.get(_FINGERPRINT, _NO_FINGERPRINT).copy
         return ModuleWeights(name, weights, recipe, fingerprint, class_in_copy(name, path))
-    layers, name = layers_from_tensors(tensors), str(path)
+    layers = layers_from_tensors(tensors)
+    name = str(path)
     check_layers(layers, OUTPUTS if header.kind == "move" else ACTIONS, path)
     width = layers[0][0].shape[1]
     if header.kind == "flat":

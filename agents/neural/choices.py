@@ -21,7 +21,8 @@ class Choices(NamedTuple):
 
 
 def choices_of(info: Structs, as_candidates: bool) -> Choices:
-    sets, starts = np.empty(len(info), np.int64), np.zeros(len(info) + 1, np.int64)
+    sets = np.empty(len(info), np.int64)
+    starts = np.zeros(len(info) + 1, np.int64)
     total = _count(sets, starts, info, as_candidates)
     choices = Choices(sets, starts, *np.empty((3, total), np.int64))
     _list(*choices, info)

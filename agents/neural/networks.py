@@ -23,14 +23,15 @@ from ...game.views import masks_of
 from ..estimates import Estimates
 from ..protocols import Reads, Traits, check_turn, check_turns
 from ..search.estimates import estimates
-from ..sure_wins import policy_with_wins_taken, with_wins_taken
 from .choices import Choices, choices_of
-from .columns import Blocks
-from .features import describe_moves
+from .features.columns import Blocks
+from .features.moves import describe_moves
 from .mlp import Activation, Layers, Mlp, layers_as_tensors
 from .recipe import Reward
+from .sure_wins import policy_with_wins_taken, with_wins_taken
 
-LOGIT, Q_VALUE = range(OUTPUTS := 2)  # what a network says of each choice
+OUTPUTS = 2  # what a network says of each choice
+LOGIT, Q_VALUE = range(OUTPUTS)
 
 Arrays = list[NDArray[Any]]
 
@@ -219,7 +220,8 @@ def _fill_policy(
     best: Integers,
 ) -> None:
     for decision in range(len(best)):
-        top, total = outputs[best[decision], LOGIT], np.float32(0)
+        top = outputs[best[decision], LOGIT]
+        total = np.float32(0)
         for at in range(starts[decision], starts[decision + 1]):
             total += _weight(outputs[at, LOGIT], top)
         for at in range(starts[decision], starts[decision + 1]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...game import Rules
-from .columns import Blocks, blocks_for
+from .features.columns import Blocks, blocks_for
 
 Reward = Literal["win", "points"]
 

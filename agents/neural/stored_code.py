@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json, relative_path, write_atomically
 from ...game.plumbing.formats import Format
+from ..agent_name import LATEST
 
-LATEST = "latest.safetensors"  # in a run folder
-SOURCE = "source"  # likewise: the copies
+SOURCE = "source"  # in a run folder: the copies
 NO_FILE = "__main__"  # in place of a module's name, for code of a notebook or of the running script
 _ORIGINALS = "source.json"
 _FORMAT = Format("list of a run's modules", 1, "crazy-eights-source")

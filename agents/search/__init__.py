@@ -1,1 +1,1 @@
-"""Search with any policy, on `Games`: master's moves, and chances of winning."""
+"""Search with any policy, on a batch of games: better moves, and chances of winning."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...game import ACTIONS, View, Views
-from ...game.plumbing.parts import all_cores
+from ...game.plumbing.cores import all_cores
 from ...game.plumbing.structs import Integers
 from ...game.plumbing.threads import Threads, stop_if_asked
 from ..estimates import Estimates
@@ -51,7 +51,7 @@ def estimates(network: Any, view: View, seed: int, own_move: int) -> Estimates:
     parts = np.array_split(order[first_deals:], _PARTS)
     if traits_of(network, view.rules).on_threads:
         with Threads(min(_PARTS, all_cores())) as threads:
-            later = list(threads.map(play, parts))
+            later = threads.map(play, parts)
     else:
         later = [play(part) for part in parts]
 

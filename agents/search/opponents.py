@@ -15,8 +15,8 @@ from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.streams import as_fraction, child_seed, child_seeds
 from ...game.plumbing.structs import Floats, Integers, Seeds
-from ..games import Games
 from ..protocols import policy_of
+from ..running.batch import GameBatch
 
 Values = NDArray[np.float64]
 
@@ -54,7 +54,7 @@ class OpponentModel(NamedTuple):
 class Deals(NamedTuple):
     """Each decision's imagined deals, resampled so that all are equally likely."""
 
-    proposed: Games
+    proposed: GameBatch
     rows: Integers  # [decisions, deals]: into `proposed`
     sharpness: Values  # [decisions, deals]: of the opponents in that deal
     seeds: Seeds  # [decisions, deals]: for the stock, which no choice says anything about
@@ -64,7 +64,7 @@ class Deals(NamedTuple):
 
 def likely_deals(model: OpponentModel, views: Views, count: int, seed: int) -> Deals:
     proposals = count * model.proposals
-    games = Games.imagine(views, proposals, seed)
+    games = GameBatch.imagine(views, proposals, seed)
     weights = _likelihoods(model, games, views.seat.repeat(proposals), proposals)
     if model.unweighed:
         even = weights.mean(axis=1, keepdims=True)
@@ -86,7 +86,7 @@ def likely_deals(model: OpponentModel, views: Views, count: int, seed: int) -> D
     )
 
 
-def _likelihoods(model: OpponentModel, games: Games, seats: Integers, proposals: int) -> Values:
+def _likelihoods(model: OpponentModel, games: GameBatch, seats: Integers, proposals: int) -> Values:
     """[decisions, proposals, models]: the chance of the model, and then of the choices."""
     weights = np.tile(model.priors, (len(games), 1))
     by_decision = weights.reshape(-1, proposals, len(model.priors))
@@ -99,13 +99,18 @@ def _likelihoods(model: OpponentModel, games: Games, seats: Integers, proposals:
         weights[is_hopeless] = 0
         if len(due := np.flatnonzero((ages == age) & ~is_hopeless[rows])):
             distinct, alike = views[due].distinct()
-            policy = (
-                policy_of(model.agent, distinct)[0],
+            probabilities, _ = policy_of(model.agent, distinct)
+            _weigh(
+                weights,
+                rows[due],
+                actions[due],
+                probabilities,
                 distinct.info_states()["legal"].copy(),
                 alike,
+                np.array(model.sharpness),
+                model.slips,
+                wilds,
             )
-            models = np.array(model.sharpness), model.slips
-            _weigh(weights, rows[due], actions[due], *policy, *models, wilds)
     return by_decision
 
 
@@ -130,7 +135,8 @@ def _weigh(
             best, left = _highest(policy, options), options
             while left:
                 weight = _tempered(policy[lowest(left)], best, sharpness[model])
-                chosen, total = chosen + weight * (made >> lowest(left) & 1), total + weight
+                chosen = chosen + weight * (made >> lowest(left) & 1)
+                total = total + weight
                 left &= left - 1
             weights[rows[at], model] *= (1 - slips) * chosen / total + slips / count(options)
 

@@ -34,11 +34,13 @@ def play_moves(
     games = deals.proposed[deals.rows[decisions].ravel()]
     games.reseed(deals.seeds[decisions].ravel())
     games.step(first_actions.repeat(count))
-    seats, depths = seats[decisions].repeat(count), depths[decisions].repeat(count)
+    seats = seats[decisions].repeat(count)
+    depths = depths[decisions].repeat(count)
     sharpness = deals.sharpness[decisions].ravel()
 
     values_are_rewards = getattr(network, "reward", "win") == "win"
-    rewards, playing = np.zeros(len(games)), np.arange(len(games))
+    rewards = np.zeros(len(games))
+    playing = np.arange(len(games))
     while True:
         rewards[playing] += games.rewards[np.arange(len(games)), seats[playing]]
         rows = np.flatnonzero(~games.over)

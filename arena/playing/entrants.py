@@ -4,16 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...agents.faults import FaultError
-from ...agents.loading.file_agent import FileAgent, FilePlayer, Limits
-from ...agents.loading.host import Profile
+from ...agents.files.file_agent import Limits
 from ...agents.names import rules_for
-from ...agents.players import Player
-from ...agents.protocols import Traits
-from ...agents.workers.pool import Job, Workers
+from ...agents.running.players import Player
 from ...agents.wrappers import own_rules
 from ...game import InputError, Rules
+from ...game.plumbing.faults import FaultError
 from ...game.rules import RulesLike
+from ...jobs.pool import Workers
 
 MOVE_SECONDS, MEMORY_GB = 60.0, 8.0  # the default limits
 
@@ -43,30 +41,25 @@ def admit(
     """Without `rules`, they are those of a trained network among the first `deciding` players."""
 
     def checked(players: Sequence[Player], rules: Rules | None) -> list[Player]:
-        files = {p: p.agent.limited(limits) for p in players if isinstance(p, FilePlayer)}
-        jobs: dict[Player, Job] = {
-            player: workers.submit(_inspected, files[player], rules) for player in files
-        }
+        elsewhere = [player for player in players if player.has_own_process]
+        jobs = {player: workers.submit(player.findings, rules) for player in elsewhere}
         passed = []
         for player in players:
             try:
-                if job := jobs.get(player):
-                    profile, traits = job.result()
-                    user_class, hand_in = player.agent.user_class, player.agent.hand_in
-                    agent = FileAgent(user_class, limits, profile, traits, hand_in)
-                    player = replace(player, agent=agent)
-                elif rules:
-                    player.traits(rules)
-                passed.append(player)
+                findings = jobs[player].result() if player in jobs else player.findings(rules)
+                passed.append(player.with_findings(findings))
             except InputError as error:
                 if player in jobs and not isinstance(error, FaultError):
                     raise  # the workers failed
                 on_failure(player.name, error)
         return passed
 
+    players = [player.limited(limits) for player in players]
     if transfer or rules is None or isinstance(rules, Mapping):
         players = checked(players, None)
-    rules, trained_for, moved = rules_for(rules, players[:deciding]), {}, []
+    rules = rules_for(rules, players[:deciding])
+    trained_for = {}
+    moved = []
     for player in players:
         try:
             own = own_rules(player.agent) if transfer else None
@@ -77,10 +70,3 @@ def admit(
         except InputError as error:
             on_failure(player.name, error)
     return Field(rules, checked(moved, rules), trained_for)
-
-
-def _inspected(agent: FileAgent, rules: Rules | None) -> tuple[Profile, dict[Rules, Traits]]:
-    try:
-        return agent.profile, {rules: agent.traits_for(rules)} if rules else {}
-    finally:
-        agent.close()

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from ...agents.loading.file_agent import FilePlayer
-from ...agents.loading.hand_ins import FolderTooLarge, stamps_of
-from ...agents.players import Player
+from ...agents.files.hand_ins import FolderTooLarge, stamps_of
+from ...agents.running.players import Player
 from ...game import Rules
 
 
@@ -18,11 +17,9 @@ def digest_of(known: object) -> str:
 
 def identities(players: Sequence[Player], rules: Rules, out: Path | None) -> dict[Player, str]:
     """A file that runs in place is known by its whole folder, but for `out` and other entrants."""
-    files = [player for player in players if isinstance(player, FilePlayer)]
-    others = {out.resolve()} if out else set()
-    for player in files:
-        found = player.agent.user_class
-        others |= {found.folder, found.folder / found.module}
+    others = {path for player in players for path in player.paths}
+    if out:
+        others.add(out.resolve())
 
     @cache
     def state_of(path: Path) -> str:
@@ -31,17 +28,10 @@ def identities(players: Sequence[Player], rules: Rules, out: Path | None) -> dic
         except (FolderTooLarge, OSError):
             return secrets.token_hex()  # it may have changed
 
-    code: dict[Player, list[object]] = {}
-    for player in files:
-        found, hand_in = player.agent.user_class, player.agent.hand_in
-        folder = hand_in.digest() if hand_in else state_of(found.folder)
-        attachment = found.attachment and state_of(found.attachment.path)
-        code[player] = [found.source, player.agent.profile.code, folder, attachment]
-
     digests = {}
     for player in players:
         traits = player.traits(rules)
         # The last list is empty so that the digests in release 0.3's files still match.
-        known = player.name, traits.identity, traits.weights, code.get(player, []), []
+        known = player.name, traits.identity, traits.weights, player.code_identity(state_of), []
         digests[player] = digest_of(known)
     return digests

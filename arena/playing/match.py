@@ -12,10 +12,10 @@ import numpy as np
 
 from ...agents.faults import AgentError
 from ...agents.names import AgentLike, make_player
-from ...agents.players import Player
 from ...agents.protocols import Reads
-from ...agents.runner import Runner
-from ...agents.serial_runner import SerialRunner
+from ...agents.running.players import Player
+from ...agents.running.runner import Runner
+from ...agents.running.serial_runner import SerialRunner
 from ...game import Game, InputError, Record, Rules, Views
 from ...game.engine import share_of_win
 from ...game.plumbing.compiled import entry
@@ -124,7 +124,8 @@ def _runner_for(
 
 def play_chunk(match: Match, deals: range) -> Outcome:
     all_wins, tallies = [], []
-    seconds, decisions = [0.0] * len(match.players), [0] * len(match.players)
+    seconds = [0.0] * len(match.players)
+    decisions = [0] * len(match.players)
     for index, agent in enumerate(match.agents):
         with ExitStack() as cleanup:
             sides = [_Side(player, match.rules, cleanup) for player in (agent, match.opponent)]
@@ -147,14 +148,17 @@ def _play_deals(
     """The wins of `match.agents[index]` as [deals, seats], and its and the opponent's habits."""
     seats, count = match.rules.players, len(deals)
     # A row for each game: all the deals from the first seat, then from the second, and so on.
-    seat, deal = np.arange(seats).repeat(count), np.tile(np.arange(deals.start, deals.stop), seats)
+    seat = np.arange(seats).repeat(count)
+    deal = np.tile(np.arange(deals.start, deals.stop), seats)
     seeds = child_seeds(derive_seed(match.seed, match.purpose), deal)
     seating = (np.arange(seats) != seat[:, None]).astype(np.int64)
-    agent_seeds, numbers = seat_seeds(seeds, seats, seat), match.game_numbers(index, deal, seat)
+    agent_seeds = seat_seeds(seeds, seats, seat)
+    numbers = match.game_numbers(index, deal, seat)
     # No batch of a user's act_batch, and no object with act, may meet two hands of the same deal.
     stretch = len(seat) if all(side.seated.traits.identity for side in sides) else count
     size = min(stretch, _BATCH_GAMES)
-    wins, sums = np.empty(len(seat), np.int64), np.zeros((2, len(Habits.model_fields)), np.int64)
+    wins = np.empty(len(seat), np.int64)
+    sums = np.zeros((2, len(Habits.model_fields)), np.int64)
     for start in range(0, len(seat), stretch):
         with _runner_for(match.rules, size, sides, seating[start].tolist()) as runner:
             for first in range(start, start + stretch, size):
@@ -177,10 +181,12 @@ def play_game(
 ) -> Record:
     """Play one game, with an agent for each seat, and return its record."""
     dealt = Game(rules, seed)
-    rules, seeds = dealt.rules, np.array([dealt.seed], np.uint64)
+    rules = dealt.rules
+    seeds = np.array([dealt.seed], np.uint64)
     if isinstance(agents, str) or len(agents) != rules.players:
         raise InputError(f"{rules.name} needs a list of {rules.players} agents, one for each seat")
-    players, seating = [make_player(agent, rules) for agent in agents], range(rules.players)
+    players = [make_player(agent, rules) for agent in agents]
+    seating = range(rules.players)
     number = (seeds >> np.uint64(2)).astype(np.int64)
     with ExitStack() as cleanup:
         sides = [_Side(player, rules, cleanup) for player in players]

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from itertools import combinations, permutations
 
 from ...agents.faults import AgentError
-from ...agents.players import Player
-from ...agents.workers.launcher import KILLED
-from ...agents.workers.pool import Workers
+from ...agents.running.players import Player
 from ...game import Rules
+from ...jobs.pool import Workers
+from ...jobs.processes.launcher import KILLED
 from .entrants import Field
 from .match import Match, Outcome
 from .saved_pairings import SavedPairings
@@ -41,7 +41,9 @@ class Pairings:
     """Nothing about a pairing depends on the other entrants, so any of them can be withdrawn."""
 
     def __init__(self, field: Field, seed: int, deals: int, saved: SavedPairings) -> None:
-        self._deals, self._games, self._saved = deals, deals * field.rules.players, saved
+        self._deals = deals
+        self._games = deals * field.rules.players
+        self._saved = saved
         self.players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
         # At a larger table, one A among Bs and one B among As are different games.
         pairs = (combinations if field.rules.players == 2 else permutations)(self.players, 2)
@@ -70,13 +72,15 @@ class Pairings:
     ) -> None:
         outcomes: dict[Match, Outcome] = {}
         wanted = set(matches)
-        done, planned = len(self.counted()), sum(map(self._counts, self._matches))
+        done = len(self.counted())
+        planned = sum(map(self._counts, self._matches))
         plan = dict.fromkeys(matches, range(self._deals))
         for match, failure in play_matches(pool, plan, outcomes, wanted.__contains__):
             if failure:
                 self._note(match, failure, announce)
                 wanted -= {other for other in wanted if other is match or not self._counts(other)}
-                done, planned = len(self.counted()), sum(map(self._counts, self._matches))
+                done = len(self.counted())
+                planned = sum(map(self._counts, self._matches))
                 continue
             played = outcomes[match].tallies[0].games
             if progress:

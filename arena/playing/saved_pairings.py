@@ -9,7 +9,8 @@ from typing import Any
 
 import platformdirs
 
-from ...agents.loading.file_agent import FilePlayer, Limits
+from ...agents.files.file_agent import Limits
+from ...agents.running.players import Player
 from ...game import InputError
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json, write_atomically
@@ -65,13 +66,13 @@ class SavedPairings:
         self._current[path] = saved
         return Outcome.model_validate(saved.model_dump())
 
-    def _may_be_reused(self, match: Match, player: Any) -> bool:
-        if isinstance(player, FilePlayer):
+    def _may_be_reused(self, match: Match, player: Player) -> bool:
+        if player.has_own_process:
             return self._resume
         return bool(player.traits(match.rules).identity)
 
     def save(self, match: Match, outcome: Outcome) -> None:
-        has_files = any(isinstance(player, FilePlayer) for player in match.players)
+        has_files = any(player.has_own_process for player in match.players)
         limits = astuple(self._limits) if has_files else None
         path = self._path(match)
         self._current[path] = _Saved(**outcome.model_dump(), limits=limits)

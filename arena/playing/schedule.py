@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
 from ...agents.faults import AgentError
-from ...agents.workers.pool import Job, Workers
+from ...jobs.pool import Job, Workers
 from .match import Match, Outcome, play_chunk
 
 _CHUNKS_AHEAD = 4  # for each worker; with no more than these in flight, memory stays flat
@@ -38,7 +38,8 @@ def play_matches(
             return
         match, deals, job = queue.popleft()
         try:
-            outcome, failure = job.result() if job else play_chunk(match, deals), None
+            outcome = job.result() if job else play_chunk(match, deals)
+            failure = None
             outcomes[match] = outcomes[match] + outcome if deals.start else outcome
         except AgentError as error:
             failure = error

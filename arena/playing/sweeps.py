@@ -4,9 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ...agents.loading.user_classes import split_name, typed_path
-from ...agents.names import AgentLike, holds_agent, is_built_in, needs_class, without_prefixes
-from ...agents.neural.checkpoint import LATEST, ModuleWeights, load_network
+from ...agents.agent_name import LATEST, AgentName, typed_path
+from ...agents.names import AgentLike, holds_agent, needs_class
+from ...agents.neural.checkpoint import ModuleWeights, load_network
 from ...agents.neural.stored_code import class_at
 from ...game import InputError
 from ...game.plumbing.text import command_line
@@ -14,22 +14,20 @@ from ...game.plumbing.text import command_line
 
 def each_run(name: AgentLike) -> list[AgentLike]:
     """The runs in such a folder, also after `Class@`; else the name itself."""
-    if not isinstance(name, str | os.PathLike) or is_built_in(os.fspath(name)):
+    if not isinstance(name, str | os.PathLike):
         return [name]
-    prefixes, rest = without_prefixes(os.fspath(name))
-    folder = rest if holds_agent(typed_path(rest)) else (split_name(rest) or [None])[-1]
-    if not folder or not holds_agent(path := typed_path(folder)):
+    parsed = AgentName.of(name)
+    if not parsed.weights or not holds_agent(folder := typed_path(parsed.weights)):
         return [name]
-    found = (*path.glob(f"seed-*/{LATEST}"), *path.glob(f"*/seed-*/{LATEST}"))
-    classes = {file.parent: _class_of(file) for file in sorted(found)}
-    prefix, user_class = "".join(prefixes), rest.removesuffix(folder)
+    checkpoints = [*folder.glob(f"seed-*/{LATEST}"), *folder.glob(f"*/seed-*/{LATEST}")]
+    classes = {file.parent: _class_of(file) for file in sorted(checkpoints)}
     if not any(classes.values()):
-        return [f"{prefix}{user_class}{run}" for run in classes] or [name]
-    if not user_class:
-        raise needs_class(
-            path, command_line(*(prefix + each for each in _names_for(path, classes)))
-        )
-    return [f"{prefix}{user_class if classes[run] else ''}{run}" for run in classes]
+        return [str(parsed.with_weights(run)) for run in classes] or [name]
+    if parsed.kind == "weights":
+        names = ["".join(parsed.prefixes) + each for each in _names_for(folder, classes)]
+        raise needs_class(folder, command_line(*names))
+    without_class = AgentName("weights", "", parsed.prefixes)
+    return [str((parsed if classes[run] else without_class).with_weights(run)) for run in classes]
 
 
 def _class_of(checkpoint: Path) -> str | None:

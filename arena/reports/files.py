@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...agents.faults import Fault
-from ...agents.names import is_built_in
+from ...agents.agent_name import AgentName
 from ...game import InputError, Rules
+from ...game.plumbing.faults import Fault
 from ...game.plumbing.files import read_json, write_atomically
 from ...game.plumbing.formats import versions
 from ...game.plumbing.locks import try_lock
@@ -117,7 +117,8 @@ def _json(tournament: Tournament) -> str:
 
 
 def _matrix_csv(tournament: Tournament) -> str:
-    weights, run = tournament.weights.get, _run(tournament)
+    weights = tournament.weights.get
+    run = _run(tournament)
     header = ["agent", "opponent", "win_rate", "ci95_low", "ci95_high", *run]
     rows = [
         [agent, other, cell.win_rate, *cell.ci95, *run.values(), weights(agent), weights(other)]
@@ -144,7 +145,7 @@ def _ratings_csv(tournament: Tournament) -> str:
 
 def _entrants_csv(tournament: Tournament) -> str:
     """A row for every name that entered: the ranked ones in their order, and then the rest."""
-    built_ins = sorted(filter(is_built_in, tournament.short_names))
+    built_ins = sorted(name for name in tournament.short_names if AgentName.of(name).is_built_in)
 
     def grades(results: Mapping[str, Result]) -> list[float | None]:
         cells = []

@@ -40,7 +40,8 @@ def plots(tournament: Tournament) -> dict[str, str]:
 
 def shade(tournament: Tournament) -> Callable[[float], str]:
     """A win rate's colour: blue above par, red below, and always pale enough for black text."""
-    par, colours = 1 / tournament.rules.players, matplotlib.colormaps["RdBu"]
+    par = 1 / tournament.rules.players
+    colours = matplotlib.colormaps["RdBu"]
     gaps = [abs(cell.win_rate - par) for row in tournament.matrix.values() for cell in row.values()]
     reach = max([0.01, *gaps])
     return lambda rate: to_hex(colours(0.5 + 0.28 * max(-1, min(1, (rate - par) / reach))))

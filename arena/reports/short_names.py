@@ -4,12 +4,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ...agents.agent_name import AgentName
+
 
 def short_names(names: Sequence[str]) -> dict[str, str]:
     """Paths of one depth lose what they share: class/ann/agent.py becomes ann."""
     by_depth = defaultdict(dict)
     for name in names:
-        path = re.sub(r".*:\w+@(?=.*seed-\d+$)", "", name)  # a sweep's run needs no class
+        run = AgentName.of(name).argument or ""
+        path = run if re.search(r"seed-\d+$", run) else name  # a sweep's run needs no class
         if len(parts := re.split(r"[/\\]", path.rstrip("/\\"))) > 1 or name.endswith(".py"):
             by_depth[len(parts)][name] = parts
     short = {name: name for name in names}
@@ -31,6 +34,10 @@ def _what_differs(paths: list[list[str]]) -> list[str]:
     names = []
     for *folder, file in shortened:
         # Side by side under one root, each folder is one entrant's, whatever its file is called.
-        folder_tells = differing[:1] != [0] and ".py" in file and folders[tuple(folder)] == 1
-        names.append("/".join(folder if folder and folder_tells else [*folder, file]))
+        is_under_one_root = differing[:1] != [0]
+        is_alone_in_folder = bool(folder) and folders[tuple(folder)] == 1
+        if is_under_one_root and is_alone_in_folder and ".py" in file:
+            names.append("/".join(folder))
+        else:
+            names.append("/".join([*folder, file]))
     return [name.removesuffix(".py") for name in names]

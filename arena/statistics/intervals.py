@@ -71,7 +71,8 @@ class Comparison:
         # A few deals that happen to come out alike must not pass for certainty.
         variance = lead.variance_of_mean / whole**2 + 1 / (agent.seats * lead.deals) ** 2
         half = critical_value(lead.deals) * math.sqrt(variance)
-        low, high = max(-1.0, difference - half), min(1.0, difference + half)
+        low = max(-1.0, difference - half)
+        high = min(1.0, difference + half)
         verdict = "better" if low > 0 else "worse" if high < 0 else "cannot tell yet"
         unpaired = agent.wins.variance_of_mean + baseline.wins.variance_of_mean
         gain = unpaired / lead.variance_of_mean if lead.variance_of_mean else None

@@ -32,8 +32,10 @@ def rate(
 
     An agent of strength a, among n - 1 opponents of strength b, wins a / (a + (n - 1) b).
     """
-    any_tally, count = next(iter(tallies.values())), len(names)
-    seats, groups = any_tally.seats, np.flatnonzero(any_tally.deals_by_group)
+    any_tally = next(iter(tallies.values()))
+    count = len(names)
+    seats = any_tally.seats
+    groups = np.flatnonzero(any_tally.deals_by_group)
     games = any_tally.deals_by_group[groups] * seats
     wins = np.array([tally.wins_by_group for tally in tallies.values()])[:, groups] / WHOLE_WIN
     design = np.zeros((len(tallies), count))
@@ -49,6 +51,7 @@ def rate(
     zero = np.full(count, 1 / count) if anchor is None else np.eye(count)[anchor]
     to_elo = _ELO_PER_LOG_ODDS * (np.eye(count) - zero)
     elos = to_elo @ strengths
+    elos[elos == 0] = 0.0  # and not -0.0
 
     # How far one more win in each pairing would move each rating. All pairings share their deals,
     # so a group of deals moves all of them at once.
@@ -60,7 +63,7 @@ def rate(
     margins = np.sqrt(critical_value(len(groups)) ** 2 * variances + 1.96**2 * one_game)
     return [
         Rating(name, elo, (elo - margin, elo + margin))
-        for name, elo, margin in zip(names, (elos + 0).tolist(), margins.tolist(), strict=True)
+        for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True)
     ]
 
 
@@ -70,7 +73,8 @@ def _fit(design: Any, rates: Any, log_opponents: float) -> tuple[Any, Any]:
     from scipy.special import expit, log_expit
 
     def loss(strengths: Any) -> tuple[float, Any]:
-        log_odds, drift = design @ strengths - log_opponents, strengths.sum()
+        log_odds = design @ strengths - log_opponents
+        drift = strengths.sum()
         likelihood = rates @ log_expit(log_odds) + (1 - rates) @ log_expit(-log_odds)
         return drift**2 / 2 - likelihood, drift + design.T @ (expit(log_odds) - rates)
 
@@ -78,6 +82,6 @@ def _fit(design: Any, rates: Any, log_opponents: float) -> tuple[Any, Any]:
         chances = expit(design @ strengths - log_opponents)
         return 1 + (design.T * chances * (1 - chances)) @ design
 
-    start, options = np.zeros(design.shape[1]), {"gtol": 1e-10}
-    strengths = minimize(loss, start, (), "trust-exact", True, curvature, options=options).x
-    return strengths, curvature(strengths)
+    start = np.zeros(design.shape[1])
+    fit = minimize(loss, start, method="trust-exact", jac=True, hess=curvature, tol=1e-10)
+    return fit.x, curvature(fit.x)

@@ -32,7 +32,7 @@ BELIEF = struct(
 
 @kernel
 def weigh_clues(belief: Belief, public: PublicState, clues: Clues, viewer: int, hand: int) -> None:
-    seats = (1 << public.rules.players) - 1 & ~(1 << viewer)
+    seats = ((1 << public.rules.players) - 1) & ~(1 << viewer)
     while seats:
         _weigh_hand(belief, clues, lowest(seats), unseen_cards(public, hand))
         seats &= seats - 1
@@ -40,21 +40,28 @@ def weigh_clues(belief: Belief, public: PublicState, clues: Clues, viewer: int, 
 
 @inlined
 def _weigh_hand(belief: Belief, clues: Clues, seat: int, unseen: int) -> None:
-    may_be, slots, ways = belief.may_be[seat], slots_of(clues, seat), 1.0
+    may_be = belief.may_be[seat]
+    slots = slots_of(clues, seat)
+    ways = 1.0
     size = previous = taken = run_starts = 0
     while slots:
         cards = may_be[size] = clues.may_be[lowest(slots)] & unseen
         taken = belief.taken[seat, size] = taken if cards & previous else 0
         ways *= count(cards) - taken
         run_starts |= (cards != previous) << size
-        previous, taken, size, slots = cards, taken + 1, size + 1, slots & slots - 1
-    may_be[size], belief.inverse_ways[seat] = 0, 1 / ways
+        previous = cards
+        taken = taken + 1
+        size = size + 1
+        slots = slots & slots - 1
+    may_be[size] = 0
+    belief.inverse_ways[seat] = 1 / ways
 
     chance = belief.chance[seat]
     for card in range(_PADDED):
         chance[card] = 0
     while run_starts:  # of equal slots
-        first, run_starts = lowest(run_starts), run_starts & run_starts - 1
+        first = lowest(run_starts)
+        run_starts = run_starts & run_starts - 1
         free = count(may_be[first]) - belief.taken[seat, first]
         share = np.float32(lowest(run_starts | 1 << size) - first) / np.float32(free)
         write_set(belief.flags, 0, may_be[first], _PADDED)

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..card_sets import plain_cards, unseen_cards
 from ..cards import CARDS, NO_SUIT, RANKS, SUITS
-from ..plumbing.bits import count, lowest, write_set
+from ..plumbing.bits import count, lowest, widened, write_set
 from ..plumbing.compiled import entry, inlined, kernel
 from ..plumbing.parts import in_parts
+from ..plumbing.recycling import Recycler
 from ..plumbing.structs import Floats, Structs, copy_struct, overlay, struct
 from ..rules import Rules
 from ..state import Clues, PublicState
@@ -46,6 +47,7 @@ OPPONENT_PARTS = {
 }
 _OWN_SIZE = sum(OWN_PARTS.values())
 _OPPONENT_SIZE = sum(OPPONENT_PARTS.values())
+_FLOAT = np.dtype(np.float32)
 _CHANCES = struct(by_card=(np.float32, CARDS))
 # A count n becomes n / (n + half): bounded, and finest where hands are small.
 _HALF_SUIT = 2
@@ -81,8 +83,10 @@ def could_be_observations(numbers: Floats, size: int) -> bool:
     """Whether a flat array holds rows of `size` numbers whose parts agree as ours do."""
     if size <= _OWN_SIZE or (size - _OWN_SIZE) % _OPPONENT_SIZE or len(numbers) % size:
         return False
-    rows, at = numbers.reshape(-1, size), observation_layout(Rules())
-    hands, held = rows[:, at["hand"]], rows[:, at["hand"]].sum(axis=1, keepdims=True)
+    rows = numbers.reshape(-1, size)
+    at = observation_layout(Rules())
+    hands = rows[:, at["hand"]]
+    held = rows[:, at["hand"]].sum(axis=1, keepdims=True)
     return bool(
         ((rows >= 0) & (rows <= 1)).all()
         and np.isin(hands, (0, 1)).all()
@@ -91,9 +95,12 @@ def could_be_observations(numbers: Floats, size: int) -> bool:
     )
 
 
-def observations(info: Structs, rules: Rules, threads: int = 1, empty: Any = np.empty) -> Floats:
+def observations(
+    info: Structs, rules: Rules, threads: int = 1, memory: Recycler | None = None
+) -> Floats:
     """A fresh row for each INFO_STATE."""
-    rows = empty((len(info), observation_size(rules)), np.dtype(np.float32))
+    shape = len(info), observation_size(rules)
+    rows = memory.empty("observations", shape, _FLOAT) if memory else np.empty(shape, _FLOAT)
     in_parts(_observe_on_this_thread, len(info), threads, rows, info)
     return rows
 
@@ -123,7 +130,7 @@ def observe(
     for suit in range(SUITS):
         out[at + suit] = _squash(count(hand & plain_cards(public, suit)), _HALF_SUIT)
         out[at + SUITS + suit] = _ratio(count(unseen & plain_cards(public, suit)), RANKS - 1)
-    at = _write_suit(out, at + 2 * SUITS, public.stuck_suit[seat] + 0)
+    at = _write_suit(out, at + 2 * SUITS, widened(public.stuck_suit[seat]))
     out[at] = _squash(count(hand), _HALF_HAND)
     out[at + 1] = count(hand & rules.wild) / SUITS
     out[at + 2] = count(unseen & rules.wild) / SUITS
@@ -131,7 +138,7 @@ def observe(
     out[at + 4] = public.mover == seat and not public.winners
     out[at + 5] = public.naming_suit
     out[at + 6] = _ratio(public.draws_this_turn, rules.max_draws)
-    out[at + 7] = _squash(public.penalty + 0, _HALF_HAND)
+    out[at + 7] = _squash(widened(public.penalty), _HALF_HAND)
     out[at + 8] = public.direction < 0
     out[at + 9] = _ratio(public.passes_in_a_row, rules.players)
     out[at + 10] = _ratio(public.plays, rules.max_plays)
@@ -141,7 +148,8 @@ def observe(
     at, opponent = _OWN_SIZE, _next_up(public, seat)
     while opponent != seat:
         _encode_opponent(out[at:], public, belief, opponent)
-        at, opponent = at + _OPPONENT_SIZE, _next_up(public, opponent)
+        at = at + _OPPONENT_SIZE
+        opponent = _next_up(public, opponent)
 
 
 @inlined
@@ -151,7 +159,8 @@ def _next_up(public: PublicState, seat: int) -> int:
 
 @inlined
 def _encode_opponent(out: Floats, public: PublicState, belief: Belief, opponent: int) -> None:
-    chance, wild_rank = belief.chance[opponent], lowest(public.rules.wild) // SUITS
+    chance = belief.chance[opponent]
+    wild_rank = lowest(public.rules.wild) // SUITS
     copy_struct(overlay(out, _CHANCES), overlay(chance, _CHANCES))
     wilds = np.float32(0)
     for suit in range(SUITS):
@@ -163,7 +172,7 @@ def _encode_opponent(out: Floats, public: PublicState, belief: Belief, opponent:
             expected += chance[SUITS * rank + suit]
         out[CARDS + suit] = expected / (expected + _HALF_SUIT)
 
-    # As `chance_of_none`, but one loop for all suits saves a tenth of an observation.
+    # As `chance_of_none`, but with one loop over the slots for all suits.
     clubs = diamonds = hearts = spades = belief.inverse_ways[opponent]
     slot = 0
     while belief.may_be[opponent, slot]:
@@ -174,15 +183,17 @@ def _encode_opponent(out: Floats, public: PublicState, belief: Belief, opponent:
         slot += 1
     for suit, void in enumerate((clubs, diamonds, hearts, spades)):
         out[CARDS + SUITS + suit] = min(void, 1.0)
-    at = _write_suit(out, CARDS + 2 * SUITS, public.stuck_suit[opponent] + 0)
-    out[at] = _squash(public.hand_sizes[opponent] + 0, _HALF_HAND)
+    at = _write_suit(out, CARDS + 2 * SUITS, widened(public.stuck_suit[opponent]))
+    out[at] = _squash(widened(public.hand_sizes[opponent]), _HALF_HAND)
     out[at + 1] = wilds / SUITS
 
 
 @inlined
 def _write_suit(out: Floats, at: int, suit: int) -> int:
+    """One-hot, or all zero for NO_SUIT. As bits, since comparing would compile to branches."""
+    suit_bit = (1 << (suit - NO_SUIT)) >> -NO_SUIT
     for other in range(SUITS):
-        out[at + other] = np.int32(1 << suit - NO_SUIT >> other - NO_SUIT & 1)  # without a branch
+        out[at + other] = np.int32((suit_bit >> other) & 1)
     return at + SUITS
 
 

@@ -40,8 +40,10 @@ _KEPT = struct(game=np.int64, events=np.int64, past=OPPONENT_HISTORY)
 @inlined
 def note_event(past: OpponentHistory, public: PublicState, event: Any) -> None:
     """Take in one more event. Of `public`, only the rules are read."""
-    choices, action = past.choices[part_of(event, SEAT)], part_of(event, ACTION)
-    faced, held = part_of(event, SUIT_PLUS_ONE) - 1, part_of(event, HAND_SIZE)
+    choices = past.choices[part_of(event, SEAT)]
+    action = part_of(event, ACTION)
+    faced = part_of(event, SUIT_PLUS_ONE) - 1
+    held = part_of(event, HAND_SIZE)
     # Earlier choices say nothing about a card that joins the hand.
     for size in range(held, held + part_of(event, DRAWN)):
         for suit in range(SUITS):
@@ -68,7 +70,8 @@ class HistoryCache:
     """Keeps what it has read of each of a runner's games, so that a long one is read once."""
 
     def __init__(self, size: int) -> None:
-        self._kept, self._lock = np.zeros(size, _KEPT), threading.Lock()
+        self._kept = np.zeros(size, _KEPT)
+        self._lock = threading.Lock()
 
     def read(self, info: Structs, rows: Integers, games: Integers, histories: Histories) -> Structs:
         """An OPPONENT_HISTORY for each INFO_STATE. `rows` are the runner's, `games` the numbers."""

@@ -134,7 +134,8 @@ def _even_out(sampler: Sampler, first_card: int, stream: Stream) -> None:
     """Metropolis swaps, which wear away the bias from filling several opponents' slots in order."""
     for _ in range(_SWAPS_PER_SLOT * sampler.slots):
         slot = random_below(stream, sampler.slots)
-        old, new = sampler.card[slot], first_card + random_below(stream, CARDS - first_card)
+        old = sampler.card[slot]
+        new = first_card + random_below(stream, CARDS - first_card)
         if not sampler.may_be[slot] >> new & 1:
             continue
         if sampler.free >> new & 1:

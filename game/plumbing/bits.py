@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -28,7 +29,7 @@ def _trailing_zeros(typing_context: Any, bits: Any) -> Any:
 
 @intrinsic
 def _write_eight(typing_context: Any, out: Any, at: Any, bits: Any) -> Any:
-    """The lowest bits into out[at : at + 8], as one vector: a third of the time of shifts."""
+    """The lowest bits into out[at : at + 8], as one vector."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte = builder.trunc(arguments[2], ir.IntType(8))
@@ -61,10 +62,17 @@ def _match_sixteen(typing_context: Any, items: Any, at: Any, mask: Any, value: A
     return types.int64(items, types.int64, types.int64, types.int64), emit
 
 
+# A small field as a 64-bit number, so that a kernel which gets it is compiled for one type only.
+widened = cast(Callable[[Any], int], np.int64)
 count = cast(Callable[[int], int], _population_count)
 lowest = cast(Callable[[int], int], _trailing_zeros)
 _matches_from = cast(Callable[[Any, int, int, int], int], _match_sixteen)
 _write_byte = cast(Callable[[Any, int, int], None], _write_eight)
+
+
+@inlined
+def has_several(bits: int) -> bool:
+    return bits & (bits - 1) != 0
 
 
 @inlined
@@ -91,8 +99,10 @@ def matches(items: Any, used: int, mask: int, value: int) -> int:
 
     It compares sixteen at once, so that there is seldom a branch to mispredict.
     """
-    places, at = _matches_from(items, 0, mask, value), 16
+    places = _matches_from(items, 0, mask, value)
+    at = 16
     while at < used:
         start = min(at, len(items) - 16)
-        places, at = places | _matches_from(items, start, mask, value) << start, at + 16
-    return places & (1 << used) - 1
+        places = places | _matches_from(items, start, mask, value) << start
+        at = at + 16
+    return places & ((1 << used) - 1)

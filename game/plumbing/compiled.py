@@ -58,7 +58,8 @@ def entry(function: Function) -> Function:
     compiled = uncached = _compile(lending, nogil=True)
     if folder := _cache_folder(_keys[function.__module__]):
         # Numba reads its cache folder once, here.
-        users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
+        users_folder = _numba.config.CACHE_DIR
+        _numba.config.CACHE_DIR = str(folder)
         try:
             compiled = _compile(lending, nogil=True, cache=True)
         finally:
@@ -77,11 +78,12 @@ def entry(function: Function) -> Function:
 
 
 def _on_borrowed_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The same, without counting references, which would cost two threads a third of their time.
+    """The same, without counting references, over which threads would contend.
 
     It is written out, since Numba merges no call with `*arguments`, and caches no closure.
     """
-    name, parameters = function.__name__, inspect.signature(function).parameters
+    name = function.__name__
+    parameters = inspect.signature(function).parameters
     arguments = ", ".join(f"borrowed({parameter})" for parameter in parameters)
     source = f"def {name}({', '.join(parameters)}): return body({arguments})"
     body = _compile(function, inline="always")
@@ -135,19 +137,22 @@ def _prune(root: Path) -> None:
 
 
 class _Compilations(event.Listener):
-    def __init__(self, announce: Callable[[], object] = bool) -> None:
-        self._pending, self.under_way = [announce], 0
+    def __init__(self, announce: Callable[[], object] | None = None) -> None:
+        self._announce = announce
+        self.under_way = 0
 
     def on_start(self, event: event.Event) -> None:
         self.under_way += 1
-        if self._pending:
-            self._pending.pop()()
+        if announce := self._announce:
+            self._announce = None
+            announce()
 
     def on_end(self, event: event.Event) -> None:
         self.under_way -= 1
 
 
-event.register("numba:compile", _all_compilations := _Compilations())
+_all_compilations = _Compilations()
+event.register("numba:compile", _all_compilations)
 
 
 def is_compiling() -> bool:

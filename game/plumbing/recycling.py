@@ -1,30 +1,52 @@
 """Memory for the arrays of each step, without the system's clearing it every time."""
 
 import math
+import threading
 import weakref
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
-_LARGEST_KEPT_BY_MALLOC = 30 * 2**20
+_PAGE_BYTES = 4096
+_BLOCKS_OF_A_KIND = 3  # a loop holds the last step's array while it makes the next
 
-# Once glibc has seen a block this large freed, it stops returning smaller ones to the system and
-# faulting them in again. That halves a step of 1,024 games. The block itself is never touched.
-np.empty(_LARGEST_KEPT_BY_MALLOC, np.uint8)
+
+class _Block:
+    def __init__(self, size: int) -> None:
+        self.memory = np.empty(size, np.uint8).data
+        self.lent: weakref.ref[Any] | None = None
+
+    @property
+    def is_free(self) -> bool:
+        return self.lent is None or self.lent() is None
 
 
 class Recycler:
-    """Does the same for larger arrays, which saves a fifth of a step of 65,536 games."""
+    """Hands out arrays whose memory serves again once nothing refers to them."""
 
     def __init__(self) -> None:
-        self._spare: dict[np.dtype[Any], Any] = {}  # one block for each kind of array
+        self._blocks: dict[str, list[_Block]] = defaultdict(list)
+        self._one_chooses = threading.Lock()
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        """As `np.empty`. Its memory serves again once nothing refers to the array."""
-        if (size := math.prod(shape) * dtype.itemsize) <= _LARGEST_KEPT_BY_MALLOC:
+    def empty(self, kind: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+        """As `np.empty`. Arrays of one `kind` share their blocks."""
+        count = math.prod(shape)
+        size = count * dtype.itemsize
+        if size < _PAGE_BYTES:  # the system gets back nothing less than a page
             return np.empty(shape, dtype)
-        if (block := self._spare.pop(dtype, None)) is None or len(block) != size:
-            block = np.empty(size, np.uint8)
-        array = np.frombuffer(block.data, dtype)  # so views of it refer to it, not to the block
-        weakref.finalize(array, self._spare.__setitem__, dtype, block)
+        with self._one_chooses:
+            block = self._free_block(self._blocks[kind], size)
+            # Views of this array refer to it, and not to the block's memory.
+            array = np.frombuffer(block.memory, dtype, count)
+            block.lent = weakref.ref(array)
         return array.reshape(shape)
+
+    def _free_block(self, blocks: list[_Block], size: int) -> _Block:
+        for block in blocks:
+            # A small array that is kept for long must not hold a large block.
+            if block.is_free and size <= len(block.memory) <= 2 * size:
+                return block
+        blocks.append(_Block(size))
+        del blocks[:-_BLOCKS_OF_A_KIND]
+        return blocks[-1]

@@ -41,9 +41,11 @@ def derive_seed(seed: int | None, *path: int) -> int:
 
 def child_seeds(parents: Any, indices: Any) -> Seeds:
     """The `indices`-th children of `parents`, broadcast: a quick `derive_seed` for arrays."""
-    parents, indices = np.asarray(parents, np.uint64), np.asarray(indices, np.uint64)
+    parents = np.asarray(parents, np.uint64)
+    indices = np.asarray(indices, np.uint64)
     shape = np.broadcast(parents, indices).shape
-    children, spread = np.empty(shape, np.uint64), np.empty(shape, np.uint64)
+    children = np.empty(shape, np.uint64)
+    spread = np.empty(shape, np.uint64)
     children[...], spread[...] = parents, indices
     _become_children(children.reshape(-1), spread.reshape(-1))
     return children

@@ -19,7 +19,8 @@ Seeds: TypeAlias = NDArray[np.uint64]
 def struct(**fields: Any) -> np.dtype[np.void]:
     """A dtype whose padding is named too, since NumPy leaves unnamed bytes as garbage."""
     aligned: Any = np.dtype(list(fields.items()), align=True)
-    _, *ends = *(aligned.fields[name][1] for name in fields), aligned.itemsize
+    starts = [aligned.fields[name][1] for name in fields]
+    ends = [*starts[1:], aligned.itemsize]
     padded: list[Any] = []
     for name, end in zip(fields, ends, strict=True):
         kind, start = aligned.fields[name]

@@ -1,22 +1,47 @@
-"""Threads that stop soon after Ctrl-C, which Python delivers to the main thread alone."""
+"""Jobs on threads, which stop soon after Ctrl-C, though Python tells only the main thread."""
 
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
 
 Value = TypeVar("Value")
 
 
-class _Stop:
-    def __init__(self) -> None:
-        self.is_asked = False
+class Job(Generic[Value]):
+    """A call on one of `Threads`. Once it is cancelled, it ends at its next `stop_if_asked`."""
+
+    def __init__(self, pool: ThreadPoolExecutor, function: Callable[[], Value]) -> None:
+        self.is_cancelled = False
         self.wakers: set[Callable[[], None]] = set()  # each ends a wait that is under way
+        self.future = pool.submit(self._run, function)
+
+    def _run(self, function: Callable[[], Value]) -> Value:
+        _this_thread.job = self
+        try:
+            return function()
+        except KeyboardInterrupt as stop:
+            raise CancelledError(*getattr(stop, "__notes__", [])) from None
+
+    def done(self) -> bool:
+        return self.future.done()
+
+    def cancel(self) -> None:
+        self.is_cancelled = True
+        self.future.cancel()
+        for wake in self.wakers.copy():
+            wake()
+
+    def result(self) -> Value:
+        while not wait([self.future], 1).done:  # on Windows, Ctrl-C cannot end an endless wait
+            pass
+        return self.future.result()
 
 
 class _ThisThread(threading.local):
-    stop: _Stop | None = None
+    job: Job[Any] | None = None
     has_the_floor = False
 
 
@@ -24,22 +49,40 @@ _this_thread = _ThisThread()
 _floor = threading.Lock()
 
 
-class Threads(ThreadPoolExecutor):
-    """Leaving the `with` block ends the work in hand at its next `stop_if_asked`."""
+class Threads:
+    """Leaving the `with` block cancels the jobs in hand, and waits for them."""
 
     def __init__(self, count: int) -> None:
-        self._stop = _Stop()
-        super().__init__(count, initializer=setattr, initargs=(_this_thread, "stop", self._stop))
+        self._pool = ThreadPoolExecutor(count)
+        self._unfinished: set[Job[Any]] = set()
 
-    def __exit__(self, *_: object) -> None:
-        self._stop.is_asked = True
-        for wake in self._stop.wakers.copy():
-            wake()
-        self.shutdown(cancel_futures=True)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        jobs = self._unfinished.copy()
+        for job in jobs:
+            job.cancel()
+        self._pool.shutdown()
+        if isinstance(error, KeyboardInterrupt):  # pass on what the jobs said of where they were
+            endings = [job.future.exception() for job in jobs if not job.future.cancelled()]
+            stops = [ending for ending in endings if isinstance(ending, CancelledError)]
+            for note in {note for stop in stops for note in stop.args}:
+                error.add_note(note)
+
+    def submit(self, function: Callable[..., Value], *arguments: Any) -> Job[Value]:
+        job = Job(self._pool, partial(function, *arguments))
+        self._unfinished.add(job)
+        job.future.add_done_callback(lambda _: self._unfinished.discard(job))
+        return job
+
+    def map(self, function: Callable[[Any], Value], items: Iterable[Any]) -> list[Value]:
+        jobs = [self.submit(function, item) for item in items]
+        return [job.result() for job in jobs]
 
 
 def stop_if_asked() -> None:
-    if (stop := _this_thread.stop) and stop.is_asked:
+    if (job := _this_thread.job) and job.is_cancelled:
         raise KeyboardInterrupt
 
 
@@ -50,15 +93,15 @@ class WokenOnStop:
         self._wake = wake
 
     def __enter__(self) -> None:
-        if stop := _this_thread.stop:
-            stop.wakers.add(self._wake)
-            if stop.is_asked:
-                stop.wakers.discard(self._wake)
+        if job := _this_thread.job:
+            job.wakers.add(self._wake)
+            if job.is_cancelled:
+                job.wakers.discard(self._wake)
                 raise KeyboardInterrupt
 
     def __exit__(self, *_: object) -> None:
-        if stop := _this_thread.stop:
-            stop.wakers.discard(self._wake)
+        if job := _this_thread.job:
+            job.wakers.discard(self._wake)
 
 
 @contextmanager

@@ -62,11 +62,14 @@ def _measured(label: str, results: dict[str, Any], trained: int) -> dict[int, Po
     run = Path(results["run"])
     log = EventAccumulator(str(run / TENSORBOARD), {"scalars": 0})
     tags = log.Reload().Tags()["scalars"] if (run / TENSORBOARD).is_dir() else []
-    *rates, margins = (
-        {point.step: point.value for point in log.Scalars(tag)} if tag in tags else {}
-        for tag in (*(f"win_rate/{level}" for level in LEVELS), MARGIN)
-    )
-    means = {at: statistics.mean(r[at] for r in rates) for at in set.intersection(*map(set, rates))}
+
+    def logged(tag: str) -> dict[int, float]:
+        return {point.step: point.value for point in log.Scalars(tag)} if tag in tags else {}
+
+    by_level = [logged(f"win_rate/{level}") for level in LEVELS]
+    margins = logged(MARGIN)
+    measured_at = set.intersection(*map(set, by_level))
+    means = {at: statistics.mean(rates[at] for rates in by_level) for at in measured_at}
     last = max([read_config(run).mark_before(trained), *means])
     means[last] = statistics.mean(each["win_rate"] for each in results["results"])
     margins[last] = statistics.mean(
@@ -90,17 +93,21 @@ def _picture(settings: list[list[list[Point]]]) -> bytes:
     for place, lines in enumerate(settings):
         label = printable(lines[0][0].setting or "all seeds")[:90].replace("$", r"\$")
         for line in lines:
-            steps, _, rates, *ends = np.array([point[2:] for point in line], float).T
+            steps = [point.steps for point in line]
+            rates = [point.win_rate for point in line]
             if place >= _COLOURED:
                 axes.plot(steps, rates, color="0.8", linewidth=0.8, zorder=0)
                 continue
-            axes.plot(steps, rates, ".-", color=f"C{place}", label=label * (line is lines[0]))
-            bands.append((steps, *ends, f"C{place}"))
+            axes.plot(
+                steps, rates, ".-", color=f"C{place}", label=label if line is lines[0] else ""
+            )
+            lows, highs = np.array([(point.low, point.high) for point in line], float).T
+            bands.append((steps, lows, highs, f"C{place}"))
     # The bands of few seeds can span everything, so the points set the scale.
     axes.margins(y=0.2)
     axes.set(xlabel="steps", ylabel="win rate, mean of the four levels", ylim=axes.get_ylim())
-    for *band, colour in bands:
-        axes.fill_between(*band, color=colour, alpha=0.12, linewidth=0)
+    for steps, lows, highs, colour in bands:
+        axes.fill_between(steps, lows, highs, color=colour, alpha=0.12, linewidth=0)
     axes.set_title("Dots are measurements, and bands their 95% intervals", size=10)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

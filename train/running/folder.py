@@ -15,15 +15,17 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...agents.neural.checkpoint import LATEST, Checkpoint
+from ...agents.agent_name import LATEST, AgentName
+from ...agents.neural.checkpoint import Checkpoint
 from ...game import InputError
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json, relative_path, write_atomically
 from ...game.plumbing.formats import Format, versions
 from ...game.plumbing.locks import try_lock
 from ..config import Config
-from ..config_files import MAX_RUNS, each_path, load_with_ignored_keys, with_paths
+from ..config_files import MAX_RUNS, load_with_ignored_keys, with_agents
 from .kept_opponents import with_kept_opponents
+from .user_code import with_file
 
 CONFIG = "config.toml"
 SNAPSHOTS = "checkpoints"
@@ -169,8 +171,11 @@ def options_in(folder: Path, config: Config) -> dict[str, Any]:
         is_path = name.lower().endswith(".py") or os.path.exists(name)  # noqa: PTH110
         return relative_path(Path(name), folder) if is_path and Path(name).is_absolute() else name
 
-    options = with_paths(config.as_options(), relative)
-    return options | {key: each_path(options[key], relative) for key in config.code}
+    def agent(name: str) -> str:
+        return str(AgentName.of(name).with_paths(relative))
+
+    options = with_agents(config.as_options(), agent)
+    return options | {key: with_file(options[key], relative) for key in config.code}
 
 
 def read_about(folder: Path) -> About:

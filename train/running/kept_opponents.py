@@ -5,10 +5,9 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from ...agents.loading.sb3_zip import starts_as_zip
-from ...agents.loading.user_classes import split_name
-from ...agents.names import is_built_in, without_prefixes
+from ...agents.agent_name import AgentName
 from ...agents.neural.checkpoint import Checkpoint, load_network
+from ...agents.neural.torch.sb3_zip import starts_as_zip
 from ...game import InputError
 from ...game.plumbing.files import write_atomically
 from ..config import Config
@@ -38,22 +37,20 @@ def _stem_for(name: str, number: int) -> str:
 
 def _kept(name: str, stem: Path) -> str:
     """The same name, with a copy in place of the weights in it. Any other name stays."""
-    if is_built_in(name):
-        return name
-    rest = without_prefixes(name)[1]
-    user_class = None if Path(rest).exists() else split_name(rest)
-    weights = user_class[2] if user_class else rest
+    parsed = AgentName.of(name)
+    weights = parsed.weights
     if not weights or Path(weights).parent == stem.parent:
         return name
-    path, copy = Path(weights), stem.with_suffix(".safetensors")
-    if not user_class and starts_as_zip(path):
+    path = Path(weights)
+    copy = stem.with_suffix(".safetensors")
+    if parsed.kind == "weights" and starts_as_zip(path):
         copy = stem.with_suffix(".zip")
         copy.parent.mkdir(exist_ok=True)
         write_atomically(copy, path.read_bytes())
-        return name.removesuffix(weights) + str(copy)
+        return str(parsed.with_weights(copy))
     with suppress(InputError):  # it is no network
         network = load_network(path)
         copy.parent.mkdir(exist_ok=True)
         Checkpoint(network).save(copy)
-        return name.removesuffix(weights) + str(copy)
+        return str(parsed.with_weights(copy))
     return name

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from ...agents.faults import blamed
-from ...agents.loading.torch_modules import ModuleAgent, fixed_positions
-from ...agents.loading.torch_weights import load_weights
 from ...agents.neural.checkpoint import ModuleWeights
+from ...agents.neural.torch.modules import ModuleAgent, fixed_positions
+from ...agents.neural.torch.weights import load_weights
 from ...game import InputError, Rules
+from ...game.plumbing.faults import blamed
 from ...game.rules import PRESETS
 from ..config import NetworkConfig, Stored, refuse_change
 from ..move_net import MoveNet, build_from, compiled
@@ -24,8 +24,10 @@ class Blueprint:
         self, config: NetworkConfig, module_class: Any, name: str, args: Mapping[str, Any]
     ) -> None:
         """`module_class` is None for MoveNet. `name` is the one that checkpoints keep."""
-        self._class, self._name = module_class or MoveNet, name or "MoveNet"
-        self._config, self._recipe = config, config.recipe(args)
+        self._class = module_class or MoveNet
+        self._name = name or "MoveNet"
+        self._config = config
+        self._recipe = config.recipe(args)
         if self._class is MoveNet and "hidden_sizes" in args:
             self._recipe = replace(self._recipe, hidden_sizes=[*args["hidden_sizes"]])
 
@@ -97,7 +99,7 @@ def _check(agent: ModuleAgent) -> None:
             f"{name} computes something else when it is built again and given the same weights: "
             "keep tensors with register_buffer, and layers in an nn.ModuleList"
         )
-    for preset in PRESETS * recipe.any_rules:
+    for preset in PRESETS if recipe.any_rules else ():
         with blamed("random_rules needs inputs of one shape"):
             twin.transferred(Rules(preset))
 

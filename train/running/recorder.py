@@ -11,10 +11,11 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
+from ...agents.agent_name import LATEST
 from ...agents.levels.agents import LEVELS
-from ...agents.loading.seeding import seeded
-from ...agents.neural.checkpoint import LATEST, Checkpoint, Counters
-from ...agents.players import Player
+from ...agents.neural.checkpoint import Checkpoint, Counters
+from ...agents.neural.torch.seeding import seeded
+from ...agents.running.players import Player
 from ...arena.evaluation import deals_for
 from ...arena.playing.match import Match, play_chunk
 from ...arena.statistics.intervals import Result

@@ -8,15 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ...agents.agent_name import LATEST
 from ...agents.names import make_player
-from ...agents.neural.checkpoint import (
-    LATEST,
-    Checkpoint,
-    ModuleWeights,
-    load_network,
-)
+from ...agents.neural.checkpoint import Checkpoint, ModuleWeights, load_network
 from ...agents.neural.stored_code import class_at, edited_and_gone
-from ...agents.players import Player
+from ...agents.running.players import Player
 from ...arena import Evaluation, evaluate
 from ...arena.statistics.intervals import critical_value
 from ...game import InputError
@@ -58,9 +54,11 @@ def against_levels(run: Path, games: int, seed: int = 0, **options: Any) -> Eval
 
 def sweep_results(sweep: Sweep, games: int, **options: Any) -> dict[str, Any]:
     """Measure every run, compare the settings that play one game, and save that in the folder."""
-    diverged, by_game = {error.folder for error in sweep.diverged}, defaultdict(list)
+    diverged = {error.folder for error in sweep.diverged}
+    by_game = defaultdict(list)
     for folder, values in seed_folders(sweep.folder).items():
-        runs, rules = runs_in(folder), read_config(folder).rules
+        runs = runs_in(folder)
+        rules = read_config(folder).rules
         sound = [run for run in runs if run not in diverged]
         # Each seed has deals of its own, so that the runs' spread includes their luck.
         measured = [_measured(run, games, runs[run], options) for run in sound]
@@ -122,8 +120,8 @@ def verdicts(scores: list[list[float]]) -> list[str | None]:
         pair = scores[0], other
         if min(map(len, pair)) < 2 or not any(map(statistics.stdev, pair)):
             return "cannot tell" if other else "diverged"
-        about = [f(each) for each in pair for f in (statistics.mean, statistics.stdev, len)]
-        chance = ttest_ind_from_stats(*about, equal_var=False)[1]
+        best, rival = ((statistics.mean(s), statistics.stdev(s), len(s)) for s in pair)
+        _, chance = ttest_ind_from_stats(*best, *rival, equal_var=False)
         return "worse" if chance < _LEVEL / math.comb(len(scores), 2) else "cannot tell"
 
     best = "best" if len(scores) > 1 else None

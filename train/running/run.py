@@ -12,12 +12,12 @@ import numpy as np
 from numba.core.event import install_timer
 from torch import nn
 
-from ...agents.faults import AGENT_FAULTS, FaultError, MachineError, fault_of
-from ...agents.loading.seeding import seed_everything, seeded
-from ...agents.loading.torch_weights import as_state
 from ...agents.neural.checkpoint import Checkpoint, Counters
+from ...agents.neural.torch.seeding import seed_everything, seeded
+from ...agents.neural.torch.weights import as_state
 from ...game import InputError
 from ...game.plumbing.errors import brief, validate, whole_number
+from ...game.plumbing.faults import AGENT_FAULTS, FaultError, MachineError, fault_of
 from ...game.plumbing.streams import Purpose, derive_seed
 from ...game.plumbing.values import plain
 from ..config import Config, Parts, Stored
@@ -103,7 +103,8 @@ class Run:
             with install_timer("numba:compiler_lock", compiling.append):
                 yield self.seed
             now = time.monotonic()
-            metrics, clock = self._count_update(now - clock - sum(compiling)), now
+            metrics = self._count_update(now - clock - sum(compiling))
+            clock = now
             checkpoint = self._checkpoint(network, state)
             if self.counters.updates == 1:
                 _check_that_it_loads(checkpoint)

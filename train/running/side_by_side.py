@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ...agents.workers.folders import Files, Travelling, read_folder
-from ...agents.workers.pool import Workers
-from ...agents.workers.processes import ProcessEnded, in_own_process
 from ...game import InputError
-from ...game.plumbing.parts import all_cores
+from ...game.plumbing.cores import all_cores
+from ...jobs.folders import Files, Travelling, read_folder
+from ...jobs.pool import Workers
+from ...jobs.processes.process import ProcessEnded, in_own_process
 from ..config import Config, Parts
 from .folder import empty, has_trained, locked, read_config, read_latest, snapshots
 from .launch import stopped_as

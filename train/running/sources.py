@@ -5,19 +5,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ...agents.agent_name import LATEST
 from ...agents.neural.stored_code import (
-    LATEST,
     SOURCE,
     Originals,
     edited_and_gone,
     read_originals,
     write_originals,
 )
-from ...agents.workers.folders import Files
 from ...game import InputError
 from ...game.plumbing.errors import brief
 from ...game.plumbing.files import write_atomically
 from ...game.plumbing.text import command_line, printable
+from ...jobs.folders import Files
 from .status import EditedCode
 from .user_code import Code, CodeName, Source, root_of
 

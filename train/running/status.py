@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ...agents.neural.checkpoint import LATEST
+from ...agents.agent_name import LATEST
 from ...game import InputError
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...agents.neural.checkpoint import LATEST, Checkpoint, Counters
+from ...agents.agent_name import LATEST
+from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import whole_number
 from ...game.rules import RULE_KEYS
@@ -46,11 +47,13 @@ class Sweep(NamedTuple):
 
 def label_of(values: dict[str, Any]) -> str:
     """As it would be typed after --set."""
-    texts = (
-        v if isinstance(v, str) else "" if v is None else json.dumps(v, separators=(",", ":"))
-        for v in values.values()
-    )
-    return " ".join(f"{key}={text}" for key, text in zip(values, texts, strict=True))
+    return " ".join(f"{key}={_as_typed(value)}" for key, value in values.items())
+
+
+def _as_typed(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 def settings_of(

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ...agents.loading.torch_weights import as_array, load_weights, weights_of
 from ...agents.neural.checkpoint import Tensors, prefixed, under
+from ...agents.neural.torch.weights import as_array, load_weights, weights_of
 from ...game import InputError
 from ...game.plumbing.errors import brief
 
@@ -34,7 +34,8 @@ class _ThisProcess:
 
     @classmethod
     def after_fork(cls) -> None:
-        cls.training, cls.openmp_is_broken = threading.RLock(), cls.has_used_openmp
+        cls.training = threading.RLock()
+        cls.openmp_is_broken = cls.has_used_openmp
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,21 +1,19 @@
 """Imports a user's network or trainer where it is, and notes which of their modules that takes."""
 
 import importlib
-import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 
-from ...agents.faults import blamed
-from ...agents.loading.importing import import_file, was_named_by_file
+from ...agents.agent_name import AgentName
+from ...agents.files.importing import import_file, was_named_by_file
 from ...agents.neural.stored_code import NO_FILE
 from ...game import InputError
 from ...game.plumbing.errors import brief
+from ...game.plumbing.faults import blamed
 from ...game.plumbing.installed import editable_projects, is_installed, is_of_python
-
-_NAME = re.compile(r"(?:(?P<file>.+\.py)|(?P<module>\w+(?:\.\w+)*)):(?P<member>\w+)", re.IGNORECASE)
 
 Code = str | Callable[..., Any]  # `file.py:Name`, `module:Name`, or the class or function itself
 
@@ -27,8 +25,10 @@ class CodeName(NamedTuple):
     @classmethod
     def of(cls, code: Code) -> "CodeName":
         if isinstance(code, str):
-            if found := _NAME.fullmatch(code):
-                return cls(found["module"] or Path(found["file"]), found["member"])
+            name = AgentName.of(code)
+            if name.class_name and not (name.argument or name.prefixes):
+                where = Path(name.subject) if name.kind == "file" else name.subject
+                return cls(where, name.class_name)
         elif getattr(code, "__name__", "").isidentifier():
             is_importable = getattr(sys.modules.get(code.__module__), code.__name__, None) is code
             return cls(code.__module__ if is_importable else NO_FILE, code.__name__)
@@ -45,6 +45,12 @@ class CodeName(NamedTuple):
     def short(self) -> str:
         """Without the file's folder."""
         return f"{self.where.name}:{self.member}" if isinstance(self.where, Path) else str(self)
+
+
+def with_file(name: str, change: Callable[[str], str]) -> str:
+    """With `change` applied to the path of a `file.py:Name`. Any other name stays."""
+    parsed = AgentName.of(name)
+    return str(parsed.with_paths(change)) if parsed.kind == "file" else name
 
 
 class Source(NamedTuple):
@@ -71,7 +77,8 @@ class UserModules:
 
     def __enter__(self) -> Self:
         self._set_aside = {name: sys.modules.pop(name) for name in self._namesakes()}
-        self._known, self._usual_path = set(sys.modules), sys.path[:]
+        self._known = set(sys.modules)
+        self._usual_path = sys.path[:]
         sys.modules.update(self._between_blocks)
         sys.path[:0] = map(str, dict.fromkeys([*self._roots, *self._homes]))
         sys.path.append(str(Path.cwd()))
@@ -113,7 +120,7 @@ class UserModules:
         return found, self._name_in_copy(module, member)
 
     def _import(self, where: Path | str) -> ModuleType:
-        from ...agents.loading.seeding import seeded
+        from ...agents.neural.torch.seeding import seeded
 
         if isinstance(where, Path):
             if not where.is_file():

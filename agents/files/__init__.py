@@ -1,0 +1,1 @@
+"""An agent that is named by its file, in a process of its own."""

@@ -1,0 +1,190 @@
+"""Stands for an agent that was named by its file, and passes each call to that agent's process."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from typing import Any
+from weakref import WeakSet
+
+import numpy as np
+
+from ...game import InputError, Rules, Views
+from ...game.plumbing.errors import brief
+from ...game.plumbing.faults import Fault, FaultError, FaultInRow, MachineError
+from ...game.views import RunnerKey
+from ...jobs.folders import Travelling
+from ...jobs.processes.process import Process, ProcessEnded
+from ..protocols import Traits
+from . import host
+from .hand_ins import HandIn
+from .user_classes import UserClass
+
+
+@dataclass(frozen=True)
+class Limits:
+    move_seconds: float = math.inf  # of CPU time, for one call
+    memory_gb: float = math.inf
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, bool) or not (isinstance(value, Real) and float(value) > 0):
+                raise InputError(f"{name} must be a number above 0, not {brief(value)}")
+            object.__setattr__(self, name, float(value))
+
+
+def _if_it_has(method: str) -> Any:
+    def bound(self: "FileAgent") -> Callable[[Any], Any]:
+        if method not in self.profile.methods:
+            raise AttributeError(method)
+        return partial(self._ask, method)
+
+    return property(bound)
+
+
+class FileAgent:
+    """The process starts with the first call. A copy or a pickle gets a fresh one."""
+
+    act, estimates, policy = map(_if_it_has, ("act", "estimates", "policy"))
+
+    def __init__(
+        self,
+        user_class: UserClass,
+        limits: Limits,
+        profile: host.Profile | None = None,
+        traits: dict[Rules, Traits] | None = None,
+        hand_in: HandIn | None = None,
+    ) -> None:
+        """With `hand_in`, each process runs in a private copy of the folder."""
+        self.hand_in = hand_in
+        self._folder = user_class.folder  # of the present process
+        self.user_class, self.limits, self.name = user_class, limits, user_class.name
+        self.weights = user_class.weights
+        self.cpu_seconds = 0.0  # that its calls have taken
+        self._profile = profile
+        self._traits = dict(traits or {})
+        self._process: Process | None = None
+        self._runner_keys = WeakSet[RunnerKey]()
+        self._turn = threading.RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileAgent, (self.user_class, self.limits, self._profile, self._traits, self.hand_in)
+
+    def __deepcopy__(self, memo: Any) -> "FileAgent":
+        return self.limited(self.limits)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("rules", "reward"):
+            return getattr(self.profile, name)
+        raise AttributeError(
+            f"{self.name} runs in a process of its own, which passes on no {name}. "
+            "To have the object itself, import its class"
+        )
+
+    def limited(self, limits: Limits) -> "FileAgent":
+        return FileAgent(self.user_class, limits, self._profile, self._traits, self.hand_in)
+
+    def transferred(self, rules: Rules) -> "FileAgent":
+        return FileAgent(
+            replace(self.user_class, transfer_to=rules), self.limits, hand_in=self.hand_in
+        )
+
+    @property
+    def profile(self) -> host.Profile:
+        return self._profile or self._load()
+
+    def traits_for(self, rules: Rules) -> Traits:
+        if rules not in self._traits:
+            self._traits[rules] = self._ask("traits_for", rules)
+        return self._traits[rules]
+
+    def reset(self, seed: int) -> None:
+        self._ask("reset", seed)
+
+    def begin(self, views: Views) -> None:
+        """For its seats in games that were just dealt."""
+        self._ask("begin", views)
+
+    def act_batch(self, views: Views) -> Any:
+        return np.frombuffer(bytearray(self._ask("act_batch", views)), np.int64)
+
+    def take_a_seat(self, rules: Rules) -> None:
+        """After this, it is a TurnTaker."""
+        self._ask("take_a_seat", rules)
+
+    def take_turns(self, seed: int | None, turns: bytes, events: bytes) -> int:
+        action, self.cpu_seconds = self._call(host.take_turns, seed, turns, events)
+        return action
+
+    def close(self) -> None:
+        if self._process:
+            self._process.close()
+            self._process = None
+            if self.hand_in:
+                self.hand_in.take_back(self._folder)
+
+    def _load(self) -> host.Profile:
+        self.close()
+        found = self.user_class
+        if self.hand_in:
+            try:
+                self._folder = self.hand_in.lend()
+            except OSError as error:
+                raise MachineError(
+                    f"the folder of {self.name} cannot be copied: {error}"
+                ) from error
+            found = replace(found, home=Travelling(self._folder))
+        libraries = {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
+        libraries |= {"torch"} if found.weights else set()
+        libraries |= set(self._profile.libraries if self._profile else ())
+        self._process = Process(tuple(sorted(libraries)), self.limits.memory_gb * 1e9)
+        try:
+            profile = self._call(host.load, found, self.limits.move_seconds)
+            if self._profile and profile.code != self._profile.code:
+                raise FaultError(Fault(f"a module that {self.name} imports has changed meanwhile"))
+        except FaultError as error:
+            self.close()
+            if not isinstance(error, ProcessEnded):
+                raise
+            cause, place = error.fault
+            raise FaultError(Fault(f"{self.name} could not be loaded: {cause}", place)) from None
+        place = self._as_sent(Fault("", profile.place)).place
+        self._profile = self._profile or profile._replace(place=place)
+        return self._profile
+
+    def _ask(self, method: str, argument: Any) -> Any:
+        with self._turn:
+            if not (self._process and self._process.is_usable):
+                self._load()
+            held = None
+            if isinstance(argument, Views) and argument._runner_key not in self._runner_keys:
+                self._runner_keys.add(argument._runner_key)
+                held = {runner_key.number for runner_key in self._runner_keys}
+            value, self.cpu_seconds = self._call(host.answer, method, argument, held)
+            return value
+
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        process: Any = self._process
+        try:
+            return process.call(function, *arguments)
+        except FaultInRow as error:
+            raise type(error)(self._as_sent(error.fault), error.row) from None
+        except MachineError as error:
+            cause = self._as_sent(Fault(str(error))).cause
+            raise MachineError(f"{cause}, while {self.name} was running") from None
+        except KeyboardInterrupt as stop:
+            if process.interrupted_call:
+                stop.add_note(f"{self.name} {self._as_sent(process.interrupted_call)}")
+            raise
+
+    def _as_sent(self, fault: Fault) -> Fault:
+        """With the user's own paths in place of those of a copy."""
+        (cause, place), home = fault, self.user_class.home
+        if not home:
+            return fault
+        copy = str(self._folder)
+        original = str(home.original or home.path)
+        place = place and (place[0].replace(copy, original), place[1])
+        return Fault(cause.replace(copy, original), place)

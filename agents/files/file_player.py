@@ -1,0 +1,120 @@
+"""A player whose agent was named by its file."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...game import Rules
+from ...game.plumbing.faults import FaultError, FaultInRow, Place
+from ...game.plumbing.threads import wait_aside
+from ..protocols import Traits
+from ..running.players import Player
+from ..running.runner import Seated
+from ..running.turns import TurnTaker
+from .file_agent import FileAgent, Limits
+from .hand_ins import HandIn
+from .host import Profile
+
+Findings = tuple[Profile, dict[Rules, Traits]]
+
+
+@dataclass(frozen=True, eq=False)
+class FilePlayer(Player):
+    """One whose agent has a process of its own. Each copy gets another."""
+
+    agent: FileAgent
+    has_own_process = True
+
+    def on_threads(self, rules: Rules) -> bool:
+        return True
+
+    @property
+    def has_only_act(self) -> bool:
+        return "act_batch" not in self.agent.profile.methods
+
+    @property
+    def title(self) -> str:
+        return self.agent.profile.class_name
+
+    @property
+    def source(self) -> bytes:
+        return self.agent.user_class.source
+
+    @property
+    def place(self) -> Place | None:
+        return self.agent.profile.place
+
+    @property
+    def paths(self) -> list[Path]:
+        found = self.agent.user_class
+        return [found.folder, found.folder / found.module]
+
+    def code_identity(self, state_of: Callable[[Path], str]) -> list[object]:
+        found, hand_in = self.agent.user_class, self.agent.hand_in
+        folder = hand_in.digest() if hand_in else state_of(found.folder)
+        attachment = found.attachment and state_of(found.attachment.path)
+        return [found.source, self.agent.profile.code, folder, attachment]
+
+    def limited(self, limits: Limits) -> Player:
+        return replace(self, agent=self.agent.limited(limits))
+
+    def handed_in(self, cleanup: ExitStack) -> Player:
+        found = self.agent.user_class
+        if not found.is_folder:
+            return self
+        hand_in = HandIn.of(found.folder)
+        cleanup.callback(hand_in.discard)
+        return replace(self, agent=FileAgent(found, self.agent.limits, hand_in=hand_in))
+
+    def findings(self, rules: Rules | None) -> Findings:
+        with closing(self.fresh_agent()) as agent:
+            return agent.profile, {rules: agent.traits_for(rules)} if rules else {}
+
+    def with_findings(self, findings: Findings) -> Player:
+        agent = self.agent
+        return replace(
+            self, agent=FileAgent(agent.user_class, agent.limits, *findings, agent.hand_in)
+        )
+
+    def seated(self, rules: Rules) -> Seated:
+        agent = self.agent
+        return Seated(
+            self.name, self.traits(rules), agent.act_batch, self.has_only_act, agent.begin
+        )
+
+    def turn_taker(self, rules: Rules) -> TurnTaker:
+        return _SeatInProcess(self.fresh_agent(), rules)
+
+    @contextmanager
+    def for_a_chunk(self) -> Iterator[Player]:
+        with closing(self.fresh_agent()) as agent:
+            yield replace(self, agent=agent)
+
+    def cpu_seconds(self) -> float:
+        return self.agent.cpu_seconds
+
+
+class _SeatInProcess:
+    """The process starts with the first game, so that a fault in loading has a game to show."""
+
+    is_elsewhere = True
+
+    def __init__(self, agent: FileAgent, rules: Rules) -> None:
+        self._agent, self._rules, self._is_seated = agent, rules, False
+
+    @property
+    def cpu_seconds(self) -> float:
+        return self._agent.cpu_seconds
+
+    def take_turns(self, seed: int | None, turns: bytes, events: bytes) -> int:
+        if not self._is_seated:
+            try:
+                wait_aside(self._agent.take_a_seat, self._rules)
+            except FaultError as error:
+                raise FaultInRow(error.fault, 0) from None
+            self._is_seated = True
+        return self._agent.take_turns(seed, turns, events)
+
+    def close(self) -> None:
+        self._agent.close()

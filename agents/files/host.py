@@ -1,0 +1,233 @@
+"""A user's agent, inside the process that is its own. `FileAgent` calls it from outside."""
+
+import errno
+import hashlib
+import os
+import random
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import event
+
+from ...game import InputError, Rules, Views
+from ...game.game import check_action
+from ...game.plumbing.faults import Fault, FaultError, FaultInRow, MachineError, Place, fault_of
+from ...game.plumbing.installed import is_installed
+from ...game.views import RunnerKey
+from ...jobs.processes.child import Child
+from ...jobs.processes.clock import Clock
+from ..estimates import Estimates, as_estimates
+from ..faults import acting_place
+from ..memory import seat_seeds_of
+from ..protocols import Traits, as_actions, has_method, reset_agent, traits_of
+from ..running.seating import copy_of, seated
+from ..running.turns import AgentInSeat
+from ..wrappers import own_rules
+from .user_classes import UserClass
+
+# These take seconds to import and bear forking, so a process that needs one starts with it.
+SLOW_LIBRARIES = ("torch", "stable_baselines3", "sb3_contrib", "sklearn", "pandas")
+LOADING_SECONDS = 20  # for importing a file or building its class, on top of the limit for a move
+_COMPILING_SECONDS = 120
+_MACHINE_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.ENFILE, errno.ENOMEM)
+# What any machine gives a process. An agent that is refused less is not to blame.
+_FAIR_DESCRIPTORS, _FAIR_BYTES = 200, 2**28
+_IN_BATCHES = Traits(games_per_chunk=2**14)  # enough to outweigh the start of a process
+
+
+class Profile(NamedTuple):
+    """What loading an agent has shown."""
+
+    class_name: str
+    methods: tuple[str, ...]
+    rules: Rules | None  # those that it was trained for
+    reward: str  # what the value of its policy counts
+    place: Place | None  # of the method that acts, for a fault that has no line
+    libraries: tuple[str, ...]  # the slow ones that it imported
+    code: str  # a digest of the neighbouring modules that it imported
+
+
+def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
+    os.chdir(user_class.folder)
+    sys.path.insert(0, str(user_class.folder))
+    sys.argv = [user_class.module]
+    sys.dont_write_bytecode = True  # so that a folder changes only if the agent writes to it
+    event.register("numba:compiler_lock", _Compilations(child.clock))
+    _seed_global_generators(0)  # so that every process builds the same agent
+    child.held = host = _timed(
+        child.clock, move_seconds, Host, user_class, child.clock, move_seconds
+    )
+    _seed_global_generators(int.from_bytes(os.urandom(4)))
+    return host.profile
+
+
+def take_turns(child: Child, seed: int | None, turns: bytes, events: bytes) -> tuple[int, float]:
+    """As a TurnTaker, and the CPU seconds so far. Most calls are these, so it is kept short."""
+    host: Host = child.held
+    if seed is not None:
+        _seed_global_generators(seed)
+    action = _timed(child.clock, host.move_seconds, host.in_seat.take_turns, seed, turns, events)
+    return action, child.clock.seconds
+
+
+def answer(
+    child: Child, method: str, argument: Any, runner_keys: set[int] | None
+) -> tuple[Any, float]:
+    """The value, and the CPU seconds so far. `runner_keys` are those that the caller holds."""
+    host: Host = child.held
+    if runner_keys is not None:
+        host.runner_keys = {
+            number: host.runner_keys[number] for number in runner_keys & host.runner_keys.keys()
+        }
+    if isinstance(argument, Views):
+        runner_key = host.runner_keys.setdefault(argument._runner_key.number, argument._runner_key)
+        argument = argument.with_runner_key(runner_key)
+    value = _timed(child.clock, host.move_seconds, getattr(host, method), argument)
+    return value, child.clock.seconds
+
+
+class Host:
+    """Its methods return plain data, since the caller cannot unpickle a user's classes."""
+
+    def __init__(self, user_class: UserClass, clock: Clock, move_seconds: float) -> None:
+        self._user_class = user_class
+        self._clock = clock
+        self.move_seconds = move_seconds
+        # By number, since memory is tied to one key, and each pickle makes another.
+        self.runner_keys: dict[int, RunnerKey] = {}
+        known = set(sys.modules)
+        with clock.excused(LOADING_SECONDS):
+            self._module = user_class.import_module()
+            self._agent = agent = user_class.build(self._module)
+        self._seated = seated(user_class.name, agent, Traits(), self._new_copy, clock.lap)
+        neighbours = self._neighbours(sorted(set(sys.modules) - known))
+        self.profile = Profile(
+            getattr(user_class.class_in(self._module), "__name__", user_class.class_name),
+            tuple(m for m in ("act", "act_batch", "estimates", "policy") if has_method(agent, m)),
+            own_rules(agent),
+            "points" if str(getattr(agent, "reward", "")) == "points" else "win",
+            acting_place(agent),
+            tuple(name for name in SLOW_LIBRARIES if name in sys.modules.keys() - neighbours),
+            hashlib.sha256(b"".join(map(Path.read_bytes, neighbours.values()))).hexdigest(),
+        )
+
+    def _neighbours(self, modules: list[str]) -> dict[str, Path]:
+        """The files of those that lie in its folder, and of a module that it was named by."""
+        found, files = self._user_class, {}
+        for name in modules:
+            file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
+            is_beside = file.is_relative_to(found.folder) and not is_installed(file)
+            is_main = file == found.folder / found.module  # which is known by its source
+            if (is_beside or name == found.module) and file.is_file() and not is_main:
+                files[name] = file
+        return files
+
+    def _new_copy(self) -> Any:
+        with self._clock.excused(LOADING_SECONDS):
+            return copy_of(self._agent, self._user_class.name)
+
+    def traits_for(self, rules: Rules) -> Traits:
+        with self._clock.excused(LOADING_SECONDS):
+            weights = traits_of(self._agent, rules).weights
+        traits = Traits() if self._seated.every_turn else _IN_BATCHES
+        return traits._replace(weights=weights)
+
+    def take_a_seat(self, rules: Rules) -> None:
+        self.in_seat = AgentInSeat(self._agent, rules, self._clock.lap)
+
+    def reset(self, seed: int) -> None:
+        _seed_global_generators(seed % 2**32)
+        reset_agent(self._agent, seed)
+
+    def begin(self, views: Views) -> None:
+        _seed_global_generators(int(seat_seeds_of(views)[0]) % 2**32)
+        if self._seated.begin:
+            self._seated.begin(views)
+
+    def act(self, view: Any) -> int:
+        return check_action(self._agent.act(view))
+
+    def act_batch(self, views: Views) -> bytes:
+        """As bytes, since pickling an array takes longer than a small batch."""
+        return as_actions(self._seated.act_batch(views), len(views)).tobytes()
+
+    def estimates(self, view: Any) -> Estimates:
+        return as_estimates(self._agent.estimates(view))
+
+    def policy(self, views: Views) -> tuple[Any, Any]:
+        probabilities, value = self._agent.policy(views)
+        return np.asarray(probabilities), np.asarray(value)
+
+
+def _seed_global_generators(seed: int) -> None:
+    """So that an agent that just calls `random.choice` repeats too."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+
+
+def _timed(clock: Clock, limit: float, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Whatever goes wrong becomes a FaultInRow, unless the machine is to blame."""
+    clock.start(limit)
+    try:
+        value = function(*arguments)
+        clock.check()
+        return value
+    except BaseException as error:
+        original = error
+        while isinstance(original, FaultError) and original.__cause__:
+            original = original.__cause__
+        is_ours = type(error) is InputError and not fault_of(error).place
+        cause, place = Fault(str(error)) if is_ours else fault_of(error)
+        if _is_the_machines_fault(original):
+            raise MachineError(f"this machine has run short: {Fault(cause, place)}") from None
+        raise FaultInRow(Fault(cause + _hint(original), place), clock.row) from None
+    finally:
+        clock.stop()
+
+
+def _is_the_machines_fault(error: BaseException) -> bool:
+    if isinstance(error, MemoryError):
+        return not _can_allocate(_FAIR_BYTES)
+    if isinstance(error, OSError) and error.errno == errno.EMFILE:
+        return sys.platform != "win32" and os.sysconf("SC_OPEN_MAX") < _FAIR_DESCRIPTORS
+    return isinstance(error, OSError) and error.errno in _MACHINE_IS_FULL
+
+
+def _can_allocate(size: int) -> bool:
+    try:
+        np.empty(size, np.uint8)
+    except MemoryError:
+        return False
+    return True
+
+
+def _hint(error: BaseException) -> str:
+    if isinstance(error, FileNotFoundError) and not Path(str(error.filename)).is_absolute():
+        return f"; a relative path starts in the agent's folder, {Path.cwd()}"
+    if isinstance(error, AttributeError) and "Can't get attribute" in str(error):
+        return "; a pickle made by a script needs that script's classes: import them in this file"
+    if isinstance(error, ImportError) and "attempted relative import" in str(error):
+        return (
+            "; the file runs as a script, so import its neighbours without a dot: "
+            "write `import utils`, not `from . import utils`"
+        )
+    return ""
+
+
+class _Compilations(event.Listener):
+    """An agent that is the first to need some compiled code must not pay for compiling it."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._open = clock, []
+
+    def on_start(self, event: event.Event) -> None:
+        self._open.append(self._clock.excused(_COMPILING_SECONDS))
+        self._open[-1].__enter__()
+
+    def on_end(self, event: event.Event) -> None:
+        self._open.pop().__exit__(None, None, None)

@@ -1,1 +1,0 @@
-"""Agents from other people's files: Python classes, torch modules and SB3 models."""

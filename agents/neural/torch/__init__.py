@@ -1,0 +1,1 @@
+"""Networks that need torch: users' modules, and Stable-Baselines3's files."""

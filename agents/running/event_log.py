@@ -1,0 +1,42 @@
+"""The histories of a runner's games, in one array that is only ever appended to.
+
+So `Views` can point into it instead of copying from it. Each game has a span, and the next game
+at its table begins where it ended. When one span is full, all move to a new array.
+"""
+
+import numpy as np
+
+from ...game.events import Events, Histories, copy_runs
+
+START, LENGTH, END = range(3)  # the rows of `spans`
+# More room means fewer moves. It is no power of two, or all games' newest events would compete
+# for the same places in the CPU's cache.
+_LEAST_ROOM = 144
+_AMPLE_ROOM = 656
+_AMPLE_EVENTS = 2**22
+_ROOM_FOR_A_FEW_MOVES = 48
+
+
+class EventLog:
+    """Compiled code appends to a game's span until it is full, and then asks for `make_room`."""
+
+    def __init__(self, games: int) -> None:
+        self.events: Events = np.zeros(0, np.uint32)
+        self.spans = np.zeros((3, games), np.int64)
+
+    @property
+    def histories(self) -> Histories:
+        return Histories(self.events, self.spans[START], self.spans[LENGTH])
+
+    def make_room(self) -> None:
+        room = min(_AMPLE_ROOM, max(_LEAST_ROOM, _AMPLE_EVENTS // self.spans.shape[1]))
+        self.fill(self.histories, room)
+
+    def fill(self, histories: Histories, room: int = _ROOM_FOR_A_FEW_MOVES) -> None:
+        """Hold copies of these, with at least `room` after each."""
+        source, old_starts, lengths = histories
+        sizes = lengths + np.maximum(room, lengths // 2)
+        ends = sizes.cumsum()
+        self.events = np.zeros(sizes.sum(), np.uint32)
+        copy_runs(self.events, ends - sizes, source, old_starts, lengths)
+        self.spans = np.stack([ends - sizes, lengths, ends])

@@ -1,0 +1,99 @@
+"""A player is an agent with a name, ready to be seated at one table or at many."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from time import thread_time
+from typing import Any, ClassVar
+
+from ...game import Rules
+from ...game.plumbing.faults import Place
+from ..faults import acting_place
+from ..protocols import Traits, has_method, traits_of
+from .runner import Seated
+from .seating import copy_of, seated
+from .turns import AgentInSeat, TurnTaker
+
+
+@dataclass(frozen=True, eq=False)
+class Player:
+    """One whose agent is an object in this process. `FilePlayer` is the other kind."""
+
+    name: str
+    agent: Any
+    built_in: bool = False  # then the name says all about it
+    has_own_process: ClassVar[bool] = False
+
+    def traits(self, rules: Rules) -> Traits:
+        """Refuses rules that the agent was not made for."""
+        return traits_of(self.agent, rules)
+
+    def on_threads(self, rules: Rules) -> bool:
+        """Whether several threads can play chunks of a match with it."""
+        return self.traits(rules).on_threads
+
+    @property
+    def has_only_act(self) -> bool:
+        return not has_method(self.agent, "act_batch")
+
+    @property
+    def title(self) -> str:
+        """What a table shows of it."""
+        return self.name
+
+    @property
+    def source(self) -> bytes:
+        """The text of its file, if it was named by one."""
+        return b""
+
+    @property
+    def place(self) -> Place | None:
+        """Of the method that acts, for a fault that has no line of its own."""
+        return acting_place(self.agent)
+
+    @property
+    def paths(self) -> list[Path]:
+        """Its folder and its file, if it was named by one."""
+        return []
+
+    def code_identity(self, state_of: Callable[[Path], str]) -> list[object]:
+        """All that is known of the user's files that decide its play."""
+        return []
+
+    def limited(self, limits: Any) -> "Player":
+        """Held to a file's `Limits`. An object has none."""
+        return self
+
+    def handed_in(self, cleanup: ExitStack) -> "Player":
+        """If it is a folder, one that plays from copies of that folder as it is now."""
+        return self
+
+    def findings(self, rules: Rules | None) -> Any:
+        """Refuses an agent that does not load or cannot play the rules. It may run elsewhere."""
+        if rules:
+            self.traits(rules)
+
+    def with_findings(self, findings: Any) -> "Player":
+        return self
+
+    def fresh_agent(self) -> Any:
+        """The same agent, sharing no memory with this one."""
+        return copy_of(self.agent, self.name)
+
+    def seated(self, rules: Rules) -> Seated:
+        """For many games at once."""
+        return seated(self.name, self.agent, self.traits(rules), self.fresh_agent)
+
+    def turn_taker(self, rules: Rules) -> TurnTaker:
+        """A fresh agent for one seat, where it `has_only_act`. The caller closes it."""
+        return AgentInSeat(self.fresh_agent(), rules)
+
+    @contextmanager
+    def for_a_chunk(self) -> Iterator["Player"]:
+        """What plays one chunk of a match through `act_batch`: an object does so itself."""
+        yield self
+
+    def cpu_seconds(self) -> float:
+        """A clock that runs while its `act_batch` does."""
+        return thread_time()

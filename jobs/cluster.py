@@ -1,0 +1,206 @@
+"""Work on a Dask cluster, and clear messages for the ways in which a cluster fails."""
+
+import io
+import logging
+import pickle
+import tempfile
+import time
+import traceback
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, wait
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from ..game import InputError
+from ..game.plumbing.errors import require_extra
+from ..game.plumbing.faults import blamed
+from ..game.plumbing.formats import versions
+from ..game.plumbing.threads import Threads
+from .folders import Travelling, read_folder, write_folder
+
+_CONNECT_SECONDS = 10
+_WAIT_FOR_WORKER_SECONDS = 60
+_SECONDS_BETWEEN_LOOKS = 0.05
+_SMALLEST_SHARED_BYTES = 2**16
+
+
+@contextmanager
+def connect(scheduler: str) -> Iterator[Any]:
+    """A client for a cluster with a worker. A cluster that fails in the block is an InputError."""
+    require_extra("cluster", "--scheduler")
+    from distributed import KilledWorker
+    from distributed.comm.core import CommClosedError
+
+    with _client_of(scheduler) as client:
+        try:
+            wait_for_a_worker(client)
+            yield client
+        except KilledWorker as error:
+            raise InputError(
+                f"{error.allowed_failures + 1} Dask workers died on the same job, the last at "
+                f"{error.last_worker.address}. Their logs say why; often it is their memory limit"
+            ) from None
+        except Exception as error:
+            was_cut_off = isinstance(error, CancelledError | CommClosedError)
+            if was_cut_off or (client.status != "running" and not isinstance(error, InputError)):
+                raise InputError(
+                    f"the connection to the Dask scheduler at {scheduler} was lost"
+                ) from None
+            if "during deserialization of the task graph" in str(error):
+                raise InputError(
+                    f"the Dask scheduler at {scheduler} cannot read the work: "
+                    "install the same version of crazy-eights there and on its workers"
+                ) from None
+            raise
+
+
+@contextmanager
+def _client_of(scheduler: str) -> Iterator[Any]:
+    from distributed import Client
+
+    class ClosedByUs(Client):
+        def __del__(self) -> None:
+            """Dask's waits 20 s at exit for a client that never connected."""
+
+    client: Any = ClosedByUs.__new__(ClosedByUs)
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(_has_no_traceback)
+    try:
+        try:
+            client.__init__(scheduler, timeout=f"{_CONNECT_SECONDS}s", set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            if scheduler.startswith(("tls:", "wss:")) and not isinstance(error, OSError):
+                raise InputError(
+                    f"{scheduler} needs Dask's TLS settings: set the variables "
+                    "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ...__CLIENT__CERT and ...__CLIENT__KEY"
+                ) from None
+            raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+        yield client
+    finally:
+        with suppress(Exception):
+            client.close(timeout=1)
+        if getattr(client, "status", "closed") == "closed":
+            logger.removeFilter(_has_no_traceback)
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    """Dask logs one about a scheduler that is gone, which the InputError says in a line."""
+    return not record.exc_info
+
+
+def wait_for_a_worker(client: Any) -> None:
+    deadline = time.monotonic() + _WAIT_FOR_WORKER_SECONDS
+    while not client.nthreads():
+        if time.monotonic() > deadline:
+            raise InputError(f"the Dask scheduler at {client.scheduler.address} has no workers")
+        time.sleep(0.2)
+
+
+class Cluster:
+    """Folders and large arrays, such as weights, are sent once for all the jobs that hold them."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._sent: dict[int, Any] = {}  # futures, by the id of what they hold
+        self.threads = max(1, sum(client.nthreads().values()))
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> "ClusterJob":
+        work, large = io.BytesIO(), {}
+
+        class Pickler(cloudpickle.Pickler):
+            def persistent_id(self, obj: Any) -> int | None:
+                is_large = type(obj) is np.ndarray and obj.nbytes >= _SMALLEST_SHARED_BYTES
+                if not (is_large or type(obj) is Travelling):
+                    return None
+                large[id(obj)] = obj
+                return id(obj)
+
+        with blamed("an object cannot be sent to a cluster, so name its class's file instead"):
+            Pickler(work).dump((function, arguments))
+        parts = versions(), work.getvalue(), list(large), *map(self._send, large.values())
+        return ClusterJob(self._client, self._client.submit(_on_worker, *parts, pure=False))
+
+    def _send(self, part: Any) -> Any:
+        """As the result of a task, since scattered data is lost with its worker."""
+        if id(part) not in self._sent:
+            content = part
+            if type(part) is Travelling:
+                files = read_folder(part.path, whole=part.whole, leaving_out=part.leaving_out)
+                content = part.original or part.path, files
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                future = self._client.submit(bytes, pickle.dumps(content), pure=False)
+            self._sent[id(part)] = future
+            weakref.finalize(part, self._sent.pop, id(part))
+        return self._sent[id(part)]
+
+
+class ClusterJob:
+    def __init__(self, client: Any, future: Any) -> None:
+        self._client, self._future = client, future
+
+    def done(self) -> bool:
+        wait_for_a_worker(self._client)
+        return self._future.done()
+
+    def cancel(self) -> None:
+        self._future.cancel()
+
+    def result(self) -> Any:
+        while True:
+            try:
+                error, value = self._future.result(timeout=1)
+            except TimeoutError:
+                wait_for_a_worker(self._client)
+                continue
+            if error:
+                raise error
+            return value
+
+
+def _on_worker(
+    expected: dict[str, Any], work: bytes, ids: list[int], *parts: bytes
+) -> tuple[Exception | None, Any]:
+    """An error or None, and the value. Dask would log an error that is raised."""
+    from distributed import get_worker
+
+    if versions() != expected:
+        return InputError(f"a worker has {versions()}, but the client has {expected}"), None
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    with tempfile.TemporaryDirectory(prefix="crazy-eights-", ignore_cleanup_errors=True) as scratch:
+        received = {
+            key: _received(pickle.loads(part), Path(scratch, str(key)).resolve())
+            for key, part in zip(ids, parts, strict=True)
+        }
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, pid: int) -> Any:
+                return received[pid]
+
+        try:
+            with blamed("a Dask worker cannot read the work"):
+                function, arguments = Unpickler(io.BytesIO(work)).load()
+            with Threads(1) as thread:
+                job = thread.submit(function, *arguments)
+                while not wait([job.future], _SECONDS_BETWEEN_LOOKS).done:
+                    if task.state == "cancelled":
+                        break
+            return None, job.future.result()
+        except Exception as error:
+            error.add_note(f"On a Dask worker:\n{traceback.format_exc()}")
+            return error, None
+
+
+def _received(part: Any, folder: Path) -> Any:
+    if isinstance(part, np.ndarray):
+        return part
+    original, files = part
+    write_folder(folder / original.name, files)
+    return Travelling(folder / original.name, original)

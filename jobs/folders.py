@@ -1,0 +1,61 @@
+"""Folders that go along with work to a cluster, whose workers may share no disk with us."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..game import InputError
+
+MAX_BYTES, MAX_FILES = 64 * 2**20, 2000
+
+Files = dict[str, bytes]  # by their path within a folder. One that ends in / is a folder
+
+
+@dataclass(frozen=True, eq=False)
+class Travelling:
+    """A folder or a file. In a job on a cluster, `path` is a copy that lasts as long as the job."""
+
+    path: Path  # absolute
+    original: Path | None = None  # of a copy
+    whole: bool = False  # hidden files, caches and empty folders travel too
+    leaving_out: Path | None = None  # a folder within it
+
+
+def _files_under(path: Path, leaving_out: Path | None) -> Iterator[Path]:
+    """In a fixed order, without hidden files, caches and virtual environments."""
+    if path.is_file():
+        yield path
+    elif path.is_dir() and not (path / "pyvenv.cfg").exists():
+        for inner in sorted(path.glob("[!.]*")):
+            if inner.name != "__pycache__" and inner != leaving_out:
+                yield from _files_under(inner, leaving_out)
+
+
+def read_folder(
+    path: Path, max_bytes: float = MAX_BYTES, whole: bool = False, leaving_out: Path | None = None
+) -> Files:
+    """A folder above the limit is refused before any of it is read."""
+    files, size = [], 0
+    for file in path.rglob("*") if whole else _files_under(path, leaving_out):
+        files.append(file)
+        size += file.stat().st_size
+        if size > max_bytes or len(files) > MAX_FILES:
+            raise InputError(
+                f"{path} is too large to send to a cluster: the limit is {max_bytes / 2**20:g} MiB "
+                f"and {MAX_FILES:,} files. Give the code a folder of its own with what it needs, "
+                "or install it on the workers and name it as module:Class"
+            )
+    content = {}
+    for file in files:
+        name = file.relative_to(path).as_posix()
+        content |= {f"{name}/": b""} if file.is_dir() else {name: file.read_bytes()}
+    return content
+
+
+def write_folder(path: Path, files: Files) -> None:
+    for name, content in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        if name.endswith("/"):
+            (path / name).mkdir(exist_ok=True)
+        else:
+            (path / name).write_bytes(content)

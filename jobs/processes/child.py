@@ -1,0 +1,74 @@
+"""A child process, seen from inside: it answers its caller until the connection closes."""
+
+import faulthandler
+import os
+import pickle
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...game import InputError
+from ...game.plumbing.faults import MachineError
+from .clock import ROW, Clock
+from .connecting import Invitation, receiver
+from .families import adopt_orphans
+
+TRACE_SIGNAL = getattr(signal, "SIGUSR1", None)  # without one, a hung call's line is not known
+LEFT_IN_ORDER = -1  # in place of a row
+
+
+class Surroundings(NamedTuple):
+    """The caller's, which may have changed since the launcher started."""
+
+    folder: str
+    search_path: list[str]
+    environment: dict[str, str]
+
+
+class Child:
+    """What each function that is called in the process gets first."""
+
+    def __init__(self, connection: Any, clock: Clock) -> None:
+        self.connection, self.clock = connection, clock
+        self.held: Any = None  # whatever one call leaves for the next
+
+
+def serve(invitation: Invitation, marks: Any, trace: Path, surroundings: Surroundings) -> None:
+    if hasattr(os, "setsid"):
+        os.setsid()  # so that whatever it starts can be ended with it
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.chdir(surroundings.folder)
+    os.environ.clear()
+    os.environ.update(surroundings.environment)
+    sys.path[:] = surroundings.search_path
+    adopt_orphans()
+    with trace.open("w") as stacks:
+        connection = invitation.connect()
+        receive = receiver(connection)
+        child = Child(connection, Clock(marks))
+        own_id = os.getpid()
+        faulthandler.enable(stacks)
+        if TRACE_SIGNAL:
+            faulthandler.register(TRACE_SIGNAL, stacks)
+        try:
+            while True:
+                reply = _answer(child, receive())
+                if os.getpid() != own_id:  # a user's code has forked
+                    break
+                connection.send_bytes(pickle.dumps(reply))
+        except (EOFError, OSError, KeyboardInterrupt):
+            marks[ROW] = LEFT_IN_ORDER
+        os._exit(0)  # without waiting for a user's threads
+
+
+def _answer(child: Child, request: bytes) -> tuple[BaseException | None, Any]:
+    try:
+        function, arguments = pickle.loads(request)
+        return None, function(child, *arguments)
+    except (InputError, MachineError, KeyboardInterrupt) as error:
+        return error, None
+    except Exception as error:
+        error.add_note(f"In a child process:\n{traceback.format_exc()}")
+        return error, None

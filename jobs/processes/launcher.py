@@ -1,0 +1,231 @@
+"""The process that starts child processes, holds them to their limits, and leaves none behind.
+
+It runs no code of a user's, so it can act even while a child hangs in native code. On Linux it
+forks, so a child starts in milliseconds, with the libraries that were imported here.
+"""
+
+import gc
+import importlib
+import math
+import multiprocessing
+import os
+import pickle
+import re
+import signal
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from ...game import Game, Views
+from ...game.plumbing.faults import Fault, Place, own_place
+from .child import LEFT_IN_ORDER, TRACE_SIGNAL, Surroundings, serve
+from .clock import LIMIT, MARKS, ROW, overrun
+from .connecting import Invitation
+from .families import Family, adopt_orphans, kill_orphans, kills_for_lack_of_memory
+
+KILLED = "its process was killed from outside, or by itself"
+_POLL_SECONDS = 0.05
+_SECONDS_BETWEEN_FAMILY_LOOKS = 0.25  # each reads the system's whole list of processes
+_WAITING_FACTOR = 10  # a call that uses no CPU is ended after so many times its limit
+_SHORTEST_WAIT_SECONDS = 2  # on a busy machine, any call may have to wait a little
+_IDLE_SECONDS = 15  # without a child; then the launcher ends, and frees its memory
+
+
+class Setup(NamedTuple):
+    invitation: Invitation
+    start_method: str  # multiprocessing's
+    libraries: tuple[str, ...]
+
+
+class Start(NamedTuple):
+    """A request for a child. The answer is None, or the OSError that prevented it."""
+
+    number: int
+    invitation: Invitation
+    max_bytes: float
+    surroundings: Surroundings
+
+
+class IsAlive(NamedTuple):
+    number: int
+
+
+class End(NamedTuple):
+    """A request to end a child. The answer is its Ending, or None if it left in order."""
+
+    number: int
+    with_place: bool  # finding the line that it is at takes a moment
+
+
+class Ending(NamedTuple):
+    fault: Fault
+    row: int  # of the batch that the child was answering
+    machine_failed: bool = False
+
+
+def launch() -> None:
+    """Serve one caller until it ends, in whatever way. The Setup comes on standard input."""
+    setup: Setup = pickle.load(sys.stdin.buffer)
+    if setup.start_method == "fork":
+        _preload(setup.libraries)
+    adopt_orphans()
+    with (
+        suppress(ConnectionError, EOFError),
+        setup.invitation.connect() as caller,
+        tempfile.TemporaryDirectory(prefix="crazy-eights-", ignore_cleanup_errors=True) as traces,
+    ):
+        if setup.start_method == "fork":
+            os.register_at_fork(after_in_child=caller.close)
+        children = _Children(multiprocessing.get_context(setup.start_method), Path(traces))
+        try:
+            while not children.is_idle:
+                if caller.poll(_POLL_SECONDS):
+                    caller.send(children.answer(caller.recv()))
+                children.watch()
+        finally:
+            children.end_all()
+
+
+class _Children:
+    def __init__(self, context: Any, traces: Path) -> None:
+        self._context, self._traces = context, traces
+        self._living: dict[int, _Watched] = {}
+        self._endings: dict[int, Ending] = {}  # that nobody has asked for yet
+        self._last_used = time.monotonic()
+
+    @property
+    def is_idle(self) -> bool:
+        return time.monotonic() - self._last_used > _IDLE_SECONDS
+
+    def answer(self, request: Start | IsAlive | End) -> Any:
+        number = request.number
+        if isinstance(request, IsAlive):
+            return number in self._living
+        if isinstance(request, End):
+            if number in self._living:
+                return self._end(number, request.with_place)
+            return self._endings.pop(number, None)
+        try:
+            self._living[number] = _Watched(self._context, request, self._traces / str(number))
+        except OSError as error:
+            return error
+        return None
+
+    def watch(self) -> None:
+        for number, child in list(self._living.items()):
+            self._last_used = time.monotonic()
+            if child.has_to_end():
+                ending = self._end(number, with_place=True)
+                if ending.row != LEFT_IN_ORDER:
+                    self._endings[number] = ending
+
+    def _end(self, number: int, with_place: bool) -> Ending:
+        ending = self._living.pop(number).end(with_place)
+        kill_orphans({child.pid for child in self._living.values()})
+        return ending
+
+    def end_all(self) -> None:
+        for number in list(self._living):
+            self._end(number, with_place=False)
+
+
+def _preload(libraries: tuple[str, ...]) -> None:
+    for library in libraries:
+        with suppress(Exception):  # the child that needs it will say what is wrong
+            importlib.import_module(library)
+    # Numba takes half a second to load its first function, and a moment for each further one.
+    views = Views.of([Game(seed=0).view()])[:1]
+    _ = views.observation(), views.action_mask(), views.history(1), views.random()
+    gc.freeze()  # or each child's first collection would copy every page
+
+
+class _Watched:
+    def __init__(self, context: Any, request: Start, trace: Path) -> None:
+        self._marks = context.RawArray("d", [math.inf] + [0] * (MARKS - 1))
+        self._trace, self._max_bytes = trace, request.max_bytes
+        self._memory_kills_before = kills_for_lack_of_memory()
+        arguments = request.invitation, self._marks, trace, request.surroundings
+        self._process = context.Process(target=serve, args=arguments)
+        self._process.start()
+        self.pid: int = self._process.pid
+        self._family = Family(self.pid)
+        self._excess: str | None = None
+        self._call: list[float] = []  # the stage and the row at the last look
+        self._cpu_at_first_look = self._waited = 0.0
+        self._looked_at = self._family_looked_at = time.monotonic()
+
+    def has_to_end(self) -> bool:
+        if time.monotonic() - self._looked_at >= _POLL_SECONDS:
+            with suppress(psutil.Error):
+                self._excess = self._excess_of_time() or self._excess_of_memory()
+        return bool(self._excess) or not self._process.is_alive()
+
+    def _excess_of_time(self) -> str | None:
+        # Read first, so that the CPU time cannot include anything after the call.
+        times = self._family.head.cpu_times()
+        cpu = times.user + times.system
+        marks = self._marks[:]
+        limit, call = marks[LIMIT], marks[LIMIT + 1 :]
+        # Time for which the machine slept does not count.
+        self._waited += min(time.monotonic() - self._looked_at, 1)
+        self._looked_at = time.monotonic()
+        if call != self._call:
+            self._call, self._cpu_at_first_look, self._waited = call, cpu, 0.0
+        if cpu - self._cpu_at_first_look > limit:
+            return overrun(limit)
+        if self._waited > (patience := max(_WAITING_FACTOR * limit, _SHORTEST_WAIT_SECONDS)):
+            return f"waited more than {patience:g} s in one call"
+        return None
+
+    def _excess_of_memory(self) -> str | None:
+        if time.monotonic() - self._family_looked_at >= _SECONDS_BETWEEN_FAMILY_LOOKS:
+            self._family.look_for_members()
+            self._family_looked_at = time.monotonic()
+        if self._family.memory_bytes() > self._max_bytes:
+            return f"used more than {self._max_bytes / 1e9:g} GB of memory"
+        return None
+
+    def end(self, with_place: bool) -> Ending:
+        if with_place and TRACE_SIGNAL and self._process.is_alive():
+            os.kill(self.pid, TRACE_SIGNAL)
+            self._process.join(4 * _POLL_SECONDS)
+        status = self._process.exitcode
+        if sys.platform != "linux":  # there, `kill_orphans` finds them
+            self._family.look_for_members()
+        self._family.kill()
+        self._process.join()
+        self._process.close()
+        cause = self._excess or _cause_of(status)
+        row = int(self._marks[ROW])
+        if cause == KILLED and kills_for_lack_of_memory() > self._memory_kills_before:
+            return Ending(Fault("the system ended a process for lack of memory"), row, True)
+        return Ending(Fault(cause, self._traced_place()), row)
+
+    def _traced_place(self) -> Place | None:
+        """From what faulthandler wrote last: the main thread, innermost frame first."""
+        with suppress(OSError):
+            trace = self._trace.read_text("ascii", "replace")
+            self._trace.unlink()
+            last = trace.rpartition("(most recent call first):")[2]
+            frames = re.findall(r'File "([^<].*)", line (\d+) in', last)
+            return own_place((_unescaped(file), int(line)) for file, line in reversed(frames))
+
+
+def _cause_of(exit_status: int | None) -> str:
+    if exit_status is None:
+        return "broke its process's connection"
+    if exit_status >= 0:
+        return f"ended its process with exit status {exit_status}"
+    if -exit_status == getattr(signal, "SIGKILL", None):
+        return KILLED
+    return f"its process was killed by a signal ({signal.strsignal(-exit_status)})"
+
+
+def _unescaped(text: str) -> str:
+    escape = r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})"
+    return re.sub(escape, lambda found: chr(int(found[1][1:], 16)), text)

@@ -1,0 +1,22 @@
+import pytest
+
+from crazy_eights.game.plumbing import cores
+
+from classroom import write
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, 8),
+        ({"cpu.max": "max 100000\n"}, 8),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(files, expected, tmp_path, monkeypatch):
+    write(tmp_path, files)
+    monkeypatch.setattr(cores, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(cores.os, "sched_getaffinity", lambda _: range(8), raising=False)
+    assert cores.all_cores() == expected

@@ -1,0 +1,136 @@
+"""The examples run on small budgets, and those that learn fast enough are seen to learn."""
+
+import re
+import runpy
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from crazy_eights.arena import evaluate
+from crazy_eights.game import Game, Rules, Views, parse_action
+from crazy_eights.train import load_config, train
+
+from support import ROOT
+
+EXAMPLES = ROOT / "examples"
+RESULT = r"against easy: [\d.]+% \(([\d.]+)% to [\d.]+%\) of [\d,]+ games"
+# The budget, and a win rate against Easy that the whole interval must be above. An untrained
+# network wins about 50%. NFSP is too slow to get further here.
+LEARNERS = {
+    "cleanrl_ppo": (250_000, 55),
+    "imitate_expert": (10_000, 55),
+    "with_sb3": (100_000, 55),
+    "with_nfsp": (6000, 40),
+    "text_agent": (200, 45),
+}
+OUTPUTS = {
+    "random_play": "won by player_",
+    "my_agent": r"against easy: [56]\d",
+    "with_torchrl": r"'player_0': -?1.0, 'player_1': -?1.0",
+    "with_tianshou": r"\d+ actions, mean rewards",
+}
+NEEDS = {"with_nfsp": "tree", "with_torchrl": "torchrl", "with_tianshou": "tianshou"}
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, caplog):
+    """In this process, so that torch is imported once."""
+
+    def run(example, *arguments):
+        if example in NEEDS and not find_spec(NEEDS[example]):
+            pytest.skip(f"needs {NEEDS[example]}, from the interop extra")
+        monkeypatch.setattr(sys, "argv", [example, *map(str, arguments)])
+        runpy.run_path(str(EXAMPLES / f"{example}.py"), run_name="__main__")
+        assert "forfeits" not in caplog.text
+        return capsys.readouterr().out
+
+    return run
+
+
+def load(example, name):
+    return runpy.run_path(str(EXAMPLES / f"{example}.py"))[name]
+
+
+def test_every_example_is_tested_and_documented():
+    elsewhere = {"gru", "magnet", "search"}  # with networks and with the search
+    examples = {path.stem for path in EXAMPLES.glob("*.py")} - elsewhere
+    assert examples == {*LEARNERS, *OUTPUTS, "dmc", "maskable_ppo", "with_agilerl", "with_rllib"}
+    page = (ROOT / "docs" / "other-trainers.md").read_text(encoding="utf-8")
+    assert [name for name in examples if f"(../examples/{name}.py)" not in page] == []
+
+
+@pytest.mark.parametrize("example", LEARNERS)
+def test_an_example_wins_enough(example, run):
+    budget, floor = LEARNERS[example]
+    assert float(re.search(RESULT, run(example, budget))[1]) > floor
+
+
+@pytest.mark.parametrize("example", OUTPUTS)
+def test_an_example_runs(example, run):
+    assert re.search(OUTPUTS[example], run(example))
+
+
+def test_deep_monte_carlo_learns_and_resumes_exactly():
+    keys = {"steps": 150_000, "threads": 1, "monitor_games": 0}
+    trained = train(load_config(trainer=f"{EXAMPLES}/dmc.py:train", **keys))
+    assert evaluate(trained, "easy", workers=1).results[0].ci95[0] > 0.6
+    assert len((EXAMPLES / "dmc.py").read_text().splitlines()) <= 80
+
+
+def test_maskable_ppo_in_subprocesses():
+    # Its workers import the script, so it has to be the real main module.
+    script = EXAMPLES / "maskable_ppo.py"
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert re.search("New best mean reward.*in_parallel.zip against easy", done.stdout, re.DOTALL)
+    assert "forfeits" not in done.stderr
+
+
+def test_long_suit_keeps_whichever_rank_is_wild():
+    rules = Rules(wild="J")
+    game = Game.from_position(rules, hands=["Js 8s 8h", 4], top="5s", seed=0)
+    assert load("my_agent", "LongSuit")().act(game.view(0)) == parse_action("8s")
+
+
+def ask(*answers, after=()):
+    """The text agent's move, the prompts that it sent, and how often it had to guess."""
+    game = Game.from_position("classic", hands=["As Qs 10s 5h 8d Kd", 4], top="5s", seed=0)
+    for move in after:
+        game.step(parse_action(move))
+    prompts = []
+    agent = load("text_agent", "TextAgent")(
+        lambda prompt: prompts.append(prompt) or answers[len(prompts) - 1]
+    )
+    [action] = agent.act_batch(Views.of([game.view(0)]))
+    assert action in game.legal_actions
+    return action, prompts, agent.guesses
+
+
+@pytest.mark.parametrize(
+    ("answer", "move"),
+    [
+        ("qs", "Qs"),
+        ("as", "As"),
+        ("I play **10♠**.", "10s"),
+        ("The Queen of Spades, of course!", "Qs"),
+        ("5h of course, as it is a spade's rank", "5h"),
+        ("8d is tempting.\nMove: 5h", "5h"),
+        ("Qs, and then Kd", "Qs"),
+    ],
+)
+def test_the_text_agent_reads_a_wordy_answer(answer, move):
+    action, prompts, guesses = ask(answer)
+    assert (action, len(prompts), guesses) == (parse_action(move), 1, 0)
+
+
+def test_the_text_agent_names_a_suit():
+    assert ask("I hold lots of spades.", after=["8d"])[0] == parse_action("spades")
+
+
+def test_the_text_agent_asks_again_and_then_guesses():
+    action, prompts, guesses = ask("Kd", "5h")
+    assert (action, guesses) == (parse_action("5h"), 0)
+    assert "You said: Kd" in prompts[1]
+    assert ask("", "I fold")[2] == 1

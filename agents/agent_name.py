@@ -9,6 +9,7 @@ from typing import Literal
 
 AGENT_FILE = "agent.py"  # in an agent's folder
 LATEST = "latest.safetensors"  # in a run folder
+SNAPSHOTS = "checkpoints"  # likewise
 BUILT_IN_PREFIX = "builtin:"
 SAMPLED, SEARCH = "sampled:", "search:"
 BUILT_IN_NAMES = ("easy", "medium", "hard", "expert", "champion", "master")
@@ -89,6 +90,12 @@ class AgentName:
     def weights(self) -> str | None:
         """The path that holds its weights, if it has any."""
         return self.subject if self.kind == "weights" else self.argument
+
+    @property
+    def steps(self) -> int | None:
+        """Those of a run's checkpoint, which its file is named after."""
+        found = re.fullmatch(r"step-(\d{12})\.safetensors", Path(self.weights or "").name)
+        return int(found[1]) if found else None
 
     def with_weights(self, path: str | Path) -> "AgentName":
         if self.kind == "weights":

@@ -1,8 +1,11 @@
 """One agent against several opponents, alone or paired with a baseline."""
 
 import math
+import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from numbers import Real
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,9 +19,11 @@ from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
-from .playing.entrants import MEMORY_GB, MOVE_SECONDS, admit
+from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, admit
 from .playing.match import Match, Outcome, seconds_per_move
+from .playing.saving import MatchKeys
 from .playing.schedule import Progress, play_matches
+from .reports.games import EvaluationFolder
 from .reports.results import Evaluation
 from .statistics.intervals import Comparison, Result
 
@@ -47,13 +52,18 @@ def evaluate(
     move_seconds: float = MOVE_SECONDS,
     memory_gb: float = MEMORY_GB,
     transfer: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    records: bool = False,
+    resume: bool = False,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Play `games` games against each opponent, or as many as give a margin of `precision`.
 
     `compare` names a baseline that plays the same deals. `rules` defaults to those that the agent
     was trained for, or else to classic. With `transfer`, networks play other rules than their own.
-    `move_seconds` and `memory_gb` limit an agent that is named by its file.
+    `move_seconds` and `memory_gb` limit an agent that is named by its file. The folder `out` gets
+    the results and a row for each game, and with `records` each game's record. `resume` goes on
+    with the games that it holds.
     """
     against = against.tolist() if isinstance(against, np.ndarray) else against
     names: Any = against if isinstance(against, list | tuple) else [against]
@@ -66,23 +76,61 @@ def evaluate(
     limits = Limits(move_seconds, memory_gb)
     players = [named_player(name) for name in (*sides, *names)]
 
-    with pool:
-        field = admit(pool, players, rules, limits, transfer, _stop, deciding=1)
-        agents = tuple(field.players[: len(sides)])
-        opponents = field.players[len(sides) :]
-        matches = [
-            Match(
-                field.rules,
-                agents,
-                one,
-                seed,
-                repeat=[o.name for o in opponents[:at]].count(one.name),
-            )
-            for at, one in enumerate(opponents)
-        ]
-        deals = _first_deals(games, precision, field.rules)
-        outcomes = _play(pool, dict.fromkeys(matches, range(deals)), precision, progress)
-    measured = [_measured(match, outcomes[match]) for match in matches]
+    if (records or resume) and out is None:
+        raise InputError(f"--{'records' if records else 'resume'} needs a folder: give --out")
+
+    with ExitStack() as cleanup:
+        folder = (
+            None if out is None else EvaluationFolder(Path(out), bool(records), resume, cleanup)
+        )
+        with pool:
+            field = admit(pool, players, rules, limits, transfer, _stop, deciding=1)
+            matches = _matches(field, len(sides), seed)
+            deals = _first_deals(games, precision, field.rules)
+            journals = None
+            if folder:
+                keys = MatchKeys(field, seed, folder.path, with_folders=False)
+                planned_games = None if precision else deals * field.rules.players
+                journals = folder.begin(keys, matches, planned_games)
+            outcomes: dict[Match, Outcome] = {}
+            plan = dict.fromkeys(matches, range(deals))
+            while plan:
+                for match, failure, page in play_matches(pool, plan, outcomes, journals=journals):
+                    if failure:
+                        raise failure
+                    if folder and page:
+                        folder.add(match, page)
+                    if progress:
+                        _report(progress, match, outcomes[match], plan[match])
+                plan = {
+                    m: more for m in plan if (more := _further_deals(m, outcomes[m], precision))
+                }
+        evaluation = _evaluation(field, seed, outcomes)
+        if folder:
+            folder.finish(evaluation)
+    return evaluation
+
+
+def _matches(field: Field, agents: int, seed: int) -> list[Match]:
+    """The first `agents` players of the field meet each of the rest."""
+    matches: list[Match] = []
+    for opponent in field.players[agents:]:
+        repeat = sum(match.opponent.name == opponent.name for match in matches)
+        matches.append(
+            Match(field.rules, tuple(field.players[:agents]), opponent, seed, repeat=repeat)
+        )
+    return matches
+
+
+def _report(progress: Progress, match: Match, outcome: Outcome, planned: range) -> None:
+    games_a_deal = match.rules.players * len(match.agents)
+    played = outcome.lead.deals * games_a_deal
+    progress(f"against {match.opponent.name}", played, planned.stop * games_a_deal)
+
+
+def _evaluation(field: Field, seed: int, outcomes: dict[Match, Outcome]) -> Evaluation:
+    agents = next(iter(outcomes)).agents
+    measured = [_measured(match, outcome) for match, outcome in outcomes.items()]
     return Evaluation(
         agents[0].name,
         field.rules,
@@ -113,22 +161,6 @@ def _first_deals(games: int | None, precision: float | None, rules: Rules) -> in
     return deals_for(_PILOT_GAMES, rules)
 
 
-def _play(
-    pool: Workers, plan: dict[Match, range], precision: float | None, progress: Progress | None
-) -> dict[Match, Outcome]:
-    outcomes: dict[Match, Outcome] = {}
-    while plan:
-        for match, failure in play_matches(pool, plan, outcomes):
-            if failure:
-                raise failure
-            if progress:
-                games = match.rules.players * len(match.agents)
-                done = outcomes[match].lead.deals
-                progress(f"against {match.opponent.name}", done * games, plan[match].stop * games)
-        plan = {m: more for m in plan if (more := _further_deals(m, outcomes[m], precision))}
-    return outcomes
-
-
 def _further_deals(match: Match, outcome: Outcome, precision: float | None) -> range:
     """Stopping looks at the margin alone, never at who leads."""
     result, comparison = _measured(match, outcome)
@@ -141,6 +173,8 @@ def _further_deals(match: Match, outcome: Outcome, precision: float | None) -> r
 
 
 def _measured(match: Match, outcome: Outcome) -> tuple[Result, Comparison | None]:
-    name, (agent, *others) = match.opponent.name, outcome.tallies
-    comparison = Comparison.of(name, agent, others[0], outcome.lead) if others else None
-    return Result.of(name, agent), comparison
+    name, tallies = match.opponent.name, outcome.tallies
+    if len(tallies) == 1:
+        return Result.of(name, tallies[0]), None
+    agent, baseline = tallies
+    return Result.of(name, agent), Comparison.of(name, agent, baseline, outcome.lead)

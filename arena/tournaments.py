@@ -22,8 +22,9 @@ from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, OnFailure, admit
 from .playing.match import Match, Outcome, seconds_per_move
 from .playing.pairings import Pairings
 from .playing.saved_pairings import FINISHED, SavedPairings
+from .playing.saving import writing_to
 from .playing.schedule import Progress
-from .playing.sweeps import each_run
+from .playing.sweeps import entrants_of
 from .reports.files import ReportFolder, with_saved_records
 from .reports.results import Tournament, WayOfPlaying, Withdrawal
 from .reports.short_names import short_names
@@ -57,7 +58,7 @@ def tournament(
     the results in `out`. Each entrant of those must be in `agents` or in `drop`. `announce` gets a
     sentence for each fault, and one on what is reused.
     """
-    names = [] if isinstance(agents, str) else [run for name in agents for run in each_run(name)]
+    names = [] if isinstance(agents, str) else entrants_of(agents)
     if not 2 <= len(names) <= MAX_AGENTS:
         raise InputError(f"a tournament needs a list of 2 to {MAX_AGENTS} agents")
     # Bad settings are refused before any writing.
@@ -81,7 +82,7 @@ def tournament(
     with ExitStack() as cleanup:
         if folder:
             folder.check_entrants(all_names, [drop] if isinstance(drop, str) else drop)
-            cleanup.enter_context(folder.locked())
+            cleanup.enter_context(writing_to(folder.path, "tournament"))
         players = _with_private_folders(players, refuse, cleanup)
         with pool:
             field = admit(pool, players, rules, limits, transfer, refuse)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ..game.plumbing.text import printable
 from ..train.exploit import Responses, measure_responses
 from ..train.running.curves import write_curves
 from ..train.running.folder import read_about
@@ -49,51 +50,66 @@ def _show_responses(responses: Responses) -> None:
     best = results[responses.strongest]
     evaluation = responses.evaluations[responses.strongest]
     show_table(f"Against {best.opponent}", ("response", "games", "win rate", "95% interval"), rows)
-    print(f"The strongest response is the {responses.strongest} one, {evaluation.agent}.")
-    print(f"A best response wins at least {best.ci95[0]:.1%} (95%).", end=" ")
+    print(printable(f"The trained response started from {responses.start or 'new weights'}."))
+    print(printable(f"The strongest response is {evaluation.agent}."))
+    print(f"A best response wins at least {responses.lower_bound:.1%} (95%).", end=" ")
     print(f"Par is {1 / evaluation.rules.players:.1%}, and a stronger one may exist.")
 
 
+_POLICIES = {"greedy": "taking the likeliest move", "sampled": "sampling from the policy"}
+
+
 def _show_seeds(results: dict[str, Any]) -> None:
-    runs, steps = (results["settings"][0][key] for key in ("runs", "steps"))
-    rates = [[result["win_rate"] for result in run["results"]] for run in runs]
-    rows = [
-        (run["run"], f"{trained:,}", *map(_percent, row))
-        for run, trained, row in zip(runs, steps, rates, strict=True)
-    ]
-    if len(runs) > 1:
-        for name, measure in (("mean", statistics.mean), ("standard deviation", statistics.stdev)):
-            columns = zip(*rates, strict=True)
-            rows.append((name, "", *(_percent(measure(column)) for column in columns)))
-    first = runs[0]["results"]
-    margin = max(r["ci95"][1] - r["ci95"][0] for run in runs for r in run["results"]) / 2
-    title = f"Win rates in {first[0]['games']:,} games each, ±{100 * margin:.1f} points (95%)"
-    show_table(title, ("run", "steps", *(result["opponent"] for result in first)), rows)
-    print(f"rules {runs[0]['rules']}; each run is measured with its own seed")
+    setting = results["settings"][0]
+    for policy, how in _POLICIES.items():
+        by_run = [
+            run["sampled_results" if policy == "sampled" else "results"] for run in setting["runs"]
+        ]
+        rates = [[result["win_rate"] for result in run] for run in by_run]
+        rows = [
+            (run["run"], f"{trained:,}", *map(_percent, row))
+            for run, trained, row in zip(setting["runs"], setting["steps"], rates, strict=True)
+        ]
+        if len(rates) > 1:
+            columns = list(zip(*rates, strict=True))
+            rows.append(("mean", "", *map(_percent, map(statistics.mean, columns))))
+            rows.append(("standard deviation", "", *map(_percent, map(statistics.stdev, columns))))
+        margin = max(result["ci95"][1] - result["ci95"][0] for run in by_run for result in run) / 2
+        first = by_run[0]
+        title = f"Win rates {how}, in {first[0]['games']:,} games each, ±{100 * margin:.1f} (95%)"
+        show_table(title, ("run", "steps", *(result["opponent"] for result in first)), rows)
+    print(f"rules {setting['rules']}; each run is measured with its own seed")
 
 
 def _show_settings(results: dict[str, Any]) -> None:
     settings = results["settings"]
-    columns: dict[str, Callable[[dict[str, Any]], str]] = {
-        "setting": lambda s: s["setting"],
-        "seeds": lambda s: str(len(s["scores"])),
-        "steps": lambda s: f"{statistics.mean(s['steps']):,.0f}" if s["steps"] else "-",
-        "mean": lambda s: _percent(s["mean"]),
-        "par": lambda s: _percent(s["par"]),
-        "95% interval": lambda s: "–".join(f"{100 * end:.1f}" for end in s["ci95"] or []) or "-",
-        "verdict": lambda s: s["verdict"] or "-",
+    is_one_game = len({setting["rules"] for setting in settings}) == 1
+    headers = ["setting", "seeds", "steps", "mean", "par", "95% interval", "verdict"]
+    headers = [header for header in headers if header != "par" or not is_one_game]
+    for policy, how in _POLICIES.items():
+        scored = [each | each["sampled"] if policy == "sampled" else each for each in settings]
+        rows = [[_cells_of(setting)[header] for header in headers] for setting in scored]
+        show_table(f"Mean win rate against the four levels, {how}", headers, rows)
+        close = sum(setting["verdict"] == "cannot tell" for setting in scored)
+        if not is_one_game:
+            print("A verdict compares only settings that play the same game.\n")
+        elif close:
+            print(f"The best cannot be told from {close} of the others; more seeds would help.\n")
+        else:
+            print("The best can be told from all the others (95%).\n")
+    print(f"Each run played {results['games']:,} games a level in each way.")
+
+
+def _cells_of(setting: dict[str, Any]) -> dict[str, str]:
+    return {
+        "setting": setting["setting"],
+        "seeds": str(len(setting["scores"])),
+        "steps": f"{statistics.mean(setting['steps']):,.0f}" if setting["steps"] else "-",
+        "mean": _percent(setting["mean"]),
+        "par": _percent(setting["par"]),
+        "95% interval": "–".join(f"{100 * end:.1f}" for end in setting["ci95"] or []) or "-",
+        "verdict": setting["verdict"] or "-",
     }
-    if is_one_game := len({setting["rules"] for setting in settings}) == 1:
-        del columns["par"]
-    title = f"Mean win rate against the four levels, in {results['games']:,} games a level and run"
-    show_table(title, tuple(columns), [[cell(s) for cell in columns.values()] for s in settings])
-    close = sum(setting["verdict"] == "cannot tell" for setting in settings)
-    if not is_one_game:
-        print("A verdict compares only settings that play the same game.")
-    elif close:
-        print(f"The best cannot be told from {close} of the others; more seeds would help.")
-    else:
-        print("The best can be told from all the others (95%).")
 
 
 def _percent(share: float | None) -> str:

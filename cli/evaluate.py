@@ -1,4 +1,6 @@
 import json
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -36,16 +38,26 @@ def evaluate(
     move_seconds: MoveSeconds = 60,
     memory_gb: MemoryGb = 8,
     transfer: Transfer = False,
+    out: Annotated[
+        Path | None, Option(help="Write the results and a row a game here.", metavar="DIR")
+    ] = None,
+    records: Annotated[
+        bool, Option("--records", help="Write each game's record to --out too.")
+    ] = False,
+    resume: Annotated[bool, Option("--resume", help="Go on with the games in --out.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure an agent's win rates, playing every deal from every seat."""
     from .. import arena
     from ..agents.agent_name import split_names
     from ..agents.names import THE_LEVELS
-    from .progress import reporting
+    from .progress import goes_on_later, reporting
     from .tables import show_evaluation
 
-    with reporting() as reporter:
+    with (
+        goes_on_later("The finished games are saved") if out else nullcontext(),
+        reporting() as reporter,
+    ):
         evaluation = arena.evaluate(
             agent,
             THE_LEVELS if against is None else split_names(against),
@@ -59,6 +71,9 @@ def evaluate(
             move_seconds=move_seconds,
             memory_gb=memory_gb,
             transfer=transfer,
+            out=out,
+            records=records,
+            resume=resume,
             progress=reporter.games,
         )
     if as_json:

@@ -11,7 +11,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from typer import Exit
 
+from ..agents.faults import AgentError
 from ..game.plumbing.compiled import on_compilation
+from ..game.plumbing.faults import MachineError
 from ..game.plumbing.text import command_line, printable
 from ..train.running.status import Interrupted, Status
 from .interrupts import INTERRUPTED
@@ -112,3 +114,12 @@ def resumable() -> Iterator[None]:
         command = command_line("crazy-eights", "train", "--resume", stop.folder)
         print(f"Stopped and saved. To go on: {command}", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
+
+
+@contextmanager
+def goes_on_later(what_is_kept: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, AgentError, MachineError, OSError):
+        print(f"Stopped. {what_is_kept}: to go on, add --resume.", file=sys.stderr)
+        raise

@@ -10,6 +10,9 @@ def replay(
     file: Annotated[
         Path | None, Argument(help="A game record.", show_default="your last finished game")
     ] = None,
+    game: Annotated[
+        int | None, Option(help="Which game of a games.jsonl, counted from 0.", metavar="N")
+    ] = None,
     agent: Annotated[
         str | None, Option(help="Mark the moves that this agent would not make.", metavar="NAME")
     ] = None,
@@ -23,7 +26,7 @@ def replay(
     from .progress import announce_compilation
 
     with announce_compilation():
-        review = Review(Record.load(file or Store().last_record()), agent)
+        review = Review(Record.load(file or Store().last_record(), game), agent)
     if options.use_lines(plain) or not can_draw_cards():
         return review.print_all()
 

@@ -1,7 +1,5 @@
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -11,17 +9,6 @@ from . import options
 from .evaluate import MemoryGb, MoveSeconds, Transfer
 
 _SOME_WITHDRAWN = 3
-
-
-@contextmanager
-def _goes_on_later() -> Iterator[None]:
-    from ..game.plumbing.faults import MachineError
-
-    try:
-        yield
-    except (KeyboardInterrupt, MachineError, OSError):
-        print("Stopped. To go on from the last pairing, add --resume.", file=sys.stderr)
-        raise
 
 
 def tournament(
@@ -49,10 +36,11 @@ def tournament(
 ) -> None:
     """Play agents against each other and rate them. One that fails is withdrawn (exit status 3)."""
     from .. import arena
-    from .progress import reporting
+    from ..arena.reports.files import CURVE
+    from .progress import goes_on_later, reporting
     from .tables import show_tournament
 
-    with _goes_on_later(), reporting() as reporter:
+    with goes_on_later("The finished pairings are saved"), reporting() as reporter:
         result = arena.tournament(
             agents,
             options.chosen_rules(rules, players),
@@ -75,5 +63,7 @@ def tournament(
         show_tournament(result)
     if out:
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
+    if out and result.curves:
+        print(f"The curve of Elo by step is {out / CURVE}", file=sys.stderr)
     if result.withdrawn:
         raise Exit(_SOME_WITHDRAWN)

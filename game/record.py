@@ -2,16 +2,18 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from .cards import action_code, parse_action
+from .cards import ACTIONS, action_code, parse_action
 from .game import Game
-from .plumbing.errors import InputError, brief, validate
-from .plumbing.files import read_json, write_atomically
+from .plumbing.errors import InputError, brief, validate, whole_number
+from .plumbing.files import check_file, parse_json, read_json, write_atomically
 from .plumbing.formats import Format
 from .plumbing.streams import MAX_SEED
 from .rules import Rules
@@ -62,14 +64,35 @@ class Record(BaseModel):
         return validate(cls, fields, "record")
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Record":
-        fields = _FORMAT.checked(read_json(Path(path), MAX_RECORD_BYTES), path)
-        return validate(cls, fields | _FORMAT.header(), path)  # versions differ in the rules alone
+    def load(cls, path: str | os.PathLike[str], game: int | None = None) -> "Record":
+        """From a record's file, or line `game`, counted from 0, of a .jsonl file of records."""
+        path = Path(path)
+        if game is None and path.suffix.lower() == ".jsonl":
+            raise InputError(f"{path} holds many games: choose one, as with --game 0")
+        if game is None:
+            return cls._of(read_json(path, MAX_RECORD_BYTES), path)
+        game = whole_number("game", game, 0, sys.maxsize)
+        for source, line in islice(_lines_of(path), game, None):
+            return cls._of(parse_json(line, source), source)
+        raise InputError(f"{path} has no game {game:,}; they are counted from 0")
+
+    @classmethod
+    def load_all(cls, path: str | os.PathLike[str]) -> Iterator["Record"]:
+        """Those of a file with a record a line, each read only when it is asked for."""
+        check_file(Path(path), sys.maxsize)
+        return (cls._of(parse_json(line, at), at) for at, line in _lines_of(Path(path)))
+
+    @classmethod
+    def _of(cls, fields: Any, source: object) -> "Record":
+        fields = _FORMAT.checked(fields, source)
+        return validate(cls, fields | _FORMAT.header(), source)  # versions differ only in rules
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), json.dumps(self._fields()).encode() + b"\n")
+
+    def _fields(self) -> dict[str, Any]:
         fields = self.model_dump(exclude_none=True)
-        fields |= {"rules": self.rules.as_options(), "seed": str(self.seed)}
-        write_atomically(Path(path), json.dumps(fields).encode() + b"\n")
+        return fields | {"rules": self.rules.as_options(), "seed": str(self.seed)}
 
     def game(self) -> Game:
         """The game after its last recorded move."""
@@ -89,3 +112,29 @@ class Record(BaseModel):
             except InputError as error:
                 raise InputError(f"move {number} ({brief(move)}) is refused: {error}") from None
             yield game
+
+
+class RecordLines:
+    """Writes many games of one table as `save` would, without playing each again to check it."""
+
+    _MOVES = tuple(json.dumps(action_code(action)) for action in range(ACTIONS))
+
+    def __init__(self, rules: Rules, players: Sequence[str]) -> None:
+        shared = Record(rules=rules, players=tuple(players), seed=0, moves=())._fields()
+        del shared["seed"], shared["moves"]
+        self._beginning = json.dumps(shared).removesuffix("}")
+
+    def line(self, seed: int, actions: bytes) -> bytes:
+        moves = ", ".join([self._MOVES[action] for action in actions])
+        return f'{self._beginning}, "seed": "{seed}", "moves": [{moves}]}}\n'.encode()
+
+
+def _lines_of(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Each that is not blank, after its name for messages."""
+    check_file(path, sys.maxsize)
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_BYTES), b""), start=1):
+            if len(line) == MAX_RECORD_BYTES:
+                raise InputError(f"{path}, line {number}: longer than the limit of 1 MiB")
+            if line.strip():
+                yield f"{path}, line {number}", line

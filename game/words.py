@@ -215,8 +215,10 @@ def situation(view: SeatView, names: Sequence[str]) -> list[str]:
         is_named = view.rules.role(view.top) == "wild" and view.suit != view.top % SUITS
         suit = f"the {'named suit' if is_named else 'suit'} is {SUIT_NAMES[view.suit]}"
     order = "In playing order after you, " if players > 2 else ""
+    under = codes(set(view.pile) - {view.top}, view.rules)
     return [
         f"On the pile is {spoken_card(view.top)}; {suit}.",
+        f"Discarded under it, by suit: {under or 'nothing'}",
         f"{order}{', '.join(sizes)}; the stock has {view.stock_size}.",
         f"Your hand: {codes(view.hand, view.rules) or 'empty'}",
     ]

@@ -75,7 +75,7 @@ class Pairings:
         done = len(self.counted())
         planned = sum(map(self._counts, self._matches))
         plan = dict.fromkeys(matches, range(self._deals))
-        for match, failure in play_matches(pool, plan, outcomes, wanted.__contains__):
+        for match, failure, _ in play_matches(pool, plan, outcomes, wanted.__contains__):
             if failure:
                 self._note(match, failure, announce)
                 wanted -= {other for other in wanted if other is match or not self._counts(other)}

@@ -1,6 +1,5 @@
 """Keeps pairings on disk, so that a tournament can go on, or take a late entrant."""
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import astuple
@@ -14,15 +13,12 @@ from ...agents.running.players import Player
 from ...game import InputError
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json, write_atomically
-from ..reports.results import provenance
 from .entrants import Field
-from .identities import identities
 from .match import Match, Outcome
+from .saving import MatchKeys
 
 FINISHED, _UNFINISHED = "pairings.json", "unfinished"
 _MAX_BYTES = 2**27
-# Raise this to the new release's number when it changes what a pairing of built-in agents gives.
-_SAME_NUMBERS_SINCE = "0.3.0"
 
 
 class _Saved(Outcome):
@@ -40,10 +36,8 @@ class SavedPairings:
     ) -> None:
         self._out, self._limits, self._resume = out, limits, resume
         self._folder = (out or platformdirs.user_cache_path("crazy-eights")) / _UNFINISHED
-        played = provenance(field.rules, seed)
-        played["versions"]["crazy-eights"] = _SAME_NUMBERS_SINCE
-        self._settings = [played, deals]
-        self._identities = identities(field.players, field.rules, out)
+        self._keys = MatchKeys(field, seed, out, with_folders=True)
+        self._deals = deals
         self._stored: dict[str, Any] = {}  # the finished ones of an earlier run
         with suppress(InputError, FileNotFoundError, TypeError, ValueError):
             self._stored = dict(read_json(out / FINISHED, _MAX_BYTES)) if out else {}
@@ -96,5 +90,4 @@ class SavedPairings:
             self._folder.rmdir()
 
     def _path(self, match: Match) -> Path:
-        key = json.dumps([self._settings, *(self._identities[player] for player in match.players)])
-        return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+        return self._folder / f"{self._keys.of(match, self._deals)}.json"

@@ -1,15 +1,40 @@
-"""A folder of seeds, or of a sweep, enters a tournament as each of its runs."""
+"""Folders that stand for several entrants: seeds, a sweep, and a run's checkpoints."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ...agents.agent_name import LATEST, AgentName, typed_path
-from ...agents.names import AgentLike, holds_agent, needs_class
+import numpy as np
+
+from ...agents.agent_name import LATEST, SNAPSHOTS, AgentName, typed_path
+from ...agents.names import THE_LEVELS, AgentLike, holds_agent, needs_class
 from ...agents.neural.checkpoint import ModuleWeights, load_network
 from ...agents.neural.stored_code import class_at
 from ...game import InputError
 from ...game.plumbing.text import command_line
+
+_MOST_CHECKPOINTS = 24
+
+
+def entrants_of(agents: Sequence[AgentLike]) -> list[AgentLike]:
+    """If there are only checkpoints, the four levels join them, to give their Elo a scale."""
+    names = [entrant for name in agents for entrant in _each_checkpoint(name) or each_run(name)]
+    are_checkpoints = bool(names) and all(map(_each_checkpoint, agents))
+    return [*names, *THE_LEVELS] if are_checkpoints else names
+
+
+def _each_checkpoint(name: AgentLike) -> list[AgentLike]:
+    """Of a run's folder of them. Where there are many, they are evenly spaced."""
+    if not isinstance(name, str | os.PathLike) or not (parsed := AgentName.of(name)).weights:
+        return []
+    folder = typed_path(parsed.weights)
+    files = sorted(folder.glob("step-*.safetensors")) if folder.name == SNAPSHOTS else []
+    places = np.linspace(0, len(files) - 1, min(len(files), _MOST_CHECKPOINTS)).round()
+    if files and parsed.kind == "weights" and (class_name := _class_of(files[0])):
+        named = class_at(class_name, folder.parent).removesuffix(str(folder.parent))
+        raise needs_class(folder, f"{named}{folder}")
+    return [str(parsed.with_weights(files[int(place)])) for place in places]
 
 
 def each_run(name: AgentLike) -> list[AgentLike]:

@@ -1,12 +1,10 @@
 """A tournament's files: JSON, CSV, a self-contained HTML page, and the withdrawn agents' games."""
 
-import csv
-import io
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +14,12 @@ from ...game import InputError, Rules
 from ...game.plumbing.faults import Fault
 from ...game.plumbing.files import read_json, write_atomically
 from ...game.plumbing.formats import versions
-from ...game.plumbing.locks import try_lock
 from ..statistics.intervals import Result
 from .results import TOURNAMENT_FORMAT, Tournament, as_duration
+from .spreadsheets import ENCODING, as_csv
 
 _RESULTS, _WITHDRAWN = "results.json", "withdrawn"
+CURVE = "elo.png"
 _MAX_BYTES = 2**26
 
 
@@ -35,17 +34,6 @@ class ReportFolder:
                     f"{existing[0]} exists already: choose another folder, or add --resume"
                 )
             self._old = TOURNAMENT_FORMAT.checked(read_json(path / _RESULTS, _MAX_BYTES), path)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=self.path).close()
-        if not (lock := try_lock(self.path / ".lock")):
-            raise InputError(f"another tournament is writing to {self.path}")
-        try:
-            yield
-        finally:
-            lock.release()
 
     def check_same(self, rules: Rules, games: int, seed: int) -> None:
         """A forgotten option must not replace results with those of another tournament."""
@@ -79,14 +67,19 @@ class ReportFolder:
         with tempfile.TemporaryDirectory(dir=self.path, prefix=".new-") as temporary:
             new = Path(temporary)
             tournament = _with_records(tournament, new / _WITHDRAWN, self.path / _WITHDRAWN)
-            texts = {name: make(tournament) for name, make in _FILES.items()}
-            for name, text in (texts | more).items():
-                # Without the byte-order mark, Excel garbles accents.
-                encoding = "utf-8-sig" if name.endswith(".csv") else "utf-8"
+            contents = {name: make(tournament) for name, make in _FILES.items()} | more
+            for name, text in contents.items():
+                encoding = ENCODING if name.endswith(".csv") else "utf-8"
                 write_atomically(new / name, text.encode(encoding, "replace"))
+            names = list(contents)
+            if tournament.curves:
+                from .plots import elo_by_step_png
+
+                write_atomically(new / CURVE, elo_by_step_png(tournament))
+                names.append(CURVE)
             for record in filter(None, (each["record"] for each in self._old.get("withdrawn", []))):
                 (self.path / _WITHDRAWN / Path(record).name).unlink(missing_ok=True)
-            for name in [*texts, *more, *(file.relative_to(new) for file in new.glob("*/*"))]:
+            for name in [*names, *(file.relative_to(new) for file in new.glob("*/*"))]:
                 (self.path / name).parent.mkdir(exist_ok=True)
                 (new / name).replace(self.path / name)
         return tournament
@@ -125,7 +118,7 @@ def _matrix_csv(tournament: Tournament) -> str:
         for agent, row in tournament.matrix.items()
         for other, cell in row.items()
     ]
-    return _csv([[*header, "weights", "opponent_weights"], *rows])
+    return as_csv([[*header, "weights", "opponent_weights"], *rows])
 
 
 def _ratings_csv(tournament: Tournament) -> str:
@@ -135,12 +128,13 @@ def _ratings_csv(tournament: Tournament) -> str:
         "weights": tournament.weights,
         "seconds_per_move": tournament.seconds_per_move,
         "transferred_from": tournament.transferred,
+        "steps": tournament.steps,
     }
     rows = [
         [r.agent, r.elo, *r.ci95, *run.values(), *(each.get(r.agent) for each in by_agent.values())]
         for r in tournament.ratings
     ]
-    return _csv([["agent", "elo", "ci95_low", "ci95_high", *run, *by_agent], *rows])
+    return as_csv([["agent", "elo", "ci95_low", "ci95_high", *run, *by_agent], *rows])
 
 
 def _entrants_csv(tournament: Tournament) -> str:
@@ -168,24 +162,12 @@ def _entrants_csv(tournament: Tournament) -> str:
     header = ["agent", "short_name", "rank", "status", "cause", "elo", "ci95_low", "ci95_high"]
     figures = "win_rate", "ci95_low", "ci95_high"
     header += [f"{figure}_against_{name}" for name in built_ins for figure in figures]
-    return _csv([header, *([name, short[name], *row] for name, row in rows.items())])
+    return as_csv([header, *([name, short[name], *row] for name, row in rows.items())])
 
 
 def _run(tournament: Tournament) -> dict[str, Any]:
     run = {"rules": tournament.rules.name, "games": tournament.games, "seed": tournament.seed}
     return run | versions()
-
-
-def _csv(rows: list[list[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows([_as_text(value) for value in row] for row in rows)
-    return text.getvalue()
-
-
-def _as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running a name as a formula."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
 
 
 def _html(tournament: Tournament) -> str:

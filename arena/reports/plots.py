@@ -3,13 +3,14 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from .results import Tournament
 
@@ -27,15 +28,56 @@ _STYLE: Any = {
 def plots(tournament: Tournament) -> dict[str, str]:
     names = [_label(tournament.short_names[rating.agent]) for rating in tournament.ratings]
     urls = {}
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with _our_style():
+        figures = {"curves": _elo_by_step(tournament)} if tournament.curves else {}
         for title, draw in {"ratings": _ratings, "styles": _styles}.items():
-            figure = Figure((9, 1.1 + 0.22 * len(names)), layout="constrained")
-            draw(figure, tournament, names)
+            figures[title] = Figure((9, 1.1 + 0.22 * len(names)), layout="constrained")
+            draw(figures[title], tournament, names)
+        for title, figure in figures.items():
             svg = io.BytesIO()
             figure.savefig(svg, format="svg", metadata={"Date": None})
             urls[title] = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
     return urls
+
+
+def elo_by_step_png(tournament: Tournament) -> bytes:
+    picture = io.BytesIO()
+    with _our_style():
+        _elo_by_step(tournament).savefig(picture, format="png", dpi=110)
+    return picture.getvalue()
+
+
+@contextmanager
+def _our_style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def _elo_by_step(tournament: Tournament) -> Figure:
+    """A line for each run, and a level band for each other entrant."""
+    figure = Figure((9, 4.8), layout="constrained")
+    axes = figure.subplots()
+    lines, on_curves = [], set()
+    for points in tournament.curves.values():
+        steps = [step for step, _ in points]
+        ratings = [rating for _, rating in points]
+        (line,) = axes.plot(steps, [rating.elo for rating in ratings], ".-")
+        lows, highs = zip(*(rating.ci95 for rating in ratings), strict=True)
+        axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
+        lines.append(line)
+        on_curves.update(ratings)
+    for rating in tournament.ratings:
+        if rating not in on_curves:
+            axes.axhspan(*rating.ci95, color="0.5", alpha=0.15, linewidth=0)
+            axes.axhline(rating.elo, color="0.45", linewidth=0.8, linestyle="--")
+            name = _label(tournament.short_names[rating.agent])
+            axes.text(1.01, rating.elo, name, va="center", transform=axes.get_yaxis_transform())
+    axes.set(xlabel="steps", ylabel="Elo, with 95% intervals")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    labels = list(map(_label, tournament.curves))
+    figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
+    return figure
 
 
 def shade(tournament: Tournament) -> Callable[[float], str]:

@@ -1,8 +1,11 @@
 """What an evaluation and a tournament find. Times are left out when results are compared."""
 
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
+from ...agents.agent_name import AgentName
 from ...game import Record, Rules
 from ...game.engine import WHOLE_WIN
 from ...game.plumbing.formats import Format, versions
@@ -119,6 +122,23 @@ class Tournament:
         return [keys.index(key) + 1 for key in keys]
 
     @property
+    def steps(self) -> dict[str, int]:
+        """For each rated agent that is a run's checkpoint."""
+        steps = {rating.agent: AgentName.of(rating.agent).steps for rating in self.ratings}
+        return {agent: number for agent, number in steps.items() if number is not None}
+
+    @property
+    def curves(self) -> dict[str, list[tuple[int, Rating]]]:
+        """For each run with several checkpoints here: their steps and ratings, in order."""
+        steps, by_run = self.steps, defaultdict(list)
+        checkpoints = [rating for rating in self.ratings if rating.agent in steps]
+        for rating in sorted(checkpoints, key=lambda rating: steps[rating.agent]):
+            name = AgentName.of(rating.agent)
+            run = Path(name.weights or "").parent.parent
+            by_run["".join(name.prefixes) + str(run)].append((steps[rating.agent], rating))
+        return {run: points for run, points in by_run.items() if len(points) > 1}
+
+    @property
     def pairings(self) -> int:
         cells = sum(map(len, self.matrix.values()))
         return cells // 2 if self.rules.players == 2 else cells
@@ -137,6 +157,7 @@ class Tournament:
             "styles": [asdict(style) for style in self.styles],
             "withdrawn": [withdrawal.as_dict() for withdrawal in self.withdrawn],
             "short_names": self.short_names,
+            "steps": self.steps,
             "weights": self.weights,
             "transferred": self.transferred,
             "seconds_per_move": self.seconds_per_move,

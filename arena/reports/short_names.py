@@ -40,4 +40,5 @@ def _what_differs(paths: list[list[str]]) -> list[str]:
             names.append("/".join(folder))
         else:
             names.append("/".join([*folder, file]))
+    names = [re.sub(r"step-0*(\d+)\.safetensors$", r"step-\1", name) for name in names]
     return [name.removesuffix(".py") for name in names]

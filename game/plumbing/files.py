@@ -1,5 +1,6 @@
 """Reading users' files within a size limit, and writing files whole or not at all."""
 
+import io
 import json
 import os
 import secrets
@@ -23,23 +24,31 @@ def check_file(path: Path, max_bytes: int) -> None:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    return _parse(path, MAX_TOML_BYTES, tomllib.loads, "TOML")
+    return _parse(_content_of(path, MAX_TOML_BYTES), path, tomllib.loads, "TOML")
 
 
 def read_json(path: Path, max_bytes: int) -> Any:
-    return _parse(path, max_bytes, json.loads, "JSON")
+    return parse_json(_content_of(path, max_bytes), path)
 
 
-def _parse(path: Path, max_bytes: int, loads: Callable[[str], Any], language: str) -> Any:
+def parse_json(content: bytes, source: object) -> Any:
+    return _parse(content, source, json.loads, "JSON")
+
+
+def _content_of(path: Path, max_bytes: int) -> bytes:
     check_file(path, max_bytes)
-    if not path.stat().st_size:
+    if not (content := path.read_bytes()):
         raise InputError(f"{path}: the file is empty")
+    return content
+
+
+def _parse(content: bytes, source: object, loads: Callable[[str], Any], language: str) -> Any:
     try:
-        return loads(path.read_text(encoding="utf-8-sig"))
+        return loads(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
     except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{source}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid {language}: {error}") from None
+        raise InputError(f"{source}: not valid {language}: {error}") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

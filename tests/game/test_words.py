@@ -164,3 +164,8 @@ def test_a_shared_win_in_words():
         "A and B share the win!",
         "The limit of plays was reached, so the fewest points win: 10 points.",
     )
+
+
+def test_the_description_has_the_whole_pile():
+    game = Game.from_position("classic", ["2h 3h", 4], "5h", "Kd 9c 8s")
+    assert "under it, by suit: 9c Kd 8s\n" in game.view().describe()

@@ -46,7 +46,7 @@ def test_the_example_from_training_to_a_tournament(command):
     assert "Name the class too: gru.py:Gru@runs/gru" in command("evaluate runs/gru")[2]
     code, out, _ = command("tournament gru.py:Gru@runs/gru easy --games 4 --workers 1 --json")
     assert (code, len(json.loads(out)["ratings"])) == (0, 2)
-    own = "--set network=gru.py:Gru --search-games 0"
+    own = "--set network=gru.py:Gru --set start_from=runs/gru --search-games 0"
     assert command(f"exploit gru.py:Gru@runs/gru {quick} {own} --games 4 --out runs/x")[0] == 0
     start = min(Path("runs/x/checkpoints").iterdir())
     assert (

@@ -24,6 +24,7 @@ from tensorboard.plugins.hparams.get_experiment import Handler
 
 from crazy_eights.agents.levels.agents import LEVELS
 from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.arena import evaluate
 from crazy_eights.cli.progress import Reporter
 from crazy_eights.game import InputError, Rules
 from crazy_eights.train import load_config, train
@@ -279,6 +280,24 @@ def test_an_interrupted_exploit_ends_with_its_strongest_response(command, monkey
         assert command(line)[0] == 130
     code, out, _ = command("train --resume x --json")
     saved = json.loads(out)
-    assert (code, saved["response"], saved["results"][0]["games"]) == (0, "trained", 400)
+    assert (code, saved["start_from"], saved["results"][0]["games"]) == (0, "champion", 400)
     assert saved["results"][0]["win_rate"] > 0.6
     assert saved["responses"]["searching"]["results"][0]["games"] == 4
+
+
+def test_the_champion_is_the_strongest_response_where_training_finds_less(command):
+    line = f"exploit easy {QUICK} --steps 1 --games 2000 --search-games 0"
+    _, out, _ = command(f"{line} --set network=networks:Small --out x")
+    saved = json.loads(Path("x/results.json").read_text())
+    assert (saved["response"], "started from new weights" in out) == ("champion", True)
+    assert 0.7 < saved["lower_bound"] == pytest.approx(saved["results"][0]["ci95"][0])
+
+
+def test_a_sweep_scores_the_sampled_policy_too(command):
+    out = command(f"train {QUICK} --set epochs=1,2 --seeds 2 --steps 1 --games 40 --out s")[1]
+    setting = json.loads(Path("s/results.json").read_text())["settings"][0]
+    run = setting["runs"][1]["run"]
+    sampled = evaluate(f"sampled:{run}", games=40, seed=1)
+    rates = [result.win_rate for result in sampled.results]
+    assert setting["sampled"]["scores"][1] == pytest.approx(sum(rates) / 4) != setting["scores"][1]
+    assert f"{setting['sampled']['mean']:.1%}" in out.partition("sampling from the policy")[2]

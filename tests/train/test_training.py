@@ -301,16 +301,20 @@ def test_the_searching_response_is_told_the_policy_of_an_agent_with_one(target, 
     monkeypatch.setattr(exploit, "_PLAY_OUTS", 64)
     run = train(best_response_config(target, **changes), exploits=target, search_games=4)
     exploit.measure_responses(run, 4, workers=1)
-    trained, searching = players
+    trained, searching, champion = players
+    assert champion.name == "champion"
     assert searching.agent.network is trained.agent
     assert isinstance(searching.agent.opponent, told)
     assert ("told" in searching.name) == (told is Champion)
 
 
-@pytest.mark.parametrize("preset", ["classic", "pesten"])
-def test_a_best_response_to_a_python_agent_starts_from_the_champion(preset):
+@pytest.mark.parametrize(
+    ("target", "preset"),
+    [("support:Lowest", "pesten"), (str(SAMPLES / "run-v1-selfplay"), "classic")],
+)
+def test_every_best_response_starts_from_the_champion(target, preset):
     changes = {"steps": 200, "steps_per_update": 160, "monitor_games": 0}
-    run = train(best_response_config("support:Lowest", preset, **changes))
+    run = train(best_response_config(target, preset, **changes))
     start = Checkpoint.load(min((run / "checkpoints").iterdir())).network
     assert start.digest == champion_network(Rules.load(preset)).digest
     assert latest(run).counters.steps >= 200

@@ -1,6 +1,5 @@
 """A sweep's learning curves, from its runs' TensorBoard logs, as a picture and as a table."""
 
-import csv
 import io
 import statistics
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.levels.agents import LEVELS
+from ...arena.reports.spreadsheets import ENCODING, as_csv
 from ...game.plumbing.files import write_atomically
 from ...game.plumbing.text import printable
 from .folder import MARGIN, TENSORBOARD, read_config
@@ -30,11 +30,9 @@ class Point(NamedTuple):
 def write_curves(folder: Path, settings: list[dict[str, Any]]) -> Path:
     """`settings` are those of `sweep_results`, the best first. Returns the picture's path."""
     lines = [_lines(each["setting"], each) for each in settings if each["runs"]]
-    table = io.StringIO()
     points = (point for setting in lines for line in setting for point in line)
-    csv.writer(table).writerows([Point._fields, *points])
-    # Without the byte-order mark, Excel garbles accents.
-    write_atomically(folder / "curves.csv", table.getvalue().encode("utf-8-sig", "replace"))
+    table = as_csv([Point._fields, *points])
+    write_atomically(folder / "curves.csv", table.encode(ENCODING, "replace"))
     write_atomically(folder / "curves.png", _picture(lines))
     return folder / "curves.png"
 

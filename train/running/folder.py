@@ -15,7 +15,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...agents.agent_name import LATEST, AgentName
+from ...agents.agent_name import LATEST, SNAPSHOTS, AgentName
 from ...agents.neural.checkpoint import Checkpoint
 from ...game import InputError
 from ...game.plumbing.errors import validate
@@ -28,7 +28,6 @@ from .kept_opponents import with_kept_opponents
 from .user_code import with_file
 
 CONFIG = "config.toml"
-SNAPSHOTS = "checkpoints"
 TENSORBOARD = "tensorboard"
 MARGIN = "win_rate/margin"  # in its log
 RESULTS = "results.json"

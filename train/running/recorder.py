@@ -11,19 +11,20 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
-from ...agents.agent_name import LATEST
+from ...agents.agent_name import LATEST, SNAPSHOTS
 from ...agents.levels.agents import LEVELS
 from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...agents.neural.torch.seeding import seeded
 from ...agents.running.players import Player
 from ...arena.evaluation import deals_for
-from ...arena.playing.match import Match, play_chunk
+from ...arena.playing.chunks import play_chunk
+from ...arena.playing.match import Match
 from ...arena.statistics.intervals import Result
 from ...arena.statistics.tally import total
 from ...game.plumbing.streams import Purpose
 from ...game.plumbing.threads import Threads
 from ..config import Config
-from .folder import MARGIN, SNAPSHOTS, TENSORBOARD, options_in, snapshots
+from .folder import MARGIN, TENSORBOARD, options_in, snapshots
 from .status import OnStatus, Status
 from .torch_state import torch_threads
 

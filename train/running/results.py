@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ...agents.agent_name import LATEST
+from ...agents.agent_name import LATEST, SAMPLED
 from ...agents.names import make_player
 from ...agents.neural.checkpoint import Checkpoint, ModuleWeights, load_network
 from ...agents.neural.stored_code import class_at, edited_and_gone
@@ -27,18 +27,18 @@ _SWEEP_FORMAT = Format("sweep's results", 1, "crazy-eights-sweep-results")
 _LEVEL = 0.05
 
 
-def player_of(run: Path) -> Player:
+def player_of(run: Path, prefix: str = "") -> Player:
     """The run's agent. A class of the user's comes from its file, or else from the run's copy."""
     network = load_network(run)
     if not isinstance(network, ModuleWeights):
-        return make_player(run, None)
+        return make_player(f"{prefix}{run.absolute()}" if prefix else run, None)
     named = read_config(run).code.get("network")
     where = named and CodeName.of(named).where
     # A module of a package runs by its own name, where that can be imported from here.
     is_here = isinstance(where, str) and "." in where and Path(where.partition(".")[0]).is_dir()
     if named and (not network.with_copy or (is_here and not any(edited_and_gone(run)))):
-        return make_player(f"{named}@{run}", None)
-    return make_player(class_at(network.class_name, run), None)
+        return make_player(f"{prefix}{named}@{run}", None)
+    return make_player(prefix + class_at(network.class_name, run), None)
 
 
 def save_results(run: Path, results: dict[str, Any]) -> dict[str, Any]:
@@ -47,9 +47,12 @@ def save_results(run: Path, results: dict[str, Any]) -> dict[str, Any]:
     return saved
 
 
-def against_levels(run: Path, games: int, seed: int = 0, **options: Any) -> Evaluation:
+def against_levels(
+    run: Path, games: int, seed: int = 0, prefix: str = "", **options: Any
+) -> Evaluation:
     """`options` are those of `evaluate`."""
-    return evaluate(player_of(run), rules=read_config(run).rules, games=games, seed=seed, **options)
+    player = player_of(run, prefix)
+    return evaluate(player, rules=read_config(run).rules, games=games, seed=seed, **options)
 
 
 def sweep_results(sweep: Sweep, games: int, **options: Any) -> dict[str, Any]:
@@ -62,40 +65,55 @@ def sweep_results(sweep: Sweep, games: int, **options: Any) -> dict[str, Any]:
         sound = [run for run in runs if run not in diverged]
         # Each seed has deals of its own, so that the runs' spread includes their luck.
         measured = [_measured(run, games, runs[run], options) for run in sound]
-        rates = [{r["opponent"]: r["win_rate"] for r in each["results"]} for each in measured]
-        scores = [statistics.mean(by_level.values()) for by_level in rates]
         by_game[rules].append(
             {
                 "setting": label_of(values),
                 "values": values,
                 "rules": rules.name,
                 "par": 1 / rules.players,
-                **summarise(scores),
-                "scores": scores,
+                **_scored([each["results"] for each in measured]),
+                "sampled": _scored([each["sampled_results"] for each in measured]),
                 "steps": [Checkpoint.load(run / LATEST).counters.steps for run in sound],
-                "win_rates": {k: statistics.mean(r[k] for r in rates) for k in (rates or [{}])[0]},
                 "runs": measured,
                 "diverged": [str(run) for run in runs if run in diverged],
             }
         )
     for settings in by_game.values():
         settings.sort(key=lambda setting: -(setting["mean"] or 0))
-        for each, verdict in zip(settings, verdicts([s["scores"] for s in settings]), strict=True):
-            each["verdict"] = verdict
+        _add_verdicts(settings)
+        _add_verdicts([setting["sampled"] for setting in settings])
     results = _SWEEP_FORMAT.header() | {"games": games, "settings": [*chain(*by_game.values())]}
     write_json(sweep.folder / RESULTS, results)
     return results
 
 
+def _scored(by_run: list[list[dict[str, Any]]]) -> dict[str, Any]:
+    """A setting's figures, from each of its runs' results against the levels."""
+    rates = [{result["opponent"]: result["win_rate"] for result in results} for results in by_run]
+    scores = [statistics.mean(by_level.values()) for by_level in rates]
+    levels = rates[0] if rates else {}
+    win_rates = {level: statistics.mean(each[level] for each in rates) for level in levels}
+    return summarise(scores) | {"scores": scores, "win_rates": win_rates}
+
+
+def _add_verdicts(settings: list[dict[str, Any]]) -> None:
+    ranked = sorted(settings, key=lambda setting: -(setting["mean"] or 0))
+    for setting, verdict in zip(ranked, verdicts([s["scores"] for s in ranked]), strict=True):
+        setting["verdict"] = verdict
+
+
 def _measured(run: Path, games: int, seed: int, options: dict[str, Any]) -> dict[str, Any]:
     """More training deletes a run's results, so those that are there still hold."""
+    results = {}
     with suppress(InputError):
-        saved = _RUN_FORMAT.checked(read_json(run / RESULTS, MAX_TOML_BYTES), run)
-        if (saved.get("games"), saved.get("seed")) == (games, seed):
-            return saved | {"run": str(run)}
-    return save_results(
-        run, {"games": games} | against_levels(run, games, seed, **options).as_dict()
-    )
+        results = _RUN_FORMAT.checked(read_json(run / RESULTS, MAX_TOML_BYTES), run)
+    if (results.get("games"), results.get("seed")) != (games, seed):
+        results = {"games": games} | against_levels(run, games, seed, **options).as_dict()
+    if "sampled_results" not in results:
+        sampled = against_levels(run, games, seed, SAMPLED, **options)
+        results["sampled_results"] = sampled.as_dict()["results"]
+        save_results(run, results)
+    return results | _RUN_FORMAT.header() | {"run": str(run)}
 
 
 def summarise(scores: list[float]) -> dict[str, Any]:

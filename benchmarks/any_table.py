@@ -1,4 +1,4 @@
-"""The champion against Expert on the newer presets, and on rule sets kept out of its training."""
+"""The champion against Expert on the newer presets, and on newly drawn rule sets."""
 
 import typer
 
@@ -14,8 +14,7 @@ PRESETS = {
     for name in ("mau-mau", "tschau-sepp", "pesten")
     for players in (2, 4)
 }
-# Seeds below 20 guided the choice of features, so they would be no blind test.
-TABLES = PRESETS | {f"held out {seed}": random_rules(seed, held_out=True) for seed in range(20, 40)}
+TABLES = PRESETS | {f"drawn from seed {seed}": random_rules(seed) for seed in range(1000, 1040)}
 
 
 def percent(value: float, interval: tuple[float, float]) -> str:

@@ -1,5 +1,6 @@
 """The messages for failures that are no fault of the program."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,8 @@ def describe(error: Exception) -> str | None:
         return "\n".join(map(printable, str(error).split("\n")))
     if isinstance(error, InputError | DivergedError | MachineError):
         return printable(str(error))
+    if isinstance(error, PermissionError) and error.filename and sys.platform == "win32":
+        return printable(f"{error.filename}: {error.strerror}. Is it open in another program?")
     if isinstance(error, OSError):
         return printable(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     return None

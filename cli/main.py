@@ -1,5 +1,7 @@
 """Gathers the commands, and turns expected failures into short messages."""
 
+import io
+import os
 import sys
 
 import typer
@@ -25,6 +27,11 @@ for command in (train, evaluate, tournament, exploit, play, advise, replay):
 
 
 def main() -> None:
+    # By default torch's threads spin as they wait, and crawl beside any other work. Torch reads
+    # this once, when it is imported.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does
     try:
         with prompt_ctrl_c():
             app()

@@ -30,7 +30,8 @@ class Student(nn.Module):
 
 
 def as_tensors(views: Views) -> tuple[Tensor, Tensor]:
-    return torch.from_numpy(views.observation()), torch.from_numpy(views.action_mask())
+    """On torch's default device, as the network is: see `torch.set_default_device`."""
+    return torch.as_tensor(views.observation()), torch.as_tensor(views.action_mask())
 
 
 def watch_expert(decisions: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -43,8 +44,9 @@ def watch_expert(decisions: int) -> tuple[Tensor, Tensor, Tensor]:
     views = env.reset()
     for step in range(steps):
         observations[step], masks[step] = as_tensors(views)
-        actions[step] = torch.from_numpy(expert.act_batch(views))
-        views, _, _ = env.step(actions[step])
+        chosen = expert.act_batch(views)
+        actions[step] = torch.as_tensor(chosen)
+        views, _, _ = env.step(chosen)
     return observations.flatten(0, 1), masks.flatten(0, 1), actions.flatten()
 
 

@@ -31,7 +31,9 @@ class Magnet(MoveNet):
 
     def forward(self, features: Tensor, mask: Tensor, observation: Tensor) -> tuple[Tensor, ...]:
         hidden = self.embed_candidates(features)
-        pooled = torch.segment_reduce(hidden, "mean", lengths=mask.sum(dim=1))
+        decision = mask.nonzero()[:, 0]  # of each candidate
+        total = hidden.new_zeros(len(mask), hidden.shape[1]).index_add(0, decision, hidden)
+        pooled = total / mask.sum(dim=1, keepdim=True)
         hand = self.hand_head(torch.cat([pooled, observation], dim=1))
         return *self.score_candidates(hidden, mask), hand
 

@@ -13,7 +13,7 @@ from .knowledge.observation import observation_size, observe, scratch
 from .plumbing.compiled import entry
 from .plumbing.errors import IllegalActionError, InputError, brief, whole_number
 from .plumbing.streams import check_seed
-from .plumbing.structs import Floats, Structs
+from .plumbing.structs import Floats, Structs, overlay
 from .positions import Cards, arrange
 from .public_moves import Moves, replay_moves
 from .referee import NO_DECK, final_reward, movers_actions, see, start, step_one
@@ -42,11 +42,11 @@ class Game:
         self.seed = check_seed(seed)
         self.deck = None if deck is None else check_deck(deck, self.rules)
         self.beginning: Beginning = "dealt"
-        self._states = np.zeros(1, STATE)
+        self._memory = bytearray(STATE.itemsize)  # a STATE; quicker to copy than an array
         self._events = array("I")
         order = NO_DECK if self.deck is None else np.array(self.deck, np.int8)
         self._legal, self._mover = _start(
-            self._states, pack_rules(self.rules), np.uint64(self.seed), order
+            self._memory, pack_rules(self.rules), np.uint64(self.seed), order
         )
 
     @classmethod
@@ -100,9 +100,9 @@ class Game:
     ) -> "Game":
         game = object.__new__(cls)
         game.rules, game.seed, game.deck, game.beginning = rules, seed, deck, beginning
-        game._states = states
+        game._memory = bytearray(states.tobytes())
         game._events = array("I", events)
-        game._legal, game._mover = _turn(states)
+        game._legal, game._mover = _turn(game._memory)
         return game
 
     def step(self, action: Any) -> None:
@@ -113,21 +113,21 @@ class Game:
             action = check_action(action)
         if not self._legal >> action & 1:
             raise IllegalActionError(refusal(self._mover, action, self._legal))
-        self._legal, self._mover, event = step_one(self._states, action)
+        self._legal, self._mover, event = step_one(self._memory, action)
         self._events.append(event)
 
     def view(self, seat: int | None = None) -> View:
         """What `seat` knows; by default, the mover."""
         seat = self._mover if seat is None else self._check_seat(seat)
         info = np.frombuffer(bytearray(INFO_STATE.itemsize), INFO_STATE)  # quicker than np.empty
-        legal = _see(info, self._states, seat)
+        legal = _see(info, self._memory, seat)
         return View._from_parts(self.rules, seat, legal, info.tobytes(), self._events.tobytes())
 
     def observe(self, seat: int) -> tuple[Floats, NDArray[np.int8]]:
         """The observation and the mask of `view(seat)`, without the time for making the view."""
         observation = np.empty(observation_size(self.rules), _FLOAT)
         mask = np.empty(ACTIONS, _BYTE)
-        _observe(observation, mask, self._states, self._check_seat(seat), scratch.beliefs)
+        _observe(observation, mask, self._memory, self._check_seat(seat), scratch.beliefs)
         return observation, mask
 
     def _check_seat(self, seat: Any) -> int:
@@ -140,9 +140,16 @@ class Game:
 
     def copy(self) -> "Game":
         twin = object.__new__(type(self))
-        twin.__dict__ = self.__dict__.copy()
-        # Through bytes, since NumPy copies a struct field by field.
-        twin._states = np.ndarray(1, STATE, bytearray(self._states.tobytes()))
+        if type(self) is not Game:
+            vars(twin).update(vars(self))
+        # One by one, since a copy of the instance's dict takes three times as long.
+        twin.rules = self.rules
+        twin.seed = self.seed
+        twin.deck = self.deck
+        twin.beginning = self.beginning
+        twin._legal = self._legal
+        twin._mover = self._mover
+        twin._memory = self._memory.copy()
         twin._events = self._events[:]
         return twin
 
@@ -151,7 +158,7 @@ class Game:
     @property
     def states(self) -> Structs:
         """The array of one STATE itself, for this package's compiled code."""
-        return self._states
+        return np.ndarray(1, STATE, self._memory)
 
     @property
     def mover(self) -> int:
@@ -167,17 +174,17 @@ class Game:
 
     @property
     def starter(self) -> int:
-        return int(self._states["public"]["starter"][0])
+        return int(self.states["public"]["starter"][0])
 
     @property
     def hands(self) -> tuple[tuple[int, ...], ...]:
-        return tuple(map(members, self._states["hands"][0, : self.rules.players].tolist()))
+        return tuple(map(members, self.states["hands"][0, : self.rules.players].tolist()))
 
     @property
     def stock(self) -> tuple[int, ...]:
         """In the order of drawing."""
-        size = self._states["public"]["stock_size"][0]
-        return tuple(self._states["stock"][0, :size][::-1].tolist())
+        size = self.states["public"]["stock_size"][0]
+        return tuple(self.states["stock"][0, :size][::-1].tolist())
 
     @property
     def over(self) -> bool:
@@ -185,7 +192,7 @@ class Game:
 
     @property
     def winners(self) -> tuple[int, ...]:
-        return members(int(self._states["public"]["winners"][0]))
+        return members(int(self.states["public"]["winners"][0]))
 
     @property
     def ending(self) -> Literal["out", "blocked", "max_plays"] | None:
@@ -207,7 +214,7 @@ class Game:
 
     def _rewards(self, by_points: bool) -> tuple[float, ...]:
         by_seat = np.empty(self.rules.players)
-        _fill_rewards(by_seat, self._states, by_points)
+        _fill_rewards(by_seat, self._memory, by_points)
         return tuple(by_seat.tolist())
 
     @property
@@ -250,27 +257,29 @@ def check_deck(deck: Any, rules: Rules) -> tuple[int, ...]:
 
 
 @entry
-def _start(states: Structs, rules: Structs, seed: Any, deck: NDArray[np.int8]) -> tuple[int, int]:
-    start(states[0], rules[0], seed, deck, True)
-    return movers_actions(states[0]), states[0].public.mover
+def _start(memory: bytearray, rules: Structs, seed: Any, deck: NDArray[np.int8]) -> tuple[int, int]:
+    state = overlay(memory, STATE)
+    start(state, rules[0], seed, deck, True)
+    return movers_actions(state), state.public.mover
 
 
 @entry
-def _turn(states: Structs) -> tuple[int, int]:
-    return movers_actions(states[0]), states[0].public.mover
+def _turn(memory: bytearray) -> tuple[int, int]:
+    state = overlay(memory, STATE)
+    return movers_actions(state), state.public.mover
 
 
 @entry
-def _see(info: Structs, states: Structs, seat: int) -> int:
-    see(info[0], states[0], seat)
+def _see(info: Structs, memory: bytearray, seat: int) -> int:
+    see(info[0], overlay(memory, STATE), seat)
     return info[0].legal
 
 
 @entry
 def _observe(
-    observation: Floats, mask: NDArray[np.int8], states: Structs, seat: int, beliefs: Structs
+    observation: Floats, mask: NDArray[np.int8], memory: bytearray, seat: int, beliefs: Structs
 ) -> None:
-    state = states[0]
+    state = overlay(memory, STATE)
     observe(observation, state.public, state.clues, seat, state.hands[seat], beliefs[0])
     legal = movers_actions(state) if state.public.mover == seat else 0
     for action in range(ACTIONS):
@@ -278,6 +287,6 @@ def _observe(
 
 
 @entry
-def _fill_rewards(by_seat: NDArray[np.float64], states: Structs, by_points: bool) -> None:
+def _fill_rewards(by_seat: NDArray[np.float64], memory: bytearray, by_points: bool) -> None:
     for seat in range(len(by_seat)):
-        by_seat[seat] = final_reward(states[0], seat, by_points)
+        by_seat[seat] = final_reward(overlay(memory, STATE), seat, by_points)

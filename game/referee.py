@@ -11,8 +11,8 @@ from .events import DRAWN, RESHUFFLED, event_for
 from .knowledge.clues import begin_clues, note_action, note_drawn_card, note_reshuffle
 from .plumbing.bits import widened
 from .plumbing.compiled import entry, inlined, kernel
-from .plumbing.structs import Structs, copy_struct
-from .state import InfoState, State
+from .plumbing.structs import Structs, copy_struct, overlay
+from .state import STATE, InfoState, State
 
 NO_DECK = np.zeros(0, np.int8)
 
@@ -55,10 +55,11 @@ def final_reward(state: State, seat: int, by_points: bool) -> float:
 
 
 @entry
-def step_one(states: Structs, action: int) -> tuple[int, int, int]:
-    """The legal actions and the mover after it, and its event."""
-    event = step(states[0], action)
-    return movers_actions(states[0]), states[0].public.mover, event
+def step_one(memory: Structs | bytearray, action: int) -> tuple[int, int, int]:
+    """`memory` holds one STATE. Returns the legal actions and the mover after it, and its event."""
+    state = overlay(memory, STATE)
+    event = step(state, action)
+    return movers_actions(state), state.public.mover, event
 
 
 @kernel

@@ -8,9 +8,7 @@ from ..game.plumbing.text import for_stream
 
 
 def say(*lines: str) -> None:
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    text = for_stream("\n".join(lines), sys.stdout)
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print(for_stream("\n".join(lines), sys.stdout))
 
 
 def ask(question: str) -> str:

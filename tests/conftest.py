@@ -19,6 +19,13 @@ settings.register_profile("first_fault", settings.get_profile("seeded"), phases=
 settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("needs POSIX")
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("needs Linux")
+
+
 @pytest.fixture(autouse=True)
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("CRAZY_EIGHTS_HOME", str(tmp_path / "saved"))

@@ -1,13 +1,22 @@
-"""Plays as many games as give an update its steps, however long the rules make a game."""
+"""Plays as many games as give an update its steps, however long the rules make a game.
+
+Given a second thread, it plays the next update's games while the last ones are learned. Those
+games are always played by the weights of exactly one update earlier, so a seed still fixes a run.
+"""
 
 import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..agents.neural.checkpoint import Tensors
+from ..agents.neural.torch.weights import as_arrays
 from ..game import InputError, Rules
 from ..game.plumbing.streams import MAX_SEED
-from ..game.plumbing.threads import Threads
+from ..game.plumbing.threads import Job, Threads
 from .experience import Actor, Experience, join, play_games
+from .learner import Learner
 from .opponents import Opponents
 from .random_rules import random_rules
 from .selfplay_config import SelfPlayConfig
@@ -18,28 +27,70 @@ _MOST_GAMES_AT_ONCE = 16_384
 _MOST_GAMES_WITHOUT_CHOICE = 1000
 _CANDIDATES_A_STEP = 4  # the presets have about three
 _ENOUGH = 0.75  # of the steps that are wanted
+_STEPS_A_THREAD = 8192  # with fewer, threads mostly wait for Python's lock
+
+
+class Collected(NamedTuple):
+    experience: Experience
+    steps_a_game: float
 
 
 class Collector:
-    def __init__(self, config: SelfPlayConfig, opponents: Opponents, threads: Threads) -> None:
-        self._config, self._opponents, self._threads = config, opponents, threads
+    def __init__(
+        self, config: SelfPlayConfig, learner: Learner, opponents: Opponents, threads: Threads
+    ) -> None:
+        self._config, self._learner, self._opponents = config, learner, opponents
+        self._threads = threads
         self.steps_a_game = np.zeros(())  # in the last update
+        self._ahead: Job[Collected] | None = None
+        self._weights_ahead: Tensors = {}  # which play the next update's games, if those are begun
 
-    def collect(self, actor: Actor, seed: int) -> Experience:
+    def collect(self, seed: int) -> Experience:
+        """This update's games. A resumed run plays again those that it had begun ahead."""
+        if self._ahead:
+            collected = self._ahead.result()
+        else:
+            collected = self._play_update(self._learner.actor(self._weights_ahead), seed)
+        self._ahead, self._weights_ahead = None, {}
+        self.steps_a_game[()] = collected.steps_a_game
+        return collected.experience
+
+    def play_ahead(self, next_seed: int) -> int:
+        """Begin the next update's games, if they can be played aside. Returns the threads left."""
+        config = self._config
+        if config.threads == 1 or not self._opponents.suit_threads(config.rules):
+            return config.threads
+        actor = self._learner.actor()
+        if not actor.compiled:
+            return config.threads
+        self._weights_ahead = actor.compiled.tensors
+        self._ahead = self._threads.submit(self._play_update, actor, next_seed)
+        return config.threads - self._playing_threads
+
+    @property
+    def _playing_threads(self) -> int:
+        return max(1, self._config.threads // 2)
+
+    def state_dict(self) -> Tensors:
+        return self._weights_ahead
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._weights_ahead = as_arrays(state)
+
+    def _play_update(self, actor: Actor, seed: int) -> Collected:
         config = self._config
         rng = np.random.default_rng(seed)
         if not config.random_rules:
-            wanted = config.steps_per_update
             known = float(self.steps_a_game)
-            experience, self.steps_a_game[()] = self._fill(actor, config.rules, wanted, known, rng)
-            return experience
+            return self._fill(actor, config.rules, config.steps_per_update, known, rng)
         wanted = math.ceil(config.steps_per_update / config.random_rules)
         drawn = map(random_rules, rng.integers(2**63, size=config.random_rules).tolist())
-        return join([self._fill(actor, rules, wanted, 0, rng)[0] for rules in drawn])
+        parts = [self._fill(actor, rules, wanted, 0, rng).experience for rules in drawn]
+        return Collected(join(parts), 0)
 
     def _fill(
         self, actor: Actor, rules: Rules, wanted: int, steps_a_game: float, rng: np.random.Generator
-    ) -> tuple[Experience, float]:
+    ) -> Collected:
         parts, steps, played = [], 0, 0
         while steps < _ENOUGH * wanted:
             if not steps and played > _MOST_GAMES_WITHOUT_CHOICE:
@@ -47,14 +98,15 @@ class Collector:
             games = math.ceil((wanted - steps) / steps_a_game) if steps_a_game else _TRIAL_GAMES
             is_rough = 0 < steps < _STEPS_FOR_AN_ESTIMATE
             games = min(games, _TRIAL_GAMES * played if is_rough else _MOST_GAMES_AT_ONCE)
-            parts += self._play(actor, rules, games, rng)
+            threads = min(self._playing_threads, int(games * steps_a_game / _STEPS_A_THREAD))
+            parts += self._play(actor, rules, games, threads, rng)
             played += games
             steps = sum(map(_size_in_steps, parts))
             steps_a_game = steps / played
-        return join(parts), steps_a_game
+        return Collected(join(parts), steps_a_game)
 
     def _play(
-        self, actor: Actor, rules: Rules, games: int, rng: np.random.Generator
+        self, actor: Actor, rules: Rules, games: int, threads: int, rng: np.random.Generator
     ) -> list[Experience]:
         players, seating = self._opponents.seat(games, rules.players, rng)
         seeds = rng.integers(MAX_SEED, size=games, dtype=np.uint64)
@@ -63,9 +115,9 @@ class Collector:
         def play(rows: np.ndarray) -> Experience:
             return play_games(actor, rules, seated, seating[rows], seeds[rows])
 
-        threads = min(self._config.threads, games // _TRIAL_GAMES)
-        if threads > 1 and actor.on_threads and all(each.traits.on_threads for each in seated):
-            return list(self._threads.map(play, np.array_split(np.arange(games), threads)))
+        threads = min(threads, games // _TRIAL_GAMES)
+        if threads > 1 and actor.compiled and self._opponents.suit_threads(rules):
+            return self._threads.map(play, np.array_split(np.arange(games), threads))
         # An agent with only `act` needs a copy for each game in play, and may be large.
         batches = math.ceil(games / _TRIAL_GAMES) if any(s.every_turn for s in seated) else 1
         return list(map(play, np.array_split(np.arange(games), batches)))

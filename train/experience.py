@@ -3,21 +3,19 @@
 Returns are those of Expected SARSA(λ) (Sutton and Barto, Reinforcement Learning, chapter 12).
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.neural.networks import LOGIT, Q_VALUE, Arrays, Scores
+from ..agents.neural.networks import LOGIT, Q_VALUE, Arrays, MoveNetwork, Scores
 from ..agents.running.runner import Runner, Seated
-from ..game import ACTIONS, Rules, Views
+from ..game import Rules, Views
 from ..game.plumbing.compiled import entry
 from ..game.plumbing.streams import seat_seeds
 from ..game.plumbing.structs import Flags, Floats, Integers, Seeds, Structs, joined, struct
 from ..game.plumbing.threads import stop_if_asked
-from ..game.views import masks_of
 
 # The last few games would take most of the rounds.
 _LEFT_UNFINISHED = 1 / 16
@@ -38,10 +36,17 @@ class Actor(NamedTuple):
     """The learner, as it plays between two updates."""
 
     score: Callable[[Views], Scores]
-    targets: Callable[[Views, Flags], Arrays] | None  # it is given the hands, from the mover on
-    on_threads: bool
+    compiled: MoveNetwork | None  # which does the scoring. Unlike a user's code, it suits threads
+    needs_truths: bool
     by_points: bool
     gae_lambda: float
+
+
+class Truth(NamedTuple):
+    """What was hidden in some decisions, from which a module makes its `targets`."""
+
+    views: Views
+    hands: Flags  # [decisions, seats from the mover on, 52]
 
 
 class Experience(NamedTuple):
@@ -49,14 +54,14 @@ class Experience(NamedTuple):
 
     decisions: Structs
     inputs: list[Arrays]
-    targets: list[Arrays]  # empty for a module without any
+    truths: list[Truth]  # empty for a module without `targets`
 
 
 def join(parts: Sequence[Experience]) -> Experience:
     return Experience(
         joined([np.empty(0, DECISION), *(part.decisions for part in parts)]),
         [piece for part in parts for piece in part.inputs],
-        [piece for part in parts for piece in part.targets],
+        [piece for part in parts for piece in part.truths],
     )
 
 
@@ -70,21 +75,21 @@ def play_games(
     # A module sees a game's number, so that must not give away the seed of its deal.
     numbers = np.random.default_rng(seeds.sum()).integers(2**62) + runner.rows
     runner.play(seeds, seating, seat_seeds(seeds, rules.players), numbers)
-    rows = runner.rows
-    while len(rows := rows[~runner.are_over(rows)]) > len(seeds) * _LEFT_UNFINISHED:
+    unfinished = runner.rows[~runner.are_over(runner.rows)]
+    while len(unfinished) > len(seeds) * _LEFT_UNFINISHED:
         stop_if_asked()
-        views = runner.views(rows)
-        if actor.targets:
+        views = runner.views(unfinished)
+        if actor.needs_truths:
             seats = (views.seat[:, None] + np.arange(rules.players)) % rules.players
-            truths.append((views, np.take_along_axis(runner.hands(rows), seats[..., None], 1)))
-        rounds.append(_play_round(actor, runner, rows, views))
+            hands = np.take_along_axis(runner.hands(unfinished), seats[..., None], 1)
+            truths.append(Truth(views, hands))
+        rounds.append(_play_round(actor, runner, unfinished, views))
+        unfinished = unfinished[~runner.are_over(unfinished)]
     experience = join(rounds)
     rewards = runner.rewards(runner.rows, actor.by_points)
-    rewards[rows] = np.nan
+    rewards[unfinished] = np.nan
     fill_returns(experience.decisions, rewards, actor.gae_lambda)
-    # Only now that these games have no more moves, so that no module can play on what it saw.
-    targets = [actor.targets(*truth) for truth in truths] if actor.targets else []
-    return experience._replace(targets=targets)
+    return experience._replace(truths=truths)
 
 
 def _play_round(actor: Actor, runner: Runner, rows: Integers, views: Views) -> Experience:
@@ -145,50 +150,3 @@ def fill_returns(decisions: Structs, rewards: NDArray[np.float64], gae_lambda: f
         decision.lambda_return = decision.q_value if np.isnan(following) else following
         error = decision.lambda_return - decision.q_value
         rewards[decision.game, decision.seat] = decision.value + gae_lambda * error
-
-
-class Minibatch(NamedTuple):
-    inputs: Arrays
-    targets: Arrays
-    mask: Flags  # [decisions, 58]: the choices
-    places: Integers  # [choices]: in the flattened mask
-    chosen: Integers  # this and the rest are [decisions]. An index into the choices
-    log_prob: Floats
-    advantages: Floats  # scaled to a deviation of 1 over the whole update
-    returns: Floats
-
-
-def minibatches(experience: Experience, size: int, rng: np.random.Generator) -> Iterator[Minibatch]:
-    """All the decisions, dealt at random into even parts of about `size`."""
-    decisions = experience.decisions
-    advantages = decisions["lambda_return"] - decisions["value"]
-    advantages /= advantages.std() + np.float32(1e-3)
-    counts = np.bitwise_count(decisions["choices"]).astype(np.int64)
-    firsts = counts.cumsum() - counts
-    parts = max(1, round(len(decisions) / size))
-    for picked in map(np.sort, np.array_split(rng.permutation(len(decisions)), parts)):
-        sizes = counts[picked]
-        choices = np.arange(sizes.sum()) + (firsts[picked] - sizes.cumsum() + sizes).repeat(sizes)
-        # Every decision has several choices, so an array's length tells which its rows are.
-        rows = {len(decisions): picked, int(counts.sum()): choices}
-        inputs, targets = (
-            [_gather(pieces, rows[sum(map(len, pieces))]) for pieces in zip(*arrays, strict=True)]
-            for arrays in (experience.inputs, experience.targets)
-        )
-        mask = masks_of(decisions["choices"][picked])
-        places = np.flatnonzero(mask)
-        chosen = places.searchsorted(ACTIONS * np.arange(len(picked)) + decisions["chosen"][picked])
-        numbers = decisions["log_prob"], advantages, decisions["lambda_return"]
-        yield Minibatch(inputs, targets, mask, places, chosen, *(each[picked] for each in numbers))
-
-
-def _gather(pieces: Sequence[NDArray[Any]], rows: Integers) -> NDArray[Any]:
-    """These rows, in rising order, of the pieces. Joining those would double the memory."""
-    gathered = np.empty((len(rows), *pieces[0].shape[1:]), pieces[0].dtype)
-    starts = np.cumsum([0, *map(len, pieces)])
-    cuts = pairwise(rows.searchsorted(starts).tolist())
-    for piece, start, (first, end) in zip(pieces, starts, cuts, strict=False):
-        if first < end:
-            # Any mode but the default writes straight into `gathered`.
-            piece.take(rows[first:end] - start, 0, gathered[first:end], "clip")
-    return gathered

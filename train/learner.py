@@ -4,17 +4,19 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
+from ..agents.neural.checkpoint import Tensors
 from ..agents.neural.networks import Arrays, Scores
 from ..agents.neural.torch.modules import ModuleAgent
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.errors import brief
 from ..game.plumbing.faults import blamed
-from ..game.plumbing.structs import Flags
-from .experience import Actor, Minibatch
-from .move_net import NEVER, MoveNet, compiled_twin
-from .running.torch_state import torch_threads
+from .experience import Actor, Truth
+from .minibatches import Minibatch
+from .move_net import NEVER, MoveNet, compiled, compiled_twin, plays_as_move_net
+from .running.torch_state import has_fast_bfloat16, torch_threads
 from .selfplay_config import SelfPlayConfig
 
 # On fewer decisions, torch's threads mostly wait for each other, and on a busy machine for long.
@@ -49,16 +51,20 @@ class Learner:
     def __init__(self, agent: ModuleAgent, config: SelfPlayConfig) -> None:
         self.agent, self.module, self._config = agent, agent.module, config
         self._first: dict[str, list[tuple[np.dtype[Any], list[int]]]] = {}  # by method
+        wanted = plays_as_move_net(self.module) if config.bfloat16 is None else config.bfloat16
+        self._in_bfloat16 = wanted and config.device == "cpu" and has_fast_bfloat16()
 
-    def actor(self) -> Actor:
-        """It acts in compiled code where that is the same, since that is faster."""
+    def actor(self, weights: Tensors | None = None) -> Actor:
+        """It acts in compiled code where that is the same, since that is faster.
+
+        `weights` are those of an earlier actor that was compiled.
+        """
         self.module.eval()
-        twin = compiled_twin(self.agent)
-        has_targets = hasattr(self.module, "targets")
+        twin = compiled(self.agent, weights) if weights else compiled_twin(self.agent)
         return Actor(
             twin.scores if twin else self._score,
-            self._targets if has_targets else None,
-            on_threads=bool(twin) and not has_targets,  # a user's code need not be safe on threads
+            twin,
+            needs_truths=hasattr(self.module, "targets"),
             by_points=self._config.reward == "points",
             gae_lambda=self._config.gae_lambda,
         )
@@ -68,9 +74,10 @@ class Learner:
             scores = self.agent.scores(views)
         return scores._replace(inputs=self._kept("inputs", scores.inputs))
 
-    def _targets(self, views: Views, hands: Flags) -> Arrays:
-        targets = self.agent.arrays_from("targets", views, hands)
-        self.agent.check_rows("targets", targets, {len(views)})
+    def targets(self, truth: Truth) -> Arrays:
+        """Only for games that have no more moves, so that no module can play on what it saw."""
+        targets = self.agent.arrays_from("targets", truth.views, truth.hands)
+        self.agent.check_rows("targets", targets, {len(truth.views)})
         return self._kept("targets", targets)
 
     def _kept(self, method: str, arrays: Arrays) -> Arrays:
@@ -89,13 +96,14 @@ class Learner:
         # Forward may change its inputs in place, and `loss` must still find them as they were.
         arrays = map(np.copy, samples.inputs) if hasattr(self.module, "loss") else samples.inputs
         places, *inputs = self.agent.tensors([samples.places, *arrays])
-        if type(self.module) is MoveNet:  # its outputs need not be spread over the 58 actions
-            hidden = self.module.embed_candidates(inputs[0])
-            outputs = ()
-            logits, q_values = self.module.layers[-1](hidden).unbind(1)
-        else:
-            *spread, outputs = self.agent.forward(inputs, len(samples.mask))
-            logits, q_values = (each.flatten().gather(0, places) for each in spread)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
+            if type(self.module) is MoveNet:  # its outputs need not be spread over the 58 actions
+                hidden = self.module.embed_candidates(inputs[0])
+                outputs = ()
+                logits, q_values = self.module.last_layer(hidden).unbind(1)
+            else:
+                *spread, outputs = self.agent.forward(inputs, len(samples.mask))
+                logits, q_values = (each.flatten().gather(0, places) for each in spread)
         log_probs = log_softmax_by_decision(logits, places // ACTIONS, len(samples.mask))
         return Prediction(log_probs, q_values, outputs)
 
@@ -109,8 +117,18 @@ class Learner:
         targets = self.agent.tensors(samples.targets)
         mask, places, chosen, old_log_prob, advantages, returns = self.agent.tensors(samples[2:])
         log_probs = now.log_probs.new_full(mask.shape, NEVER).masked_scatter(mask, now.log_probs)
-        taken = places[chosen] % ACTIONS, old_log_prob, advantages, returns
-        batch = Batch(inputs, targets, now.outputs, mask, log_probs, *taken, progress)
+        batch = Batch(
+            inputs,
+            targets,
+            tuple(map(self._in_full_precision, now.outputs)),
+            mask,
+            log_probs,
+            places[chosen] % ACTIONS,
+            old_log_prob,
+            advantages,
+            returns,
+            progress,
+        )
         with blamed(f"{name} failed in loss"):
             terms = loss(batch)
         if not isinstance(terms, Mapping):
@@ -125,6 +143,10 @@ class Learner:
                     f"but {key} has {found}"
                 )
         return {f"loss/{key}": term.reshape(()) for key, term in terms.items()}
+
+    def _in_full_precision(self, output: Any) -> Any:
+        is_reduced = self._in_bfloat16 and getattr(output, "dtype", None) == torch.bfloat16
+        return output.float() if is_reduced else output
 
     def backward(self, loss: Tensor) -> None:
         """Leaves dense gradients, which are all that clipping and the optimiser take."""

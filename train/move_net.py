@@ -1,5 +1,6 @@
 """The trainer's default network as a torch module, and modules that start from trained weights."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ..agents.agent_name import AgentName, typed_path
@@ -28,6 +30,8 @@ from ..game.rules import RulesLike
 from ..game.views import masks_of
 
 _PLAYING = ("inputs", "forward", "embed_candidates", "score_candidates")
+_SMALLEST_PADDING = 64
+_SIZES_AN_OCTAVE = 16
 Start = MoveNetwork | ModuleWeights
 NEVER = -1e9  # a logit whose probability is 0, and which stays finite in products
 
@@ -83,13 +87,23 @@ class MoveNet(nn.Module):
 
     def embed_candidates(self, features: Tensor) -> Tensor:
         """The last hidden layer: [candidates, hidden_sizes[-1]]."""
+        if torch.is_autocast_enabled("cpu"):
+            return self._hidden_layers(_padded(features))[: len(features)].float()
+        return self._hidden_layers(features)
+
+    def _hidden_layers(self, features: Tensor) -> Tensor:
         for at in range(len(self.layers) - 1):
             features = self.layers[at](features).relu_()
         return features
 
+    def last_layer(self, hidden: Tensor) -> Tensor:
+        """[candidates, 2]. Always in full precision, since PPO compares close logits."""
+        with torch.autocast("cpu", enabled=False):
+            return self.layers[-1](hidden.to(self.layers[-1].weight.dtype))
+
     def score_candidates(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """A wild card's own action gets its best suit's, so they hold under a game's mask too."""
-        scores = self.layers[-1](hidden).T
+        scores = self.last_layer(hidden).T
         places = mask.flatten().nonzero()[:, 0]
 
         def spread_over(others: Tensor) -> Tensor:
@@ -99,6 +113,17 @@ class MoveNet(nn.Module):
         best_suit = spread_over(scores.new_tensor(NEVER))[..., NAME_SUIT:].amax(2, keepdim=True)
         logits, q_values = spread_over(best_suit)
         return logits, q_values
+
+
+def _padded(features: Tensor) -> Tensor:
+    """To one of a few sizes: in bfloat16, torch compiles its products anew for each size."""
+    rows = len(features)
+    step = max(_SMALLEST_PADDING, 2 ** rows.bit_length() // _SIZES_AN_OCTAVE // 2)
+    shape = (math.ceil(rows / step) * step, *features.shape[1:])
+    padded = features.new_empty(shape, dtype=torch.get_autocast_dtype("cpu"))
+    padded[:rows] = features
+    padded[rows:] = 0
+    return padded
 
 
 def as_agent(module: nn.Module, rules: RulesLike) -> ModuleAgent:
@@ -118,12 +143,17 @@ def compiled(agent: ModuleAgent, weights: Tensors) -> MoveNetwork:
     return MoveNetwork(layers, agent.rules, reward=agent.reward, features=module.blocks)
 
 
+def plays_as_move_net(module: Any) -> bool:
+    """Whether it is a MoveNet, or of a subclass that leaves its layers and its play as they are."""
+    if any(getattr(type(module), name, None) is not getattr(MoveNet, name) for name in _PLAYING):
+        return False
+    return all(type(layer) is nn.Linear and layer.bias is not None for layer in module.layers)
+
+
 def compiled_twin(agent: ModuleAgent) -> MoveNetwork | None:
     """The same agent without torch, unless its class has changed how a MoveNet plays."""
     module: Any = agent.module
-    if any(getattr(type(module), name, None) is not getattr(MoveNet, name) for name in _PLAYING):
-        return None
-    if not all(type(layer) is nn.Linear and layer.bias is not None for layer in module.layers):
+    if not plays_as_move_net(module):
         return None
     twin = compiled(agent, weights_of(module.layers))
     if type(module) is MoveNet:

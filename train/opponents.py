@@ -11,8 +11,9 @@ from ..agents.neural.networks import Scorer
 from ..agents.neural.torch.modules import ModuleAgent
 from ..agents.neural.torch.weights import as_arrays, weights_of
 from ..agents.running.players import Player
+from ..game import Rules
 from ..game.plumbing.structs import Integers
-from .move_net import MoveNet, compiled
+from .move_net import MoveNet, compiled, compiled_twin
 from .selfplay_config import SelfPlayConfig
 
 
@@ -32,13 +33,19 @@ class Opponents:
 
     def _remember(self, weights: Tensors) -> None:
         learner = self._learner
-        module_class = type(self._learner.module)
+        module_class = type(learner.module)
         if module_class is MoveNet:
             past_self = compiled(learner, weights)
         else:
             recipe, name, device = learner.recipe, learner.name, learner.device
-            past_self = ModuleAgent.rebuilt(module_class, recipe, weights, name, device)
+            rebuilt = ModuleAgent.rebuilt(module_class, recipe, weights, name, device)
+            past_self = compiled_twin(rebuilt) or rebuilt
         self._past.append((weights, past_self))
+
+    def suit_threads(self, rules: Rules) -> bool:
+        """Whether all may play on any thread, which is not so for a user's code."""
+        past = [Player("a past self", agent) for _, agent in self._past]
+        return all(player.traits(rules).on_threads for player in [*self._fixed, *past])
 
     def seat(
         self, games: int, seats: int, rng: np.random.Generator

@@ -13,17 +13,11 @@ _NEAR_A_PRESET = 0.3  # the share of draws that change only the number of player
 _CUT_SHORT = 0.2  # more than their share, since games that mostly end blocked are a game apart
 
 
-def is_held_out(rules: Rules) -> bool:
-    """The family that no training on random rules meets."""
-    return rules.players == 5 or len(rules.draw_two) > 1
-
-
-def random_rules(seed: int | None = None, held_out: bool = False) -> Rules:
-    """A rule set as training draws them, or one of the family that is kept out of training."""
-    rng = np.random.default_rng([check_seed(seed), held_out])
-    while is_held_out(rules := _draw(rng)) != held_out:
-        pass
-    if not held_out and rng.random() < _CUT_SHORT:
+def random_rules(seed: int | None = None) -> Rules:
+    """A rule set as training draws them."""
+    rng = np.random.default_rng(check_seed(seed))
+    rules = _draw(rng)
+    if rng.random() < _CUT_SHORT:
         return Rules.load(rules, max_plays=int(rng.integers(2 * rules.players, 8 * rules.players)))
     return rules
 

@@ -5,18 +5,22 @@ returns come about.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..agents.neural.networks import Arrays
 from ..game.plumbing.threads import Threads
 from .collector import Collector
-from .experience import Experience, Minibatch, minibatches
+from .experience import Experience
 from .learner import Learner, Prediction
+from .minibatches import Minibatch, minibatches
 from .muon import Muon
 from .opponents import Opponents
 from .running.run import Run
+from .running.torch_state import torch_threads
 from .selfplay_config import SelfPlayConfig
 
 _WARM_UP_UPDATES = 3
@@ -31,45 +35,59 @@ def train_selfplay(run: Run) -> None:
     optimiser = Muon(module.parameters(), config.learning_rate)
     opponents = Opponents(config, run.opponents, agent)
     with Threads(config.threads) as threads:
-        collector = Collector(config, opponents, threads)
-        state = {"optimiser": optimiser, "past": opponents, "steps_a_game": collector.steps_a_game}
+        collector = Collector(config, learner, opponents, threads)
+        state = {
+            "optimiser": optimiser,
+            "past": opponents,
+            "steps_a_game": collector.steps_a_game,
+            "ahead": collector,
+        }
         for seed in run.updates(module, **state):
             updates = run.counters.updates + 1
             warm_up = min(1, updates / _WARM_UP_UPDATES)
             learning_rate = config.learning_rate * warm_up * (1 - run.progress)
             optimiser.param_groups[0]["lr"] = learning_rate
-            experience = collector.collect(learner.actor(), seed)
+            experience = collector.collect(seed)
             if not np.isfinite(experience.decisions["value"]).all():
                 raise run.diverged("the network's outputs are no longer finite")
-            metrics = learn(learner, optimiser, experience, config, run.progress, seed)
             if updates % config.past_self_every == 0:
                 opponents.remember_learner()
+            threads_left = collector.play_ahead(run.next_seed)
+            targets = [learner.targets(truth) for truth in experience.truths]
+            batches = _epochs(experience, targets, config, seed)
+            with torch_threads(threads_left):
+                metrics = learn(learner, optimiser, batches, config, run.progress)
             run.log(len(experience.decisions), metrics | {"learning_rate": learning_rate})
+
+
+def _epochs(
+    experience: Experience, targets: list[Arrays], config: SelfPlayConfig, seed: int
+) -> Iterator[Minibatch]:
+    rng = np.random.default_rng([seed, 1])
+    for _ in range(config.epochs):
+        yield from minibatches(experience, targets, config.minibatch_size, rng)
 
 
 def learn(
     learner: Learner,
     optimiser: torch.optim.Optimizer,
-    experience: Experience,
+    batches: Iterator[Minibatch],
     config: SelfPlayConfig,
     progress: float,
-    seed: int,
 ) -> dict[str, Tensor]:
     """Take one update's gradient steps. Returns the means of their metrics."""
     module = learner.module.train()
     logged = defaultdict(list)
-    rng = np.random.default_rng([seed, 1])
-    for _ in range(config.epochs):
-        for samples in minibatches(experience, config.minibatch_size, rng):
-            now = learner.predict(samples)
-            loss, metrics = ppo_loss(now, samples, config, progress)
-            own_terms = learner.own_terms(samples, now, progress)
-            module.zero_grad()
-            learner.backward(sum(own_terms.values(), loss))
-            torch.nn.utils.clip_grad_norm_(module.parameters(), config.max_grad_norm)
-            optimiser.step()
-            for name, value in (metrics | own_terms).items():
-                logged[name].append(value.detach())
+    for samples in batches:
+        now = learner.predict(samples)
+        loss, metrics = ppo_loss(now, samples, config, progress)
+        own_terms = learner.own_terms(samples, now, progress)
+        module.zero_grad()
+        learner.backward(sum(own_terms.values(), loss))
+        torch.nn.utils.clip_grad_norm_(module.parameters(), config.max_grad_norm)
+        optimiser.step()
+        for name, value in (metrics | own_terms).items():
+            logged[name].append(value.detach())
     return {name: torch.stack(values).float().mean() for name, values in logged.items()}
 
 

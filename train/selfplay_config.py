@@ -20,6 +20,7 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
     # None leaves them to the network's class, or to the network that it starts from.
     hidden_sizes: Sizes | None = None
     steps_per_update: int = Field(ge=1, le=MOST_UPDATE_STEPS)
+    bfloat16: bool | None = None  # None: only for a module that plays as MoveNet does
     random_rules: int = Field(ge=0, le=256)
     past_selves: Share
     past_selves_kept: int = Field(ge=1, le=64)

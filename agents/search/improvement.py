@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...game import InputError, Rules, View, Views, observation_layout
+from ...game import InputError, Rules, View, Views
 from ...game.plumbing.errors import brief, whole_number
 from ...game.plumbing.streams import check_seed
 from ...game.plumbing.structs import Flags, Integers
@@ -151,10 +151,9 @@ class Search:
 def _stock_left(views: Views) -> Values:
     """[decisions]: the share of the first stock that is still there."""
     rules = views.rules
-    at = observation_layout(views.rules)
-    observation = views.observation()
-    cards = 52 * observation[:, at["stock_size"]] * (1 - observation[:, at["reshuffled"]])
-    return cards[:, 0] / (len(rules.pack) - 1 - rules.players * rules.hand_size)
+    public = views.info_states()["public"]
+    cards = np.where(public["reshuffles"] > 0, 0, public["stock_size"]).astype(np.float32)
+    return cards / (len(rules.pack) - 1 - rules.players * rules.hand_size)
 
 
 def _prior(gaps: Values, stock: Values, hand_sizes: Integers) -> Gaussian:

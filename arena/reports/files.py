@@ -12,7 +12,7 @@ from typing import Any
 from ...agents.agent_name import AgentName
 from ...game import InputError, Rules
 from ...game.plumbing.faults import Fault
-from ...game.plumbing.files import read_json, write_atomically
+from ...game.plumbing.files import FileInUse, put_in_place, read_json, write_atomically
 from ...game.plumbing.formats import versions
 from ..statistics.intervals import Result
 from .results import TOURNAMENT_FORMAT, Tournament, as_duration
@@ -77,12 +77,32 @@ class ReportFolder:
 
                 write_atomically(new / CURVE, elo_by_step_png(tournament))
                 names.append(CURVE)
-            for record in filter(None, (each["record"] for each in self._old.get("withdrawn", []))):
-                (self.path / _WITHDRAWN / Path(record).name).unlink(missing_ok=True)
-            for name in [*names, *(file.relative_to(new) for file in new.glob("*/*"))]:
-                (self.path / name).parent.mkdir(exist_ok=True)
-                (new / name).replace(self.path / name)
+            self._remove_old_records()
+            records = [file.relative_to(new) for file in new.glob("*/*")]
+            self._move_in(new, [*names, *records])
         return tournament
+
+    def _remove_old_records(self) -> None:
+        for withdrawal in self._old.get("withdrawn", []):
+            if withdrawal["record"]:
+                with suppress(FileNotFoundError, PermissionError):
+                    (self.path / _WITHDRAWN / Path(withdrawal["record"]).name).unlink()
+
+    def _move_in(self, new: Path, names: Sequence[str | Path]) -> None:
+        """A file that is in use does not keep the others out."""
+        in_use = []
+        for name in names:
+            (self.path / name).parent.mkdir(exist_ok=True)
+            try:
+                put_in_place(new / name, self.path / name)
+            except FileInUse as error:
+                in_use.append(str(error.path))
+        if in_use:
+            raise InputError(
+                f"the tournament is finished and saved, but {' and '.join(in_use)} could not be "
+                "replaced. Close any program that has it open, and repeat the command with "
+                "--resume. No game is played again"
+            )
 
 
 def with_saved_records(tournament: Tournament) -> Tournament:

@@ -4,8 +4,10 @@ import io
 import json
 import os
 import secrets
+import time
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from .errors import InputError
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 MAX_TOML_BYTES = 64 * 1024
+_PAUSES = (0, 0.02, 0.1, 0.4)  # seconds; a reader or a virus scanner soon lets go of a file
 
 
 def check_file(path: Path, max_bytes: int) -> None:
@@ -51,6 +54,20 @@ def _parse(content: bytes, source: object, loads: Callable[[str], Any], language
         raise InputError(f"{source}: not valid {language}: {error}") from None
 
 
+class FileInUse(InputError):
+    """Windows does not replace a file that another program has open."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return (
+            f"{self.path} could not be replaced. Close any program that has it open, and then "
+            f"put {_pending(self.path).name} in its place, which has the new content"
+        )
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """After a crash or a full disk, `path` holds either its old content or all of the new."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
@@ -59,11 +76,30 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        put_in_place(partial, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def put_in_place(new: Path, path: Path) -> None:
+    """If `path` stays in use, the new file is left beside it."""
+    for pause in _PAUSES:
+        time.sleep(pause)
+        try:
+            new.replace(path)
+        except PermissionError:
+            continue
+        with suppress(OSError):
+            _pending(path).unlink()
+        return
+    new.replace(_pending(path))
+    raise FileInUse(path)
+
+
+def _pending(path: Path) -> Path:
+    return path.with_name(f"{path.name}.pending")
 
 
 def relative_path(path: Path, folder: Path) -> str:

@@ -50,3 +50,13 @@ class Recycler:
         blocks.append(_Block(size))
         del blocks[:-_BLOCKS_OF_A_KIND]
         return blocks[-1]
+
+
+def keep_freed_memory() -> None:
+    """For a long job whose arrays a `Recycler` cannot serve, such as torch's.
+
+    The usual allocator of Linux gives freed memory back to the system, which clears it for its
+    next use. But it keeps twice as much as the largest block that was freed, up to 32 MiB
+    (see M_MMAP_THRESHOLD in `man mallopt`). Other allocators are not affected.
+    """
+    np.empty(31 * 2**20, np.uint8)

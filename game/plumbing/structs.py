@@ -56,14 +56,14 @@ def _overlay(typing_context: Any, numbers: Any, dtype: Any) -> Any:
     return dtype.dtype(numbers, dtype), emit
 
 
-# In compiled code: the start of an array as one struct of the given dtype, to write it by name.
-overlay = cast(Callable[[Floats, np.dtype[np.void]], Any], _overlay)
+# In compiled code: the start of an array or of bytes, as one struct of the given dtype.
+overlay = cast(Callable[[Any, np.dtype[np.void]], Any], _overlay)
 
 
 @intrinsic
 def _borrowed(typing_context: Any, argument: Any) -> Any:
     def without_owner(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.Array):
+        if isinstance(kind, types.Buffer):  # arrays and bytes
             owner = context.data_model_manager[kind].get_field_position("meminfo")
             return builder.insert_value(value, value.type.elements[owner](None), owner)
         if isinstance(kind, types.BaseTuple):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
@@ -54,13 +54,13 @@ class Threads:
 
     def __init__(self, count: int) -> None:
         self._pool = ThreadPoolExecutor(count)
-        self._unfinished: set[Job[Any]] = set()
+        self._unfinished: dict[Future[Any], Job[Any]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        jobs = self._unfinished.copy()
+        jobs = self._unfinished.copy().values()
         for job in jobs:
             job.cancel()
         self._pool.shutdown()
@@ -72,8 +72,9 @@ class Threads:
 
     def submit(self, function: Callable[..., Value], *arguments: Any) -> Job[Value]:
         job = Job(self._pool, partial(function, *arguments))
-        self._unfinished.add(job)
-        job.future.add_done_callback(lambda _: self._unfinished.discard(job))
+        self._unfinished[job.future] = job
+        # A callback that named the job would make a cycle, and keep a large result in memory.
+        job.future.add_done_callback(self._unfinished.pop)
         return job
 
     def map(self, function: Callable[[Any], Value], items: Iterable[Any]) -> list[Value]:

@@ -193,6 +193,7 @@ def test_opponents_in_an_env_keep_a_memory_for_each_game_and_repeat_with_the_see
     assert first == play()
 
 
+@pytest.mark.posix
 def test_a_fork_of_the_caller_gets_its_own_process():
     counter = make_agent(write("a", {"agent.py": agent("sys.n += 1; return sys.n") + "sys.n = 0"}))
     assert counter.act(None) == 1

@@ -215,6 +215,7 @@ def test_a_named_file_is_replayed_if_its_data_has_changed():
     assert play().pairings_reused == 0
 
 
+@pytest.mark.posix
 def test_only_what_was_written_to_is_copied_again():
     write("ann", {"weights": "1", "table": "2", "deep/gone": "3"})
     copies = hand_ins.HandIn.of(Path("ann").absolute())

@@ -3,7 +3,6 @@
 import ctypes
 import json
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -151,8 +150,10 @@ def test_the_limit_is_for_each_move_and_not_for_all_the_games_in_hand():
     assert [each.agent for each in result.withdrawn] == [slow]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda stop: stop.name)
-def test_no_process_outlives_the_command(stop, tmp_path):
+@pytest.mark.parametrize("name_of_signal", ["SIGINT", "SIGKILL"])
+@pytest.mark.posix
+def test_no_process_outlives_the_command(name_of_signal, tmp_path):
+    stop = signal.Signals[name_of_signal]
     body = "os.system('sleep 999 &'); open('stuck', 'w'); sum(range(10**15))"
     name = write(".", {"agent.py": agent(body)})
     with subprocess.Popen(
@@ -194,7 +195,10 @@ def test_control_characters_do_not_reach_the_terminal():
     assert ("\x1b" in shown, "\\x1b[2J" in shown, "\\x1b]0;title" in shown) == (False, True, True)
 
 
+@pytest.mark.posix
 def test_too_few_descriptors_are_never_an_entrants_fault():
+    import resource
+
     names = [write(name, {"agent.py": agent("return view.legal_actions[0]")}) for name in "ab"]
     line = "tournament", "a", names[1], "easy", "--games", 4, "--out", "out", "--resume"
     statuses = set()
@@ -209,6 +213,7 @@ def test_too_few_descriptors_are_never_an_entrants_fault():
     assert statuses == {0, 1}
 
 
+@pytest.mark.linux
 def test_a_full_disk_stops_the_run_and_a_greedy_entrant_does_not():
     write("full", {"agent.py": failing_late("open('/dev/full', 'wb', 0).write(b'1')")})
     with pytest.raises(MachineError, match=r"No space left.*while full was running"):
@@ -217,6 +222,7 @@ def test_a_full_disk_stops_the_run_and_a_greedy_entrant_does_not():
     assert "MemoryError" in tournament(["greedy", "easy"], games=4).withdrawn[0].cause
 
 
+@pytest.mark.posix
 def test_a_kill_that_does_not_happen_again_withdraws_nobody(tmp_path):
     once = f"os.path.exists({str(tmp_path / 'killed')!r}) or "
     once += f"(open({str(tmp_path / 'killed')!r}, 'w'), os.kill(os.getpid(), 9))"
@@ -239,6 +245,7 @@ if not os.fork():
 @pytest.mark.parametrize(
     ("size", "causes"), [(1, []), (10**9, ["used more than 0.6 GB of memory"])]
 )
+@pytest.mark.linux
 def test_an_entrants_detached_processes_share_its_limit_and_its_end(size, causes, tmp_path):
     source = agent("time.sleep(0.02 * (SIZE > 1)); return view.legal_actions[0]")
     source += f"SIZE = {size}" + DETACHES.format(folder=str(tmp_path), size=size)

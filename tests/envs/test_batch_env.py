@@ -184,6 +184,7 @@ def test_threads_change_no_game(opponent):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.posix
 def test_threads_work_after_a_fork():
     expected = transcript(2, steps=2)
     with multiprocessing.get_context("fork").Pool(1) as pool:
@@ -205,6 +206,7 @@ def test_an_error_in_one_part_is_raised_after_all_have_ended(failing_start):
     assert len(ended) == 2
 
 
+@pytest.mark.posix
 def test_ctrl_c_waits_for_the_other_parts():
     ended = []
 

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 from numba import types
 from numba.extending import intrinsic
 
@@ -56,6 +57,7 @@ def test_an_edit_to_an_imported_kernel_or_constant_is_noticed():
     assert output() == ["22", "0"]
 
 
+@pytest.mark.posix
 def test_a_full_disk_costs_only_the_cache_and_old_caches_go():
     write_kernels()
     folders = [Path("cache", name) for name in ("0123456789abcdef", "f" * 16, "not-ours")]

@@ -126,6 +126,7 @@ def test_a_copy_goes_its_own_way():
     twin.step(twin.legal_actions[0])
     assert game.view() == before != twin.view(before.seat)
     assert (len(game.history), len(twin.history)) == (0, 1)
+    assert vars(game.copy()) == vars(game)
 
 
 def test_a_pass_after_drawing_does_not_count_towards_a_block():

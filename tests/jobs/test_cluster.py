@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -85,7 +84,7 @@ def test_the_numbers_are_local_ones_even_if_a_worker_is_killed(cluster):
             assert played < planned / 5
             Path("mine.py").unlink()
             Path("net.safetensors").unlink()
-            victims.pop().send_signal(signal.SIGKILL)
+            victims.pop().kill()
 
     address = cluster.scheduler_address
     assert tournament(agents, games=600, scheduler=address, progress=kill_a_worker) == local

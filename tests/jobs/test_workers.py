@@ -1,7 +1,6 @@
 """Jobs on threads, in processes of their own and on a cluster."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -87,7 +86,7 @@ def test_processes_end_when_their_caller_is_killed(tmp_path):
     )
     with subprocess.Popen([sys.executable, "-c", code]) as caller:
         wait_until(Path("begun").exists)
-        caller.send_signal(signal.SIGKILL)
+        caller.kill()
     wait_until(lambda: not processes_in(tmp_path))
 
 
@@ -98,6 +97,7 @@ def spawning(monkeypatch):
     monkeypatch.setattr(processes, "_launchers", {})
 
 
+@pytest.mark.posix
 def test_spawned_agents_get_the_results_of_forked_ones(request):
     write("good", {"agent.py": agent("return random.choice(view.legal_actions)")})
     stuck = write("stuck", {"agent.py": failing_late("while True: pass")})

@@ -1,7 +1,6 @@
 """Files, values and surroundings as people really have them."""
 
 import errno
-import fcntl
 import os
 import re
 import signal
@@ -131,11 +130,12 @@ os._exit(0 if lock else 1)
 
 
 @pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.mark.posix
 def test_a_file_system_without_locks(number, monkeypatch):
     def refuse(*_):
         raise OSError(number, os.strerror(number))
 
-    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr("fcntl.flock", refuse)
     subprocess.run([sys.executable, "-c", HOLDS_A_LEASE_AND_DIES], check=True)
     lock = locks.try_lock(Path("lock"))
     assert lock
@@ -145,11 +145,12 @@ def test_a_file_system_without_locks(number, monkeypatch):
     assert tournament(["easy", "hard"], games=4, out="out").ratings
 
 
+@pytest.mark.posix
 def test_a_lease_from_another_machine_ends_by_itself(monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr("fcntl.flock", refuse)
     lock, lease = locks.try_lock(Path("lock")), Path("lock-lease")
     elsewhere = lease.read_text().replace(socket.gethostname(), "another-machine")
     lock.release()
@@ -185,6 +186,7 @@ def test_a_covered_ten_never_shows_as_a_one(width, height):
         assert set(re.findall(r"\d+|T", canvas.text().plain)) in ({"10"}, {"T"})
 
 
+@pytest.mark.posix
 def test_ctrl_c_again_and_again_ends_without_a_traceback():
     line = [COMMAND, "evaluate", "slow.py", "--workers", "1"]
     Path("slow.py").write_text(

@@ -9,6 +9,7 @@ import pytest
 
 from crazy_eights.agents import make_agent, move_features
 from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.arena import evaluate
 from crazy_eights.game import Record, Rules, Views
 from crazy_eights.train import resume
 
@@ -70,7 +71,15 @@ def test_a_record_and_a_checkpoint_of_version_1_with_house_rules():
 
 
 @pytest.mark.parametrize(
-    "name", ["run-v1-selfplay", "run-v1-sb3", "run-v1-house", "run-v2-any", "run-v2-module"]
+    "name",
+    [
+        "run-v1-selfplay",
+        "run-v1-sb3",
+        "run-v1-house",
+        "run-v2-any",
+        "run-v2-module",
+        "run-v2-source",
+    ],
 )
 def test_a_stored_run_goes_on(name):
     run = Path(shutil.copytree(SAMPLES / name, "run"))
@@ -112,3 +121,14 @@ def test_a_module_on_the_move_features_of_version_2():
     games = Record.load(SAMPLES / "record-v1.json").positions()[:-1]
     actions = [agent.act(game.view()) for game in games if len(game.legal_actions) > 2]
     assert actions[:18] == [15, 28, 28, 20, 57, 54, 54, 8, 49, 51, 30, 42, 14, 10, 3, 18, 54, 0]
+
+
+def test_an_evaluation_of_version_1_goes_on():
+    folder = Path(shutil.copytree(SAMPLES / "evaluation-v1", "evaluation"))
+    rows = (folder / "games.csv").read_bytes()
+    journals = {path.name for path in (folder / "saved").iterdir()}
+    assert [record.game().over for record in Record.load_all(folder / "games.jsonl")] == [True] * 4
+    resumed = evaluate("hard", "easy", games=8, out=folder, records=True, resume=True)
+    assert resumed.results == evaluate("hard", "easy", games=8).results
+    assert (folder / "games.csv").read_bytes().startswith(rows)
+    assert {path.name for path in (folder / "saved").iterdir()} == journals

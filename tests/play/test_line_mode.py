@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 
 from crazy_eights.agents import Champion
+from crazy_eights.cli.main import main
 from crazy_eights.game import Game, Record, Rules
 from crazy_eights.game.cards import action_code
 from crazy_eights.game.rules import PRESETS
@@ -142,7 +143,10 @@ def test_a_cp1252_stream_gets_what_it_can_show(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, "cp1252", write_through=True))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\x81\ni\n?\n"), "cp1252"))
     Path("八.py").write_text("class A:\n  def act(self, view): return view.legal_actions[0]")
-    play_in_lines(Sitting(["八.py:A"], "mau-mau", 1, Store()))
+    line = "crazy-eights play 八.py:A --rules mau-mau --seed 1"
+    monkeypatch.setattr(sys, "argv", line.split())
+    with pytest.raises(SystemExit):
+        main()
     Review(Record.from_game(Game(seed=1), ["八♥", "\x1b[2J"])).print_all()
     for part in (rb"against \u516b.py:A", b"not a move", b"Win chances", rb"\u516bh", rb"\x1b[2J"):
         assert part in written.getvalue()

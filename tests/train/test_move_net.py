@@ -15,7 +15,7 @@ from crazy_eights.agents.neural.torch.modules import ModuleAgent
 from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, InputError, Rules, Views
-from crazy_eights.train import MoveNet, as_agent, load_config, random_rules, resume, train
+from crazy_eights.train import MoveNet, as_agent, load_config, resume, train
 
 from support import ROOT, SAMPLES, cards
 
@@ -35,7 +35,7 @@ def first_checkpoint(run):
 
 
 @pytest.mark.parametrize("module_class", [MoveNet, Unchanged])
-@pytest.mark.parametrize("rules", ["classic", "olsen", "pesten", random_rules(0, held_out=True)])
+@pytest.mark.parametrize("rules", ["classic", "olsen", "pesten", Rules(players=5, draw_two=[2, 3])])
 def test_pretrained_is_the_champion_under_any_rules(module_class, rules):
     net, views = module_class.pretrained("champion", rules), middle_games(rules)
     agent = as_agent(net, rules)
@@ -193,7 +193,7 @@ def test_a_module_trains_on_random_rules_and_then_plays_any(module_class):
     run = train(load_config(network=module_class, random_rules=3, **QUICK))
     agent = make_agent(f"networks:{module_class.__name__}@{run}")
     assert first_checkpoint(run).rules is None
-    for rules in ("classic", "pesten", random_rules(0, held_out=True)):
+    for rules in ("classic", "pesten", Rules(players=5, draw_two=[2, 3])):
         assert evaluate(agent, "easy", rules, 20, workers=1).results[0].games >= 20
 
 

@@ -369,6 +369,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 """
 
 
+@pytest.mark.posix
 def test_a_fork_after_a_training_trains_or_names_spawn():
     done = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, timeout=300)
     assert done.stdout.split() == [b"refused", b"True", b"True"]

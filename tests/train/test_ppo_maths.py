@@ -16,13 +16,12 @@ from crazy_eights.train import MoveNet, as_agent, load_config, train
 from crazy_eights.train.experience import (
     DECISION,
     Experience,
-    Minibatch,
     fill_returns,
-    minibatches,
     play_games,
     sample,
 )
 from crazy_eights.train.learner import Learner, Prediction, log_softmax_by_decision
+from crazy_eights.train.minibatches import Minibatch, minibatches
 from crazy_eights.train.muon import Muon
 from crazy_eights.train.running.run import Run
 from crazy_eights.train.selfplay import ppo_loss
@@ -79,6 +78,7 @@ def last_weights(run, which=max):
 
 
 WHOLE = {
+    "bfloat16": False,
     "steps": 1500,
     "steps_per_update": 400,
     "minibatch_size": 150,
@@ -207,10 +207,10 @@ def test_minibatches_hold_each_decision_once_with_its_own_rows():
     by_choice = np.array([(n, n + k) for n in numbers for k in range(sizes[n])])
     parts = np.split(numbers, [7, 30])
     inputs = [[by_choice[np.isin(by_choice[:, 0], part)], part] for part in parts]
-    experience, orders = Experience(decisions, inputs, [[-part] for part in parts]), []
+    experience, orders = Experience(decisions, inputs, []), []
     for _ in range(2):
         seen = []
-        for samples in minibatches(experience, 12, rng):
+        for samples in minibatches(experience, [[-part] for part in parts], 12, rng):
             own, (rows, actions) = samples.returns.astype(int), samples.mask.nonzero()
             assert len(own) in (12, 13)
             assert samples.inputs[0].tolist() == np.stack([own[rows], actions], axis=1).tolist()
@@ -240,12 +240,12 @@ class Normalised(MoveNet):
 
 def test_only_what_plays_as_move_net_does_acts_in_compiled_code():
     classes = [MoveNet, Unchanged, Spy, InTorch, Hooked, Normalised, Small]
-    assert [c for c in classes if learner_of(c)[0].actor().on_threads] == classes[:3]
+    assert [c for c in classes if learner_of(c)[0].actor().compiled] == classes[:3]
 
 
 @pytest.mark.parametrize("network", [MoveNet, Unchanged, InTorch, Hooked, Small])
 def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(network):
-    learner, config = learner_of(network, rules="pesten")
+    learner, config = learner_of(network, rules="pesten", bfloat16=False)
     seeds, actor = np.arange(12, dtype=np.uint64)[::-1].copy(), learner.actor()
     asked, numbers = [], []
 
@@ -270,7 +270,7 @@ def test_the_learner_learns_from_what_it_did_and_is_paid_its_own_seats_reward(ne
     assert {round(float(target), 3) for _, target in sizes} == {1, -0.333}
     assert np.mean([size for size, target in sizes if target > 0]) < np.mean([s for s, _ in sizes])
 
-    (samples,) = minibatches(experience, 10**6, np.random.default_rng(0))
+    (samples,) = minibatches(experience, [], 10**6, np.random.default_rng(0))
     metrics = ppo_loss(learner.predict(samples), samples, config, 0)[1]
     assert metrics["policy/approx_kl"].item() == pytest.approx(0, abs=1e-6)
 

@@ -259,6 +259,7 @@ def test_a_run_that_diverges_holds_up_no_other(command, cluster, on_cluster):
     assert (Checkpoint.load(Path(named)).counters.steps < 900, "Sinks" in named) == (True, True)
 
 
+@pytest.mark.posix
 def test_sigterm_saves_runs_in_other_processes():
     line = f"train {QUICK} --steps 1e9 --seeds 2 --set save_seconds=1000 --out many"
     process = subprocess.Popen([COMMAND, *line.split()], stderr=subprocess.PIPE, text=True)

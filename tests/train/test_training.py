@@ -23,7 +23,6 @@ from crazy_eights.game.plumbing.files import CONFIGS
 from crazy_eights.train import MoveNet, as_agent, exploit, load_config, random_rules, resume, train
 from crazy_eights.train.exploit import best_response_config
 from crazy_eights.train.opponents import Opponents
-from crazy_eights.train.random_rules import is_held_out
 from crazy_eights.train.running.status import DivergedError, Interrupted
 
 from support import COMMAND, HOUSE, ROOT, SAMPLES
@@ -100,15 +99,17 @@ def test_the_run_folder(trainer):
     assert [key for key in type(config).model_fields if f"`{key}`" not in manual] == []
 
 
+@pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(
     ("trainer", "changes"), [("selfplay", {}), ("module", {}), ("selfplay", {"random_rules": 2})]
 )
-def test_a_resumed_selfplay_run_ends_as_if_it_had_never_stopped(trainer, changes, monkeypatch):
+def test_a_resumed_selfplay_run_ends_as_if_it_had_never_stopped(
+    trainer, changes, threads, monkeypatch
+):
     """It is stopped in the middle of an update, and has not saved since its start."""
     rivals = {"past_selves": 0.3, "past_self_every": 1, "opponents": {"hard": 0.2}}
-    config = small(
-        trainer, save_seconds=100.0, **rivals, **changes, steps=12_000 if changes else 2500
-    )
+    steps = 12_000 if changes else 2500
+    config = small(trainer, save_seconds=100.0, threads=threads, steps=steps, **rivals, **changes)
     with monkeypatch.context() as patch, pytest.raises(Interrupted):
         stop = at_update(2, lambda: patch.setattr("torch.stack", lambda *_, **__: interrupt()))
         train(config, "stopped", stop)
@@ -192,12 +193,11 @@ def test_gradients_are_clipped_on_a_device_without_foreach_kernels(monkeypatch):
 
 def test_training_on_random_rules_gives_a_network_for_any():
     run = train(small("selfplay", random_rules=3, steps=1))
-    for rules in ("classic", "pesten", random_rules(0, held_out=True)):
+    for rules in ("classic", "pesten", random_rules(0)):
         assert evaluate(run, "easy", rules, 20, workers=1).results[0].games >= 20
-    drawn, held_out = ([random_rules(seed, held) for seed in range(150)] for held in (False, True))
-    assert not any(map(is_held_out, drawn))
-    assert all(map(is_held_out, held_out))
-    assert {rules.players for rules in drawn} == {2, 3, 4, 6, 7}
+    drawn = [random_rules(seed) for seed in range(150)]
+    assert {rules.players for rules in drawn} == {2, 3, 4, 5, 6, 7}
+    assert any(len(rules.draw_two) == 2 for rules in drawn)
     assert all(len({getattr(r, key) for r in drawn}) > 1 for key in Rules.model_fields)
 
 
@@ -278,7 +278,8 @@ def test_the_past_selves_are_the_latest_of_every_second_update():
     train(config, "run", lambda _: weights.append(latest("run").network.tensors))
     assert len(weights) > 6
     kept = [under(f"past.{age}.", latest("run").training) for age in range(3)]
-    np.testing.assert_equal(kept, [*weights[::2][-2:], {}])
+    before_every_second_update = weights[1:-1:2]
+    np.testing.assert_equal(kept, [*before_every_second_update[-2:], {}])
 
 
 def test_an_evaluation_meets_no_deal_of_the_training_or_of_its_measurements(dealt_seeds):

@@ -19,7 +19,7 @@ from ...agents.agent_name import LATEST, SNAPSHOTS, AgentName
 from ...agents.neural.checkpoint import Checkpoint
 from ...game import InputError
 from ...game.plumbing.errors import validate
-from ...game.plumbing.files import read_json, relative_path, write_atomically
+from ...game.plumbing.files import FileInUse, read_json, relative_path, write_atomically
 from ...game.plumbing.formats import Format, versions
 from ...game.plumbing.locks import try_lock
 from ..config import Config
@@ -102,6 +102,8 @@ def claimed(
             _refuse_unless_empty(folder)
             is_ours = True
             yield folder
+    except FileInUse:  # the newest checkpoint lies beside the old one
+        raise
     except Exception:
         if is_ours and not is_worth_keeping(folder):
             empty(folder)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
-from ...game.plumbing.errors import require_extra
+from ...game.plumbing.errors import brief, require_extra
 from ...game.plumbing.values import whole_if_it_is
 from ..config import Config, Parts
 from .folder import (
@@ -35,6 +35,8 @@ def train(
     config: Config, out: PathLike | None = None, on_status: OnStatus | None = None, **job: Any
 ) -> Path:
     """Train into a new run folder, and return its path. `job` is kept in run.json."""
+    if not isinstance(config, Config):
+        raise InputError(f"train takes what load_config returns, not {brief(config)}")
     parts = checked_parts(config, None)
     from .run import run_trainer
 

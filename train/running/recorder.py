@@ -21,6 +21,7 @@ from ...arena.playing.chunks import play_chunk
 from ...arena.playing.match import Match
 from ...arena.statistics.intervals import Result
 from ...arena.statistics.tally import total
+from ...game.plumbing.files import FileInUse
 from ...game.plumbing.streams import Purpose
 from ...game.plumbing.threads import Threads
 from ..config import Config
@@ -62,7 +63,7 @@ class Recorder:
         if self._is_time_to_measure(spent):
             self._measure(checkpoint)
         elif spent.seconds - self._saved.seconds >= self._config.save_seconds:
-            self._save()
+            self._save_if_free()
         self._report(spent)
 
     def close(self) -> None:
@@ -78,6 +79,14 @@ class Recorder:
             checkpoint.save(self.folder / LATEST)
             self._saved, self._unsaved = checkpoint.counters, None
 
+    def _save_if_free(self) -> None:
+        """A program that has the checkpoint open does not stop the training."""
+        try:
+            self._save()
+        except FileInUse:
+            assert self._unsaved
+            self._saved = self._unsaved.counters  # it is beside the file; try again when next due
+
     def _is_time_to_measure(self, spent: Counters) -> bool:
         config = self._config
         if config.progress(spent) >= 1:
@@ -89,7 +98,7 @@ class Recorder:
     def _measure(self, checkpoint: Checkpoint) -> None:
         """Keep the weights, and measure them against each level on deals of their own."""
         config, spent = self._config, checkpoint.counters
-        self._save()  # first, so that no snapshot is newer than the checkpoint
+        self._save_if_free()  # first, so that no snapshot is newer than the checkpoint
         (self.folder / SNAPSHOTS).mkdir(exist_ok=True)
         path = self.folder / SNAPSHOTS / f"step-{spent.steps:012}.safetensors"
         Checkpoint(checkpoint.network, spent).save(path)

@@ -18,6 +18,7 @@ from ...agents.neural.torch.weights import as_state
 from ...game import InputError
 from ...game.plumbing.errors import brief, validate, whole_number
 from ...game.plumbing.faults import AGENT_FAULTS, FaultError, MachineError, fault_of
+from ...game.plumbing.recycling import keep_freed_memory
 from ...game.plumbing.streams import Purpose, derive_seed
 from ...game.plumbing.values import plain
 from ..config import Config, Parts, Stored
@@ -61,6 +62,11 @@ class Run:
     def seed(self) -> int:
         """It depends on the number of the update, so a resumed run deals no game twice."""
         return derive_seed(self.config.seed, Purpose.TRAINING, self.counters.updates)
+
+    @property
+    def next_seed(self) -> int:
+        """The seed of the update after this one, for a trainer that plays its games ahead."""
+        return derive_seed(self.config.seed, Purpose.TRAINING, self.counters.updates + 1)
 
     def network(self, default: type[nn.Module] | None = None, /, **arguments: Any) -> Any:
         """The config's `network`, or else `default(rules, **arguments)`, or else MoveNet.
@@ -206,6 +212,7 @@ def run_trainer(
 ) -> None:
     """Call the trainer, once, in a folder that the caller has locked."""
     check_device(config.device)
+    keep_freed_memory()
     code = _RunCode(folder, whereabouts, on_begin)
     with (
         one_training_at_a_time(),

@@ -164,7 +164,8 @@ def runs_in(seed_folder: Path) -> dict[Path, int]:
 def _folder_names(settings: Sequence[Setting]) -> list[str]:
     labels = (label_of(setting.values).replace(" ", "+") for setting in settings)
     names = [re.sub(r"[^\w.=+-]+", "_", label)[:_LONGEST_NAME].strip("_.") for label in labels]
-    if len({name.lower() for name in names}) == len(names):
+    # Windows and macOS take names that differ only in case for the same.
+    if len({name.casefold() for name in names}) == len(names):
         return names
     return [f"{number}-{name}" for number, name in enumerate(names, start=1)]
 

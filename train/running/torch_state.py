@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 from ...agents.neural.checkpoint import Tensors, prefixed, under
 from ...agents.neural.torch.weights import as_array, load_weights, weights_of
@@ -25,6 +26,11 @@ def check_device(device: str, where: str = "here") -> None:
             f"device {brief(device)} cannot be used {where} ({cause}); "
             "give cpu, or cuda or mps where torch finds one"
         ) from None
+
+
+def has_fast_bfloat16() -> bool:
+    """Other processors imitate it, which is slower than float32."""
+    return get_host_cpu_features().get("avx512bf16", False) and torch.backends.mkldnn.is_available()
 
 
 class _ThisProcess:

@@ -116,16 +116,13 @@ def _describe_all(
     roles_at: int | None,
     ending_at: int | None,
 ) -> None:
-    """A block that starts at None is not even compiled."""
     scratch = scratches[0]
     for decision in range(len(infos)):
         info, past = infos[decision], pasts[decision]
         public = info.public
         hand = info.hand
-        is_duel = info.public.rules.players == 2
         weigh_odds(scratch.odds, public, info.clues, hand)
-        if far_at is not None and not is_duel:
-            link_opponents(scratch.chain, scratch.odds, public)
+        _prepare_further_blocks(scratch, public, far_at)
         for at in range(starts[decision], starts[decision + 1]):
             row, candidate = features[at], candidates[at]
             _look_ahead(scratch, public, hand, actions[at], candidate)
@@ -133,12 +130,36 @@ def _describe_all(
             _describe_table(overlay(row, NEAR), scratch, candidate)
             for column in range(np.uint64(NEAR_WIDTH), np.uint64(len(row))):
                 row[column] = 0  # for what does not apply at this table
-            if far_at is not None and not is_duel:
-                describe_far_opponents(row[far_at:], far_opponents, scratch, past)
-            if roles_at is not None:
-                describe_roles(overlay(row[roles_at:], ROLES), scratch, public, actions[at])
-            if ending_at is not None:
-                describe_ending(overlay(row[ending_at:], ENDING), scratch, actions[at])
+            _describe_further_blocks(
+                row, scratch, public, past, actions[at], far_opponents, far_at, roles_at, ending_at
+            )
+
+
+# Numba does not even compile a block that starts at None, if a kernel tests its own argument.
+@inlined
+def _prepare_further_blocks(scratch: Scratch, public: PublicState, far_at: int | None) -> None:
+    if far_at is not None and public.rules.players > 2:
+        link_opponents(scratch.chain, scratch.odds, public)
+
+
+@inlined
+def _describe_further_blocks(
+    row: Floats,
+    scratch: Scratch,
+    public: PublicState,
+    past: OpponentHistory,
+    action: int,
+    far_opponents: int,
+    far_at: int | None,
+    roles_at: int | None,
+    ending_at: int | None,
+) -> None:
+    if far_at is not None and public.rules.players > 2:
+        describe_far_opponents(row[far_at:], far_opponents, scratch, past)
+    if roles_at is not None:
+        describe_roles(overlay(row[roles_at:], ROLES), scratch, public, action)
+    if ending_at is not None:
+        describe_ending(overlay(row[ending_at:], ENDING), scratch, action)
 
 
 @kernel

@@ -1,0 +1,107 @@
+"""What a second thread gives each command, on two idle cores and beside one busy core.
+
+It takes about six minutes. Run it on an idle machine with two cores, or under `taskset -c 0,1`.
+"""
+
+import itertools
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from crazy_eights.agents.agent_name import LATEST
+from crazy_eights.agents.neural.checkpoint import Checkpoint
+
+from speed import batch_env
+from timing import COMMAND, hardware, print_table, rates
+
+GRU = f"{Path(__file__).parents[1] / 'examples' / 'gru.py'}:Gru"
+_numbers = itertools.count()
+
+
+@contextmanager
+def one_busy_core() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            yield
+        finally:
+            busy.kill()
+
+
+def run(*words: object) -> None:
+    subprocess.run([COMMAND, *map(str, words)], check=True, capture_output=True)
+
+
+def train(scratch: Path, *words: object) -> Path:
+    out = scratch / str(next(_numbers))
+    run("train", *words, "--games", 0, "--set", "monitor_games=0", "--out", out)
+    return out
+
+
+def steps_a_second(scratch: Path, words: list[object], threads: int) -> float:
+    """As the run itself counts them, which leaves out starting Python and torch."""
+    spent = Checkpoint.load(train(scratch, *words, "--threads", threads) / LATEST).counters
+    return spent.steps / spent.seconds
+
+
+def sweeps_a_second(scratch: Path, threads: int) -> float:
+    start = time.perf_counter()
+    if threads == 1:  # with --seeds, two runs of one thread would train side by side
+        for seed in range(2):
+            train(scratch, "--steps", 5e5, "--seed", seed, "--threads", 1)
+    else:
+        train(scratch, "--steps", 5e5, "--seeds", 2)
+    return 1 / (time.perf_counter() - start)
+
+
+def evaluations_a_second(name: str, workers: int) -> float:
+    start = time.perf_counter()
+    run("evaluate", name, "--against", "hard", "--games", 12_000, "--workers", workers)
+    return 1 / (time.perf_counter() - start)
+
+
+def games_a_second(threads: int) -> float:
+    return rates(batch_env(4096, threads), rounds=3, seconds=0.3)[0]
+
+
+def two_over_one(speed: Callable[[int], float], is_busy: bool, rounds: int) -> str:
+    with one_busy_core() if is_busy else nullcontext():
+        ratios = [speed(2) / speed(1) for _ in range(rounds)]
+    return f"{statistics.median(ratios):.2f}"
+
+
+def main(rounds: int = 1, only: str = "") -> None:
+    print(hardware())
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        with_gru = ["--set", f"network={GRU}"]
+        network = f"{GRU}@{train(scratch, *with_gru, '--steps', 1)}"
+        speeds = {
+            "`train`": partial(steps_a_second, scratch, ["--steps", 1.5e6]),
+            "`train` with the example GRU": partial(
+                steps_a_second, scratch, [*with_gru, "--steps", 6e4]
+            ),
+            "`train sb3`": partial(steps_a_second, scratch, ["sb3", "--steps", 3e5]),
+            "a sweep of two seeds": partial(sweeps_a_second, scratch),
+            "`evaluate` with the example GRU": partial(evaluations_a_second, network),
+            "`BatchEnv(4096)`": games_a_second,
+        }
+        print_table(
+            ("two threads over one", "on two idle cores", "beside one busy core"),
+            (
+                (label, two_over_one(speed, False, rounds), two_over_one(speed, True, rounds))
+                for label, speed in speeds.items()
+                if label.endswith(only)
+            ),
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)

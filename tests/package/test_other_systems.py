@@ -1,0 +1,127 @@
+"""What Windows and macOS do differently, as far as any system can imitate it."""
+
+import os
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.arena import tournament
+from crazy_eights.envs import BatchEnv
+from crazy_eights.game import InputError
+from crazy_eights.game.plumbing import files
+from crazy_eights.game.plumbing.text import command_line
+from crazy_eights.train import load_config, train
+
+from classroom import agent, failing_late, write
+from support import ROOT, run_command
+
+SMALL = {"steps": 600, "steps_per_update": 200, "monitor_games": 0, "save_seconds": 0}
+
+
+@pytest.fixture
+def open_elsewhere(monkeypatch):
+    """The names of files that cannot be replaced, as on Windows while a program has them open."""
+    names, replace = set(), Path.replace
+
+    def as_on_windows(self, target):
+        if Path(target).name in names and Path(target).exists():
+            raise PermissionError(13, "Access is denied")
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr(files, "_PAUSES", (0, 0))
+    return names
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp932", "ascii"])
+def test_no_result_is_lost_to_an_encoding(encoding):
+    write("Łukasz", {"agent.py": agent("print('Ł♣'); return view.legal_actions[0]")})
+    options = {"env": os.environ | {"PYTHONIOENCODING": encoding}, "encoding": encoding}
+    for line in ("tournament easy Łukasz", "evaluate Łukasz --against easy --compare hard"):
+        done = run_command(*line.split(), "--games", 4, **options)
+        assert (done.returncode, "\\u0141ukasz" in done.stdout) == (0, True), done.stderr
+
+
+def test_a_command_to_paste_suits_the_shell(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert command_line("replay", r"C:\My Games\a.json") == r'replay "C:\My Games\a.json"'
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert command_line("replay", "my games/$a") == "replay 'my games/$a'"
+
+
+def test_a_training_goes_on_while_its_checkpoint_is_open(open_elsewhere):
+    def open_it_for_a_while(status):
+        open_elsewhere.clear()
+        if status.progress < 0.9:
+            open_elsewhere.add("latest.safetensors")
+
+    run = train(load_config(**SMALL), "run", open_it_for_a_while)
+    assert Checkpoint.load(run / "latest.safetensors").counters.steps >= 600
+    assert not list(run.glob("*.pending"))
+
+
+def test_a_checkpoint_that_stays_open_has_the_last_one_beside_it(open_elsewhere):
+    open_elsewhere.add("latest.safetensors")
+    with pytest.raises(InputError, match=r"Close any.*latest\.safetensors\.pending"):
+        train(load_config(**SMALL), "run")
+    assert Checkpoint.load(Path("run/latest.safetensors.pending")).counters.steps >= 600
+
+
+@pytest.mark.parametrize("name", ["entrants.csv", "results.json", "pairings.json"])
+def test_a_tournament_names_the_file_to_close_and_loses_no_game(name, open_elsewhere):
+    def play(*names):
+        return tournament(names, games=4, out="out", resume=True)
+
+    play("easy", "hard")
+    open_elsewhere.add(name)
+    with pytest.raises(InputError, match=f"finished and saved.*{name}"):
+        play("easy", "hard", "medium")
+    assert "medium" in Path("out/ratings.csv").read_text("utf-8-sig")
+    open_elsewhere.clear()
+    assert play("easy", "hard", "medium").pairings_reused == 3
+    assert "medium" in Path("out/entrants.csv").read_text("utf-8-sig")
+    assert not list(Path("out").glob("*.pending"))
+
+
+def differ_in_more_than_case(paths):
+    return len({path.name.casefold() for path in paths}) == 2
+
+
+def test_withdrawn_records_differ_in_more_than_case():
+    source = failing_late("1 / 0")
+    write(".", {"a.py": source + "class AGENT(Agent): pass"})
+    tournament(["a.py:Agent", "a.py:AGENT", "easy"], games=4, out="out")
+    assert differ_in_more_than_case(Path("out/withdrawn").iterdir())
+
+
+def test_settings_differ_in_more_than_case(command):
+    small = "--steps 1 --games 0 --threads 1 --set monitor_games=0 --set steps_per_update=99"
+    Path("net.py").write_text(
+        "from crazy_eights.train import MoveNet\nclass Net(MoveNet): pass\nclass NET(Net): pass"
+    )
+    assert command(f"train {small} --set network=net.py:Net,net.py:NET --out sweep")[0] == 0
+    assert differ_in_more_than_case(path.parent for path in Path("sweep").glob("*/seed-0"))
+
+
+def test_the_imitation_example_follows_torchs_default_device():
+    example = runpy.run_path(str(ROOT / "examples" / "imitate_expert.py"))
+    views = BatchEnv(2, seed=0).reset()
+    with torch.device("meta"):
+        assert example["Student"]().act_batch(views).device.type == "meta"
+
+
+def test_the_commands_in_the_docs_quote_what_a_shell_would_read():
+    """Zsh expands brackets, and PowerShell reads commas, brackets and `&`."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    programs = "crazy-eights|python|pip|dask|tensorboard"
+    commands = re.findall(rf"(?:^|`|^\$ )((?:{programs}) [^`#\n]*)", text, re.MULTILINE)
+    assert len(commands) > 50
+    for command in commands:
+        unquoted = re.sub(r'"[^"$`]*"', "", command)
+        assert re.fullmatch(r"[\w .:/=@*+-]*", unquoted), command

@@ -1,0 +1,5 @@
+from crazy_eights.train import MoveNet
+
+
+class Kept(MoveNet):
+    pass

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..agents.candidates import NO_ACTION
 from ..agents.protocols import Reads, as_actions
+from ..agents.running.event_log import LENGTH, START
 from ..agents.running.kernels import NOBODY, deal_one, look_at, play_on, seat_one
 from ..agents.running.runner import NO_NUMBERS, Runner
 from ..game import PASS, IllegalActionError, InputError, Rules, Views
@@ -18,11 +19,13 @@ from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.parts import in_parts
 from ..game.plumbing.streams import Purpose, child_seed, child_seeds, derive_seed, seat_seed
 from ..game.plumbing.structs import (
+    ROWS_AHEAD,
     Flags,
     Floats,
     Integers,
     Seeds,
     Structs,
+    prefetch,
     struct,
 )
 from ..game.referee import NO_DECK, final_reward
@@ -274,6 +277,10 @@ def _play_and_deal(
     players = rewards.shape[1]
     reads = np.int64(_HISTORY)
     for row in range(first, end):
+        ahead = min(row + ROWS_AHEAD, end - 1)
+        prefetch(games, ahead)
+        prefetch(info, ahead)
+        prefetch(events, spans[START, ahead] + spans[LENGTH, ahead])
         game = games[row]
         span = spans[:, row]
         action = actions[row] if len(actions) else NO_ACTION

@@ -11,7 +11,7 @@ from ..plumbing.bits import count, lowest, widened, write_set
 from ..plumbing.compiled import entry, inlined, kernel
 from ..plumbing.parts import in_parts
 from ..plumbing.recycling import Recycler
-from ..plumbing.structs import Floats, Structs, copy_struct, overlay, struct
+from ..plumbing.structs import ROWS_AHEAD, Floats, Structs, copy_struct, overlay, prefetch, struct
 from ..rules import Rules
 from ..state import Clues, PublicState
 from .belief import BELIEF, Belief, ways_without, weigh_clues
@@ -112,6 +112,8 @@ def _observe_on_this_thread(first: int, end: int, rows: Floats, info: Structs) -
 @entry
 def _observe_part(first: int, end: int, rows: Floats, infos: Structs, beliefs: Structs) -> None:
     for at in range(first, end):
+        prefetch(infos, at + ROWS_AHEAD)
+        prefetch(rows, at + ROWS_AHEAD)
         info = infos[at]
         observe(rows[at], info.public, info.clues, info.seat, info.hand, beliefs[0])
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -14,6 +15,9 @@ Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Seeds: TypeAlias = NDArray[np.uint64]
+
+_CACHE_LINE_BYTES = 64
+ROWS_AHEAD = 3  # for `prefetch`: the work on so many games outlasts a fetch from memory
 
 
 def struct(**fields: Any) -> np.dtype[np.void]:
@@ -80,3 +84,25 @@ def _borrowed(typing_context: Any, argument: Any) -> Any:
 
 # In compiled code: the same value, but its arrays count no references. The caller keeps them alive.
 borrowed = cast(Callable[[Any], Any], _borrowed)
+
+
+@intrinsic
+def _prefetch(typing_context: Any, array: Any, row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        parts = context.make_array(array)(context, builder, arguments[0])
+        row_bytes = builder.extract_value(parts.strides, 0)
+        data = builder.bitcast(parts.data, cgutils.voidptr_t)
+        first = builder.gep(data, [builder.mul(arguments[1], row_bytes)])
+        flag = cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        read, in_every_cache, of_data = flag(0), flag(3), flag(1)
+        start, step = cgutils.intp_t(0), cgutils.intp_t(_CACHE_LINE_BYTES)
+        with cgutils.for_range_slice(builder, start, row_bytes, step) as (offset, _):
+            builder.call(function, [builder.gep(first, [offset]), read, in_every_cache, of_data])
+
+    return types.void(array, types.int64), emit
+
+
+# In compiled code: start to fetch `array[row]` into the CPU's cache. Past the end, it does nothing.
+prefetch = cast(Callable[[Any, int], None], _prefetch)

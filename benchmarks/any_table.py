@@ -9,6 +9,7 @@ from crazy_eights.train import random_rules
 from timing import print_table
 
 SEED = 3000
+_FEWER_FOR_DRAWN = 4  # only their side of par is wanted, and most are far from it
 PRESETS = {
     f"`{name}` for {players}": Rules(name, players=players)
     for name in ("mau-mau", "tschau-sepp", "pesten")
@@ -24,6 +25,7 @@ def percent(value: float, interval: tuple[float, float]) -> str:
 def against_par(label: str, games: int) -> tuple[object, ...]:
     """Where the interval includes par, a second look takes eight times as many other deals."""
     rules, par = TABLES[label], 1 / TABLES[label].players
+    games = games if label in PRESETS else games // _FEWER_FOR_DRAWN
     result = evaluate("champion", "expert", rules, games, SEED).results[0]
     if result.ci95[0] <= par <= result.ci95[1]:
         result = evaluate("champion", "expert", rules, 8 * games, SEED + 1).results[0]

@@ -1,6 +1,6 @@
 """What a second thread gives each command, on two idle cores and beside one busy core.
 
-It takes about six minutes. Run it on an idle machine with two cores, or under `taskset -c 0,1`.
+A round takes three minutes. Run it on an idle machine with two cores, or under `taskset -c 0,1`.
 """
 
 import itertools
@@ -78,6 +78,7 @@ def two_over_one(speed: Callable[[int], float], is_busy: bool, rounds: int) -> s
 
 
 def main(rounds: int = 1, only: str = "") -> None:
+    """`only` keeps the rows that begin with it."""
     print(hardware())
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -98,7 +99,7 @@ def main(rounds: int = 1, only: str = "") -> None:
             (
                 (label, two_over_one(speed, False, rounds), two_over_one(speed, True, rounds))
                 for label, speed in speeds.items()
-                if label.endswith(only)
+                if label.lstrip("`").startswith(only)
             ),
         )
 

@@ -27,9 +27,11 @@ for command in (train, evaluate, tournament, exploit, play, advise, replay):
 
 
 def main() -> None:
-    # By default torch's threads spin as they wait, and crawl beside any other work. Torch reads
-    # this once, when it is imported.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # By default torch's threads spin for long as they wait, and crawl beside any other work. Torch
+    # reads this once, when it is imported.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+        os.environ.setdefault("GOMP_SPINCOUNT", "300")  # about as long as it takes to wake a thread
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does
     try:

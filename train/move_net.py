@@ -99,7 +99,7 @@ class MoveNet(nn.Module):
     def last_layer(self, hidden: Tensor) -> Tensor:
         """[candidates, 2]. Always in full precision, since PPO compares close logits."""
         with torch.autocast("cpu", enabled=False):
-            return self.layers[-1](hidden.to(self.layers[-1].weight.dtype))
+            return self.layers[-1](hidden.to(next(self.layers.parameters()).dtype))
 
     def score_candidates(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """A wild card's own action gets its best suit's, so they hold under a game's mask too."""

@@ -51,7 +51,7 @@ class Traits(NamedTuple):
     reads: Reads = Reads.HISTORY
     fused_as: int = NOT_FUSED  # the code of a level that the runner's kernel plays itself
     on_threads: bool = False  # it releases the GIL, and one object can serve several threads
-    games_per_chunk: int = 2048  # enough to outweigh the sending, and few enough to share out
+    games_per_block: int = 2048  # enough to outweigh the sending, and few enough to share out
     identity: str | None = None  # agents with the same one are known to play alike
     weights: str | None = None  # a digest, for results
 

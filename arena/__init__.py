@@ -2,7 +2,7 @@
 
 from ..agents.faults import AgentError
 from .evaluation import evaluate
-from .playing.chunks import play_game
+from .playing.blocks import play_game
 from .reports.results import Evaluation, Tournament, Withdrawal
 from .statistics.intervals import Comparison, Result
 from .tournaments import tournament

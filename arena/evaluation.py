@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,12 +20,12 @@ from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
-from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, admit
+from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, admit, with_private_copies
 from .playing.match import Match, Outcome, seconds_per_move
-from .playing.saving import MatchKeys
 from .playing.schedule import Progress, play_matches
-from .reports.games import EvaluationFolder
 from .reports.results import Evaluation
+from .saving.evaluation_folder import EvaluationFolder
+from .saving.manifests import Patterns, as_patterns
 from .statistics.intervals import Comparison, Result
 
 DEFAULT_GAMES = 10_000
@@ -55,6 +56,7 @@ def evaluate(
     out: str | os.PathLike[str] | None = None,
     records: bool = False,
     resume: bool = False,
+    allow_changed: Patterns = (),
     progress: Progress | None = None,
 ) -> Evaluation:
     """Play `games` games against each opponent, or as many as give a margin of `precision`.
@@ -63,7 +65,7 @@ def evaluate(
     was trained for, or else to classic. With `transfer`, networks play other rules than their own.
     `move_seconds` and `memory_gb` limit an agent that is named by its file. The folder `out` gets
     the results and a row for each game, and with `records` each game's record. `resume` goes on
-    with the games that it holds.
+    with the games that it holds, unless an agent has changed elsewhere than in `allow_changed`.
     """
     against = against.tolist() if isinstance(against, np.ndarray) else against
     names: Any = against if isinstance(against, list | tuple) else [against]
@@ -79,46 +81,58 @@ def evaluate(
     if (records or resume) and out is None:
         raise InputError(f"--{'records' if records else 'resume'} needs a folder: give --out")
 
+    patterns = as_patterns(allow_changed, resume)
+    path = None if out is None else Path(out)
+
     with ExitStack() as cleanup:
-        folder = (
-            None if out is None else EvaluationFolder(Path(out), bool(records), resume, cleanup)
-        )
-        with pool:
+        folder = EvaluationFolder(path, bool(records), resume, cleanup) if path else None
+        players = with_private_copies(players, path, _stop, cleanup)
+        with ExitStack() as writing, pool:
             field = admit(pool, players, rules, limits, transfer, _stop, deciding=1)
             matches = _matches(field, len(sides), seed)
             deals = _first_deals(games, precision, field.rules)
-            journals = None
             if folder:
-                keys = MatchKeys(field, seed, folder.path, with_folders=False)
-                planned_games = None if precision else deals * field.rules.players
-                journals = folder.begin(keys, matches, planned_games)
-            outcomes: dict[Match, Outcome] = {}
-            plan = dict.fromkeys(matches, range(deals))
-            while plan:
-                for match, failure, page in play_matches(pool, plan, outcomes, journals=journals):
-                    if failure:
-                        raise failure
-                    if folder and page:
-                        folder.add(match, page)
-                    if progress:
-                        _report(progress, match, outcomes[match], plan[match])
-                plan = {
-                    m: more for m in plan if (more := _further_deals(m, outcomes[m], precision))
-                }
-        evaluation = _evaluation(field, seed, outcomes)
+                folder.begin(field, matches, limits, patterns, None if precision else deals)
+                writing.push(lambda failure, *_: folder.write_games(is_finished=not failure))
+            outcomes = _play(pool, matches, deals, precision, folder, progress)
+        allowed = folder.saved.allowed_changes if folder else {}
+        evaluation = _evaluation(field, seed, outcomes, allowed)
         if folder:
-            folder.finish(evaluation)
+            folder.write_results(evaluation)
     return evaluation
+
+
+def _play(
+    pool: Workers,
+    matches: Sequence[Match],
+    deals: int,
+    precision: float | None,
+    folder: EvaluationFolder | None,
+    progress: Progress | None,
+) -> dict[Match, Outcome]:
+    outcomes: dict[Match, Outcome] = {}
+    plan = {m: range(m.in_whole_batches(deals) if precision else deals) for m in matches}
+    while plan:
+        for match, failure in play_matches(pool, plan, outcomes, folder and folder.saved):
+            if failure:
+                raise failure
+            if progress:
+                _report(progress, match, outcomes[match], plan[match])
+        further = {match: _further_deals(match, outcomes[match], precision) for match in plan}
+        for match, more in further.items():
+            if folder and not more:
+                folder.refuse_fewer([match], plan[match].stop)
+        plan = {match: more for match, more in further.items() if more}
+    return outcomes
 
 
 def _matches(field: Field, agents: int, seed: int) -> list[Match]:
     """The first `agents` players of the field meet each of the rest."""
     matches: list[Match] = []
     for opponent in field.players[agents:]:
-        repeat = sum(match.opponent.name == opponent.name for match in matches)
-        matches.append(
-            Match(field.rules, tuple(field.players[:agents]), opponent, seed, repeat=repeat)
-        )
+        match = Match(field.rules, tuple(field.players[:agents]), opponent, seed)
+        repeat = sum(earlier.labels[-1] == match.labels[-1] for earlier in matches)
+        matches.append(replace(match, repeat=repeat))
     return matches
 
 
@@ -128,7 +142,9 @@ def _report(progress: Progress, match: Match, outcome: Outcome, planned: range) 
     progress(f"against {match.opponent.name}", played, planned.stop * games_a_deal)
 
 
-def _evaluation(field: Field, seed: int, outcomes: dict[Match, Outcome]) -> Evaluation:
+def _evaluation(
+    field: Field, seed: int, outcomes: dict[Match, Outcome], allowed: dict[str, list[str]]
+) -> Evaluation:
     agents = next(iter(outcomes)).agents
     measured = [_measured(match, outcome) for match, outcome in outcomes.items()]
     return Evaluation(
@@ -141,6 +157,7 @@ def _evaluation(field: Field, seed: int, outcomes: dict[Match, Outcome]) -> Eval
         field.weights,
         field.transferred,
         seconds_per_move(outcomes),
+        allowed,
     )
 
 
@@ -169,7 +186,8 @@ def _further_deals(match: Match, outcome: Outcome, precision: float | None) -> r
     if precision is None or margin <= precision:
         return range(0)
     # At most tenfold, as few deals can overstate the margin.
-    return range(done, math.ceil(done * min(10, 1.01 * (margin / precision) ** 2)))
+    deals = math.ceil(done * min(10, 1.01 * (margin / precision) ** 2))
+    return range(done, match.in_whole_batches(deals))
 
 
 def _measured(match: Match, outcome: Outcome) -> tuple[Result, Comparison | None]:

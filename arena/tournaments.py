@@ -9,25 +9,26 @@ from pathlib import Path
 
 from ..agents.faults import AgentError
 from ..agents.files.file_agent import Limits
-from ..agents.files.hand_ins import FolderTooLarge
 from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for
 from ..agents.running.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.faults import Fault, FaultError
 from ..game.plumbing.streams import check_seed
+from ..game.plumbing.text import some_of
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
 from .evaluation import DEFAULT_GAMES, deals_for
-from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, OnFailure, admit
+from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, OnFailure, admit, with_private_copies
 from .playing.match import Match, Outcome, seconds_per_move
-from .playing.pairings import Pairings
-from .playing.saved_pairings import FINISHED, SavedPairings
-from .playing.saving import writing_to
+from .playing.pairings import Pairings, pairings_of
 from .playing.schedule import Progress
 from .playing.sweeps import entrants_of
 from .reports.files import ReportFolder, with_saved_records
 from .reports.results import Tournament, WayOfPlaying, Withdrawal
 from .reports.short_names import short_names
+from .saving.manifests import Patterns, as_patterns
+from .saving.old_folders import move_old_pairings, remove_old_pairings
+from .saving.saved_matches import SavedMatches
 from .statistics.intervals import Result
 from .statistics.ratings import ranking_key, rate
 from .statistics.tally import Tally, total
@@ -48,15 +49,16 @@ def tournament(
     memory_gb: float = MEMORY_GB,
     transfer: bool = False,
     resume: bool = False,
+    allow_changed: Patterns = (),
     drop: Sequence[str] = (),
     progress: Progress | None = None,
     announce: Callable[[str], object] | None = None,
 ) -> Tournament:
     """Play `games` games for each pair. With `out`, write JSON, CSV and an HTML report there.
 
-    An entrant that fails is withdrawn. `resume` reuses the pairings of unchanged files, and renews
-    the results in `out`. Each entrant of those must be in `agents` or in `drop`. `announce` gets a
-    sentence for each fault, and one on what is reused.
+    An entrant that fails is withdrawn. `resume` reuses the pairings of the entrants that have not
+    changed, or only in `allow_changed`, and renews the results in `out`. Each entrant of those must
+    be in `agents` or in `drop`. `announce` gets a sentence for each fault, and on what is reused.
     """
     names = [] if isinstance(agents, str) else entrants_of(agents)
     if not 2 <= len(names) <= MAX_AGENTS:
@@ -67,7 +69,10 @@ def tournament(
     deals_for(games, Rules() if isinstance(rules, Mapping) else rules_for(rules, []))
     pool = Workers(workers, scheduler)
     limits = Limits(move_seconds, memory_gb)
-    if drop and not (resume and out):
+    patterns = as_patterns(allow_changed, resume)
+    if resume and out is None:
+        raise InputError("--resume needs a folder: give --out")
+    if drop and not resume:
         raise InputError(
             "--drop removes an entrant from the results in --out, so it needs --resume"
         )
@@ -78,27 +83,39 @@ def tournament(
         announce(f"Withdrawn: {name}")
 
     all_names, players = _entered(names, refuse)
-    folder = None if out is None else ReportFolder(Path(out), resume)
     with ExitStack() as cleanup:
+        saved = None if out is None else SavedMatches(Path(out), "tournament", resume, cleanup)
+        folder = saved and ReportFolder(saved)
         if folder:
             folder.check_entrants(all_names, [drop] if isinstance(drop, str) else drop)
-            cleanup.enter_context(writing_to(folder.path, "tournament"))
-        players = _with_private_folders(players, refuse, cleanup)
+        players = with_private_copies(players, saved and saved.folder, refuse, cleanup)
         with pool:
             field = admit(pool, players, rules, limits, transfer, refuse)
             deals = deals_for(games, field.rules)
-            if folder:
+            matches = pairings_of(field, seed)
+            if saved and folder:
                 folder.check_same(field.rules, deals * field.rules.players, seed)
-            saved = SavedPairings(folder and folder.path, field, seed, deals, limits, resume)
-            pairings = Pairings(field, seed, deals, saved)
+                for player, files in saved.enter(field, seed, limits, patterns).items():
+                    announce(_plays_again(player, files))
+                saved.save_settings()
+                move_old_pairings(saved, field, matches, deals, folder.earlier_names(all_names))
+            pairings = Pairings(field, matches, deals, saved)
             if pairings.reused:
                 announce(f"Finished pairings to reuse: {len(pairings.reused):,}.")
             pairings.play(pool, progress, announce)
-        result = _result(pairings, field, seed, deals, all_names, not_admitted)
-        if folder:
-            result = folder.write(result, {FINISHED: saved.as_finished()})
-        saved.clear()
-    return result if folder else with_saved_records(result)
+        allowed = saved.allowed_changes if saved else {}
+        result = _result(pairings, field, seed, deals, all_names, not_admitted, allowed)
+        if not folder:
+            return with_saved_records(result)
+        result = folder.write(result)
+        remove_old_pairings(folder.path)
+        return result
+
+
+def _plays_again(player: Player, files: list[str]) -> str:
+    if files == [player.name]:
+        return f"{player.name} plays again, since it may have changed."
+    return f"{player.name} plays again, since it has changed in {some_of(files)}."
 
 
 def _say_nothing(sentence: str) -> None:
@@ -124,18 +141,6 @@ def _entered(names: list[AgentLike], refuse: OnFailure) -> tuple[list[str], list
     if repeated := [name for name in all_names if all_names.count(name) > 1]:
         raise InputError(f"{repeated[0]} is in the tournament twice; each agent needs its own name")
     return all_names, players
-
-
-def _with_private_folders(
-    players: list[Player], refuse: OnFailure, cleanup: ExitStack
-) -> list[Player]:
-    entered = []
-    for player in players:
-        try:
-            entered.append(player.handed_in(cleanup))
-        except FolderTooLarge as error:
-            refuse(player.name, error)
-    return entered
 
 
 def _tallies(outcomes: Mapping[Match, Outcome], both_ways: bool) -> dict[tuple[str, str], Tally]:
@@ -166,6 +171,7 @@ def _result(
     deals: int,
     all_names: list[str],
     not_admitted: dict[str, Exception],
+    allowed: dict[str, list[str]],
 ) -> Tournament:
     outcomes = pairings.counted()
     faults = not_admitted | pairings.withdrawn
@@ -190,4 +196,5 @@ def _result(
         field.transferred,
         seconds_per_move(outcomes),
         len(pairings.reused & outcomes.keys()),
+        allowed,
     )

@@ -1,5 +1,4 @@
 import json
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +12,13 @@ MoveSeconds = Annotated[
 MemoryGb = Annotated[float, Option(help="Gigabytes for a file's agent.", metavar="G")]
 Transfer = Annotated[
     bool, Option("--transfer", help="Let networks play rules that they were not trained for.")
+]
+AllowChanged = Annotated[
+    list[str] | None,
+    Option(
+        help="With --resume, keep the games though this file, folder or pattern has changed.",
+        metavar="PATH",
+    ),
 ]
 
 
@@ -45,6 +51,7 @@ def evaluate(
         bool, Option("--records", help="Write each game's record to --out too.")
     ] = False,
     resume: Annotated[bool, Option("--resume", help="Go on with the games in --out.")] = False,
+    allow_changed: AllowChanged = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure an agent's win rates, playing every deal from every seat."""
@@ -54,10 +61,7 @@ def evaluate(
     from .progress import goes_on_later, reporting
     from .tables import show_evaluation
 
-    with (
-        goes_on_later("The finished games are saved") if out else nullcontext(),
-        reporting() as reporter,
-    ):
+    with goes_on_later(out), reporting() as reporter:
         evaluation = arena.evaluate(
             agent,
             THE_LEVELS if against is None else split_names(against),
@@ -74,6 +78,7 @@ def evaluate(
             out=out,
             records=records,
             resume=resume,
+            allow_changed=allow_changed or (),
             progress=reporter.games,
         )
     if as_json:

@@ -6,12 +6,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from typer import Exit
 
 from ..agents.faults import AgentError
+from ..arena.saving.saved_matches import has_saved_games
 from ..game.plumbing.compiled import on_compilation
 from ..game.plumbing.faults import MachineError
 from ..game.plumbing.text import command_line, printable
@@ -117,9 +119,10 @@ def resumable() -> Iterator[None]:
 
 
 @contextmanager
-def goes_on_later(what_is_kept: str) -> Iterator[None]:
+def goes_on_later(out: Path | None) -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, AgentError, MachineError, OSError):
-        print(f"Stopped. {what_is_kept}: to go on, add --resume.", file=sys.stderr)
+        if out and has_saved_games(out):
+            print("Stopped. The finished games are saved: to go on, add --resume.", file=sys.stderr)
         raise

@@ -12,7 +12,7 @@ from ..arena import Evaluation, Result, Tournament
 from ..arena.reports.results import as_duration
 from ..game import Rules
 from ..game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION
-from ..game.plumbing.text import command_line, printable
+from ..game.plumbing.text import command_line, printable, some_of
 
 _MATRIX_COLUMNS = 6  # as many as fit in 80 characters
 _LARGEST_MATRIX = 12
@@ -41,6 +41,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
     times = evaluation.seconds_per_move
     _show_each("CPU time for a move", {name: as_duration(times[name]) for name in times})
     _show_transferred(evaluation.transferred)
+    _show_allowed(evaluation.allowed_changes)
     show_footer(evaluation.rules, evaluation.seed, evaluation.weights)
 
 
@@ -54,6 +55,7 @@ def show_tournament(tournament: Tournament) -> None:
     print(f"{tournament.pairings_reused:,} of {tournament.pairings:,} pairings were reused")
     weights = {tournament.short_names[name]: each for name, each in tournament.weights.items()}
     _show_transferred(tournament.transferred)
+    _show_allowed(tournament.allowed_changes)
     show_footer(tournament.rules, tournament.seed, weights)
 
 
@@ -136,6 +138,10 @@ def show_footer(rules: Rules, seed: int, weights: Mapping[str, str] | None = Non
 
 def _show_transferred(trained_for: Mapping[str, str]) -> None:
     _show_each("transferred", {name: f"(trained for {own})" for name, own in trained_for.items()})
+
+
+def _show_allowed(files: Mapping[str, Sequence[str]]) -> None:
+    _show_each("allowed to change", {name: f"({some_of(files[name])})" for name in files})
 
 
 def _show_each(what: str, by_agent: Mapping[str, str]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from . import options
-from .evaluate import MemoryGb, MoveSeconds, Transfer
+from .evaluate import AllowChanged, MemoryGb, MoveSeconds, Transfer
 
 _SOME_WITHDRAWN = 3
 
@@ -28,6 +28,7 @@ def tournament(
     resume: Annotated[
         bool, Option("--resume", help="Reuse the pairings of unchanged files, and renew --out.")
     ] = False,
+    allow_changed: AllowChanged = None,
     drop: Annotated[
         list[str] | None,
         Option(help="With --resume, remove this entrant from the results.", metavar="NAME"),
@@ -40,7 +41,7 @@ def tournament(
     from .progress import goes_on_later, reporting
     from .tables import show_tournament
 
-    with goes_on_later("The finished pairings are saved"), reporting() as reporter:
+    with goes_on_later(out), reporting() as reporter:
         result = arena.tournament(
             agents,
             options.chosen_rules(rules, players),
@@ -53,6 +54,7 @@ def tournament(
             memory_gb=memory_gb,
             transfer=transfer,
             resume=resume,
+            allow_changed=allow_changed or (),
             drop=drop or (),
             progress=reporter.games,
             announce=reporter.say,

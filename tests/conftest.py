@@ -16,6 +16,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.register_profile("first_fault", settings.get_profile("seeded"), phases=[Phase.generate])
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=4000)
 settings.load_profile("seeded")
 
 

@@ -142,7 +142,7 @@ class FileAgent:
         self._process = Process(tuple(sorted(libraries)), self.limits.memory_gb * 1e9)
         try:
             profile = self._call(host.load, found, self.limits.move_seconds)
-            if self._profile and profile.code != self._profile.code:
+            if self._profile and profile.imports != self._profile.imports:
                 raise FaultError(Fault(f"a module that {self.name} imports has changed meanwhile"))
         except FaultError as error:
             self.close()

@@ -1,20 +1,24 @@
 """A player whose agent was named by its file."""
 
-from collections.abc import Callable, Iterator
+import hashlib
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ...game import Rules
 from ...game.plumbing.faults import FaultError, FaultInRow, Place
+from ...game.plumbing.files import relative_path
 from ...game.plumbing.threads import wait_aside
 from ..protocols import Traits
-from ..running.players import Player
+from ..running.players import ITSELF, Manifest, Player
 from ..running.runner import Seated
 from ..running.turns import TurnTaker
 from .file_agent import FileAgent, Limits
 from .hand_ins import HandIn
 from .host import Profile
+from .last_writes import last_writes
 
 Findings = tuple[Profile, dict[Rules, Traits]]
 
@@ -38,32 +42,41 @@ class FilePlayer(Player):
         return self.agent.profile.class_name
 
     @property
-    def source(self) -> bytes:
-        return self.agent.user_class.source
+    def code(self) -> tuple[Any, ...]:
+        found, hand_in = self.agent.user_class, self.agent.hand_in
+        neighbours = hand_in.digests if hand_in else self.agent.profile.imports
+        return found.source, found.class_name, sorted(neighbours.items())
 
     @property
     def place(self) -> Place | None:
         return self.agent.profile.place
 
     @property
-    def paths(self) -> list[Path]:
-        found = self.agent.user_class
-        return [found.folder, found.folder / found.module]
+    def folder(self) -> Path:
+        return self.agent.user_class.folder
 
-    def code_identity(self, state_of: Callable[[Path], str]) -> list[object]:
+    def manifest(self, rules: Rules, left_out: Container[Path]) -> Manifest:
         found, hand_in = self.agent.user_class, self.agent.hand_in
-        folder = hand_in.digest() if hand_in else state_of(found.folder)
-        attachment = found.attachment and state_of(found.attachment.path)
-        return [found.source, self.agent.profile.code, folder, attachment]
+        files = dict(hand_in.digests) if hand_in else last_writes(self.folder, left_out)
+        if found.attachment:
+            attached = found.attachment.path.resolve()
+            for name, stamp in last_writes(attached, left_out).items():
+                files[relative_path(attached / name, self.folder)] = stamp
+        if weights := self.traits(rules).weights:
+            path = found.argument if found.weights else None
+            files[relative_path(Path(path).resolve(), self.folder) if path else ITSELF] = weights
+        if found.home:
+            files[found.module] = hashlib.sha256(found.source).hexdigest()
+        return files | self.agent.profile.imports
 
     def limited(self, limits: Limits) -> Player:
         return replace(self, agent=self.agent.limited(limits))
 
-    def handed_in(self, cleanup: ExitStack) -> Player:
+    def handed_in(self, cleanup: ExitStack, left_out: Container[Path]) -> Player:
         found = self.agent.user_class
         if not found.is_folder:
             return self
-        hand_in = HandIn.of(found.folder)
+        hand_in = HandIn.of(found.folder, left_out)
         cleanup.callback(hand_in.discard)
         return replace(self, agent=FileAgent(found, self.agent.limits, hand_in=hand_in))
 
@@ -87,7 +100,7 @@ class FilePlayer(Player):
         return _SeatInProcess(self.fresh_agent(), rules)
 
     @contextmanager
-    def for_a_chunk(self) -> Iterator[Player]:
+    def for_a_block(self) -> Iterator[Player]:
         with closing(self.fresh_agent()) as agent:
             yield replace(self, agent=agent)
 

@@ -1,7 +1,5 @@
 """An entrant's folder as it was handed in, and the private copies that its processes play from."""
 
-import hashlib
-import os
 import shutil
 import stat
 import tempfile
@@ -11,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...game import InputError
+from ...game.plumbing.files import digest_of
 from ...jobs.folders import Travelling
 
 MAX_FOLDER_BYTES = 2**30
@@ -69,34 +68,29 @@ def _contents(root: Path, leaving_out: Container[Path]) -> Iterator[Path]:
 class HandIn:
     """Each process borrows a copy. Of that, only what it has written to is copied again."""
 
-    def __init__(self, pristine: Travelling) -> None:
+    def __init__(self, pristine: Travelling, digests: dict[str, str]) -> None:
         self._pristine = pristine  # no process runs in it
+        self.digests = digests  # of its files, by path
         self._scratch = _scratch_folder()
         self._free: list[Path] = []
         self._stamps: dict[Path, Stamps] = {}  # of each copy, as it was lent
         self._one_chooses = threading.Lock()
 
     @classmethod
-    def of(cls, folder: Path) -> "HandIn":
+    def of(cls, folder: Path, left_out: Container[Path] = ()) -> "HandIn":
         scratch = _scratch_folder()
         pristine = Path(scratch.name).resolve() / folder.name
-        _copy_missing(folder, pristine, stamps_of(folder))
-        hand_in = cls(Travelling(pristine, folder, whole=True))
+        stamps = stamps_of(folder, left_out)
+        _copy_missing(folder, pristine, stamps)
+        digests = {
+            name: digest_of(pristine / name) for name in stamps if (pristine / name).is_file()
+        }
+        hand_in = cls(Travelling(pristine, folder, whole=True), digests)
         hand_in._scratch = scratch
         return hand_in
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HandIn, (self._pristine,)
-
-    def digest(self) -> str:
-        digest = hashlib.sha256()
-        root = self._pristine.path
-        for name in stamps_of(root):
-            digest.update(os.fsencode(name) + b"\0")
-            if (root / name).is_file():
-                with (root / name).open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()
+        return HandIn, (self._pristine, self.digests)
 
     def lend(self) -> Path:
         source = self._pristine.path

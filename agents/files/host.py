@@ -1,9 +1,7 @@
 """A user's agent, inside the process that is its own. `FileAgent` calls it from outside."""
 
 import errno
-import hashlib
 import os
-import random
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,12 +13,14 @@ from numba.core import event
 from ...game import InputError, Rules, Views
 from ...game.game import check_action
 from ...game.plumbing.faults import Fault, FaultError, FaultInRow, MachineError, Place, fault_of
+from ...game.plumbing.files import digest_of, relative_path
 from ...game.plumbing.installed import is_installed
 from ...game.views import RunnerKey
 from ...jobs.processes.child import Child
 from ...jobs.processes.clock import Clock
 from ..estimates import Estimates, as_estimates
 from ..faults import acting_place
+from ..global_generators import seed_global_generators
 from ..memory import seat_seeds_of
 from ..protocols import Traits, as_actions, has_method, reset_agent, traits_of
 from ..running.seating import copy_of, seated
@@ -35,7 +35,7 @@ _COMPILING_SECONDS = 120
 _MACHINE_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.ENFILE, errno.ENOMEM)
 # What any machine gives a process. An agent that is refused less is not to blame.
 _FAIR_DESCRIPTORS, _FAIR_BYTES = 200, 2**28
-_IN_BATCHES = Traits(games_per_chunk=2**14)  # enough to outweigh the start of a process
+_IN_BATCHES = Traits(games_per_block=2**14)  # enough to outweigh the start of a process
 
 
 class Profile(NamedTuple):
@@ -47,7 +47,7 @@ class Profile(NamedTuple):
     reward: str  # what the value of its policy counts
     place: Place | None  # of the method that acts, for a fault that has no line
     libraries: tuple[str, ...]  # the slow ones that it imported
-    code: str  # a digest of the neighbouring modules that it imported
+    imports: dict[str, str]  # the digest of each neighbouring module, by its path from the folder
 
 
 def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
@@ -56,19 +56,17 @@ def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
     sys.argv = [user_class.module]
     sys.dont_write_bytecode = True  # so that a folder changes only if the agent writes to it
     event.register("numba:compiler_lock", _Compilations(child.clock))
-    _seed_global_generators(0)  # so that every process builds the same agent
+    seed_global_generators(0)  # so that every process builds the same agent
     child.held = host = _timed(
         child.clock, move_seconds, Host, user_class, child.clock, move_seconds
     )
-    _seed_global_generators(int.from_bytes(os.urandom(4)))
+    seed_global_generators(int.from_bytes(os.urandom(4)))
     return host.profile
 
 
 def take_turns(child: Child, seed: int | None, turns: bytes, events: bytes) -> tuple[int, float]:
     """As a TurnTaker, and the CPU seconds so far. Most calls are these, so it is kept short."""
     host: Host = child.held
-    if seed is not None:
-        _seed_global_generators(seed)
     action = _timed(child.clock, host.move_seconds, host.in_seat.take_turns, seed, turns, events)
     return action, child.clock.seconds
 
@@ -111,7 +109,10 @@ class Host:
             "points" if str(getattr(agent, "reward", "")) == "points" else "win",
             acting_place(agent),
             tuple(name for name in SLOW_LIBRARIES if name in sys.modules.keys() - neighbours),
-            hashlib.sha256(b"".join(map(Path.read_bytes, neighbours.values()))).hexdigest(),
+            {
+                relative_path(file, user_class.folder): digest_of(file)
+                for file in neighbours.values()
+            },
         )
 
     def _neighbours(self, modules: list[str]) -> dict[str, Path]:
@@ -139,11 +140,11 @@ class Host:
         self.in_seat = AgentInSeat(self._agent, rules, self._clock.lap)
 
     def reset(self, seed: int) -> None:
-        _seed_global_generators(seed % 2**32)
+        seed_global_generators(seed % 2**32)
         reset_agent(self._agent, seed)
 
     def begin(self, views: Views) -> None:
-        _seed_global_generators(int(seat_seeds_of(views)[0]) % 2**32)
+        seed_global_generators(int(seat_seeds_of(views)[0]))
         if self._seated.begin:
             self._seated.begin(views)
 
@@ -160,14 +161,6 @@ class Host:
     def policy(self, views: Views) -> tuple[Any, Any]:
         probabilities, value = self._agent.policy(views)
         return np.asarray(probabilities), np.asarray(value)
-
-
-def _seed_global_generators(seed: int) -> None:
-    """So that an agent that just calls `random.choice` repeats too."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed)
 
 
 def _timed(clock: Clock, limit: float, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -103,7 +103,7 @@ class Expert(Level):
     def traits_for(self, rules: Rules) -> Traits:
         games = max(1, min(512, 10_000 // self.deals))
         identity = f"expert with {self.deals} deals"
-        return Traits(Reads.CLUES, on_threads=True, games_per_chunk=games, identity=identity)
+        return Traits(Reads.CLUES, on_threads=True, games_per_block=games, identity=identity)
 
     def estimates(self, view: View) -> Estimates:
         """The share of the play-outs that each legal action wins, in the deals that it acts on."""

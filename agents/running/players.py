@@ -1,6 +1,6 @@
 """A player is an agent with a name, ready to be seated at one table or at many."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,11 @@ from ..protocols import Traits, has_method, traits_of
 from .runner import Seated
 from .seating import copy_of, seated
 from .turns import AgentInSeat, TurnTaker
+
+# What an agent is checked by: a digest for each file, by its path from the player's `folder`.
+Manifest = dict[str, str]
+ITSELF = ""  # in place of a path: the agent as a whole
+UNKNOWN = "unknown"  # in place of a digest: it may always have changed
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +35,7 @@ class Player:
         return traits_of(self.agent, rules)
 
     def on_threads(self, rules: Rules) -> bool:
-        """Whether several threads can play chunks of a match with it."""
+        """Whether several threads can play blocks of a match with it."""
         return self.traits(rules).on_threads
 
     @property
@@ -43,9 +48,9 @@ class Player:
         return self.name
 
     @property
-    def source(self) -> bytes:
-        """The text of its file, if it was named by one."""
-        return b""
+    def code(self) -> tuple[Any, ...]:
+        """What tells a user's file from another, whatever the two are called."""
+        return ()
 
     @property
     def place(self) -> Place | None:
@@ -53,19 +58,20 @@ class Player:
         return acting_place(self.agent)
 
     @property
-    def paths(self) -> list[Path]:
-        """Its folder and its file, if it was named by one."""
-        return []
+    def folder(self) -> Path | None:
+        """Where a user's file runs."""
+        return None
 
-    def code_identity(self, state_of: Callable[[Path], str]) -> list[object]:
-        """All that is known of the user's files that decide its play."""
-        return []
+    def manifest(self, rules: Rules, left_out: Container[Path]) -> Manifest:
+        """A file's is blind to the paths in `left_out`, unless it imports them."""
+        traits = self.traits(rules)
+        return {ITSELF: traits.identity or traits.weights or UNKNOWN}
 
     def limited(self, limits: Any) -> "Player":
         """Held to a file's `Limits`. An object has none."""
         return self
 
-    def handed_in(self, cleanup: ExitStack) -> "Player":
+    def handed_in(self, cleanup: ExitStack, left_out: Container[Path]) -> "Player":
         """If it is a folder, one that plays from copies of that folder as it is now."""
         return self
 
@@ -90,8 +96,8 @@ class Player:
         return AgentInSeat(self.fresh_agent(), rules)
 
     @contextmanager
-    def for_a_chunk(self) -> Iterator["Player"]:
-        """What plays one chunk of a match through `act_batch`: an object does so itself."""
+    def for_a_block(self) -> Iterator["Player"]:
+        """What plays one block of a match through `act_batch`: an object does so itself."""
         yield self
 
     def cpu_seconds(self) -> float:

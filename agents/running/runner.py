@@ -118,9 +118,12 @@ class Runner:
                 continue
             # An agent that plays all games at once is reset only when all of them are new.
             if len(rows := self.rows[which]) == len(self.rows) or agent.every_turn:
-                at, seats = map(np.ascontiguousarray, (self.seating(rows) == index).nonzero())
-                if len(at):
-                    self._ask(agent.begin, rows[at], seats)
+                self._begin(index, agent.begin, rows)
+
+    def _begin(self, index: int, begin: Callable[[Views], object], rows: Integers) -> None:
+        at, seats = map(np.ascontiguousarray, (self.seating(rows) == index).nonzero())
+        if len(at):
+            self._ask(begin, rows[at], seats)
 
     def advance(self, rows: Integers, actions: Integers = NO_NUMBERS) -> None:
         """Make the caller's actions in `rows`, if any, and play on until it has a choice again."""

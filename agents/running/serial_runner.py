@@ -1,6 +1,6 @@
 """Plays games one after another, for tables with an agent that has only `act`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from time import thread_time
 
@@ -12,7 +12,7 @@ from ...game.events import Events
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry
 from ...game.plumbing.faults import FaultInRow
-from ...game.plumbing.structs import Integers, Structs
+from ...game.plumbing.structs import Flags, Integers, Structs
 from ...game.plumbing.threads import holding_the_floor, stop_if_asked, wait_aside
 from ...game.referee import see
 from ..candidates import NO_ACTION
@@ -32,9 +32,17 @@ class SerialRunner(Runner):
     """`takers` has a TurnTaker for each seat that an `every_turn` agent fills in all its games."""
 
     def __init__(
-        self, rules: Rules, size: int, agents: Sequence[Seated], takers: Mapping[int, TurnTaker]
+        self,
+        rules: Rules,
+        size: int,
+        agents: Sequence[Seated],
+        takers: Mapping[int, TurnTaker],
+        after_each_game: Callable[[Runner, int], None] | None = None,
     ) -> None:
+        """`after_each_game` gets this runner and the game's row."""
         super().__init__(rules, size, agents)
+        self._after_each_game = after_each_game
+        self._begins = {index: agent.begin for index, agent in enumerate(agents) if agent.begin}
         self._takers = takers
         self.turns_taken = dict.fromkeys(takers, 0)
         self._turns = np.zeros((MAX_PLAYERS, _MOST_WAITING_TURNS), TURN)
@@ -45,6 +53,9 @@ class SerialRunner(Runner):
         self._moves_told: dict[int, int] = {}
         self._seconds_a_question = 0.0  # of the agents with act_batch
 
+    def announce(self, which: Integers | Flags) -> None:
+        """Each game is a batch of its own, so it is announced when its turn comes."""
+
     def advance(self, rows: Integers, actions: Integers = NO_NUMBERS) -> None:
         """Play each of these games to its end."""
         are_elsewhere = all(taker.is_elsewhere for taker in self._takers.values())
@@ -52,8 +63,12 @@ class SerialRunner(Runner):
             for row in rows.tolist():
                 stop_if_asked()
                 self._play_one(row)
+                if self._after_each_game:
+                    self._after_each_game(self, row)
 
     def _play_one(self, row: int) -> None:
+        for index, begin in self._begins.items():
+            self._begin(index, begin, self.rows[row : row + 1])
         seeds = self.games["occupants"]["seed"][row].tolist()
         self._seeds = {seat: seeds[seat] for seat in self._takers}
         self._moves_told = dict.fromkeys(self._takers, 0)

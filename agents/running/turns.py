@@ -17,6 +17,7 @@ from ...game.plumbing.faults import AGENT_FAULTS, FaultInRow, fault_of
 from ...game.plumbing.structs import struct
 from ...game.state import INFO_STATE
 from ..candidates import NO_ACTION
+from ..global_generators import seed_global_generators
 from ..protocols import reset_agent
 
 TURN = struct(
@@ -67,6 +68,7 @@ class AgentInSeat:
         try:
             if seed is not None:
                 self._events = b""
+                seed_global_generators(seed)
                 reset_agent(self._agent, seed)
                 self._count_call()
             self._events += events

@@ -73,7 +73,7 @@ class Search:
         identity += "" if self.opponent is None else f" against {theirs.identity}"
         return Traits(
             on_threads=own.on_threads and theirs.on_threads,
-            games_per_chunk=128,
+            games_per_block=128,
             identity=own.identity and theirs.identity and identity,
             weights=own.weights,
         )

@@ -1,1 +1,1 @@
-"""Playing: who may enter, the chunks of a match, and where and when they are played."""
+"""Playing: who may enter, the blocks of a match, and where and when they are played."""

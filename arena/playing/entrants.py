@@ -1,10 +1,13 @@
 """Turns the agents' names into players that are known to load and to accept the rules."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from ...agents.files.file_agent import Limits
+from ...agents.files.hand_ins import FolderTooLarge
 from ...agents.names import rules_for
 from ...agents.running.players import Player
 from ...agents.wrappers import own_rules
@@ -27,6 +30,19 @@ class Field(NamedTuple):
     def weights(self) -> dict[str, str]:
         digests = {player.name: player.traits(self.rules).weights for player in self.players}
         return {name: digest for name, digest in digests.items() if digest}
+
+
+def with_private_copies(
+    players: Sequence[Player], out: Path | None, on_failure: OnFailure, cleanup: ExitStack
+) -> list[Player]:
+    """A folder plays from copies of it as it is now, but for `out`."""
+    copied = []
+    for player in players:
+        try:
+            copied.append(player.handed_in(cleanup, {out.resolve()} if out else ()))
+        except FolderTooLarge as error:
+            on_failure(player.name, error)
+    return copied
 
 
 def admit(

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from itertools import combinations, permutations
+from typing import Any
 
 from ...agents.faults import AgentError
 from ...agents.running.players import Player
 from ...game import Rules
 from ...jobs.pool import Workers
 from ...jobs.processes.launcher import KILLED
+from ..saving.saved_matches import SavedMatches
 from .entrants import Field
 from .match import Match, Outcome
-from .saved_pairings import SavedPairings
 from .schedule import Progress, play_matches
 
 
-def _precedence(player: Player, rules: Rules) -> tuple[bool, str, bytes, str]:
+def _precedence(player: Player, rules: Rules) -> tuple[Any, ...]:
     """Who comes first decides a pairing's seat seeds, so it must follow from the two alone."""
-    return player.built_in, player.traits(rules).weights or "", player.source, player.name
+    return player.built_in, player.traits(rules).weights or "", player.code, player.name
 
 
 def withdrawals(faults: Mapping[Match, AgentError]) -> dict[str, AgentError]:
@@ -37,18 +38,24 @@ def _names(match: Match) -> set[str]:
     return {player.name for player in match.players}
 
 
+def pairings_of(field: Field, seed: int) -> list[Match]:
+    players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
+    # At a larger table, one A among Bs and one B among As are different games.
+    pairs = (combinations if field.rules.players == 2 else permutations)(players, 2)
+    return [Match(field.rules, (agent,), opponent, seed) for agent, opponent in pairs]
+
+
 class Pairings:
     """Nothing about a pairing depends on the other entrants, so any of them can be withdrawn."""
 
-    def __init__(self, field: Field, seed: int, deals: int, saved: SavedPairings) -> None:
-        self._deals = deals
+    def __init__(
+        self, field: Field, matches: list[Match], deals: int, saved: SavedMatches | None
+    ) -> None:
+        self._matches, self._deals, self._saved = matches, range(deals), saved
         self._games = deals * field.rules.players
-        self._saved = saved
         self.players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
-        # At a larger table, one A among Bs and one B among As are different games.
-        pairs = (combinations if field.rules.players == 2 else permutations)(self.players, 2)
-        self._matches = [Match(field.rules, (a,), b, seed) for a, b in pairs]
-        self.finished = {match: found for match in self._matches if (found := saved.find(match))}
+        found = {match: saved and saved.outcome(match, self._deals) for match in matches}
+        self.finished = {match: outcome for match, outcome in found.items() if outcome}
         self.reused = set(self.finished)
         self.withdrawn: dict[str, AgentError] = {}
         self._faults: dict[Match, AgentError] = {}
@@ -74,8 +81,8 @@ class Pairings:
         wanted = set(matches)
         done = len(self.counted())
         planned = sum(map(self._counts, self._matches))
-        plan = dict.fromkeys(matches, range(self._deals))
-        for match, failure, _ in play_matches(pool, plan, outcomes, wanted.__contains__):
+        plan = dict.fromkeys(matches, self._deals)
+        for match, failure in play_matches(pool, plan, outcomes, self._saved, wanted.__contains__):
             if failure:
                 self._note(match, failure, announce)
                 wanted -= {other for other in wanted if other is match or not self._counts(other)}
@@ -87,7 +94,8 @@ class Pairings:
                 progress("tournament", done * self._games + played, planned * self._games)
             if played == self._games:
                 self.finished[match] = outcomes.pop(match)
-                self._saved.save(match, self.finished[match])
+                if self._saved:
+                    self._saved.add_outcome(match, self._deals, self.finished[match])
                 done += 1
 
     def _note(self, match: Match, failure: AgentError, announce: Callable[[str], object]) -> None:

@@ -1,76 +1,105 @@
-"""Hands the chunks of matches to the workers, and gathers their outcomes."""
+"""Hands the blocks of matches to the workers, saves what they finish, and adds it up."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from ...agents.faults import AgentError
 from ...jobs.pool import Job, Workers
-from .chunks import play_chunk
-from .journal import Journal, Page
+from ...jobs.processes.process import in_own_process
+from ..saving.saved_matches import SavedMatches
+from .blocks import OnBatch, play_block
+from .game_table import GameTable
 from .match import Match, Outcome
 
-_CHUNKS_AHEAD = 4  # for each worker; with no more than these in flight, memory stays flat
+_BLOCKS_AHEAD = 4  # for each worker; with no more than these in flight, memory stays flat
 
 # Called with what is being played, the games finished and the games planned.
 Progress = Callable[[str, int, int], object]
 
 
-class ChunkReport(NamedTuple):
+class _Block(NamedTuple):
     match: Match
-    failure: AgentError | None
-    page: Page | None  # its games, if the match has a journal
-
-
-class _Chunk(NamedTuple):
-    match: Match
-    deals: range
-    page: Page | None
-    job: Job | None  # None where it is played on the caller's thread
+    result: Callable[[], Outcome]  # waits for the job, or plays on the caller's thread
+    job: Job | None = None
 
 
 def play_matches(
     workers: Workers,
     plan: Mapping[Match, range],
     outcomes: dict[Match, Outcome],
+    saved: SavedMatches | None,
     is_wanted: Callable[[Match], bool] = lambda _: True,
-    journals: Mapping[Match, Journal] | None = None,
-) -> Iterator[ChunkReport]:
-    """Play the planned deals, add them to `outcomes`, and report after each chunk.
+) -> Iterator[tuple[Match, AgentError | None]]:
+    """Play the planned deals, add them to `outcomes`, and report after each block.
 
-    Chunks are taken in the plan's order, so that any number of workers finds the same failures.
+    Blocks are taken in the plan's order, so that any number of workers finds the same failures.
     """
-
-    def hand_out(match: Match, deals: range) -> _Chunk:
-        page = journals[match].page(deals, plan[match]) if journals else None
-        # A user's object stays on the caller's thread, where a debugger finds it.
-        elsewhere = workers.scheduler or (workers.count > 1 and match.on_threads)
-        job = workers.submit(_played, match, deals, page) if elsewhere else None
-        return _Chunk(match, deals, page, job)
-
-    chunks = ((match, deals) for match in plan for deals in match.chunks(plan[match]))
-    wanted = (hand_out(match, deals) for match, deals in chunks if is_wanted(match))
-    queue: deque[_Chunk] = deque()
+    blocks = ((match, deals) for match in plan for deals in match.blocks(plan[match]))
+    wanted = (_begun(workers, match, deals, saved) for match, deals in blocks if is_wanted(match))
+    queue: deque[_Block] = deque()
     while True:
-        queue += islice(wanted, _CHUNKS_AHEAD * workers.count - len(queue))
+        queue += islice(wanted, _BLOCKS_AHEAD * workers.count - len(queue))
         if not queue:
             return
-        match, deals, page, job = queue.popleft()
+        match, result, _ = queue.popleft()
         try:
-            outcome, page = job.result() if job else _played(match, deals, page)
+            outcome = result()
         except AgentError as error:
-            yield ChunkReport(match, error, None)
+            yield match, error
         else:
-            if journals and page and not page.journal:
-                journals[match].write_all(page)
-            outcomes[match] = outcomes[match] + outcome if deals.start else outcome
-            yield ChunkReport(match, None, page)
-        for chunk in queue:
-            if chunk.job and not is_wanted(chunk.match):
-                chunk.job.cancel()
-        queue = deque(chunk for chunk in queue if is_wanted(chunk.match))
+            outcomes[match] = outcomes[match] + outcome if match in outcomes else outcome
+            yield match, None
+        for block in queue:
+            if block.job and not is_wanted(block.match):
+                block.job.cancel()
+        queue = deque(block for block in queue if is_wanted(block.match))
 
 
-def _played(match: Match, deals: range, page: Page | None) -> tuple[Outcome, Page | None]:
-    return play_chunk(match, deals, page), page
+def _begun(workers: Workers, match: Match, deals: range, saved: SavedMatches | None) -> _Block:
+    if saved and (outcome := saved.outcome(match, deals)):
+        return _Block(match, lambda: outcome)
+    table = saved.games(match, deals) if saved and saved.keeps_games else None
+    on_batch = partial(saved.add_batch, match) if saved and table else None
+
+    def kept(outcome: Outcome) -> Outcome:
+        if saved and not table:
+            saved.add_outcome(match, deals, outcome)
+        return outcome
+
+    def play() -> Outcome:
+        return kept(play_block(match, deals, table, on_batch))
+
+    if workers.scheduler:
+        # A user's object may draw from the global generators, as do a Dask worker's other threads.
+        work = (_play_on_cluster,) if match.on_threads else (in_own_process, _play_on_cluster)
+        job = workers.submit(*work, match, deals, table)
+        return _Block(match, lambda: kept(_received(job, on_batch)), job)
+    if workers.count > 1 and match.on_threads:
+        job = workers.submit(play)
+        return _Block(match, job.result, job)
+    return _Block(match, play)  # a user's object stays on this thread, where a debugger finds it
+
+
+def _play_on_cluster(
+    match: Match, deals: range, table: GameTable | None
+) -> tuple[Outcome | AgentError, list[tuple[int, bytes]]]:
+    """The store is out of reach there, so the finished batches come back, also with a fault."""
+    batches = []
+    on_batch = (lambda *batch: batches.append(batch)) if table else None
+    try:
+        return play_block(match, deals, table, on_batch), batches
+    except AgentError as error:
+        return error, batches
+
+
+def _received(job: Job, on_batch: OnBatch | None) -> Outcome:
+    outcome, batches = job.result()
+    if on_batch:
+        for deal, batch in batches:
+            on_batch(deal, batch)
+    if isinstance(outcome, AgentError):
+        raise outcome
+    return outcome

@@ -14,6 +14,9 @@ from ...game import InputError, Rules
 from ...game.plumbing.faults import Fault
 from ...game.plumbing.files import FileInUse, put_in_place, read_json, write_atomically
 from ...game.plumbing.formats import versions
+from ...game.plumbing.text import some_of
+from ..saving.manifests import full_name
+from ..saving.saved_matches import SavedMatches
 from ..statistics.intervals import Result
 from .results import TOURNAMENT_FORMAT, Tournament, as_duration
 from .spreadsheets import ENCODING, as_csv
@@ -26,14 +29,13 @@ _MAX_BYTES = 2**26
 class ReportFolder:
     """Old results stay until all the new files are written."""
 
-    def __init__(self, path: Path, resume: bool) -> None:
-        self.path, self._old = path, {}
-        if existing := [path / name for name in _FILES if (path / name).exists()]:
-            if not resume:
-                raise InputError(
-                    f"{existing[0]} exists already: choose another folder, or add --resume"
-                )
-            self._old = TOURNAMENT_FORMAT.checked(read_json(path / _RESULTS, _MAX_BYTES), path)
+    def __init__(self, saved: SavedMatches) -> None:
+        self.path, self._saved, self._old = saved.folder, saved, {}
+        if any((self.path / name).exists() for name in _FILES):
+            fields = read_json(self.path / _RESULTS, _MAX_BYTES)
+            self._old = TOURNAMENT_FORMAT.checked(fields, self.path)
+        rows = [*self._old.get("ratings", []), *self._old.get("withdrawn", [])]
+        self._short_names = self._old.get("short_names") or {row["agent"]: "" for row in rows}
 
     def check_same(self, rules: Rules, games: int, seed: int) -> None:
         """A forgotten option must not replace results with those of another tournament."""
@@ -45,29 +47,35 @@ class ReportFolder:
                     f"--seed {was[2]}: resume with the same, or choose another folder"
                 )
 
+    def earlier_names(self, names: Sequence[str]) -> dict[str, str]:
+        """For those of `names` that are in the results: how they were spelt there."""
+        spellings = {self._saved.earlier_full_name(name): name for name in self._short_names}
+        found = {n: n if n in self._short_names else spellings.get(full_name(n)) for n in names}
+        return {name: earlier for name, earlier in found.items() if earlier}
+
     def check_entrants(self, names: Sequence[str], dropped: Sequence[str]) -> None:
         """Nobody leaves the results by being forgotten."""
-        rows = [*self._old.get("ratings", []), *self._old.get("withdrawn", [])]
-        earlier = list(self._old.get("short_names") or [row["agent"] for row in rows])
+        staying = set(self.earlier_names(names).values())
+        by_any_name = {short: name for name, short in self._short_names.items()}
+        by_any_name |= self.earlier_names(dropped)
         for name in dropped:
-            if name not in earlier or name in names:
-                why = "is also named as an entrant" if name in names else f"is not in {self.path}"
-                raise InputError(f"{name} cannot be dropped: it {why}")
-        if missing := [name for name in earlier if name not in (*names, *dropped)]:
-            shown = ", ".join(missing[:5]) + (
-                f" and {len(missing) - 5} more" if missing[5:] else ""
-            )
+            if name not in by_any_name:
+                raise InputError(f"{name} cannot be dropped: it is not in {self.path}")
+            if by_any_name[name] in staying:
+                raise InputError(f"{name} cannot be dropped: it is also named as an entrant")
+        accounted_for = staying | {by_any_name[name] for name in dropped}
+        if missing := [name for name in self._short_names if name not in accounted_for]:
             raise InputError(
-                f"{self.path} also has results of {shown}. Name all entrants again, "
+                f"{self.path} also has results of {some_of(missing)}. Name all entrants again, "
                 "or remove one from the results with --drop NAME"
             )
 
-    def write(self, tournament: Tournament, more: dict[str, str]) -> Tournament:
-        """Returns it with the paths of its records. `more` has further files' texts."""
+    def write(self, tournament: Tournament) -> Tournament:
+        """Returns it with the paths of its records."""
         with tempfile.TemporaryDirectory(dir=self.path, prefix=".new-") as temporary:
             new = Path(temporary)
             tournament = _with_records(tournament, new / _WITHDRAWN, self.path / _WITHDRAWN)
-            contents = {name: make(tournament) for name, make in _FILES.items()} | more
+            contents = {name: make(tournament) for name, make in _FILES.items()}
             for name, text in contents.items():
                 encoding = ENCODING if name.endswith(".csv") else "utf-8"
                 write_atomically(new / name, text.encode(encoding, "replace"))
@@ -77,16 +85,16 @@ class ReportFolder:
 
                 write_atomically(new / CURVE, elo_by_step_png(tournament))
                 names.append(CURVE)
-            self._remove_old_records()
             records = [file.relative_to(new) for file in new.glob("*/*")]
             self._move_in(new, [*names, *records])
+        self._remove_old_records(but_for={record.name for record in records})
         return tournament
 
-    def _remove_old_records(self) -> None:
-        for withdrawal in self._old.get("withdrawn", []):
-            if withdrawal["record"]:
-                with suppress(FileNotFoundError, PermissionError):
-                    (self.path / _WITHDRAWN / Path(withdrawal["record"]).name).unlink()
+    def _remove_old_records(self, but_for: set[str]) -> None:
+        paths = [withdrawal["record"] for withdrawal in self._old.get("withdrawn", [])]
+        for name in {Path(path).name for path in paths if path} - but_for:
+            with suppress(FileNotFoundError, PermissionError):
+                (self.path / _WITHDRAWN / name).unlink()
 
     def _move_in(self, new: Path, names: Sequence[str | Path]) -> None:
         """A file that is in use does not keep the others out."""

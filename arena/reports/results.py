@@ -45,6 +45,7 @@ class Evaluation:
     weights: dict[str, str] = field(default_factory=dict)  # a digest, for each agent with any
     transferred: dict[str, str] = field(default_factory=dict)  # the rules that each was trained for
     seconds_per_move: dict[str, float] = field(default_factory=dict, compare=False)
+    allowed_changes: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by agent
 
     def as_dict(self) -> dict[str, Any]:
         report = {"agent": self.agent, **provenance(self.rules, self.seed)}
@@ -53,6 +54,7 @@ class Evaluation:
             report["baseline"] = self.baseline
             report["comparisons"] = [asdict(comparison) for comparison in self.comparisons]
         report |= {"weights": self.weights, "transferred": self.transferred}
+        report["allowed_changes"] = self.allowed_changes
         return report | {"seconds_per_move": self.seconds_per_move}
 
 
@@ -114,6 +116,7 @@ class Tournament:
     transferred: dict[str, str]  # the rules that each such agent was trained for
     seconds_per_move: dict[str, float] = field(compare=False)
     pairings_reused: int = field(compare=False)
+    allowed_changes: dict[str, list[str]] = field(compare=False)  # the files, by agent
 
     @property
     def ranks(self) -> list[int]:
@@ -162,4 +165,5 @@ class Tournament:
             "transferred": self.transferred,
             "seconds_per_move": self.seconds_per_move,
             "pairings_reused": self.pairings_reused,
+            "allowed_changes": self.allowed_changes,
         }

@@ -1,15 +1,16 @@
 """Reading users' files within a size limit, and writing files whole or not at all."""
 
+import hashlib
 import io
 import json
 import os
 import secrets
 import time
 import tomllib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from .errors import InputError
 
@@ -54,6 +55,11 @@ def _parse(content: bytes, source: object, loads: Callable[[str], Any], language
         raise InputError(f"{source}: not valid {language}: {error}") from None
 
 
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 class FileInUse(InputError):
     """Windows does not replace a file that another program has open."""
 
@@ -70,10 +76,17 @@ class FileInUse(InputError):
 
 def write_atomically(path: Path, content: bytes) -> None:
     """After a crash or a full disk, `path` holds either its old content or all of the new."""
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A new file, which takes the place of `path` if the block ends without an error."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         put_in_place(partial, path)

@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 _SUITS_AS_LETTERS = str.maketrans("♣♦♥♠", "cdhs")
@@ -11,6 +12,11 @@ _SUITS_AS_LETTERS = str.maketrans("♣♦♥♠", "cdhs")
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot steer the terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def for_stream(text: str, stream: Any) -> str:

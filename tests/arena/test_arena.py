@@ -11,7 +11,7 @@ from crazy_eights.agents import make_agent
 from crazy_eights.agents.names import make_player
 from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.arena import AgentError, evaluate, tournament
-from crazy_eights.arena.playing import chunks, match
+from crazy_eights.arena.playing import blocks, match
 from crazy_eights.arena.reports.short_names import short_names
 from crazy_eights.cli.tables import show_evaluation, show_tournament
 from crazy_eights.game import PASS, InputError, Rules
@@ -39,7 +39,7 @@ def test_every_deal_is_played_from_every_seat():
 @pytest.mark.parametrize("agent", ["medium", "expert:2", "champion", Lowest()])
 def test_numbers_depend_on_neither_workers_nor_batch_size(agent, monkeypatch):
     alone = evaluate(agent, "easy", "olsen", 600, 5, workers=1)
-    monkeypatch.setattr(chunks, "_BATCH_GAMES", 12)
+    monkeypatch.setattr(blocks, "LARGEST_BATCH", 16)
     assert evaluate(agent, "easy", "olsen", 600, 5, workers=2) == alone
     assert evaluate(agent, "easy", "olsen", 600, 6, workers=1).results != alone.results
 
@@ -149,7 +149,7 @@ def test_habits_are_those_of_the_recorded_moves():
 
     easy = make_player("easy", None)
     played = match.Match(Rules(), (make_player(Watches(), None),), easy, 0)
-    habits = chunks.play_chunk(played, range(20)).tallies[0].agent
+    habits = blocks.play_block(played, range(20)).tallies[0].agent
     ranks = [[action // 4 for action in view.legal_actions if action < 52] for view in seen]
     choices = [playable for playable in ranks if 6 in playable and set(playable) != {6}]
     assert habits.cards_drawn == sum(view.legal_actions == (52,) for view in seen)

@@ -2,9 +2,11 @@
 
 import csv
 import json
+import random
 import shutil
 import subprocess
 import tracemalloc
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from crazy_eights.arena import evaluate, tournament
 from crazy_eights.game import InputError, Record
 
 from classroom import CLUSTER, agent, wait_until, write
-from support import COMMAND, HOUSE, SAMPLES, Lowest
+from support import COMMAND, HOUSE, SAMPLES, Lowest, LowestInBatches
 
 
 def rows_of(folder):
@@ -118,21 +120,32 @@ WAYS = {
 )
 def test_a_resume_ends_as_an_unbroken_run_and_loses_few_games(way, fault, command):
     write("a", {"agent.py": PAID.format(games=70, fault=fault) + WAYS[way], "games.log": ""})
-    line = "evaluate a --against hard --games 200 --records --json --out"
+    line = "evaluate a/agent.py --against hard --games 200 --records --json --out"
     unbroken = json.loads(command(f"{line} whole")[1])
     begun = Path("a/games.log").stat().st_size
     write("a", {"games.log": "", "down": ""})
     if "raise" in fault:
         code, _, error = command(f"{line} out")
         assert (code, "add --resume" in error) == (1, True)
+        assert len(rows_of("out")) == len(list(Record.load_all("out/games.jsonl"))) >= 32
     else:
         with subprocess.Popen([COMMAND, *line.split(), "out"]) as process:
-            wait_until(Path("a/stuck").exists)
-            process.kill()
+            try:
+                wait_until(Path("a/stuck").exists)
+            finally:
+                process.kill()
+        Path("a/stuck").unlink()
     Path("a/down").unlink()
-    resumed = json.loads(command(f"{line} out --resume")[1])
+    code, _, error = command(f"{line} out --resume")
+    assert (code, f"in {Path('a/down')}, {Path('a/games.log')}." in error) == (1, True)
+    resumed = json.loads(
+        command(f"{line} out --resume --allow-changed *.log --allow-changed a/down")[1]
+    )
+    assert resumed["allowed_changes"] == {
+        "a/agent.py": [str(Path("a/down")), str(Path("a/games.log"))]
+    }
     assert (resumed["results"], files_of("out")) == (unbroken["results"], files_of("whole"))
-    assert 0 <= Path("a/games.log").stat().st_size - begun < 15
+    assert 0 <= Path("a/games.log").stat().st_size - begun <= {"act": 2, "act_batch": 32}[way]
 
 
 def test_raising_the_games_plays_only_the_new_ones():
@@ -142,11 +155,15 @@ def test_raising_the_games_plays_only_the_new_ones():
 
     seeds, options = [], {"against": ["easy", "hard"], "records": True}
     evaluate(Counting(), games=300, out="out", **options)
-    raised = evaluate(Counting(), games=700, out="out", resume=True, **options)
+    again = {"out": "out", "resume": True}
+    with pytest.raises(InputError, match=r"Python object.*allow_changed=\['Counting'\]"):
+        evaluate(Counting(), games=700, **again, **options)
+    again["allow_changed"] = "Counting"
+    raised = evaluate(Counting(), games=700, **again, **options)
     assert len(seeds) == 2 * 700
     assert raised == evaluate(Counting(), games=700, out="whole", **options)
     assert files_of("out") == files_of("whole")
-    finer = {"precision": 0.01, "out": "out", "resume": True}
+    finer = {"precision": 0.01, **again}
     assert evaluate(Counting(), **finer, **options) == evaluate(
         Counting(), options["against"], precision=0.01
     )
@@ -162,14 +179,15 @@ def test_raising_the_games_plays_only_the_new_ones():
         ({"rules": "olsen"}, "under the rules classic"),
         ({"records": True}, "without --records"),
         ({"games": 4}, "can only raise --games"),
+        ({"games": None, "precision": 0.2, "played": 2000}, "give --games 2000 or more"),
         ({"resume": False}, "exists already"),
-        ({"edit": True}, "a has changed"),
+        ({"edit": True}, "a has changed.*add --allow-changed a.agent.py"),
     ],
 )
 def test_a_resume_of_anything_else_is_refused_and_nothing_is_lost(change, says):
     write("a", {"agent.py": agent("return view.legal_actions[0]")})
     usual = {"agent": "a", "against": "easy", "games": 8, "out": "out", "resume": True}
-    evaluate(**usual)
+    evaluate(**usual | {"games": change.pop("played", 8)})
     before = files_of("out"), Path("out/results.json").read_text()
     if change.pop("edit", False):
         write("a", {"agent.py": agent("return view.legal_actions[-1]")})
@@ -182,6 +200,52 @@ def test_another_commands_results_are_not_overwritten():
     tournament(["easy", "hard"], games=4, out="out")
     with pytest.raises(InputError, match="holds no evaluation"):
         evaluate("easy", games=4, out="out", resume=True)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_allowed"),
+    [
+        *((fits, True) for fits in ("a", "a/logs/", "a/logs/[1].log", "*.log", "a/l*", "./a/*/*")),
+        *((other, False) for other in ("a/log", "logs", "*.txt", "b/*", "a/agent.py")),
+    ],
+)
+def test_what_allow_changed_stands_for(pattern, is_allowed):
+    write("a", {"agent.py": agent("return view.legal_actions[0]")})
+    evaluate("a", "easy", games=4, out="a/out")
+    write("a", {"logs/[1].log": ""})
+    with nullcontext() if is_allowed else pytest.raises(InputError, match="has changed"):
+        evaluate("a/", "easy", games=4, out="a/out", resume=True, allow_changed=[pattern])
+
+
+def test_the_column_game_is_the_number_that_the_agent_saw():
+    class Noting:
+        def act_batch(self, views):
+            seen.update(zip(views.game.tolist(), views.seat.tolist(), strict=True))
+            return views.action_mask().argmax(axis=1)
+
+    seen = set()
+    evaluate(Noting(), ["easy", "easy", "hard"], games=100, out="out")
+    assert sorted(seen) == sorted((int(row["game"]), int(row["seat"])) for row in rows_of("out"))
+
+
+def test_a_precision_plays_the_batches_of_a_plain_run():
+    class Seeded:
+        def reset(self, seed):
+            self.rng = np.random.default_rng(seed)
+
+        def act_batch(self, views):
+            return (self.rng.random((len(views), 58)) * views.action_mask()).argmax(axis=1)
+
+    found = evaluate(Seeded(), "easy", precision=0.015).results[0]
+    assert found == evaluate(Seeded(), "easy", games=found.games).results[0]
+    assert found == evaluate(Seeded(), "easy", games=found.games, compare="expert:1").results[0]
+
+
+def test_an_object_leaves_the_callers_generators_as_they_were():
+    random.seed(1)
+    before = random.getstate()
+    evaluate(Lowest(), LowestInBatches(), games=4)
+    assert random.getstate() == before
 
 
 def test_a_cluster_gives_the_same_files_and_saves_them():

@@ -88,14 +88,28 @@ def test_files_in_one_folder_are_told_apart_unless_one_imports_the_other():
     assert play("ann.py", "bob.py", "cy.py") == 1
 
 
-def test_after_an_interruption_pairings_of_files_are_reused_only_when_asked():
+def test_an_interrupted_tournament_goes_on_only_when_asked():
     hand_in("ann", agent("return view.legal_actions[0]"))
     with pytest.raises(KeyboardInterrupt):
-        grade("unasked", progress=stopping_at(60))
-    shutil.copytree("unasked", "asked")
-    asked, unasked = grade("asked", resume=True), grade("unasked")
-    assert (asked.pairings_reused, unasked.pairings_reused, asked) == (2, 0, unasked)
-    assert not Path("asked/unfinished").exists()
+        grade(progress=stopping_at(60))
+    with pytest.raises(InputError, match=r"exists already.*--resume"):
+        grade()
+    with pytest.raises(InputError, match="--resume needs a folder"):
+        grade(None, resume=True)
+    resumed = grade(resume=True)
+    assert (resumed.pairings_reused, resumed) == (3, grade(None))
+
+
+def test_a_change_that_is_allowed_keeps_the_pairings_and_is_listed():
+    hand_in("ann")
+    grade()
+    write("class/ann", {"notes.txt": "late"})
+    for options in ({"allow_changed": "*.txt"}, {}):
+        result = grade(resume=True, **options)
+        assert result.pairings_reused == 3
+        assert result.as_dict()["allowed_changes"] == {
+            "class/ann": [str(Path("class/ann/notes.txt"))]
+        }
 
 
 @pytest.mark.parametrize("change", [{"games": 40}, {"seed": 1}, {"rules": "pesten"}])
@@ -106,8 +120,7 @@ def test_an_interrupted_tournament_lends_nothing_to_one_with_other_settings(chan
 
     with pytest.raises(KeyboardInterrupt):
         play("out", progress=stopping_at(60))
-    assert list(Path("out/unfinished").iterdir())
-    other = play("out", **change)
+    other = play("out", resume=True, **change)
     assert (other.pairings_reused, other) == (0, play("fresh", **change))
 
 
@@ -120,13 +133,13 @@ def test_a_replaced_checkpoint_is_played_again():
     with pytest.raises(KeyboardInterrupt):
         play("same", progress=stopping_at(300))
     shutil.copytree("same", "replaced")
-    same = play("same")
-    assert (same.pairings_reused, same) == (2, play("whole"))
+    same = play("same", resume=True)
+    assert (same.pairings_reused, same) == (3, play("whole"))
     shutil.copy(WEIGHTS / "any.safetensors", "net.safetensors")
-    assert play("replaced").pairings_reused == 0
+    assert play("replaced", resume=True).pairings_reused == 1
 
 
-@pytest.mark.parametrize("failing", ["results.json", "report.html", "pairings.json"])
+@pytest.mark.parametrize("failing", ["results.json", "report.html"])
 def test_old_results_survive_an_interruption_and_a_full_disk(failing, monkeypatch):
     def write_until_full(path, content):
         if path.name == failing:
@@ -310,7 +323,7 @@ def test_one_tournament_at_a_time_has_a_folder():
 
     refusals = []
     tournament(["easy", "hard"], games=4, out="out", progress=intrude)
-    names = "entrants.csv matrix.csv pairings.json ratings.csv report.html results.json"
+    names = "entrants.csv matrix.csv ratings.csv report.html results.json saved"
     assert (refusals, sorted(path.name for path in Path("out").glob("[!.]*"))) == (
         [True],
         names.split(),

@@ -72,7 +72,7 @@ def test_a_checkpoint_that_stays_open_has_the_last_one_beside_it(open_elsewhere)
     assert Checkpoint.load(Path("run/latest.safetensors.pending")).counters.steps >= 600
 
 
-@pytest.mark.parametrize("name", ["entrants.csv", "results.json", "pairings.json"])
+@pytest.mark.parametrize("name", ["entrants.csv", "results.json"])
 def test_a_tournament_names_the_file_to_close_and_loses_no_game(name, open_elsewhere):
     def play(*names):
         return tournament(names, games=4, out="out", resume=True)

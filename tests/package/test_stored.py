@@ -1,6 +1,7 @@
 """What a release has stored, and what its seeds produce, must hold in every later one."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -9,8 +10,8 @@ import pytest
 
 from crazy_eights.agents import make_agent, move_features
 from crazy_eights.agents.neural.checkpoint import Checkpoint
-from crazy_eights.arena import evaluate
-from crazy_eights.game import Record, Rules, Views
+from crazy_eights.arena import evaluate, tournament
+from crazy_eights.game import InputError, Record, Rules, Views
 from crazy_eights.train import resume
 
 from playthroughs import playthrough, recording
@@ -125,10 +126,43 @@ def test_a_module_on_the_move_features_of_version_2():
 
 def test_an_evaluation_of_version_1_goes_on():
     folder = Path(shutil.copytree(SAMPLES / "evaluation-v1", "evaluation"))
-    rows = (folder / "games.csv").read_bytes()
-    journals = {path.name for path in (folder / "saved").iterdir()}
+    old_rows = (folder / "games.csv").read_bytes().splitlines()
     assert [record.game().over for record in Record.load_all(folder / "games.jsonl")] == [True] * 4
     resumed = evaluate("hard", "easy", games=8, out=folder, records=True, resume=True)
     assert resumed.results == evaluate("hard", "easy", games=8).results
-    assert (folder / "games.csv").read_bytes().startswith(rows)
-    assert {path.name for path in (folder / "saved").iterdir()} == journals
+    rows = (folder / "games.csv").read_bytes().splitlines()
+    assert [row.rpartition(b",")[0] for row in rows[:5]] == old_rows
+
+
+@pytest.fixture
+def release_0_4(monkeypatch):
+    monkeypatch.chdir(shutil.copytree(SAMPLES / "release-0.4", "copy"))
+
+
+@pytest.mark.parametrize(("moves_left", "games_kept"), [(66, 2), (65, 1)])
+def test_a_stopped_evaluation_of_0_4_keeps_its_games(
+    release_0_4, moves_left, games_kept, dealt_seeds
+):
+    os.truncate(next(Path("evaluation/saved").glob("*.moves")), moves_left)
+    options = {"games": 20, "seed": 1, "records": True}
+    evaluate("class/ann", "hard", out="evaluation", resume=True, **options)
+    assert len(dealt_seeds) == 20 - games_kept
+    evaluate("class/ann", "hard", out="fresh", **options)
+    assert Path("evaluation/games.jsonl").read_text() == Path("fresh/games.jsonl").read_text()
+
+
+def test_an_evaluation_of_0_4_refuses_changed_code(release_0_4):
+    Path("class/ann/helper.py").write_text("PLACE = 0")
+    options = {"games": 20, "seed": 1, "records": True, "out": "evaluation", "resume": True}
+    with pytest.raises(InputError, match="--allow-changed class/ann"):
+        evaluate("class/ann", "hard", **options)
+    assert evaluate("class/ann", "hard", allow_changed="class/ann", **options).allowed_changes
+
+
+@pytest.mark.parametrize(("folder", "reused"), [("tournament", 3), ("stopped-tournament", 2)])
+def test_a_tournament_of_0_4_keeps_its_pairings(release_0_4, folder, reused):
+    old = json.loads(Path("tournament/results.json").read_text())
+    for expected in (reused, 3):
+        result = tournament(["hard", "class/ann", "class/bob"], games=8, out=folder, resume=True)
+        assert result.pairings_reused == expected
+        assert json.loads(json.dumps(result.as_dict()))["results"] == old["results"]

@@ -17,7 +17,7 @@ from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...agents.neural.torch.seeding import seeded
 from ...agents.running.players import Player
 from ...arena.evaluation import deals_for
-from ...arena.playing.chunks import play_chunk
+from ...arena.playing.blocks import play_block
 from ...arena.playing.match import Match
 from ...arena.statistics.intervals import Result
 from ...arena.statistics.tally import total
@@ -145,8 +145,8 @@ def _against(level: str, learner: Player, config: Config, threads: Threads) -> R
     outcomes, done = [], 0
     while done < wanted:
         part = range(done, min(wanted, max(_FIRST_DEALS, 8 * done)))
-        play, done = partial(play_chunk, match), part.stop
-        outcomes += (threads.map if match.on_threads else map)(play, match.chunks(part))
+        play, done = partial(play_block, match), part.stop
+        outcomes += (threads.map if match.on_threads else map)(play, match.blocks(part))
         habits = total(outcomes).tallies[0].agent
         # Expert's time for a game grows as the square of its length.
         wanted = int(deals * min(1, _LONG_GAME * habits.seats / habits.game_actions) ** 2)

@@ -1,36 +1,26 @@
-"""The global random generators, from which a user's torch code may draw."""
+"""The global random generators together with those of a device, such as a GPU."""
 
-import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-import numpy as np
 import torch
+
+from ...global_generators import global_generators_restored, seed_global_generators
 
 
 def seed_everything(seed: int, device: str = "cpu") -> None:
-    if device == "cpu":
-        torch.default_generator.manual_seed(seed)
-    else:
+    seed_global_generators(seed)
+    if device != "cpu":
         torch.manual_seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    random.seed(seed)
 
 
 @contextmanager
 def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
     """They follow `seed` within the block, and are the caller's again after."""
-    numpys, pythons = np.random.get_state(), random.getstate()  # noqa: NPY002
-    if device == "cpu":
-        torchs = torch.random.fork_rng(devices=[])
-    else:
-        kind = torch.device(device).type
-        count = torch.get_device_module(kind).device_count()
-        torchs = torch.random.fork_rng(devices=range(count), device_type=kind)
-    try:
-        with torchs:
-            seed_everything(seed, device)
-            yield
-    finally:
-        np.random.set_state(numpys)  # noqa: NPY002
-        random.setstate(pythons)
+    with global_generators_restored(), ExitStack() as cleanup:
+        if device != "cpu":
+            kind = torch.device(device).type
+            count = torch.get_device_module(kind).device_count()
+            cleanup.enter_context(torch.random.fork_rng(range(count), device_type=kind))
+        seed_everything(seed, device)
+        yield

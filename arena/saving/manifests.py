@@ -1,0 +1,99 @@
+"""Tells whether an agent is still the one whose games are saved, and which of its files differ."""
+
+import glob
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ...agents.agent_name import AgentName, typed_path
+from ...agents.running.players import ITSELF, UNKNOWN, Manifest, Player
+from ...game import InputError, Rules
+from ...game.plumbing.errors import brief
+
+Patterns = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+class SavedPlayer(BaseModel):
+    name: str
+    full_name: str  # with absolute paths, so that it is known however it is spelt
+    key: str  # of its games. It stays through the changes that are allowed
+    manifest: Manifest
+    allowed: list[str] = []  # the files whose changes were
+
+    @classmethod
+    def new(cls, name: str, manifest: Manifest, namesakes: int = 0) -> "SavedPlayer":
+        salt = secrets.token_hex() if UNKNOWN in manifest.values() else ""
+        key = digest([name, namesakes, sorted(manifest.items()), salt])
+        return cls(name=name, full_name=full_name(name), key=key, manifest=manifest)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+
+
+def full_name(name: str) -> str:
+    return str(AgentName.of(name).with_paths(lambda path: str(_resolved(path))))
+
+
+def _resolved(typed: str) -> Path:
+    return Path(os.path.realpath(typed_path(typed.replace("\0", ""))))
+
+
+def paths_of(players: Sequence[Player], rules: Rules) -> set[Path]:
+    """The files and folders that they were named by, and the folders of those files."""
+    paths = {player.folder for player in players if player.folder}
+    for player in players:
+        if player.has_own_process or player.traits(rules).identity:
+            name = AgentName.of(player.name)
+            subject = None if name.kind in ("built-in", "module") else name.subject
+            paths.update(_resolved(path) for path in (subject, name.argument) if path)
+    return paths
+
+
+def changed_files(
+    player: Player, then: Manifest, now: Manifest, left_out: Collection[Path]
+) -> list[str]:
+    """As a user would type them. What has become another entrant meanwhile does not count."""
+    changed = []
+    for name in sorted(then.keys() | now.keys()):
+        if then.get(name) == now.get(name) != UNKNOWN:
+            continue
+        if name == ITSELF or not player.folder:
+            changed.append(player.name)
+            continue
+        path = Path(os.path.normpath(player.folder / name))
+        within = [each for each in (path, *path.parents) if not player.folder.is_relative_to(each)]
+        if name in now or not any(each in left_out for each in within):
+            here = Path.cwd().resolve()
+            changed.append(str(path.relative_to(here) if path.is_relative_to(here) else path))
+    return changed
+
+
+def as_patterns(given: Patterns, resume: bool) -> list[str]:
+    patterns = list(given) if isinstance(given, list | tuple | set) else [given]
+    if not all(isinstance(each, str | os.PathLike) and str(each) for each in patterns):
+        raise InputError(f"allow_changed takes paths, patterns and names, not {brief(given)}")
+    if patterns and not resume:
+        raise InputError("--allow-changed is about saved games, so it needs --resume")
+    return list(map(str, patterns))
+
+
+def is_allowed(changed: str, patterns: Sequence[str]) -> bool:
+    """A folder stands for all that it holds. A pattern without a folder fits in any."""
+    path = Path(os.path.abspath(changed))  # noqa: PTH100 (a link in the folder is not followed)
+    here = Path(glob.escape(str(Path.cwd())))
+    for pattern in patterns:
+        if pattern == changed or path.is_relative_to(_resolved(pattern)):
+            return True
+        typed = typed_path(pattern)
+        is_bare = len(typed.parts) == 1 and glob.escape(pattern) != pattern
+        whole = f"*{os.sep}{typed}" if is_bare else os.path.normpath(here / typed)
+        if any(fnmatch(str(each), whole) for each in (path, *path.parents)):
+            return True
+    return False

@@ -1,0 +1,189 @@
+"""Brings the games that releases 0.3 and 0.4 saved into the store."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...agents.files.file_player import FilePlayer
+from ...agents.files.hand_ins import stamps_of
+from ...agents.running.players import ITSELF, UNKNOWN, Player
+from ...game import ACTIONS, InputError
+from ...game.engine import WHOLE_WIN
+from ...game.plumbing.errors import validate
+from ...game.plumbing.files import read_json
+from ...game.plumbing.formats import Format
+from ..playing.entrants import Field
+from ..playing.game_table import GameTable
+from ..playing.match import LARGEST_BATCH, Match, game_numbers_of
+from .manifests import SavedPlayer, digest
+from .saved_matches import SavedMatches, SavedOutcome
+
+_EVALUATION = Format("evaluation", 1, "crazy-eights-evaluation")
+_SETTINGS = Path("saved", "evaluation.json")
+_FINISHED, _UNFINISHED = "pairings.json", "unfinished"
+_MAX_BYTES = 2**27
+_GAME = np.dtype([("actions", "<i4"), ("wins", "<i4"), ("points", "<f8"), ("first_move", "<i8")])
+
+
+class OldEvaluation:
+    """It has a file for each match, side and seat, with a _GAME at the place of each deal."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / _SETTINGS.parent
+        self._stored = _EVALUATION.checked(read_json(folder / _SETTINGS, _MAX_BYTES), folder)
+
+    @classmethod
+    def at(cls, folder: Path) -> "OldEvaluation | None":
+        return cls(folder) if (folder / _SETTINGS).exists() else None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        versions = dict(self._stored["versions"])
+        del versions["crazy-eights"]
+        return self._stored | {"versions": versions}
+
+    def players(self, saved: SavedMatches, field: Field) -> list[SavedPlayer]:
+        """It knew a player by one digest of its code and weights, so no file can be named."""
+        names = [*self._stored["agents"], *self._stored["opponents"]]
+        manifests, players = saved.manifests(field), []
+        for at, player in enumerate(field.players):
+            now = _identity(player, names[at], field, saved.folder, whole_folder=False)
+            changes = {} if now == self._stored["identities"][at] else {ITSELF: UNKNOWN}
+            players.append(SavedPlayer.new(player.name, manifests[player] | changes, at))
+        return players
+
+    def move_into(self, saved: SavedMatches, matches: Sequence[Match]) -> None:
+        agents, opponents = self._stored["agents"], self._stored["opponents"]
+        identities = self._stored["identities"]
+        asked = {key: self._stored[key] for key in ("rules", "rule_options", "seed", "versions")}
+        for at, match in enumerate(matches):
+            repeat = opponents[:at].count(opponents[at])
+            key = digest(
+                [[asked, repeat], *identities[: len(agents)], identities[len(agents) + at]]
+            )
+            for side, seat in np.ndindex(len(agents), match.rules.players):
+                names = agents[side], opponents[at], side, repeat
+                for deal, batch in self._batches(match, key, names, seat, saved.has_moves):
+                    saved.add_batch(match, deal, batch)
+
+    def _batches(
+        self, match: Match, key: str, names: tuple[str, str, int, int], seat: int, has_moves: bool
+    ) -> Iterator[tuple[int, bytes]]:
+        """There were no checksums, so only what no game can give is left out."""
+        side = names[2]
+        games = _mapped(self._folder / f"{key}-{side}-{seat}.games", _GAME)
+        moves = _mapped(self._folder / f"{key}.moves", np.dtype(np.uint8))
+        shares = [0, *(WHOLE_WIN // winners for winners in range(1, match.rules.players + 1))]
+        for start in range(0, len(games), LARGEST_BATCH):
+            old = games[start : start + LARGEST_BATCH]
+            deals = range(start, start + len(old))
+            table = GameTable(match, deals, has_moves)
+            rows = table.rows(side, seat, deals)
+            numbers = game_numbers_of(names, np.array(deals) * match.rules.players + seat)
+            fields = {"number": numbers, "deal": deals, "side": side, "seat": seat}
+            for name, values in (
+                fields | {n: old[n] for n in ("actions", "wins", "points")}
+            ).items():
+                table.games[name][rows] = values
+            has_its_sign = np.where(old["wins"] > 0, old["points"] >= 0, old["points"] <= 0)
+            is_sound = (old["actions"] > 0) & np.isin(old["wins"], shares) & has_its_sign
+            for at in np.flatnonzero(is_sound) if has_moves else ():
+                own = moves[old["first_move"][at] :][: old["actions"][at]]
+                is_sound[at] = len(own) == old["actions"][at] and own.max() < ACTIONS
+                table.moves[int(rows[at])] = own.tobytes()
+            if is_sound.any():
+                yield start, table.as_batch(rows[is_sound])
+
+
+def _mapped(path: Path, kind: np.dtype[Any]) -> Any:
+    """Its whole items."""
+    count = path.stat().st_size // kind.itemsize if path.exists() else 0
+    return np.memmap(path, kind, "r", shape=count) if count else np.zeros(0, kind)
+
+
+def move_old_pairings(
+    saved: SavedMatches,
+    field: Field,
+    matches: Sequence[Match],
+    deals: int,
+    earlier_names: Mapping[str, str],
+) -> None:
+    """Those of entrants that have not changed. Objects were never reused."""
+    folder, stored = saved.folder, {}
+    with suppress(InputError, TypeError, ValueError):
+        stored |= read_json(folder / _FINISHED, _MAX_BYTES)
+    for path in (folder / _UNFINISHED).glob("*.json"):
+        with suppress(InputError):
+            stored[path.stem] = read_json(path, _MAX_BYTES)
+    if not stored:
+        return
+    identities = {
+        player: _identity(
+            player, earlier_names.get(player.name, player.name), field, folder, whole_folder=True
+        )
+        for player in field.players
+        if player.has_own_process or player.traits(field.rules).identity
+    }
+    versions = {"crazy-eights": "0.3.0"} | saved.asked["versions"]
+    asked = {"rules": field.rules.name} | saved.asked | {"versions": versions}
+    for match in matches:
+        pair = [identities.get(player) for player in match.players]
+        with suppress(InputError):  # what is missing or damaged is played again
+            if fields := stored.get(digest([[asked, deals], *pair])):
+                saved.add_outcome(match, range(deals), validate(SavedOutcome, fields, folder))
+            elif match.rules.players == 2:  # two files with the same text were ordered by name
+                fields = stored.get(digest([[asked, deals], *reversed(pair)]))
+                outcome = validate(SavedOutcome, fields, folder)
+                outcome.tallies = [outcome.tallies[0].mirrored()]
+                outcome.seconds.reverse()
+                outcome.decisions.reverse()
+                saved.add_outcome(match, range(deals), outcome)
+
+
+def remove_old_pairings(folder: Path) -> None:
+    """Once the results are written."""
+    with suppress(OSError):
+        (folder / _FINISHED).unlink()
+    shutil.rmtree(folder / _UNFINISHED, ignore_errors=True)
+
+
+def _identity(player: Player, name: str, field: Field, out: Path, whole_folder: bool) -> str | None:
+    traits = player.traits(field.rules)
+    try:
+        code = _code(player, field, out, whole_folder) if isinstance(player, FilePlayer) else []
+    except (InputError, OSError):
+        return None
+    return _digest_of_text((name, traits.identity, traits.weights, code, []))
+
+
+def _code(player: FilePlayer, field: Field, out: Path, whole_folder: bool) -> list[object]:
+    found, hand_in = player.agent.user_class, player.agent.hand_in
+    classes = [each.agent.user_class for each in field.players if isinstance(each, FilePlayer)]
+    others = {path for each in classes for path in (each.folder, each.folder / each.module)}
+    others.add(out.resolve())
+
+    def state_of(path: Path) -> str:
+        is_skipped = path in others and not whole_folder
+        return "" if is_skipped else _digest_of_text(stamps_of(path, others))
+
+    if hand_in and whole_folder:
+        files = [
+            os.fsencode(name) + b"\0" + bytes.fromhex(hand_in.digests.get(name, ""))
+            for name in stamps_of(found.folder)
+        ]
+        folder = hashlib.sha256(b"".join(files)).hexdigest()
+    else:
+        folder = state_of(found.folder)
+    modules = b"".join((found.folder / name).read_bytes() for name in player.agent.profile.imports)
+    attachment = found.attachment and state_of(found.attachment.path)
+    return [found.source, hashlib.sha256(modules).hexdigest(), folder, attachment]
+
+
+def _digest_of_text(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]

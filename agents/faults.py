@@ -14,8 +14,9 @@ class AgentError(Exception):
         self, fault: Fault, record: Record, seat: int, run_seed: int | None = None
     ) -> None:
         super().__init__(fault, record, seat, run_seed)
-        self.fault, self.record, self.seat, self.run_seed = fault, record, seat, run_seed
+        self.fault, self.seat, self.run_seed = fault, seat, run_seed
         self.agent = record.players[seat]
+        self.record = record.model_copy(update={"fault": f"{self.agent} failed: {fault}"})
 
     def __str__(self) -> str:
         return (

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..agents.files.file_agent import Limits
 from ..agents.levels.agents import LEVELS
-from ..agents.names import THE_LEVELS, AgentLike, named_player
+from ..agents.names import THE_LEVELS, AgentLike, named_player, rules_for
 from ..agents.running.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import brief, whole_number
@@ -37,6 +37,13 @@ _PILOT_GAMES = 1000
 def deals_for(games: int, rules: Rules) -> int:
     """Whole deals for at least `games` games; two at the least, or there is no interval."""
     return max(2, math.ceil(whole_number("games", games, 1, MAX_GAMES) / rules.players))
+
+
+def opponents_in(against: Any) -> Sequence[Any]:
+    against = against.tolist() if isinstance(against, np.ndarray) else against
+    if not (names := against if isinstance(against, list | tuple) else [against]):
+        raise InputError(f"name at least one opponent, such as {', '.join(LEVELS)}")
+    return names
 
 
 def evaluate(
@@ -67,10 +74,7 @@ def evaluate(
     the results and a row for each game, and with `records` each game's record. `resume` goes on
     with the games that it holds, unless an agent has changed elsewhere than in `allow_changed`.
     """
-    against = against.tolist() if isinstance(against, np.ndarray) else against
-    names: Any = against if isinstance(against, list | tuple) else [against]
-    if not names:
-        raise InputError(f"name at least one opponent, such as {', '.join(LEVELS)}")
+    names = opponents_in(against)
     seed = check_seed(seed)
     _first_deals(games, precision, Rules())
     sides = [agent] if compare is None else [agent, compare]
@@ -88,7 +92,7 @@ def evaluate(
         folder = EvaluationFolder(path, bool(records), resume, cleanup) if path else None
         players = with_private_copies(players, path, _stop, cleanup)
         with ExitStack() as writing, pool:
-            field = admit(pool, players, rules, limits, transfer, _stop, deciding=1)
+            field = admit(pool, players, rules, limits, transfer, _stop, _agents_rules)
             matches = _matches(field, len(sides), seed)
             deals = _first_deals(games, precision, field.rules)
             if folder:
@@ -159,6 +163,10 @@ def _evaluation(
         seconds_per_move(outcomes),
         allowed,
     )
+
+
+def _agents_rules(rules: RulesLike | None, players: list[Player]) -> Rules:
+    return rules_for(rules, players[:1])
 
 
 def _stop(_: str, error: Exception) -> NoReturn:

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from ..agents.agent_name import as_built_in
 from ..agents.faults import AgentError
 from ..agents.files.file_agent import Limits
 from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for
@@ -17,16 +18,25 @@ from ..game.plumbing.streams import check_seed
 from ..game.plumbing.text import some_of
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
-from .evaluation import DEFAULT_GAMES, deals_for
-from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, OnFailure, admit, with_private_copies
+from .evaluation import DEFAULT_GAMES, deals_for, opponents_in
+from .playing.entrants import (
+    MEMORY_GB,
+    MOVE_SECONDS,
+    Field,
+    OnFailure,
+    admit,
+    agreed_rules,
+    with_private_copies,
+)
 from .playing.match import Match, Outcome, seconds_per_move
 from .playing.pairings import Pairings, pairings_of
 from .playing.schedule import Progress
 from .playing.sweeps import entrants_of
 from .reports.files import ReportFolder, with_saved_records
+from .reports.logs import Logs
 from .reports.results import Tournament, WayOfPlaying, Withdrawal
 from .reports.short_names import short_names
-from .saving.manifests import Patterns, as_patterns
+from .saving.manifests import Patterns, as_patterns, full_name
 from .saving.old_folders import move_old_pairings, remove_old_pairings
 from .saving.saved_matches import SavedMatches
 from .statistics.intervals import Result
@@ -42,6 +52,7 @@ def tournament(
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     *,
+    against: AgentLike | Sequence[AgentLike] | None = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -56,12 +67,14 @@ def tournament(
 ) -> Tournament:
     """Play `games` games for each pair. With `out`, write JSON, CSV and an HTML report there.
 
+    With `against`, each of `agents` meets only those opponents.
     An entrant that fails is withdrawn. `resume` reuses the pairings of the entrants that have not
     changed, or only in `allow_changed`, and renews the results in `out`. Each entrant of those must
     be in `agents` or in `drop`. `announce` gets a sentence for each fault, and on what is reused.
     """
-    names = [] if isinstance(agents, str) else entrants_of(agents)
-    if not 2 <= len(names) <= MAX_AGENTS:
+    names = [] if isinstance(agents, str) else entrants_of(agents, may_add_levels=against is None)
+    opponents = [] if against is None else entrants_of(opponents_in(against), may_add_levels=False)
+    if not (names and 2 <= len(names) + len(opponents) <= MAX_AGENTS):
         raise InputError(f"a tournament needs a list of 2 to {MAX_AGENTS} agents")
     # Bad settings are refused before any writing.
     seed = check_seed(seed)
@@ -82,7 +95,9 @@ def tournament(
         not_admitted[name] = error
         announce(f"Withdrawn: {name}")
 
-    all_names, players = _entered(names, refuse)
+    all_names, players, opponents = _entered(names, opponents, refuse)
+    short = short_names(all_names)
+    logs = None if out is None else Logs(Path(out), short)
     with ExitStack() as cleanup:
         saved = None if out is None else SavedMatches(Path(out), "tournament", resume, cleanup)
         folder = saved and ReportFolder(saved)
@@ -90,21 +105,22 @@ def tournament(
             folder.check_entrants(all_names, [drop] if isinstance(drop, str) else drop)
         players = with_private_copies(players, saved and saved.folder, refuse, cleanup)
         with pool:
-            field = admit(pool, players, rules, limits, transfer, refuse)
+            field = admit(pool, players, rules, limits, transfer, refuse, agreed_rules, logs)
             deals = deals_for(games, field.rules)
-            matches = pairings_of(field, seed)
-            if saved and folder:
+            matches = pairings_of(field, seed, opponents)
+            if saved and folder and logs:
                 folder.check_same(field.rules, deals * field.rules.players, seed)
                 for player, files in saved.enter(field, seed, limits, patterns).items():
                     announce(_plays_again(player, files))
+                    logs.start_anew(player.name)
                 saved.save_settings()
                 move_old_pairings(saved, field, matches, deals, folder.earlier_names(all_names))
-            pairings = Pairings(field, matches, deals, saved)
+            pairings = Pairings(field, matches, deals, opponents, saved, logs)
             if pairings.reused:
                 announce(f"Finished pairings to reuse: {len(pairings.reused):,}.")
             pairings.play(pool, progress, announce)
         allowed = saved.allowed_changes if saved else {}
-        result = _result(pairings, field, seed, deals, all_names, not_admitted, allowed)
+        result = _result(pairings, field, seed, deals, short, not_admitted, allowed, opponents)
         if not folder:
             return with_saved_records(result)
         result = folder.write(result)
@@ -122,13 +138,24 @@ def _say_nothing(sentence: str) -> None:
     pass
 
 
-def _entered(names: list[AgentLike], refuse: OnFailure) -> tuple[list[str], list[Player]]:
-    """A name that stands for nothing is the caller's mistake. A damaged file is the entrant's."""
+def _entered(
+    entrants: list[AgentLike], opponents: list[AgentLike], refuse: OnFailure
+) -> tuple[list[str], list[Player], list[str]]:
+    """All the names, the players, and the opponents' names. `class/*` may hold an opponent too.
+
+    A name that stands for nothing is the caller's mistake. A damaged file is the entrant's.
+    """
+    spelt = {_spelling(name) for name in opponents}
+    entrants = [name for name in entrants if _spelling(name) not in spelt]
+    if not entrants:
+        raise InputError("every entrant is in --against too, so nobody is left to meet them")
     all_names, players, seen = [], [], Counter[str]()
-    for name in names:
+    for at, name in enumerate([*entrants, *opponents]):
         try:
             player = named_player(name)
         except DamagedAgent as error:
+            if at >= len(entrants):
+                raise
             all_names.append(str(name))
             refuse(str(name), error)
             continue
@@ -140,7 +167,14 @@ def _entered(names: list[AgentLike], refuse: OnFailure) -> tuple[list[str], list
         players.append(player)
     if repeated := [name for name in all_names if all_names.count(name) > 1]:
         raise InputError(f"{repeated[0]} is in the tournament twice; each agent needs its own name")
-    return all_names, players
+    return all_names, players, all_names[len(entrants) :]
+
+
+def _spelling(name: AgentLike) -> object:
+    """The same for two ways to name one agent."""
+    return (
+        full_name(as_built_in(os.fspath(name))) if isinstance(name, str | os.PathLike) else id(name)
+    )
 
 
 def _tallies(outcomes: Mapping[Match, Outcome], both_ways: bool) -> dict[tuple[str, str], Tally]:
@@ -154,14 +188,13 @@ def _tallies(outcomes: Mapping[Match, Outcome], both_ways: bool) -> dict[tuple[s
     return tallies
 
 
-def _withdrawal(name: str, error: Exception, pairings: Pairings) -> Withdrawal:
+def _withdrawal(name: str, error: Exception, grades: Mapping[str, Result]) -> Withdrawal:
     cause, place = error.fault if isinstance(error, AgentError | FaultError) else Fault(str(error))
     record = error.record if isinstance(error, AgentError) else None
+    opponent = record and next(other for other in record.players if other != name)
     file, line = place or (None, None)
-    tallies = _tallies(pairings.finished, both_ways=True)
-    built_ins = [player.name for player in pairings.players if player.built_in]
-    results = [Result.of(one, tallies[name, one]) for one in built_ins if (name, one) in tallies]
-    return Withdrawal(name, cause.removeprefix(f"{name} "), file, line, record, results)
+    cause = cause.removeprefix(f"{name} ")
+    return Withdrawal(name, cause, file, line, record, list(grades.values()), opponent)
 
 
 def _result(
@@ -169,9 +202,10 @@ def _result(
     field: Field,
     seed: int,
     deals: int,
-    all_names: list[str],
+    short: dict[str, str],
     not_admitted: dict[str, Exception],
     allowed: dict[str, list[str]],
+    against: list[str],
 ) -> Tournament:
     outcomes = pairings.counted()
     faults = not_admitted | pairings.withdrawn
@@ -182,7 +216,12 @@ def _result(
     ratings = sorted(rate(names, by_index, index.get("easy")) if played else [], key=ranking_key)
     ranked = [rating.agent for rating in ratings]
     tallies = _tallies(outcomes, both_ways=True)
-    rows = {a: {b: tallies[a, b] for b in ranked if b != a} for a in ranked}
+    rows = {a: {b: tallies[a, b] for b in ranked if (a, b) in tallies} for a in ranked}
+    finished = _tallies(pairings.finished, both_ways=True)
+    grades = {
+        a: {b: Result.of(b, finished[a, b]) for b in pairings.graders if (a, b) in finished}
+        for a in short
+    }
     return Tournament(
         field.rules,
         seed,
@@ -190,10 +229,12 @@ def _result(
         ratings,
         {a: {b: Result.of(b, tally) for b, tally in row.items()} for a, row in rows.items()},
         [WayOfPlaying.of(agent, total(row.values())) for agent, row in rows.items()],
-        [_withdrawal(name, faults[name], pairings) for name in all_names if name in faults],
-        short_names(all_names),
+        [_withdrawal(name, faults[name], grades[name]) for name in short if name in faults],
+        short,
         {name: digest for name, digest in field.weights.items() if name in index},
         field.transferred,
+        sorted(against),
+        grades,
         seconds_per_move(outcomes),
         len(pairings.reused & outcomes.keys()),
         allowed,

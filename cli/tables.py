@@ -15,6 +15,7 @@ from ..game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION
 from ..game.plumbing.text import command_line, printable, some_of
 
 _MATRIX_COLUMNS = 6  # as many as fit in 80 characters
+_GRADE_COLUMNS = 3  # likewise
 _LARGEST_MATRIX = 12
 
 
@@ -48,7 +49,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
 def show_tournament(tournament: Tournament) -> None:
     if tournament.ratings:
         _show_ratings(tournament)
-        _show_matrix(tournament)
+        (_show_grades if tournament.against else _show_matrix)(tournament)
     else:
         print("Fewer than two entrants are left, so there are no ratings.\n")
     _show_withdrawn(tournament)
@@ -62,7 +63,7 @@ def show_tournament(tournament: Tournament) -> None:
 def _show_ratings(tournament: Tournament) -> None:
     times = tournament.seconds_per_move
     width = len(str(len(tournament.ratings)))
-    has_matrix = len(tournament.matrix) <= _LARGEST_MATRIX
+    has_matrix = not tournament.against and len(tournament.matrix) <= _LARGEST_MATRIX
     rows = [
         (
             f"{tournament.ranks[at]:>{width}} {tournament.short_names[rating.agent]}",
@@ -94,12 +95,27 @@ def _show_matrix(tournament: Tournament) -> None:
         show_table(title, ("", *(places[name] for name in columns)), rows)
 
 
+def _show_grades(tournament: Tournament) -> None:
+    short = tournament.short_names
+    entrants = [name for name in (*tournament.matrix, *short) if name not in tournament.against]
+    title = f"Win % against each opponent, with 95% intervals, {tournament.games:,} games"
+    for first in range(0, len(tournament.against), _GRADE_COLUMNS):
+        columns = tournament.against[first : first + _GRADE_COLUMNS]
+        rows = []
+        for name in dict.fromkeys(entrants):
+            results = map(tournament.grades[name].get, columns)
+            cells = ["{} ({})".format(*_matrix_cell(each)) if each else "-" for each in results]
+            rows.append((short[name], *cells))
+        show_table(title, ("agent", *(short[name] for name in columns)), rows)
+
+
 def _show_withdrawn(tournament: Tournament) -> None:
     if not tournament.withdrawn:
         return
     Console().print("Withdrawn", style="bold")
     for each in tournament.withdrawn:
-        lines = [f"{tournament.short_names[each.agent]}: {each.cause}"]
+        against = f", against {tournament.short_names[each.opponent]}" if each.opponent else ""
+        lines = [f"{tournament.short_names[each.agent]}{against}: {each.cause}"]
         lines += [f"  {each.file}, line {each.line}"] if each.file else []
         if each.record_path:
             lines.append("  " + command_line("crazy-eights", "replay", each.record_path))

@@ -13,6 +13,10 @@ _SOME_WITHDRAWN = 3
 
 def tournament(
     agents: Annotated[list[str], Argument(help=f"Two or more of: {options.AGENT_HELP}")],
+    against: Annotated[
+        str | None,
+        Option(help="Each agent meets only these, with commas.", metavar="A,B", show_default="all"),
+    ] = None,
     rules: options.Rules = None,
     players: options.Players = None,
     games: Annotated[int, Option(help="Games for each pairing.", metavar="N")] = 10_000,
@@ -37,6 +41,7 @@ def tournament(
 ) -> None:
     """Play agents against each other and rate them. One that fails is withdrawn (exit status 3)."""
     from .. import arena
+    from ..agents.agent_name import split_names
     from ..arena.reports.files import CURVE
     from .progress import goes_on_later, reporting
     from .tables import show_tournament
@@ -47,6 +52,7 @@ def tournament(
             options.chosen_rules(rules, players),
             games,
             seed,
+            against=None if against is None else split_names(against),
             out=out,
             workers=workers,
             scheduler=scheduler,

@@ -36,6 +36,7 @@ class Record(BaseModel):
     seed: int = Field(ge=0, le=MAX_SEED)
     deck: tuple[str, ...] | None = None
     moves: tuple[str, ...]
+    fault: str | None = None  # why it ends early, if an agent failed
 
     @model_validator(mode="after")
     def _check_game(self) -> Self:

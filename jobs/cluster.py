@@ -3,7 +3,6 @@
 import io
 import logging
 import pickle
-import tempfile
 import time
 import traceback
 import warnings
@@ -23,6 +22,7 @@ from ..game.plumbing.faults import blamed
 from ..game.plumbing.formats import versions
 from ..game.plumbing.threads import Threads
 from .folders import Travelling, read_folder, write_folder
+from .scratch import scratch_folder
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKER_SECONDS = 60
@@ -174,9 +174,9 @@ def _on_worker(
         return InputError(f"a worker has {versions()}, but the client has {expected}"), None
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    with tempfile.TemporaryDirectory(prefix="crazy-eights-", ignore_cleanup_errors=True) as scratch:
+    with scratch_folder() as scratch:
         received = {
-            key: _received(pickle.loads(part), Path(scratch, str(key)).resolve())
+            key: _received(pickle.loads(part), scratch / str(key))
             for key, part in zip(ids, parts, strict=True)
         }
 

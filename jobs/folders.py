@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ..game import InputError
 
 MAX_BYTES, MAX_FILES = 64 * 2**20, 2000
+_MOST_FILES_COUNTED = 50_000  # of one part
 
 Files = dict[str, bytes]  # by their path within a folder. One that ends in / is a folder
 
@@ -42,14 +44,27 @@ def read_folder(
         if size > max_bytes or len(files) > MAX_FILES:
             raise InputError(
                 f"{path} is too large to send to a cluster: the limit is {max_bytes / 2**20:g} MiB "
-                f"and {MAX_FILES:,} files. Give the code a folder of its own with what it needs, "
-                "or install it on the workers and name it as module:Class"
+                f"and {MAX_FILES:,} files. {largest_part(path)}. Give the code a folder of its own "
+                "with what it needs, or install it on the workers and name it as module:Class"
             )
     content = {}
     for file in files:
         name = file.relative_to(path).as_posix()
         content |= {f"{name}/": b""} if file.is_dir() else {name: file.read_bytes()}
     return content
+
+
+def largest_part(folder: Path) -> str:
+    """A sentence for a folder that is over a limit. It counts no further than it takes to tell."""
+
+    def size_of(part: Path) -> int:
+        paths = [part, *islice(part.rglob("*"), _MOST_FILES_COUNTED)]
+        return sum(path.stat().st_size for path in paths if path.is_file())
+
+    sizes = {part: size_of(part) for part in folder.glob("*")} or {folder: size_of(folder)}
+    part = max(sizes, key=lambda part: sizes[part])
+    kind = ", a virtual environment" if (part / "pyvenv.cfg").exists() else ""
+    return f"Its largest part is {part.name}{kind}, with at least {sizes[part] // 2**20:,} MiB"
 
 
 def write_folder(path: Path, files: Files) -> None:

@@ -1,8 +1,10 @@
 """A recorded game, position by position, with an agent's opinion of the moves."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..agents.agent_name import AGENT_FILE, BUILT_IN_NAMES
 from ..agents.estimates import Estimates
 from ..agents.names import make_player
 from ..agents.running.players import Player
@@ -15,6 +17,7 @@ from .advice import estimates_of, gives_chances, usual_adviser
 from .console import say
 from .seating import HUMAN, Opponent
 
+_LONGEST_NAME = 20
 _LEAST_COST = 0.01  # of the chance of winning, for a mark that nobody asked for
 
 
@@ -24,6 +27,28 @@ class Mark(NamedTuple):
     instead: int
     chances: Estimates | None  # if the agent gives any
     cost: float  # the lead of `instead`; 0 unless that is beyond the noise
+
+
+def _names_of(players: Sequence[str]) -> list[str]:
+    """As the game wrote them. Where two are alike, their seats tell them apart."""
+    names = [
+        YOU if name == HUMAN and players.count(HUMAN) == 1 else _short(name) for name in players
+    ]
+    return [name if names.count(name) == 1 else f"{name} ({at})" for at, name in enumerate(names)]
+
+
+def _short(name: str) -> str:
+    """A long path loses whole folders from its front."""
+    if name.partition(":")[0] in BUILT_IN_NAMES:
+        return name.capitalize()
+    if len(name) <= _LONGEST_NAME:
+        return printable(name)
+    parts = list(map(printable, re.split(r"[/\\]", name.rstrip("/\\"))))
+    parts = parts[:-1] if parts[1:] and parts[-1] == AGENT_FILE else parts
+    while parts[1:] and len("/".join(parts)) > _LONGEST_NAME:
+        del parts[0]
+    short = "/".join(parts)
+    return short if len(short) <= 2 * _LONGEST_NAME else f"{short[: 2 * _LONGEST_NAME]}..."
 
 
 class Review:
@@ -36,10 +61,7 @@ class Review:
         self.positions = record.positions()
         self.history = self.positions[-1].history
         people = [seat for seat, name in enumerate(record.players) if name == HUMAN]
-        self.names = names or [
-            YOU if people == [seat] else f"{printable(name)[-16:]} ({seat})"
-            for seat, name in enumerate(record.players)
-        ]
+        self.names = names or _names_of(record.players)
         player = make_player(agent, record.rules) if agent else usual_adviser()
         seats = range(record.rules.players) if agent else people
         self.agent = printable(player.name) if seats else None
@@ -88,7 +110,7 @@ class Review:
         deeds = (". ".join(account.moves(at, at + 1)) for at in range(len(self.history)))
         lines = [f"{at + 1}. {deed}{self._remark(at, spoken)}" for at, deed in enumerate(deeds)]
         ending = words.verdict(last, self.names) if last.over else ["The record ends here."]
-        return [*lines, " ".join(ending)]
+        return [*lines, " ".join([*ending, printable(self.record.fault or "")]).rstrip()]
 
     def opening(self, spoken: bool = False) -> str:
         return ". ".join(Account(self.positions[0].view(), self.names, spoken).opening()) + "."

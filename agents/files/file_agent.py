@@ -18,6 +18,7 @@ from ...game.views import RunnerKey
 from ...jobs.folders import Travelling
 from ...jobs.processes.process import Process, ProcessEnded
 from ..protocols import Traits
+from ..running.players import ProcessReport
 from . import host
 from .hand_ins import HandIn
 from .user_classes import UserClass
@@ -63,6 +64,8 @@ class FileAgent:
         self.user_class, self.limits, self.name = user_class, limits, user_class.name
         self.weights = user_class.weights
         self.cpu_seconds = 0.0  # that its calls have taken
+        self.report = ProcessReport()
+        self._descendants_loading = math.inf  # their CPU seconds until it was loaded
         self._profile = profile
         self._traits = dict(traits or {})
         self._process: Process | None = None
@@ -121,6 +124,11 @@ class FileAgent:
     def close(self) -> None:
         if self._process:
             self._process.close()
+            if ending := self._process.ending:
+                seconds = ending.descendants_seconds - self._descendants_loading
+                self.report.descendants_seconds += max(0.0, seconds)
+                if self.report.output is not None:
+                    self.report.output.append(ending.output)
             self._process = None
             if self.hand_in:
                 self.hand_in.take_back(self._folder)
@@ -139,9 +147,14 @@ class FileAgent:
         libraries = {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
         libraries |= {"torch"} if found.weights else set()
         libraries |= set(self._profile.libraries if self._profile else ())
-        self._process = Process(tuple(sorted(libraries)), self.limits.memory_gb * 1e9)
+        self._process = Process(
+            tuple(sorted(libraries)),
+            self.limits.memory_gb * 1e9,
+            keeps_output=self.report.output is not None,
+        )
         try:
-            profile = self._call(host.load, found, self.limits.move_seconds)
+            profile = self._call(host.load, found, self.limits.move_seconds, bool(self.hand_in))
+            self._descendants_loading = self._process.descendants_seconds()
             if self._profile and profile.imports != self._profile.imports:
                 raise FaultError(Fault(f"a module that {self.name} imports has changed meanwhile"))
         except FaultError as error:

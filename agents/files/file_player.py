@@ -1,8 +1,8 @@
 """A player whose agent was named by its file."""
 
 import hashlib
-from collections.abc import Container, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Container, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from ...game.plumbing.faults import FaultError, FaultInRow, Place
 from ...game.plumbing.files import relative_path
 from ...game.plumbing.threads import wait_aside
 from ..protocols import Traits
-from ..running.players import ITSELF, Manifest, Player
+from ..running.players import ITSELF, Manifest, Player, ProcessReport
 from ..running.runner import Seated
 from ..running.turns import TurnTaker
 from .file_agent import FileAgent, Limits
@@ -72,16 +72,15 @@ class FilePlayer(Player):
     def limited(self, limits: Limits) -> Player:
         return replace(self, agent=self.agent.limited(limits))
 
-    def handed_in(self, cleanup: ExitStack, left_out: Container[Path]) -> Player:
+    def handed_in(self, scratch: Callable[[], Path], left_out: Container[Path]) -> Player:
         found = self.agent.user_class
         if not found.is_folder:
             return self
-        hand_in = HandIn.of(found.folder, left_out)
-        cleanup.callback(hand_in.discard)
+        hand_in = HandIn.of(found.folder, scratch(), left_out)
         return replace(self, agent=FileAgent(found, self.agent.limits, hand_in=hand_in))
 
-    def findings(self, rules: Rules | None) -> Findings:
-        with closing(self.fresh_agent()) as agent:
+    def findings(self, rules: Rules | None, report: ProcessReport) -> Findings:
+        with closing(self._reporting_to(report)) as agent:
             return agent.profile, {rules: agent.traits_for(rules)} if rules else {}
 
     def with_findings(self, findings: Findings) -> Player:
@@ -97,15 +96,20 @@ class FilePlayer(Player):
         )
 
     def turn_taker(self, rules: Rules) -> TurnTaker:
-        return _SeatInProcess(self.fresh_agent(), rules)
+        return _SeatInProcess(self._reporting_to(self.agent.report), rules)
 
     @contextmanager
-    def for_a_block(self) -> Iterator[Player]:
-        with closing(self.fresh_agent()) as agent:
+    def for_a_block(self, report: ProcessReport) -> Iterator[Player]:
+        with closing(self._reporting_to(report)) as agent:
             yield replace(self, agent=agent)
 
     def cpu_seconds(self) -> float:
         return self.agent.cpu_seconds
+
+    def _reporting_to(self, report: ProcessReport) -> FileAgent:
+        agent = self.fresh_agent()
+        agent.report = report
+        return agent
 
 
 class _SeatInProcess:

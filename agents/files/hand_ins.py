@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...game import InputError
 from ...game.plumbing.files import digest_of
-from ...jobs.folders import Travelling
+from ...jobs.folders import Travelling, largest_part
 
 MAX_FOLDER_BYTES = 2**30
 _BLOCK_BYTES = 4096  # the least that a file or a folder takes on a disk
@@ -39,7 +39,8 @@ def stamps_of(root: Path, leaving_out: Container[Path] = ()) -> Stamps:
         total += max(stamp.size, _BLOCK_BYTES)
         if total > MAX_FOLDER_BYTES:
             raise FolderTooLarge(
-                f"{root} holds more than the limit of {MAX_FOLDER_BYTES / 2**30:g} GiB"
+                f"{root} holds more than the limit of {MAX_FOLDER_BYTES / 2**30:g} GiB. "
+                + largest_part(root)
             )
     return stamps
 
@@ -71,23 +72,20 @@ class HandIn:
     def __init__(self, pristine: Travelling, digests: dict[str, str]) -> None:
         self._pristine = pristine  # no process runs in it
         self.digests = digests  # of its files, by path
-        self._scratch = _scratch_folder()
         self._free: list[Path] = []
         self._stamps: dict[Path, Stamps] = {}  # of each copy, as it was lent
         self._one_chooses = threading.Lock()
 
     @classmethod
-    def of(cls, folder: Path, left_out: Container[Path] = ()) -> "HandIn":
-        scratch = _scratch_folder()
-        pristine = Path(scratch.name).resolve() / folder.name
+    def of(cls, folder: Path, scratch: Path, left_out: Container[Path] = ()) -> "HandIn":
+        """All its copies lie in `scratch`, which the caller removes."""
+        pristine = Path(tempfile.mkdtemp(dir=scratch)) / folder.name
         stamps = stamps_of(folder, left_out)
         _copy_missing(folder, pristine, stamps)
         digests = {
             name: digest_of(pristine / name) for name in stamps if (pristine / name).is_file()
         }
-        hand_in = cls(Travelling(pristine, folder, whole=True), digests)
-        hand_in._scratch = scratch
-        return hand_in
+        return cls(Travelling(pristine, folder, whole=True), digests)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HandIn, (self._pristine, self.digests)
@@ -97,7 +95,7 @@ class HandIn:
         with self._one_chooses:
             copy = self._free.pop() if self._free else None
         if not (copy and self._remove_what_was_written(copy)):
-            copy = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve() / source.name
+            copy = Path(tempfile.mkdtemp(dir=source.parent)) / source.name
         _copy_missing(source, copy, stamps_of(source))
         self._stamps[copy] = stamps_of(copy)
         return copy
@@ -115,9 +113,6 @@ class HandIn:
         """Once its process has ended."""
         self._free.append(copy)
 
-    def discard(self) -> None:
-        self._scratch.cleanup()
-
 
 def _remove_changes(folder: Path, copy: Path, as_lent: Stamps) -> None:
     """A copy is lent without links, so any link is new, and what it leads to is left alone."""
@@ -131,10 +126,6 @@ def _remove_changes(folder: Path, copy: Path, as_lent: Stamps) -> None:
             _remove_changes(path, copy, as_lent)
         else:
             shutil.rmtree(path)
-
-
-def _scratch_folder() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="crazy-eights-", ignore_cleanup_errors=True)
 
 
 def _copy_missing(source: Path, copy: Path, names: Stamps) -> None:

@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,16 +51,15 @@ class Profile(NamedTuple):
     imports: dict[str, str]  # the digest of each neighbouring module, by its path from the folder
 
 
-def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
+def load(child: Child, user_class: UserClass, move_seconds: float, is_copy: bool) -> Profile:
     os.chdir(user_class.folder)
     sys.path.insert(0, str(user_class.folder))
     sys.argv = [user_class.module]
     sys.dont_write_bytecode = True  # so that a folder changes only if the agent writes to it
     event.register("numba:compiler_lock", _Compilations(child.clock))
     seed_global_generators(0)  # so that every process builds the same agent
-    child.held = host = _timed(
-        child.clock, move_seconds, Host, user_class, child.clock, move_seconds
-    )
+    timed = partial(_timed, child.clock, move_seconds, is_copy)
+    child.held = host = timed(Host, user_class, child.clock, timed)
     seed_global_generators(int.from_bytes(os.urandom(4)))
     return host.profile
 
@@ -67,7 +67,7 @@ def load(child: Child, user_class: UserClass, move_seconds: float) -> Profile:
 def take_turns(child: Child, seed: int | None, turns: bytes, events: bytes) -> tuple[int, float]:
     """As a TurnTaker, and the CPU seconds so far. Most calls are these, so it is kept short."""
     host: Host = child.held
-    action = _timed(child.clock, host.move_seconds, host.in_seat.take_turns, seed, turns, events)
+    action = host.timed(host.in_seat.take_turns, seed, turns, events)
     return action, child.clock.seconds
 
 
@@ -83,17 +83,17 @@ def answer(
     if isinstance(argument, Views):
         runner_key = host.runner_keys.setdefault(argument._runner_key.number, argument._runner_key)
         argument = argument.with_runner_key(runner_key)
-    value = _timed(child.clock, host.move_seconds, getattr(host, method), argument)
+    value = host.timed(getattr(host, method), argument)
     return value, child.clock.seconds
 
 
 class Host:
     """Its methods return plain data, since the caller cannot unpickle a user's classes."""
 
-    def __init__(self, user_class: UserClass, clock: Clock, move_seconds: float) -> None:
+    def __init__(self, user_class: UserClass, clock: Clock, timed: Callable[..., Any]) -> None:
         self._user_class = user_class
         self._clock = clock
-        self.move_seconds = move_seconds
+        self.timed = timed
         # By number, since memory is tied to one key, and each pickle makes another.
         self.runner_keys: dict[int, RunnerKey] = {}
         known = set(sys.modules)
@@ -163,7 +163,9 @@ class Host:
         return np.asarray(probabilities), np.asarray(value)
 
 
-def _timed(clock: Clock, limit: float, function: Callable[..., Any], *arguments: Any) -> Any:
+def _timed(
+    clock: Clock, limit: float, is_copy: bool, function: Callable[..., Any], *arguments: Any
+) -> Any:
     """Whatever goes wrong becomes a FaultInRow, unless the machine is to blame."""
     clock.start(limit)
     try:
@@ -178,7 +180,7 @@ def _timed(clock: Clock, limit: float, function: Callable[..., Any], *arguments:
         cause, place = Fault(str(error)) if is_ours else fault_of(error)
         if _is_the_machines_fault(original):
             raise MachineError(f"this machine has run short: {Fault(cause, place)}") from None
-        raise FaultInRow(Fault(cause + _hint(original), place), clock.row) from None
+        raise FaultInRow(Fault(cause + _hint(original, is_copy), place), clock.row) from None
     finally:
         clock.stop()
 
@@ -199,7 +201,12 @@ def _can_allocate(size: int) -> bool:
     return True
 
 
-def _hint(error: BaseException) -> str:
+def _hint(error: BaseException, is_copy: bool) -> str:
+    only_inside = "; a folder plays from a private copy, so all that it {} must be inside it"
+    if is_copy and isinstance(error, ModuleNotFoundError):
+        return only_inside.format("imports") + ", or installed"
+    if is_copy and isinstance(error, FileNotFoundError) and ".." in Path(str(error.filename)).parts:
+        return only_inside.format("reads")
     if isinstance(error, FileNotFoundError) and not Path(str(error.filename)).is_absolute():
         return f"; a relative path starts in the agent's folder, {Path.cwd()}"
     if isinstance(error, AttributeError) and "Can't get attribute" in str(error):

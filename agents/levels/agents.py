@@ -101,7 +101,7 @@ class Expert(Level):
         super().__init__(seed)
 
     def traits_for(self, rules: Rules) -> Traits:
-        games = max(1, min(512, 10_000 // self.deals))
+        games = max(1, min(512, 10_240 // self.deals))
         identity = f"expert with {self.deals} deals"
         return Traits(Reads.CLUES, on_threads=True, games_per_block=games, identity=identity)
 

@@ -1,7 +1,7 @@
 """A player is an agent with a name, ready to be seated at one table or at many."""
 
-from collections.abc import Container, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from time import thread_time
@@ -19,6 +19,14 @@ from .turns import AgentInSeat, TurnTaker
 Manifest = dict[str, str]
 ITSELF = ""  # in place of a path: the agent as a whole
 UNKNOWN = "unknown"  # in place of a digest: it may always have changed
+
+
+@dataclass
+class ProcessReport:
+    """What a player's processes add to it as they end."""
+
+    output: list[bytes] | None = None  # with None, they print to standard error instead
+    descendants_seconds: float = 0.0  # the CPU time of the processes that they started
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +79,11 @@ class Player:
         """Held to a file's `Limits`. An object has none."""
         return self
 
-    def handed_in(self, cleanup: ExitStack, left_out: Container[Path]) -> "Player":
+    def handed_in(self, scratch: Callable[[], Path], left_out: Container[Path]) -> "Player":
         """If it is a folder, one that plays from copies of that folder as it is now."""
         return self
 
-    def findings(self, rules: Rules | None) -> Any:
+    def findings(self, rules: Rules | None, report: ProcessReport) -> Any:
         """Refuses an agent that does not load or cannot play the rules. It may run elsewhere."""
         if rules:
             self.traits(rules)
@@ -96,7 +104,7 @@ class Player:
         return AgentInSeat(self.fresh_agent(), rules)
 
     @contextmanager
-    def for_a_block(self) -> Iterator["Player"]:
+    def for_a_block(self, report: ProcessReport) -> Iterator["Player"]:
         """What plays one block of a match through `act_batch`: an object does so itself."""
         yield self
 

@@ -11,7 +11,7 @@ from ...agents.global_generators import global_generators_restored, seed_global_
 from ...agents.memory import seat_seeds_of
 from ...agents.names import AgentLike, make_player
 from ...agents.protocols import Reads
-from ...agents.running.players import Player
+from ...agents.running.players import Player, ProcessReport
 from ...agents.running.runner import Runner
 from ...agents.running.serial_runner import SerialRunner
 from ...game import Game, InputError, Record, Rules, Views
@@ -19,6 +19,7 @@ from ...game.plumbing.compiled import entry
 from ...game.plumbing.streams import child_seeds, derive_seed, seat_seeds
 from ...game.plumbing.structs import Integers, Structs
 from ...game.rules import RulesLike
+from ..reports.logs import Output
 from ..statistics.tally import Habits, Moments, Tally
 from .game_table import GameTable
 from .match import LARGEST_BATCH, Match, Outcome, spans
@@ -29,10 +30,18 @@ OnBatch = Callable[[int, bytes], object]  # gets one of a finished batch's deals
 class _Side:
     """A player for one block, with the time that it takes."""
 
-    def __init__(self, player: Player, rules: Rules, cleanup: ExitStack, is_recorded: bool) -> None:
+    def __init__(
+        self,
+        player: Player,
+        rules: Rules,
+        cleanup: ExitStack,
+        is_recorded: bool,
+        output: list[bytes] | None = None,
+    ) -> None:
+        self.report = ProcessReport(output)
         self.player, self.seconds, self.decisions = player, 0.0, 0
-        self._playing = cleanup.enter_context(player.for_a_block())
-        self._plain = seated = self._playing.seated(rules)
+        self.playing = cleanup.enter_context(player.for_a_block(self.report))
+        self._plain = seated = self.playing.seated(rules)
         begin = seated.begin
         if not (seated.traits.identity or player.has_own_process):  # a user's object
             cleanup.enter_context(global_generators_restored())
@@ -48,9 +57,9 @@ class _Side:
             self._plain.begin(views)
 
     def _timed(self, views: Views) -> Any:
-        started = self._playing.cpu_seconds()
+        started = self.playing.cpu_seconds()
         actions = self._plain.act_batch(views)
-        self.seconds += self._playing.cpu_seconds() - started
+        self.seconds += self.playing.cpu_seconds() - started
         self.decisions += len(views)
         return actions
 
@@ -66,7 +75,7 @@ def _serial_runner(
     """An agent with only `act` is made anew for each of its seats in `seating`."""
     with ExitStack() as cleanup:
         takers = {
-            seat: cleanup.enter_context(closing(sides[side].player.turn_taker(rules)))
+            seat: cleanup.enter_context(closing(sides[side].playing.turn_taker(rules)))
             for seat, side in enumerate(seating)
             if sides[side].player.has_only_act
         }
@@ -78,9 +87,16 @@ def _serial_runner(
 
 
 def play_block(
-    match: Match, deals: range, table: GameTable | None = None, on_batch: OnBatch | None = None
+    match: Match,
+    deals: range,
+    table: GameTable | None = None,
+    on_batch: OnBatch | None = None,
+    output: Output | None = None,
 ) -> Outcome:
-    """The whole batches that `table` holds are not played again, and count for no time or habit."""
+    """The whole batches that `table` holds are not played again, and count for no time or habit.
+
+    What the players' processes print is added to `output`, if that is given.
+    """
     table = table or GameTable(match, deals)
     all_habits = []
     seconds = [0.0] * len(match.players)
@@ -88,13 +104,18 @@ def play_block(
     for index, agent in enumerate(match.agents):
         with ExitStack() as cleanup:
             players = agent, match.opponent
-            sides = [_Side(player, match.rules, cleanup, table.has_moves) for player in players]
+            sides = [
+                _Side(
+                    player, match.rules, cleanup, table.has_moves, (output or {}).get(player.name)
+                )
+                for player in players
+            ]
             try:
                 all_habits.append(_Games(match, index, sides, table, on_batch).play())
             except AgentError as error:
                 raise _completed(error, sides, match.seed) from error.__cause__
         for at, side in zip((index, -1), sides, strict=True):
-            seconds[at] += side.seconds
+            seconds[at] += side.seconds + side.report.descendants_seconds
             decisions[at] += side.decisions
     wins = table.games["wins"].reshape(table.shape).astype(np.int64)
     tallies = [Tally.of(wins[at].T, deals.start, *habits) for at, habits in enumerate(all_habits)]

@@ -1,20 +1,24 @@
 """Turns the agents' names into players that are known to load and to accept the rules."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...agents.files.file_agent import Limits
 from ...agents.files.hand_ins import FolderTooLarge
 from ...agents.names import rules_for
-from ...agents.running.players import Player
+from ...agents.running.players import Player, ProcessReport
 from ...agents.wrappers import own_rules
 from ...game import InputError, Rules
-from ...game.plumbing.faults import FaultError
+from ...game.plumbing.text import some_of
 from ...game.rules import RulesLike
 from ...jobs.pool import Workers
+from ...jobs.scratch import scratch_folder
+from ..reports.logs import Logs
 
 MOVE_SECONDS, MEMORY_GB = 60.0, 8.0  # the default limits
 
@@ -36,10 +40,11 @@ def with_private_copies(
     players: Sequence[Player], out: Path | None, on_failure: OnFailure, cleanup: ExitStack
 ) -> list[Player]:
     """A folder plays from copies of it as it is now, but for `out`."""
+    scratch = cache(lambda: cleanup.enter_context(scratch_folder()))
     copied = []
     for player in players:
         try:
-            copied.append(player.handed_in(cleanup, {out.resolve()} if out else ()))
+            copied.append(player.handed_in(scratch, {out.resolve()} if out else ()))
         except FolderTooLarge as error:
             on_failure(player.name, error)
     return copied
@@ -52,28 +57,29 @@ def admit(
     limits: Limits,
     transfer: bool,
     on_failure: OnFailure,
-    deciding: int | None = None,
+    choose_rules: Callable[[RulesLike | None, list[Player]], Rules],
+    logs: Logs | None = None,
 ) -> Field:
-    """Without `rules`, they are those of a trained network among the first `deciding` players."""
+    """Where `rules` leaves them open, `choose_rules` can ask the players for their own."""
 
     def checked(players: Sequence[Player], rules: Rules | None) -> list[Player]:
         elsewhere = [player for player in players if player.has_own_process]
-        jobs = {player: workers.submit(player.findings, rules) for player in elsewhere}
+        jobs = {p: workers.submit(_examined, p, rules, bool(logs)) for p in elsewhere}
         passed = []
         for player in players:
-            try:
-                findings = jobs[player].result() if player in jobs else player.findings(rules)
-                passed.append(player.with_findings(findings))
-            except InputError as error:
-                if player in jobs and not isinstance(error, FaultError):
-                    raise  # the workers failed
-                on_failure(player.name, error)
+            found, output = jobs[player].result() if player in jobs else _examined(player, rules)
+            if logs:
+                logs.add({player.name: output}, "loading")
+            if isinstance(found, InputError):
+                on_failure(player.name, found)
+            else:
+                passed.append(player.with_findings(found))
         return passed
 
     players = [player.limited(limits) for player in players]
     if transfer or rules is None or isinstance(rules, Mapping):
         players = checked(players, None)
-    rules = rules_for(rules, players[:deciding])
+    rules = choose_rules(rules, players)
     trained_for = {}
     moved = []
     for player in players:
@@ -86,3 +92,29 @@ def admit(
         except InputError as error:
             on_failure(player.name, error)
     return Field(rules, checked(moved, rules), trained_for)
+
+
+def _examined(
+    player: Player, rules: Rules | None, keeps_output: bool = False
+) -> tuple[Any, list[bytes]]:
+    """Its findings or the error that refuses it, and what it printed."""
+    report = ProcessReport([] if keeps_output else None)
+    try:
+        found = player.findings(rules, report)
+    except InputError as error:
+        found = error
+    return found, report.output or []
+
+
+def agreed_rules(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
+    """No entrant may choose the rules for another. One that names none expects the default."""
+    if rules is not None and not isinstance(rules, Mapping):
+        return Rules.load(rules)
+    expecting = defaultdict(list)
+    for player in players:
+        if not player.built_in:
+            expecting[rules_for(rules, [player])].append(player.name)
+    if len(expecting) > 1:
+        each = [f"{own.name} for {some_of(names)}" for own, names in expecting.items()]
+        raise InputError(f"the entrants expect different rules ({'; '.join(each)}): give --rules")
+    return next(iter(expecting), None) or rules_for(rules, [])

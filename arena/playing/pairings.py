@@ -1,6 +1,6 @@
 """Plays a tournament's pairings, and decides whom their faults withdraw."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import combinations, permutations
 from typing import Any
 
@@ -9,6 +9,7 @@ from ...agents.running.players import Player
 from ...game import Rules
 from ...jobs.pool import Workers
 from ...jobs.processes.launcher import KILLED
+from ..reports.logs import Logs
 from ..saving.saved_matches import SavedMatches
 from .entrants import Field
 from .match import Match, Outcome
@@ -38,22 +39,33 @@ def _names(match: Match) -> set[str]:
     return {player.name for player in match.players}
 
 
-def pairings_of(field: Field, seed: int) -> list[Match]:
+def pairings_of(field: Field, seed: int, against: Collection[str]) -> list[Match]:
+    """With `against`, only those between one of these and another entrant."""
     players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
     # At a larger table, one A among Bs and one B among As are different games.
     pairs = (combinations if field.rules.players == 2 else permutations)(players, 2)
-    return [Match(field.rules, (agent,), opponent, seed) for agent, opponent in pairs]
+    matches = [Match(field.rules, (agent,), opponent, seed) for agent, opponent in pairs]
+    return [match for match in matches if not against or len(_names(match) & {*against}) == 1]
 
 
 class Pairings:
     """Nothing about a pairing depends on the other entrants, so any of them can be withdrawn."""
 
     def __init__(
-        self, field: Field, matches: list[Match], deals: int, saved: SavedMatches | None
+        self,
+        field: Field,
+        matches: list[Match],
+        deals: int,
+        against: Collection[str],
+        saved: SavedMatches | None,
+        logs: Logs | None,
     ) -> None:
-        self._matches, self._deals, self._saved = matches, range(deals), saved
+        self._matches, self._deals = matches, range(deals)
+        self._saved, self._logs = saved, logs
         self._games = deals * field.rules.players
         self.players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
+        # The opponents that grades are made of.
+        self.graders = [each.name for each in self.players if each.built_in or each.name in against]
         found = {match: saved and saved.outcome(match, self._deals) for match in matches}
         self.finished = {match: outcome for match, outcome in found.items() if outcome}
         self.reused = set(self.finished)
@@ -64,10 +76,10 @@ class Pairings:
     def play(
         self, pool: Workers, progress: Progress | None, announce: Callable[[str], object]
     ) -> None:
-        """Those with a built-in agent come first, since grades are made of them."""
+        """Those that give grades come first, and are played whoever is withdrawn."""
         # A withdrawal can take another one back, whose pairings are then to be played after all.
-        while unplayed := [m for m in self._matches if self._counts(m) and m not in self.finished]:
-            unplayed.sort(key=lambda match: not any(player.built_in for player in match.players))
+        while unplayed := [m for m in self._wanted() if m not in self.finished]:
+            unplayed.sort(key=lambda match: not self._gives_a_grade(match))
             self._play(pool, unplayed, progress, announce)
 
     def _play(
@@ -79,15 +91,17 @@ class Pairings:
     ) -> None:
         outcomes: dict[Match, Outcome] = {}
         wanted = set(matches)
-        done = len(self.counted())
-        planned = sum(map(self._counts, self._matches))
+        planned = len(self._wanted())
+        done = planned - len(wanted)
         plan = dict.fromkeys(matches, self._deals)
-        for match, failure in play_matches(pool, plan, outcomes, self._saved, wanted.__contains__):
+        reports = play_matches(pool, plan, outcomes, self._saved, wanted.__contains__, self._logs)
+        for match, failure in reports:
             if failure:
                 self._note(match, failure, announce)
-                wanted -= {other for other in wanted if other is match or not self._counts(other)}
-                done = len(self.counted())
-                planned = sum(map(self._counts, self._matches))
+                still_wanted = self._wanted()
+                wanted.intersection_update(set(still_wanted) - {match})
+                planned = len(still_wanted)
+                done = len(self.finished.keys() & still_wanted)
                 continue
             played = outcomes[match].tallies[0].games
             if progress:
@@ -107,6 +121,13 @@ class Pairings:
         self.withdrawn = withdrawals(self._faults)
         (rival,) = _names(match) - {failure.agent}
         announce(f"{failure.agent} failed against {rival}.")
+
+    def _wanted(self) -> list[Match]:
+        sound = [match for match in self._matches if match not in self._faults]
+        return [match for match in sound if self._gives_a_grade(match) or self._counts(match)]
+
+    def _gives_a_grade(self, match: Match) -> bool:
+        return not _names(match).isdisjoint(self.graders)
 
     def _counts(self, match: Match) -> bool:
         return not _names(match) & self.withdrawn.keys()

@@ -17,10 +17,10 @@ from ...game.plumbing.text import command_line
 _MOST_CHECKPOINTS = 24
 
 
-def entrants_of(agents: Sequence[AgentLike]) -> list[AgentLike]:
+def entrants_of(agents: Sequence[AgentLike], may_add_levels: bool) -> list[AgentLike]:
     """If there are only checkpoints, the four levels join them, to give their Elo a scale."""
     names = [entrant for name in agents for entrant in _each_checkpoint(name) or each_run(name)]
-    are_checkpoints = bool(names) and all(map(_each_checkpoint, agents))
+    are_checkpoints = may_add_levels and bool(names) and all(map(_each_checkpoint, agents))
     return [*names, *THE_LEVELS] if are_checkpoints else names
 
 

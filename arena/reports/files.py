@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +17,6 @@ from ...game.plumbing.formats import versions
 from ...game.plumbing.text import some_of
 from ..saving.manifests import full_name
 from ..saving.saved_matches import SavedMatches
-from ..statistics.intervals import Result
 from .results import TOURNAMENT_FORMAT, Tournament, as_duration
 from .spreadsheets import ENCODING, as_csv
 
@@ -167,30 +166,31 @@ def _ratings_csv(tournament: Tournament) -> str:
 
 def _entrants_csv(tournament: Tournament) -> str:
     """A row for every name that entered: the ranked ones in their order, and then the rest."""
-    built_ins = sorted(name for name in tournament.short_names if AgentName.of(name).is_built_in)
-
-    def grades(results: Mapping[str, Result]) -> list[float | None]:
-        cells = []
-        for result in map(results.get, built_ins):
-            rates = (result.win_rate, *result.ci95) if result else ()
-            cells += [round(rate, 6) for rate in rates] or [None] * 3
-        return cells
-
-    short, rows = tournament.short_names, {}
+    short = tournament.short_names
+    graders = sorted(n for n in short if AgentName.of(n).is_built_in or n in tournament.against)
+    standings, failed_against = {}, {}
     for rank, rating in zip(tournament.ranks, tournament.ratings, strict=True):
-        standing = [rank, "ranked", None, rating.elo, *rating.ci95]
-        rows[rating.agent] = standing + grades(tournament.matrix[rating.agent])
+        standings[rating.agent] = [rank, "ranked", None, rating.elo, *rating.ci95]
     for each in tournament.withdrawn:
         cause = Fault(each.cause, (each.file, each.line or 0) if each.file else None)
-        standing = [None, "withdrawn", str(cause), None, None, None]
-        rows[each.agent] = standing + grades({result.opponent: result for result in each.results})
+        standings[each.agent] = [None, "withdrawn", str(cause), None, None, None]
+        failed_against[each.agent] = each.opponent
     for name in short:
-        standing = [None, "unrated", "no other entrant was left", None, None, None]
-        rows.setdefault(name, standing + grades({}))
+        standings.setdefault(name, [None, "unrated", "no other entrant was left", None, None, None])
+
+    def grades(name: str) -> Iterator[float | None]:
+        for result in map(tournament.grades[name].get, graders):
+            rates = (result.win_rate, *result.ci95) if result else ()
+            yield from [round(rate, 6) for rate in rates] or [None] * 3
+
     header = ["agent", "short_name", "rank", "status", "cause", "elo", "ci95_low", "ci95_high"]
     figures = "win_rate", "ci95_low", "ci95_high"
-    header += [f"{figure}_against_{name}" for name in built_ins for figure in figures]
-    return as_csv([header, *([name, short[name], *row] for name, row in rows.items())])
+    header += [f"{figure}_against_{name}" for name in graders for figure in figures]
+    rows = [
+        [name, short[name], *standing, *grades(name), failed_against.get(name)]
+        for name, standing in standings.items()
+    ]
+    return as_csv([[*header, "failed_against"], *rows])
 
 
 def _run(tournament: Tournament) -> dict[str, Any]:

@@ -91,13 +91,20 @@ class Withdrawal:
     file: str | None
     line: int | None
     record: Record | None  # the game up to the fault; None if it failed before any
-    results: list[Result]  # of the pairings with built-in agents that it had finished
+    results: list[Result]  # of the pairings that give grades, as far as it finished them
+    opponent: str | None = None  # in the game of the fault
     record_path: str | None = field(default=None, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
         where = {"file": self.file, "line": self.line, "record": self.record_path}
         results = [asdict(result) for result in self.results]
-        return {"agent": self.agent, "cause": self.cause, **where, "results": results}
+        return {
+            "agent": self.agent,
+            "cause": self.cause,
+            "opponent": self.opponent,
+            **where,
+            "results": results,
+        }
 
 
 @dataclass(frozen=True)
@@ -114,6 +121,9 @@ class Tournament:
     short_names: dict[str, str]
     weights: dict[str, str]  # a digest, for each agent with any
     transferred: dict[str, str]  # the rules that each such agent was trained for
+    against: list[str]  # the only opponents of the others; none if all met all
+    # For every entrant, withdrawn or not: against each built-in agent and each of `against`.
+    grades: dict[str, dict[str, Result]]
     seconds_per_move: dict[str, float] = field(compare=False)
     pairings_reused: int = field(compare=False)
     allowed_changes: dict[str, list[str]] = field(compare=False)  # the files, by agent
@@ -142,6 +152,11 @@ class Tournament:
         return {run: points for run, points in by_run.items() if len(points) > 1}
 
     @property
+    def columns(self) -> list[str]:
+        """The opponents that a table of the matrix shows."""
+        return [name for name in self.matrix if not self.against or name in self.against]
+
+    @property
     def pairings(self) -> int:
         cells = sum(map(len, self.matrix.values()))
         return cells // 2 if self.rules.players == 2 else cells
@@ -151,6 +166,7 @@ class Tournament:
             **TOURNAMENT_FORMAT.header(),
             **provenance(self.rules, self.seed),
             "games": self.games,
+            "against": self.against,
             "ratings": [asdict(rating) for rating in self.ratings],
             "results": [
                 {"agent": agent, **asdict(result)}

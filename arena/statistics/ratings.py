@@ -1,5 +1,6 @@
 """Ratings by Bradley and Terry (1952) on the Elo scale, with cluster-robust intervals."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -44,7 +45,8 @@ def rate(
 
     # Each agent's one imaginary game at par keeps a perfect score's rating finite. It is spread
     # over its pairings, as one in each would pull a large field together.
-    imaginary = 1 / (count - 1)
+    opponents = Counter(agent for pair in set(map(frozenset, tallies)) for agent in pair)
+    imaginary = 1 / min(opponents.values())
     all_games = games.sum() + imaginary
     rates = (wins.sum(axis=1) + imaginary / seats) / all_games
     strengths, curvature = _fit(design, rates, np.log(seats - 1))

@@ -35,7 +35,9 @@ class Child:
         self.held: Any = None  # whatever one call leaves for the next
 
 
-def serve(invitation: Invitation, marks: Any, trace: Path, surroundings: Surroundings) -> None:
+def serve(
+    invitation: Invitation, marks: Any, trace: Path, output: Path | None, surroundings: Surroundings
+) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # so that whatever it starts can be ended with it
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -44,6 +46,10 @@ def serve(invitation: Invitation, marks: Any, trace: Path, surroundings: Surroun
     os.environ.update(surroundings.environment)
     sys.path[:] = surroundings.search_path
     adopt_orphans()
+    if output:
+        with output.open("ab") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
     with trace.open("w") as stacks:
         connection = invitation.connect()
         receive = receiver(connection)

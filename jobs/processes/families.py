@@ -1,4 +1,4 @@
-"""The processes that a child has started, which share its memory limit and end with it."""
+"""The processes that a child has started, which share its limits and end with it."""
 
 import ctypes
 import os
@@ -23,18 +23,34 @@ class Family:
     def __init__(self, pid: int) -> None:
         self.head = psutil.Process(pid)
         self._others: set[psutil.Process] = set()
+        self._seconds_last_seen: dict[psutil.Process, float] = {}
 
     def look_for_members(self) -> None:
         self._others = {process for process in self._others if process.is_running()}
         with suppress(psutil.Error):
             self._others.update(self.head.children(recursive=True))
 
+    def descendants_cpu_seconds(self) -> float:
+        """Also of those that have ended. Only Linux tells of any that ended before a look."""
+        with_ended = 0.0
+        for process in (self.head, *self._others):
+            with suppress(psutil.Error):
+                times = process.cpu_times()
+                with_ended += times.children_user + times.children_system
+                if process != self.head:
+                    self._seconds_last_seen[process] = times.user + times.system
+                    with_ended += times.user + times.system
+        return max(with_ended, sum(self._seconds_last_seen.values()))
+
     def memory_bytes(self) -> int:
-        """A page that a fork shares with the head counts once."""
+        """A page that a fork shares with the head counts once. Only Linux forks by default."""
         total = self.head.memory_info().rss
         for process in self._others:
             with suppress(psutil.Error):
-                total += process.memory_full_info().uss
+                if sys.platform == "linux":
+                    total += process.memory_full_info().uss
+                else:  # macOS shows the full figures only to root
+                    total += process.memory_info().rss
         return total
 
     def kill(self) -> None:

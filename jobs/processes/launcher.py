@@ -29,6 +29,7 @@ from .connecting import Invitation
 from .families import Family, adopt_orphans, kill_orphans, kills_for_lack_of_memory
 
 KILLED = "its process was killed from outside, or by itself"
+MAX_OUTPUT_BYTES = 10**6
 _POLL_SECONDS = 0.05
 _SECONDS_BETWEEN_FAMILY_LOOKS = 0.25  # each reads the system's whole list of processes
 _WAITING_FACTOR = 10  # a call that uses no CPU is ended after so many times its limit
@@ -49,9 +50,16 @@ class Start(NamedTuple):
     invitation: Invitation
     max_bytes: float
     surroundings: Surroundings
+    keeps_output: bool  # for its Ending. Else it goes to the caller's standard error
 
 
 class IsAlive(NamedTuple):
+    number: int
+
+
+class DescendantsSeconds(NamedTuple):
+    """A request for the CPU time of the processes that a child has started."""
+
     number: int
 
 
@@ -66,6 +74,11 @@ class Ending(NamedTuple):
     fault: Fault
     row: int  # of the batch that the child was answering
     machine_failed: bool = False
+    descendants_seconds: float = 0.0
+    output: bytes = b""  # up to a little over MAX_OUTPUT_BYTES
+
+
+Request = Start | IsAlive | DescendantsSeconds | End
 
 
 def launch() -> None:
@@ -102,10 +115,12 @@ class _Children:
     def is_idle(self) -> bool:
         return time.monotonic() - self._last_used > _IDLE_SECONDS
 
-    def answer(self, request: Start | IsAlive | End) -> Any:
+    def answer(self, request: Request) -> Any:
         number = request.number
         if isinstance(request, IsAlive):
             return number in self._living
+        if isinstance(request, DescendantsSeconds):
+            return self._living[number].descendants_seconds() if number in self._living else 0.0
         if isinstance(request, End):
             if number in self._living:
                 return self._end(number, request.with_place)
@@ -149,7 +164,8 @@ class _Watched:
         self._marks = context.RawArray("d", [math.inf] + [0] * (MARKS - 1))
         self._trace, self._max_bytes = trace, request.max_bytes
         self._memory_kills_before = kills_for_lack_of_memory()
-        arguments = request.invitation, self._marks, trace, request.surroundings
+        self._output = trace.with_suffix(".output") if request.keeps_output else None
+        arguments = request.invitation, self._marks, trace, self._output, request.surroundings
         self._process = context.Process(target=serve, args=arguments)
         self._process.start()
         self.pid: int = self._process.pid
@@ -157,18 +173,39 @@ class _Watched:
         self._excess: str | None = None
         self._call: list[float] = []  # the stage and the row at the last look
         self._cpu_at_first_look = self._waited = 0.0
+        self._descendants_at_second_look: float | None = None
         self._looked_at = self._family_looked_at = time.monotonic()
 
     def has_to_end(self) -> bool:
         if time.monotonic() - self._looked_at >= _POLL_SECONDS:
             with suppress(psutil.Error):
                 self._excess = self._excess_of_time() or self._excess_of_memory()
+            self._cut_output()
         return bool(self._excess) or not self._process.is_alive()
+
+    def descendants_seconds(self) -> float:
+        self._family.look_for_members()
+        return self._family.descendants_cpu_seconds()
+
+    def _cut_output(self) -> None:
+        with suppress(OSError):
+            if self._output and self._output.stat().st_size > MAX_OUTPUT_BYTES:
+                os.truncate(self._output, MAX_OUTPUT_BYTES + 1)
+
+    def _take_output(self) -> bytes:
+        self._cut_output()
+        with suppress(OSError):
+            if self._output:
+                output = self._output.read_bytes()
+                self._output.unlink()
+                return output
+        return b""
 
     def _excess_of_time(self) -> str | None:
         # Read first, so that the CPU time cannot include anything after the call.
         times = self._family.head.cpu_times()
         cpu = times.user + times.system
+        descendants = self._family.descendants_cpu_seconds()
         marks = self._marks[:]
         limit, call = marks[LIMIT], marks[LIMIT + 1 :]
         # Time for which the machine slept does not count.
@@ -176,6 +213,11 @@ class _Watched:
         self._looked_at = time.monotonic()
         if call != self._call:
             self._call, self._cpu_at_first_look, self._waited = call, cpu, 0.0
+            self._descendants_at_second_look = None
+        elif self._descendants_at_second_look is not None:
+            cpu += descendants - self._descendants_at_second_look
+        elif limit < math.inf:  # finding them all is too slow for every short call
+            self._descendants_at_second_look = self.descendants_seconds()
         if cpu - self._cpu_at_first_look > limit:
             return overrun(limit)
         if self._waited > (patience := max(_WAITING_FACTOR * limit, _SHORTEST_WAIT_SECONDS)):
@@ -195,16 +237,17 @@ class _Watched:
             os.kill(self.pid, TRACE_SIGNAL)
             self._process.join(4 * _POLL_SECONDS)
         status = self._process.exitcode
-        if sys.platform != "linux":  # there, `kill_orphans` finds them
-            self._family.look_for_members()
+        seconds = self.descendants_seconds()
         self._family.kill()
         self._process.join()
         self._process.close()
         cause = self._excess or _cause_of(status)
         row = int(self._marks[ROW])
-        if cause == KILLED and kills_for_lack_of_memory() > self._memory_kills_before:
-            return Ending(Fault("the system ended a process for lack of memory"), row, True)
-        return Ending(Fault(cause, self._traced_place()), row)
+        fault = Fault(cause, self._traced_place())
+        machine_failed = cause == KILLED and kills_for_lack_of_memory() > self._memory_kills_before
+        if machine_failed:
+            fault = Fault("the system ended a process for lack of memory")
+        return Ending(fault, row, machine_failed, seconds, self._take_output())
 
     def _traced_place(self) -> Place | None:
         """From what faulthandler wrote last: the main thread, innermost frame first."""

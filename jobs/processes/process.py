@@ -24,7 +24,7 @@ from ...game.plumbing.text import printable
 from ...game.plumbing.threads import WokenOnStop, stop_if_asked
 from .child import Child, Surroundings
 from .connecting import Door, receiver
-from .launcher import End, Ending, IsAlive, Setup, Start, launch
+from .launcher import DescendantsSeconds, End, Ending, IsAlive, Request, Setup, Start, launch
 
 # Elsewhere, system libraries do not bear forking, or there is none.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
@@ -42,20 +42,27 @@ class Process:
     """A fresh process that has imported `libraries`. It ends once it is closed or forgotten.
 
     Ctrl-C ends it. With `may_finish`, it first gets a message, and time to answer.
+    With `keeps_output`, what it prints is in its `ending`, and not on standard error.
     """
 
     def __init__(
-        self, libraries: tuple[str, ...] = (), max_bytes: float = math.inf, may_finish: bool = False
+        self,
+        libraries: tuple[str, ...] = (),
+        max_bytes: float = math.inf,
+        may_finish: bool = False,
+        keeps_output: bool = False,
     ) -> None:
         self._number = next(_numbers)
         self._owner = os.getpid()
         self._may_finish = may_finish
-        self._ending: Ending | None = None
+        self.ending: Ending | None = None
         self._one_ends_it = threading.Lock()
         self.interrupted_call: Fault | None = None  # where Ctrl-C found a long one
         try:
             with Door() as door:
-                start = Start(self._number, door.invitation, max_bytes, _surroundings())
+                start = Start(
+                    self._number, door.invitation, max_bytes, _surroundings(), keeps_output
+                )
                 self._launcher = launcher = _start(libraries, start)
                 self._connection = door.wait_for(lambda: launcher.ask(IsAlive(start.number)))
             self._receive = receiver(self._connection)
@@ -74,6 +81,13 @@ class Process:
         if self.is_usable:
             self._end(with_place=False)
         self._connection.close()
+
+    def descendants_seconds(self) -> float:
+        """The CPU time so far of the processes that it has started."""
+        try:
+            return self._launcher.ask(DescendantsSeconds(self._number))
+        except (EOFError, OSError):  # its next call says so
+            return 0.0
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function(child, *arguments)` in the process. What it raises is raised here."""
@@ -98,7 +112,7 @@ class Process:
                 return self._receive()
             except (EOFError, OSError):
                 stop_if_asked()
-                fault, row, machine_failed = self._end()
+                fault, row, machine_failed, *_ = self._end()
                 self.close()
             except KeyboardInterrupt:
                 if self._may_finish:
@@ -117,8 +131,8 @@ class Process:
 
     def _end(self, with_place: bool = True) -> Ending:
         with self._one_ends_it:
-            self._ending = self._ending or self._ask_for_the_end(with_place)
-            return self._ending
+            self.ending = self.ending or self._ask_for_the_end(with_place)
+            return self.ending
 
     def _ask_for_the_end(self, with_place: bool) -> Ending:
         try:
@@ -186,7 +200,7 @@ class _Launcher:
                 self._relay.join(1)
                 raise
 
-    def ask(self, request: Start | IsAlive | End) -> Any:
+    def ask(self, request: Request) -> Any:
         with self._one_asks:
             try:
                 self._connection.send(request)

@@ -13,6 +13,7 @@ import pytest
 
 from crazy_eights.agents.files import hand_ins
 from crazy_eights.agents.neural.champion import WEIGHTS
+from crazy_eights.agents.neural.checkpoint import load_network
 from crazy_eights.agents.running.players import Player
 from crazy_eights.arena import tournament
 from crazy_eights.arena.playing.match import Match
@@ -231,7 +232,7 @@ def test_a_named_file_is_replayed_if_its_data_has_changed():
 @pytest.mark.posix
 def test_only_what_was_written_to_is_copied_again():
     write("ann", {"weights": "1", "table": "2", "deep/gone": "3"})
-    copies = hand_ins.HandIn.of(Path("ann").absolute())
+    copies = hand_ins.HandIn.of(Path("ann").absolute(), Path.cwd())
     first, second = copies.lend(), copies.lend()
     weights = (first / "weights").stat().st_ctime_ns
     write(first, {"table": "learned", "new/log": ""})
@@ -368,5 +369,7 @@ def test_a_sweep_of_a_users_network_says_what_to_type(command):
     code, out, error = command("tournament sweep hard --out results")
     assert (code, out, Path("results").exists()) == (1, "", False)
     assert error.split()[-1].endswith(":Small@sweep")
-    result = tournament(["sampled:networks:Small@sweep"], games=4)
+    result = tournament(
+        ["sampled:networks:Small@sweep"], load_network(SAMPLES / "run-v2-module").rules, 4
+    )
     assert (len(result.ratings), result.withdrawn) == (4, [])

@@ -191,7 +191,8 @@ def test_native_output_within_a_command_goes_to_standard_error(capfd):
 def test_control_characters_do_not_reach_the_terminal():
     write("a", {"agent.py": agent("print('\\x1b[2J'); raise ValueError('\\x1b]0;title\\a')")})
     done = run_command("tournament", "a", "easy", "--games", 4, "--out", "out")
-    shown = done.stdout + done.stderr + Path("out/entrants.csv").read_text("utf-8-sig")
+    shown = run_command("tournament", "a", "easy", "--games", 4).stderr
+    shown += done.stdout + done.stderr + Path("out/entrants.csv").read_text("utf-8-sig")
     assert ("\x1b" in shown, "\\x1b[2J" in shown, "\\x1b]0;title" in shown) == (False, True, True)
 
 

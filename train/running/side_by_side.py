@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 import time
 from contextlib import suppress
 from functools import cache
@@ -14,6 +13,7 @@ from ...game.plumbing.cores import all_cores
 from ...jobs.folders import Files, Travelling, read_folder
 from ...jobs.pool import Workers
 from ...jobs.processes.process import ProcessEnded, in_own_process
+from ...jobs.scratch import scratch_folder
 from ..config import Config, Parts
 from .folder import empty, has_trained, locked, read_config, read_latest, snapshots
 from .launch import stopped_as
@@ -153,8 +153,7 @@ def _on_a_copy(
     if homes:
         os.chdir(next(iter(homes.values())).path)
     here = whereabouts.moved({root: copy.path for root, copy in homes.items()})
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        run = Path(scratch)
+    with scratch_folder() as run:
         write_files(run, files)
         try:
             error = _train_with(run, parts, here, None)

@@ -22,6 +22,7 @@ from ....game.cards import ACTIONS
 from ....game.knowledge.observation import could_be_observations
 from ....game.plumbing.errors import require_extra
 from ....game.plumbing.files import check_file
+from ....game.plumbing.text import some_of
 from ..checkpoint import MAX_CHECKPOINT_BYTES, check_layers
 from ..mlp import Activation, Layers
 from ..networks import FlatNetwork
@@ -60,8 +61,9 @@ def starts_as_zip(path: Path) -> bool:
 
 def load_sb3_zip(path: Path) -> FlatNetwork:
     check_file(path, MAX_CHECKPOINT_BYTES)
-    require_extra("train", "Reading a Stable-Baselines3 .zip")
     try:
+        _refuse_other_archives(path)
+        require_extra("train", "Reading a Stable-Baselines3 .zip")
         settings, weights = _read(path)
         if cause := _difference(settings, weights):
             raise InputError(
@@ -86,6 +88,18 @@ def load_sb3_zip(path: Path) -> FlatNetwork:
     check_layers(critic, 1, path, layers[0][0].shape[1])
     activation = _ACTIVATIONS[_activation(settings)]
     return FlatNetwork(layers, rules, str(path), activation, reward, critic)
+
+
+def _refuse_other_archives(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    if code := [name for name in names if name.lower().endswith((".py", ".ipynb"))]:
+        raise InputError(
+            f"{path} is an archive of files such as {code[0]}, not a MaskablePPO model: "
+            "unpack it, and name the folder that has agent.py"
+        )
+    if not {"data", "policy.pth"} & set(names):
+        raise InputError(f"{path} is not a MaskablePPO .zip. It has {some_of(names) or 'nothing'}")
 
 
 def label_of(rules: Rules, reward: Reward) -> dict[str, Any]:

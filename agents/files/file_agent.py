@@ -144,7 +144,8 @@ class FileAgent:
                     f"the folder of {self.name} cannot be copied: {error}"
                 ) from error
             found = replace(found, home=Travelling(self._folder))
-        libraries = {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
+        libraries = {host.__name__}
+        libraries |= {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
         libraries |= {"torch"} if found.weights else set()
         libraries |= set(self._profile.libraries if self._profile else ())
         self._process = Process(

@@ -76,11 +76,11 @@ def test_elo_against_one_opponent_is_that_of_the_win_rate():
 
 
 def test_a_fault_against_one_opponent_costs_no_other_grade(command):
-    is_easy = "any(m.action == 51 and m.seat != view.seat for m in view.history)"
+    saw_an_ace = "any(m.action == 51 and m.seat != view.seat for m in view.history)"
     write("plays_aces", {"agent.py": agent("return view.legal_actions[-1]")})
     hand_in(
         ann=agent(
-            f"assert not (os.path.exists(os.environ['TRAP']) and {is_easy})\n        {LOWEST}"
+            f"assert not (os.path.exists(os.environ['TRAP']) and {saw_an_ace})\n        {LOWEST}"
         )
     )
     hand_in(bob=agent(LOWEST))
@@ -97,8 +97,8 @@ def test_a_fault_against_one_opponent_costs_no_other_grade(command):
         )
     (withdrawn,) = result.withdrawn
     ann, bob = (entrants_csv()[name] for name in ("ann", "bob"))
-    assert ann["failed_against"] == withdrawn.opponent == "easy"
-    for opponent in ("hard", "plays_aces"):
+    assert ann["failed_against"] == withdrawn.opponent == "plays_aces"
+    for opponent in ("easy", "hard"):
         assert ann[f"win_rate_against_{opponent}"] == bob[f"win_rate_against_{opponent}"] != ""
     ending = command(f"replay {withdrawn.record_path}")[1].splitlines()[-1]
     assert "class/ann failed: AssertionError" in ending

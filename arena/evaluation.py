@@ -26,7 +26,7 @@ from .playing.schedule import Progress, play_matches
 from .reports.results import Evaluation
 from .saving.evaluation_folder import EvaluationFolder
 from .saving.manifests import Patterns, as_patterns
-from .statistics.intervals import Comparison, Result
+from .statistics.intervals import Comparison, Result, standard_error_of_mean
 
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**9
@@ -162,6 +162,7 @@ def _evaluation(
         field.transferred,
         seconds_per_move(outcomes),
         allowed,
+        standard_error_of_mean([outcome.tallies[0] for outcome in outcomes.values()]),
     )
 
 

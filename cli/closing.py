@@ -1,61 +1,88 @@
 """How a training ends: with its results against the levels, a sweep's table, or an exploit's."""
 
+import json
 import statistics
 import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from typer import Exit
+
 from ..game.plumbing.text import printable
-from ..train.exploit import Responses, measure_responses
+from ..train.exploitability import results_of
+from ..train.running.comparison import Results, compare_by_levels
 from ..train.running.curves import write_curves
 from ..train.running.folder import read_about
 from ..train.running.launch import stopped_as
-from ..train.running.results import against_levels, save_results, sweep_results
+from ..train.running.results import against_levels, save_results
 from ..train.running.sweeps import Sweep
 from .tables import show_evaluation, show_table
 
 
-def close_job(job: Sweep, games: int, **options: Any) -> tuple[dict[str, Any], Callable[[], None]]:
+def close_job(job: Sweep, games: int, **options: Any) -> tuple[Results, Callable[[], None]]:
     """Measure and save. Gives the results for --json, and a function that prints them."""
     about = read_about(job.folder)
+    if not games:
+        return {"run": str(job.folder)}, lambda: None
+    if about.exploits:
+        results = results_of(job, games, **options)
+        return results, partial(_show_exploits if about.holds_runs else _show_responses, results)
     with stopped_as(job.folder):
-        if not games:
-            return {"run": str(job.folder)}, lambda: None
-        if about.exploits:
-            responses = measure_responses(job.folder, games, **options)
-            return responses.saved, partial(_show_responses, responses)
         if not about.holds_runs:
             evaluation = against_levels(job.folder, games, **options)
             saved = save_results(job.folder, {"games": games} | evaluation.as_dict())
             return saved, partial(show_evaluation, evaluation)
-        results = sweep_results(job, games, **options)
+        results = compare_by_levels(job, games, **options)
         if not any(setting["runs"] for setting in results["settings"]):
             return results, lambda: None
         print(f"The curves are {write_curves(job.folder, results['settings'])}", file=sys.stderr)
         return results, partial(_show_settings if about.settings else _show_seeds, results)
 
 
-def _show_responses(responses: Responses) -> None:
-    results = {kind: each.results[0] for kind, each in responses.evaluations.items()}
+def show_results(job: Sweep, results: Results, show: Callable[[], None], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(results))
+    else:
+        show()
+    for error in job.diverged:
+        print(f"Error: {error}", file=sys.stderr)
+    if job.diverged:
+        raise Exit(1)
+
+
+def _show_responses(saved: Results) -> None:
+    results = {kind: each["results"][0] for kind, each in saved["responses"].items()}
     rows = [
         (
             kind,
-            f"{result.games:,}",
-            f"{result.win_rate:.1%}",
-            "{:.1%} to {:.1%}".format(*result.ci95),
+            f"{result['games']:,}",
+            _percent(result["win_rate"]),
+            "{:.1%} to {:.1%}".format(*result["ci95"]),
         )
         for kind, result in results.items()
     ]
-    best = results[responses.strongest]
-    evaluation = responses.evaluations[responses.strongest]
-    show_table(f"Against {best.opponent}", ("response", "games", "win rate", "95% interval"), rows)
-    print(printable(f"The trained response started from {responses.start or 'new weights'}."))
-    print(printable(f"The strongest response is {evaluation.agent}."))
-    print(f"A best response wins at least {responses.lower_bound:.1%} (95%).", end=" ")
-    print(f"Par is {1 / evaluation.rules.players:.1%}, and a stronger one may exist.")
+    title = f"Against {results['trained']['opponent']}"
+    show_table(title, ("response", "games", "win rate", "95% interval"), rows)
+    print(printable(f"The trained response started from {saved['start_from'] or 'new weights'}."))
+    if not saved["better_than_start"]:
+        print(f"It did no better than that. {_TRAIN_LONGER}")
+    print(printable(f"The strongest response is {saved['agent']}."))
+    print(f"A best response wins at least {saved['lower_bound']:.1%} (95%).", end=" ")
+    print(f"Par is {1 / saved['rule_options']['players']:.1%}, and a stronger one may exist.")
 
 
+def _show_exploits(results: Results) -> None:
+    settings = results["settings"]
+    _show_comparison("Win rate of the strongest response; lower is better", settings, has_par=True)
+    runs = [run for setting in settings for run in setting["runs"]]
+    if stuck := sum(not run["better_than_start"] for run in runs):
+        print(f"For {stuck} of {len(runs)} runs, the trained response did no better", end=" ")
+        print(f"than the network that it started from. {_TRAIN_LONGER}")
+    print("The steps are those of the responses. Stronger ones may exist.")
+
+
+_TRAIN_LONGER = "More --steps or --minutes may find more."
 _POLICIES = {"greedy": "taking the likeliest move", "sampled": "sampling from the policy"}
 
 
@@ -78,31 +105,45 @@ def _show_seeds(results: dict[str, Any]) -> None:
         first = by_run[0]
         title = f"Win rates {how}, in {first[0]['games']:,} games each, ±{100 * margin:.1f} (95%)"
         show_table(title, ("run", "steps", *(result["opponent"] for result in first)), rows)
-    print(f"rules {setting['rules']}; each run is measured with its own seed")
+    print(f"rules {setting['rules']}; each run is measured on deals of its own")
 
 
-def _show_settings(results: dict[str, Any]) -> None:
+def _show_settings(results: Results) -> None:
     settings = results["settings"]
-    is_one_game = len({setting["rules"] for setting in settings}) == 1
-    headers = ["setting", "seeds", "steps", "mean", "par", "95% interval", "verdict"]
-    headers = [header for header in headers if header != "par" or not is_one_game]
     for policy, how in _POLICIES.items():
         scored = [each | each["sampled"] if policy == "sampled" else each for each in settings]
-        rows = [[_cells_of(setting)[header] for header in headers] for setting in scored]
-        show_table(f"Mean win rate against the four levels, {how}", headers, rows)
-        close = sum(setting["verdict"] == "cannot tell" for setting in scored)
-        if not is_one_game:
-            print("A verdict compares only settings that play the same game.\n")
-        elif close:
-            print(f"The best cannot be told from {close} of the others; more seeds would help.\n")
-        else:
-            print("The best can be told from all the others (95%).\n")
+        _show_comparison(f"Mean win rate against the four levels, {how}", scored)
+    for setting in settings:
+        if (twin := setting["same_weights_as"]) is not None:
+            print(printable(f"{setting['setting']} gave the very same weights as {twin}."), end=" ")
+            print("What differs between them has no effect in runs of this length.")
     print(f"Each run played {results['games']:,} games a level in each way.")
+
+
+def _show_comparison(title: str, settings: list[Results], has_par: bool = False) -> None:
+    is_one_game = len({setting["rules"] for setting in settings}) == 1
+    verdicts = [setting["verdict"] for setting in settings]
+    headers = ["setting", "seeds", "steps", "mean"]
+    headers += ["par"] if has_par or not is_one_game else []
+    headers += ["95% interval"] if any(setting["ci95"] for setting in settings) else []
+    headers += ["verdict"] if any(verdicts) else []
+    rows = [[_cells_of(setting)[header] for header in headers] for setting in settings]
+    show_table(title, headers, rows)
+    if len(settings) == 1:
+        return
+    if not is_one_game:
+        print("A verdict compares only settings that play the same game.\n")
+    elif None in verdicts:
+        print("Comparing settings takes two or more seeds of each.\n")
+    elif close := verdicts.count("cannot tell"):
+        print(f"The best cannot be told from {close} of the others; more seeds would help.\n")
+    else:
+        print("The best can be told from all the others (95%).\n")
 
 
 def _cells_of(setting: dict[str, Any]) -> dict[str, str]:
     return {
-        "setting": setting["setting"],
+        "setting": setting["setting"] or "all seeds",
         "seeds": str(len(setting["scores"])),
         "steps": f"{statistics.mean(setting['steps']):,.0f}" if setting["steps"] else "-",
         "mean": _percent(setting["mean"]),

@@ -113,7 +113,7 @@ def resumable() -> Iterator[None]:
     try:
         yield
     except Interrupted as stop:
-        command = command_line("crazy-eights", "train", "--resume", stop.folder)
+        command = command_line("crazy-eights", "train", "--resume", stop.folder, *stop.options)
         print(f"Stopped and saved. To go on: {command}", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
 

@@ -1,9 +1,8 @@
-import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from . import options
 
@@ -26,7 +25,8 @@ def train(
     seed: Annotated[int | None, Option(help="The run's seed.", metavar="S")] = None,
     assignments: options.Set = None,
     seeds: Annotated[
-        int | None, Option(help="Repeat from this many seeds; report mean and spread.", metavar="K")
+        int | None,
+        Option(help="Repeat from this many seeds. With --resume, raise their number.", metavar="K"),
     ] = None,
     out: options.RunFolder = None,
     resume: Annotated[
@@ -57,7 +57,8 @@ def train(
     from ..train.config_files import read_grid
     from ..train.running import launch, sweeps
     from ..train.running.folder import read_about
-    from .closing import close_job
+    from ..train.running.settings import settings_of
+    from .closing import close_job, show_results
     from .progress import reporting, resumable
 
     require_extra("train", "Training")
@@ -75,19 +76,18 @@ def train(
             changes["code"] = code
             named = {key: value for key, value in grid[0].items() if key in ("network", "trainer")}
             fixed = {"CONFIG": configs, "--rules": rules, "--players": players, "--seed": seed}
-            fixed |= {"--out": out, "--seeds": seeds, "--set": None if grid == [named] else grid}
+            fixed |= {"--out": out, "--set": None if grid == [named] else grid}
             if given := [name for name, value in fixed.items() if value is not None]:
                 raise InputError(f"a resumed run keeps its own settings: leave out {given[0]}")
             if not read_about(resume).holds_runs:
-                if scheduler:
-                    raise InputError(
-                        f"{resume} is one run, which goes on here: leave out --scheduler"
-                    )
+                if scheduler or seeds is not None:
+                    option = "--scheduler" if scheduler else "--seeds"
+                    raise InputError(f"{resume} is one run, and {option} is for a sweep")
                 job = sweeps.Sweep(launch.resume(resume, on_status=report, **changes, **named), [])
             elif named:
                 raise InputError(f"{resume} holds several runs: --set is for one of them")
             else:
-                job = sweeps.resume_sweep(resume, scheduler, report, **changes)
+                job = sweeps.resume_sweep(resume, scheduler, report, seeds=seeds, **changes)
             if not reporter.has_trained:
                 print("Its budget is spent: add --minutes or --steps for more.", file=sys.stderr)
         elif code:
@@ -95,7 +95,7 @@ def train(
         else:
             changes |= {"rules": rules, "players": players, "seed": seed}
             options.together(changes, grid[0])  # refuses what is given twice
-            settings = sweeps.settings_of(configs or ["selfplay"], grid, changes)
+            settings = settings_of(configs or ["selfplay"], grid, changes)
             if len(settings) == 1 and seeds is None and not scheduler:
                 job = sweeps.Sweep(launch.train(settings[0].config, out, report, games=games), [])
             else:
@@ -104,11 +104,4 @@ def train(
         print(f"Saved in {job.folder}", file=sys.stderr)
         games = next(n for n in (games, read_about(job.folder).games, _GAMES) if n is not None)
         results, show = close_job(job, games, scheduler=scheduler, progress=reporter.games)
-    if as_json:
-        print(json.dumps(results))
-    else:
-        show()
-    for error in job.diverged:
-        print(f"Error: {error}", file=sys.stderr)
-    if job.diverged:
-        raise Exit(1)
+    show_results(job, results, show, as_json)

@@ -23,14 +23,14 @@ class Travelling:
     leaving_out: Path | None = None  # a folder within it
 
 
-def _files_under(path: Path, leaving_out: Path | None) -> Iterator[Path]:
+def files_under(path: Path, leaving_out: Path | None = None) -> Iterator[Path]:
     """In a fixed order, without hidden files, caches and virtual environments."""
     if path.is_file():
         yield path
     elif path.is_dir() and not (path / "pyvenv.cfg").exists():
         for inner in sorted(path.glob("[!.]*")):
             if inner.name != "__pycache__" and inner != leaving_out:
-                yield from _files_under(inner, leaving_out)
+                yield from files_under(inner, leaving_out)
 
 
 def read_folder(
@@ -38,7 +38,7 @@ def read_folder(
 ) -> Files:
     """A folder above the limit is refused before any of it is read."""
     files, size = [], 0
-    for file in path.rglob("*") if whole else _files_under(path, leaving_out):
+    for file in path.rglob("*") if whole else files_under(path, leaving_out):
         files.append(file)
         size += file.stat().st_size
         if size > max_bytes or len(files) > MAX_FILES:

@@ -9,11 +9,22 @@ from .random_rules import random_rules
 from .running.launch import resume, train
 
 if TYPE_CHECKING:
+    from .exploitability import exploit
     from .learner import Batch
     from .move_net import MoveNet, as_agent
     from .running.run import Run
 
-__all__ = ["Batch", "MoveNet", "Run", "as_agent", "load_config", "random_rules", "resume", "train"]
+__all__ = [
+    "Batch",
+    "MoveNet",
+    "Run",
+    "as_agent",
+    "exploit",
+    "load_config",
+    "random_rules",
+    "resume",
+    "train",
+]
 
 # Imported when first used, since torch takes seconds.
 _WITH_TORCH = {
@@ -21,6 +32,7 @@ _WITH_TORCH = {
     "MoveNet": "move_net",
     "as_agent": "move_net",
     "Run": "running.run",
+    "exploit": "exploitability",
 }
 
 

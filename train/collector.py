@@ -1,7 +1,8 @@
 """Plays as many games as give an update its steps, however long the rules make a game.
 
-Given a second thread, it plays the next update's games while the last ones are learned. Those
-games are always played by the weights of exactly one update earlier, so a seed still fixes a run.
+With a lag of 1, an update's games are played by a copy with the weights of one update earlier. A
+second thread can then play them while the last ones are learned. One thread plays the same games,
+only later.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.neural.checkpoint import Tensors
-from ..agents.neural.torch.weights import as_arrays
+from ..agents.neural.torch.weights import as_arrays, weights_of
 from ..game import InputError, Rules
 from ..game.plumbing.streams import MAX_SEED
 from ..game.plumbing.threads import Job, Threads
@@ -27,7 +28,7 @@ _MOST_GAMES_AT_ONCE = 16_384
 _MOST_GAMES_WITHOUT_CHOICE = 1000
 _CANDIDATES_A_STEP = 4  # the presets have about three
 _ENOUGH = 0.75  # of the steps that are wanted
-_STEPS_A_THREAD = 8192  # with fewer, threads mostly wait for Python's lock
+_STEPS_A_PART = 16_384  # with fewer, threads mostly wait for Python's lock
 
 
 class Collected(NamedTuple):
@@ -41,9 +42,11 @@ class Collector:
     ) -> None:
         self._config, self._learner, self._opponents = config, learner, opponents
         self._threads = threads
+        self._playing_threads = config.threads // 2
+        self.learning_threads = config.threads - learner.lag * self._playing_threads
         self.steps_a_game = np.zeros(())  # in the last update
         self._ahead: Job[Collected] | None = None
-        self._weights_ahead: Tensors = {}  # which play the next update's games, if those are begun
+        self._weights_ahead: Tensors = {}  # which play the next update's games, with a lag
 
     def collect(self, seed: int) -> Experience:
         """This update's games. A resumed run plays again those that it had begun ahead."""
@@ -55,27 +58,24 @@ class Collector:
         self.steps_a_game[()] = collected.steps_a_game
         return collected.experience
 
-    def play_ahead(self, next_seed: int) -> int:
-        """Begin the next update's games, if they can be played aside. Returns the threads left."""
-        config = self._config
-        if config.threads == 1 or not self._opponents.suit_threads(config.rules):
-            return config.threads
-        actor = self._learner.actor()
-        if not actor.compiled:
-            return config.threads
-        self._weights_ahead = actor.compiled.tensors
-        self._ahead = self._threads.submit(self._play_update, actor, next_seed)
-        return config.threads - self._playing_threads
-
-    @property
-    def _playing_threads(self) -> int:
-        return max(1, self._config.threads // 2)
+    def play_ahead(self, next_seed: int) -> None:
+        """With a lag, these weights play the next update's games: now, if a thread is free."""
+        if not self._learner.lag:
+            return
+        self._weights_ahead = weights_of(self._learner.module)
+        if self._playing_threads and self._opponents.can_play_aside(self._config.rules):
+            actor = self._learner.actor(self._weights_ahead)
+            self._ahead = self._threads.submit(self._play_update, actor, next_seed)
 
     def state_dict(self) -> Tensors:
         return self._weights_ahead
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self._weights_ahead = as_arrays(state)
+        # Release 0.4 kept only the layers that play.
+        is_ahead = state and self._learner.lag
+        self._weights_ahead = (
+            weights_of(self._learner.module) | as_arrays(state) if is_ahead else {}
+        )
 
     def _play_update(self, actor: Actor, seed: int) -> Collected:
         config = self._config
@@ -98,16 +98,16 @@ class Collector:
             games = math.ceil((wanted - steps) / steps_a_game) if steps_a_game else _TRIAL_GAMES
             is_rough = 0 < steps < _STEPS_FOR_AN_ESTIMATE
             games = min(games, _TRIAL_GAMES * played if is_rough else _MOST_GAMES_AT_ONCE)
-            threads = min(self._playing_threads, int(games * steps_a_game / _STEPS_A_THREAD))
-            parts += self._play(actor, rules, games, threads, rng)
+            parts += self._play(actor, rules, games, int(games * steps_a_game / _STEPS_A_PART), rng)
             played += games
             steps = sum(map(_size_in_steps, parts))
             steps_a_game = steps / played
         return Collected(join(parts), steps_a_game)
 
     def _play(
-        self, actor: Actor, rules: Rules, games: int, threads: int, rng: np.random.Generator
+        self, actor: Actor, rules: Rules, games: int, parts: int, rng: np.random.Generator
     ) -> list[Experience]:
+        """Each part leaves its last games unfinished, so the parts must not follow the threads."""
         players, seating = self._opponents.seat(games, rules.players, rng)
         seeds = rng.integers(MAX_SEED, size=games, dtype=np.uint64)
         seated = [player.seated(rules) for player in players]
@@ -115,12 +115,12 @@ class Collector:
         def play(rows: np.ndarray) -> Experience:
             return play_games(actor, rules, seated, seating[rows], seeds[rows])
 
-        threads = min(threads, games // _TRIAL_GAMES)
-        if threads > 1 and actor.compiled and self._opponents.suit_threads(rules):
-            return self._threads.map(play, np.array_split(np.arange(games), threads))
+        most_parts = math.ceil(games / _TRIAL_GAMES)
         # An agent with only `act` needs a copy for each game in play, and may be large.
-        batches = math.ceil(games / _TRIAL_GAMES) if any(s.every_turn for s in seated) else 1
-        return list(map(play, np.array_split(np.arange(games), batches)))
+        parts = most_parts if any(each.every_turn for each in seated) else min(parts, most_parts)
+        can_share = actor.compiled and all(each.traits.on_threads for each in seated)
+        each_of = self._threads.map if can_share and self._playing_threads > 1 else map
+        return list(each_of(play, np.array_split(np.arange(games), max(1, parts))))
 
 
 def _size_in_steps(part: Experience) -> int:

@@ -1,6 +1,7 @@
 """The keys that every trainer has, and those of a trainer that takes any torch module."""
 
 import math
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -59,6 +60,11 @@ class Config(BaseModel):
     def _read_as_toml_would(cls, value: Any) -> Any:
         value = plain(value)
         return list(value) if isinstance(value, tuple) else whole_if_it_is(value)
+
+    @field_validator("device")
+    @classmethod
+    def _one_name_for_the_cpu(cls, device: str) -> str:
+        return re.sub(r"^cpu:\d+$", "cpu", device)
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

@@ -17,6 +17,7 @@ from ..game.plumbing.files import CONFIGS, read_toml
 from ..game.plumbing.values import plain
 from ..game.rules import RULE_KEYS, preset_named
 from .config import Config
+from .old_configs import migrated
 from .running.user_code import with_file
 from .sb3_config import Sb3Config
 from .selfplay_config import SelfPlayConfig
@@ -26,8 +27,6 @@ from .user_config import UncheckedConfig, config_class_of
 TRAINERS: dict[str, type[Config]] = {"selfplay": SelfPlayConfig, "sb3": Sb3Config}
 
 MAX_RUNS = 1000
-_STEPS_A_GAME = 20  # about that of the first release's presets, whose runs counted games
-_SIZES_UP_TO_RELEASE_3 = [128, 64]
 _KEYS_THAT_BRING_SIZES = {"network", "network_args", "start_from"}
 
 
@@ -48,7 +47,9 @@ def load_with_ignored_keys(
     if options and options.keys() <= {"base", *RULE_KEYS}:
         raise InputError(f"{path} holds rules, not a training config: give it as --rules {path}")
     is_of_a_run = path.with_name("run.json").exists()
-    options = _with_absolute_paths(_migrated(options) if is_of_a_run else options, path.parent)
+    options = _with_absolute_paths(
+        migrated(options, path.parent) if is_of_a_run else options, path.parent
+    )
     changes = {key: plain(value) for key, value in changes.items() if value is not None}
     changes = _with_absolute_paths(changes, Path.cwd())
     in_file = options.pop("trainer", "selfplay")
@@ -58,6 +59,8 @@ def load_with_ignored_keys(
     given = {key.partition(".")[0] for key, value in (options | changes).items() if value}
     if kind is SelfPlayConfig and given & _KEYS_THAT_BRING_SIZES:
         del defaults["hidden_sizes"]
+    if kind is SelfPlayConfig and "network" in given:
+        del defaults["lag"]  # it then follows from the network's class
     try:
         with_defaults = kind.merged(defaults, options)
     except InputError as error:
@@ -69,19 +72,6 @@ def load_with_ignored_keys(
     unused_in_file = set() if is_of_a_run else changed_in_file & of_file.unused_keys().keys()
     suspects = unused_in_file | changes.keys()
     return loaded, {key: why for key, why in loaded.unused_keys().items() if key in suspects}
-
-
-def _migrated(options: dict[str, Any]) -> dict[str, Any]:
-    """A run's config, from the form of any earlier release."""
-    if type(options.get("games_per_update")) is int:
-        options["steps_per_update"] = _STEPS_A_GAME * options.pop("games_per_update")
-    # Up to release 0.3, a run listed hidden_sizes even where they had no effect.
-    has_usual_sizes = options.get("hidden_sizes") == _SIZES_UP_TO_RELEASE_3
-    if options.get("trainer", "selfplay") == "selfplay" and (
-        options.get("start_from") or (has_usual_sizes and options.get("network"))
-    ):
-        options.pop("hidden_sizes", None)
-    return options
 
 
 def _trainer(trainer: Any, source: Path, imports_it: bool) -> tuple[type[Config], dict[str, Any]]:

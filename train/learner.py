@@ -1,6 +1,8 @@
 """The torch module that self-play trains: how it acts, and what its loss is given."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +12,13 @@ from torch import Tensor
 from ..agents.neural.checkpoint import Tensors
 from ..agents.neural.networks import Arrays, Scores
 from ..agents.neural.torch.modules import ModuleAgent
+from ..agents.neural.torch.weights import load_weights, weights_of
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.errors import brief
 from ..game.plumbing.faults import blamed
 from .experience import Actor, Truth
 from .minibatches import Minibatch
-from .move_net import NEVER, MoveNet, compiled, compiled_twin, plays_as_move_net
+from .move_net import NEVER, MoveNet, compiled_twin, plays_as_move_net
 from .running.torch_state import has_fast_bfloat16, torch_threads
 from .selfplay_config import SelfPlayConfig
 
@@ -51,37 +54,50 @@ class Learner:
     def __init__(self, agent: ModuleAgent, config: SelfPlayConfig) -> None:
         self.agent, self.module, self._config = agent, agent.module, config
         self._first: dict[str, list[tuple[np.dtype[Any], list[int]]]] = {}  # by method
-        wanted = plays_as_move_net(self.module) if config.bfloat16 is None else config.bfloat16
-        self._in_bfloat16 = wanted and config.device == "cpu" and has_fast_bfloat16()
+        is_plain = plays_as_move_net(self.module)
+        suits_bfloat16 = is_plain and config.device == "cpu" and has_fast_bfloat16()
+        self._in_bfloat16 = suits_bfloat16 if config.bfloat16 is None else config.bfloat16
+        self.lag = int(is_plain) if config.lag is None else config.lag
+        self._copy = agent.copy_at(weights_of(self.module)) if self.lag else agent
+        if self.lag and not (is_plain or len(self._copy.fingerprint())):
+            raise InputError(
+                f"{agent.name} draws random numbers or keeps a state as it acts, so no copy of it "
+                "can play for it: set lag = 0"
+            )
 
     def actor(self, weights: Tensors | None = None) -> Actor:
-        """It acts in compiled code where that is the same, since that is faster.
+        """The module itself, or a copy at `weights` that serves until the next call.
 
-        `weights` are those of an earlier actor that was compiled.
+        It acts in compiled code where that is the same, since that is faster.
         """
-        self.module.eval()
-        twin = compiled(self.agent, weights) if weights else compiled_twin(self.agent)
+        agent = self._copy if weights else self.agent
+        if weights:
+            load_weights(agent.module, weights, f"{agent.name} does not fit its own weights")
+        agent.module.eval()
+        twin = compiled_twin(agent)
         return Actor(
-            twin.scores if twin else self._score,
+            twin.scores if twin else partial(self._score, agent),
             twin,
             needs_truths=hasattr(self.module, "targets"),
             by_points=self._config.reward == "points",
             gae_lambda=self._config.gae_lambda,
         )
 
-    def _score(self, views: Views) -> Scores:
-        with torch_threads(self._config.threads if len(views) >= _WORTH_THREADS else 1):
-            scores = self.agent.scores(views)
-        return scores._replace(inputs=self._kept("inputs", scores.inputs))
+    def _score(self, agent: ModuleAgent, views: Views) -> Scores:
+        is_small = not self.lag and len(views) < _WORTH_THREADS
+        with torch_threads(1) if is_small else nullcontext():
+            scores = agent.scores(views)
+        self._check_shapes("inputs", scores.inputs)
+        return scores._replace(inputs=[array.copy() for array in scores.inputs])
 
     def targets(self, truth: Truth) -> Arrays:
         """Only for games that have no more moves, so that no module can play on what it saw."""
         targets = self.agent.arrays_from("targets", truth.views, truth.hands)
         self.agent.check_rows("targets", targets, {len(truth.views)})
-        return self._kept("targets", targets)
+        self._check_shapes("targets", targets)
+        return [array.copy() for array in targets]  # a module may hand out the same buffer again
 
-    def _kept(self, method: str, arrays: Arrays) -> Arrays:
-        """Copies, since a module may hand out the same buffer again."""
+    def _check_shapes(self, method: str, arrays: Arrays) -> None:
         rows = [(array.dtype, list(array.shape[1:])) for array in arrays]
         if rows != (first := self._first.setdefault(method, rows)):
             then, now = (", ".join(f"{d} {shape}" for d, shape in each) for each in (first, rows))
@@ -90,7 +106,6 @@ class Learner:
                 f"time{' and under all rules' if self.agent.recipe.any_rules else ''}, "
                 f"but gave {then} and then {now}"
             )
-        return [array.copy() for array in arrays]
 
     def predict(self, samples: Minibatch) -> Prediction:
         # Forward may change its inputs in place, and `loss` must still find them as they were.
@@ -160,6 +175,11 @@ class Learner:
         for parameter in self.module.parameters():
             if parameter.grad is not None and parameter.grad.is_sparse:
                 parameter.grad = parameter.grad.to_dense()
+
+
+def is_own_term(metric: str) -> bool:
+    """Whether it is logged for a term of a module's `loss`."""
+    return metric.startswith("loss/") and metric.removeprefix("loss/") not in _PPO_TERMS
 
 
 def log_softmax_by_decision(logits: Tensor, decision_of_row: Tensor, decisions: int) -> Tensor:

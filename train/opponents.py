@@ -27,25 +27,25 @@ class Opponents:
         kept = config.past_selves_kept if config.past_selves else 0
         self._past: deque[tuple[Tensors, Scorer]] = deque(maxlen=kept)
 
+    @property
+    def pool_size(self) -> int:
+        return len(self._past)
+
     def remember_learner(self) -> None:
         if self._past.maxlen:
             self._remember(weights_of(self._learner.module))
 
     def _remember(self, weights: Tensors) -> None:
-        learner = self._learner
-        module_class = type(learner.module)
-        if module_class is MoveNet:
-            past_self = compiled(learner, weights)
+        if type(self._learner.module) is MoveNet:
+            past_self = compiled(self._learner, weights)
         else:
-            recipe, name, device = learner.recipe, learner.name, learner.device
-            rebuilt = ModuleAgent.rebuilt(module_class, recipe, weights, name, device)
-            past_self = compiled_twin(rebuilt) or rebuilt
+            copy = self._learner.copy_at(weights)
+            past_self = compiled_twin(copy) or copy
         self._past.append((weights, past_self))
 
-    def suit_threads(self, rules: Rules) -> bool:
-        """Whether all may play on any thread, which is not so for a user's code."""
-        past = [Player("a past self", agent) for _, agent in self._past]
-        return all(player.traits(rules).on_threads for player in [*self._fixed, *past])
+    def can_play_aside(self, rules: Rules) -> bool:
+        """On another thread. A user's object may draw from the learner's random generators."""
+        return all(player.on_threads(rules) for player in self._fixed)
 
     def seat(
         self, games: int, seats: int, rng: np.random.Generator

@@ -15,7 +15,7 @@ from ..agents.neural.networks import Arrays
 from ..game.plumbing.threads import Threads
 from .collector import Collector
 from .experience import Experience
-from .learner import Learner, Prediction
+from .learner import Learner, Prediction, is_own_term
 from .minibatches import Minibatch, minibatches
 from .muon import Muon
 from .opponents import Opponents
@@ -24,6 +24,7 @@ from .running.torch_state import torch_threads
 from .selfplay_config import SelfPlayConfig
 
 _WARM_UP_UPDATES = 3
+_GRADIENT_NORM = "gradient_norm"
 
 
 def train_selfplay(run: Run) -> None:
@@ -47,17 +48,47 @@ def train_selfplay(run: Run) -> None:
             warm_up = min(1, updates / _WARM_UP_UPDATES)
             learning_rate = config.learning_rate * warm_up * (1 - run.progress)
             optimiser.param_groups[0]["lr"] = learning_rate
-            experience = collector.collect(seed)
-            if not np.isfinite(experience.decisions["value"]).all():
-                raise run.diverged("the network's outputs are no longer finite")
-            if updates % config.past_self_every == 0:
+            if not opponents.pool_size:  # so that the share of past selves holds from the start
                 opponents.remember_learner()
-            threads_left = collector.play_ahead(run.next_seed)
-            targets = [learner.targets(truth) for truth in experience.truths]
-            batches = _epochs(experience, targets, config, seed)
-            with torch_threads(threads_left):
-                metrics = learn(learner, optimiser, batches, config, run.progress)
-            run.log(len(experience.decisions), metrics | {"learning_rate": learning_rate})
+            with torch_threads(collector.learning_threads):
+                experience = collector.collect(seed)
+                if not np.isfinite(experience.decisions["value"]).all():
+                    raise run.diverged("the network's outputs are no longer finite")
+                if updates > 1 and updates % config.past_self_every == 0:
+                    opponents.remember_learner()
+                collector.play_ahead(run.next_seed)
+                targets = [learner.targets(truth) for truth in experience.truths]
+                batches = _epochs(experience, targets, config, seed)
+                by_step = learn(learner, optimiser, batches, config, run.progress)
+            metrics = _means(by_step)
+            if not all(map(torch.isfinite, metrics.values())):
+                _name_the_divergence(run, by_step)
+            pool = {"past_selves/pool_size": opponents.pool_size} if config.past_selves else {}
+            run.log(len(experience.decisions), metrics | pool | {"learning_rate": learning_rate})
+
+
+def _means(by_step: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+    logged = defaultdict(list)
+    for metrics in by_step:
+        for name, value in metrics.items():
+            logged[name].append(value)
+    return {name: torch.stack(values).float().mean() for name, values in logged.items()}
+
+
+def _name_the_divergence(run: Run, by_step: list[dict[str, Tensor]]) -> None:
+    """One NaN spoils every later step, so the first step that has one shows its cause."""
+    for metrics in by_step:
+        broken = [name for name, value in metrics.items() if not value.isfinite()]
+        own_terms = [name for name in metrics if is_own_term(name)]
+        if not broken:
+            continue
+        if broken[0] == _GRADIENT_NORM and own_terms:
+            cause = "the gradient is not finite, though every term of the loss is"
+            raise run.diverged(cause, f"look for a root or a norm at 0 in {', '.join(own_terms)}")
+        cause = f"{broken[0]} is {metrics[broken[0]].item()}"
+        if broken[0] in own_terms:
+            raise run.diverged(cause, "that term comes from your network's loss method")
+        raise run.diverged(cause)
 
 
 def _epochs(
@@ -74,21 +105,21 @@ def learn(
     batches: Iterator[Minibatch],
     config: SelfPlayConfig,
     progress: float,
-) -> dict[str, Tensor]:
-    """Take one update's gradient steps. Returns the means of their metrics."""
+) -> list[dict[str, Tensor]]:
+    """Take one update's gradient steps. Returns the metrics of each."""
     module = learner.module.train()
-    logged = defaultdict(list)
+    by_step = []
     for samples in batches:
         now = learner.predict(samples)
         loss, metrics = ppo_loss(now, samples, config, progress)
         own_terms = learner.own_terms(samples, now, progress)
         module.zero_grad()
         learner.backward(sum(own_terms.values(), loss))
-        torch.nn.utils.clip_grad_norm_(module.parameters(), config.max_grad_norm)
+        norm = torch.nn.utils.clip_grad_norm_(module.parameters(), config.max_grad_norm)
         optimiser.step()
-        for name, value in (metrics | own_terms).items():
-            logged[name].append(value.detach())
-    return {name: torch.stack(values).float().mean() for name, values in logged.items()}
+        metrics |= own_terms | {_GRADIENT_NORM: norm}
+        by_step.append({name: value.detach() for name, value in metrics.items()})
+    return by_step
 
 
 def ppo_loss(

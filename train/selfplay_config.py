@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -21,6 +21,7 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
     hidden_sizes: Sizes | None = None
     steps_per_update: int = Field(ge=1, le=MOST_UPDATE_STEPS)
     bfloat16: bool | None = None  # None: only for a module that plays as MoveNet does
+    lag: Annotated[int, Field(ge=0, le=1)] | None = None  # None: 1 for those, and else 0
     random_rules: int = Field(ge=0, le=256)
     past_selves: Share
     past_selves_kept: int = Field(ge=1, le=64)
@@ -30,6 +31,8 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
     def _check_agreement(self) -> Self:
         if self.past_selves + sum(self.opponents.values()) > 1 + 1e-9:
             raise ValueError("past_selves and opponents are shares of the games: at most 1 in all")
+        if self.bfloat16 and self.device != "cpu":
+            raise ValueError(f"bfloat16 = true is for the CPU: leave it out on {self.device}")
         return self
 
     @property

@@ -44,7 +44,7 @@ class FilePlayer(Player):
     @property
     def code(self) -> tuple[Any, ...]:
         found, hand_in = self.agent.user_class, self.agent.hand_in
-        neighbours = hand_in.digests if hand_in else self.agent.profile.imports
+        neighbours = hand_in.digests if hand_in else self.imports
         return found.source, found.class_name, sorted(neighbours.items())
 
     @property
@@ -54,6 +54,10 @@ class FilePlayer(Player):
     @property
     def folder(self) -> Path:
         return self.agent.user_class.folder
+
+    @property
+    def imports(self) -> Manifest:
+        return self.agent.profile.imports
 
     def manifest(self, rules: Rules, left_out: Container[Path]) -> Manifest:
         found, hand_in = self.agent.user_class, self.agent.hand_in
@@ -67,7 +71,7 @@ class FilePlayer(Player):
             files[relative_path(Path(path).resolve(), self.folder) if path else ITSELF] = weights
         if found.home:
             files[found.module] = hashlib.sha256(found.source).hexdigest()
-        return files | self.agent.profile.imports
+        return files | self.imports
 
     def limited(self, limits: Limits) -> Player:
         return replace(self, agent=self.agent.limited(limits))

@@ -39,10 +39,10 @@ def write_originals(run: Path, originals: Originals) -> None:
     write_atomically(run / _ORIGINALS, text.encode())
 
 
-def edited_and_gone(run: Path) -> tuple[list[Path], list[Path]]:
+def edited_and_gone(run: Path, listed: Originals | None = None) -> tuple[list[Path], list[Path]]:
     """The originals that differ from their copies, and those that are no longer there."""
     edited, gone = [], []
-    for name, original in read_originals(run).items():
+    for name, original in (read_originals(run) if listed is None else listed).items():
         copy = run / SOURCE / name
         if not original.is_file():
             gone.append(original)

@@ -70,6 +70,11 @@ class Player:
         """Where a user's file runs."""
         return None
 
+    @property
+    def imports(self) -> Manifest:
+        """The modules beside a user's file that it imports as it loads."""
+        return {}
+
     def manifest(self, rules: Rules, left_out: Container[Path]) -> Manifest:
         """A file's is blind to the paths in `left_out`, unless it imports them."""
         traits = self.traits(rules)

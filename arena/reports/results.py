@@ -46,6 +46,7 @@ class Evaluation:
     transferred: dict[str, str] = field(default_factory=dict)  # the rules that each was trained for
     seconds_per_move: dict[str, float] = field(default_factory=dict, compare=False)
     allowed_changes: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by agent
+    standard_error: float | None = None  # of the mean of the results' win rates
 
     def as_dict(self) -> dict[str, Any]:
         report = {"agent": self.agent, **provenance(self.rules, self.seed)}

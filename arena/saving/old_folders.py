@@ -180,7 +180,7 @@ def _code(player: FilePlayer, field: Field, out: Path, whole_folder: bool) -> li
         folder = hashlib.sha256(b"".join(files)).hexdigest()
     else:
         folder = state_of(found.folder)
-    modules = b"".join((found.folder / name).read_bytes() for name in player.agent.profile.imports)
+    modules = b"".join((found.folder / name).read_bytes() for name in player.imports)
     attachment = found.attachment and state_of(found.attachment.path)
     return [found.source, hashlib.sha256(modules).hexdigest(), folder, attachment]
 

@@ -1,8 +1,11 @@
 """Win rates and paired differences, with 95% intervals. The deal is the unit."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+import numpy as np
 
 from ...game.engine import WHOLE_WIN
 from .tally import Moments, Tally
@@ -50,6 +53,20 @@ def _wilson(rate: float, variance: float, deals: int) -> Interval:
     centre = (rate + pull / 2) / (1 + pull)
     half = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
     return max(0.0, min(rate, centre - half)), min(1.0, max(rate, centre + half))
+
+
+def standard_error_of_mean(tallies: Sequence[Tally]) -> float | None:
+    """Of the mean of several win rates, if they are from the same deals, which ties them."""
+    first = tallies[0]
+    if any(tally.wins.deals != first.wins.deals for tally in tallies):
+        return None
+    has_deals = first.deals_by_group > 0
+    deals = first.deals_by_group[has_deals]
+    wins = np.mean([tally.wins_by_group for tally in tallies], axis=0)[has_deals] / first.whole_deal
+    residuals = wins - deals * wins.sum() / deals.sum()
+    variance = (residuals**2).sum() / deals.sum() ** 2 * len(deals) / (len(deals) - 1)
+    # A few deals that happen to come out alike must not pass for certainty.
+    return math.sqrt(variance + 1 / first.games**2)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class Purpose(IntEnum):
     TRAINING = 2
     MONITORING = 3
     AGENT = 4
+    SWEEP = 5
 
 
 def check_seed(seed: Any) -> int:

@@ -21,7 +21,7 @@ from crazy_eights.game import Game, InputError, Rules, events
 from crazy_eights.game.plumbing import locks
 from crazy_eights.play.art import Canvas
 from crazy_eights.train import MoveNet, as_agent, load_config, resume, train
-from crazy_eights.train.running.sweeps import settings_of
+from crazy_eights.train.running.settings import settings_of
 
 from support import COMMAND, cards, run_command
 
@@ -95,7 +95,7 @@ def test_a_run_records_no_sizes_that_it_does_not_have():
 
 def test_in_a_grid_a_key_goes_to_the_settings_that_use_it():
     grid = [{"past_selves": share, "past_self_every": 3} for share in (0, 0.5)]
-    assert [each.config.past_self_every for each in settings_of(["selfplay"], grid, {})] == [50, 3]
+    assert [each.config.past_self_every for each in settings_of(["selfplay"], grid, {})] == [4, 3]
 
 
 def test_a_compiled_module_plays_and_trains():

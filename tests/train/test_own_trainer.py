@@ -16,11 +16,12 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from crazy_eights.agents import make_agent
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.game import InputError
 from crazy_eights.train import load_config, resume, train
 from crazy_eights.train.running import side_by_side
-from crazy_eights.train.running.results import player_of
+from crazy_eights.train.running.results import agent_name_of
 from crazy_eights.train.running.status import Interrupted
 
 from support import ROOT, SAMPLES
@@ -289,7 +290,7 @@ def test_a_run_that_is_sent_alone_goes_on_and_plays(network, monkeypatch, tmp_pa
     Path("project/mine").rename("sent")
     shutil.rmtree("project")
     assert latest(resume("sent")).network.digest == whole.network.digest
-    assert player_of(Path("sent")).agent.weights.digest == whole.network.digest
+    assert make_agent(str(agent_name_of(Path("sent")))).weights.digest == whole.network.digest
 
 
 def test_a_resume_refuses_a_class_that_computes_something_else(command):

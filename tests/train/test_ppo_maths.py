@@ -78,6 +78,7 @@ def last_weights(run, which=max):
 
 
 WHOLE = {
+    "lag": 0,
     "bfloat16": False,
     "steps": 1500,
     "steps_per_update": 400,

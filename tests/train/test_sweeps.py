@@ -5,9 +5,11 @@ import json
 import signal
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import psutil
 import pytest
 from distributed import LocalCluster
@@ -27,10 +29,11 @@ from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.cli.progress import Reporter
 from crazy_eights.game import InputError, Rules
-from crazy_eights.train import load_config, train
+from crazy_eights.train import exploit, load_config, train
 from crazy_eights.train.config_files import read_grid
-from crazy_eights.train.running import results, side_by_side
-from crazy_eights.train.running.sweeps import label_of, settings_of
+from crazy_eights.train.running import side_by_side
+from crazy_eights.train.running.scores import Score, summarise, verdicts
+from crazy_eights.train.running.settings import label_of, settings_of
 
 from support import COMMAND, ROOT
 
@@ -84,16 +87,48 @@ def test_values_as_people_type_them():
     assert load_config(trainer="sb3").n_envs == 1024
 
 
+def exact(*values):
+    return [Score(value, 0) for value in values]
+
+
 def test_the_comparison_of_settings_against_scipy():
-    best, near, far = [0.70, 0.71, 0.72], [0.66, 0.68, 0.69], [0.60, 0.61, 0.63]
-    summary = results.summarise(best)
+    rates = [0.70, 0.71, 0.72], [0.66, 0.68, 0.69], [0.60, 0.61, 0.63]
+    best, near, far = (exact(*each) for each in rates)
+    summary = summarise(best)
     assert (summary["mean"], summary["standard_deviation"]) == pytest.approx((0.71, 0.01))
-    assert summary["ci95"] == pytest.approx(stats.ttest_1samp(best, 0).confidence_interval())
-    assert 0.05 / 3 < stats.ttest_ind(best, near, equal_var=False).pvalue < 0.05
-    assert results.verdicts([best, near]) == ["best", "worse"]
-    assert results.verdicts([best, near, far]) == ["best", "cannot tell", "worse"]
-    assert results.verdicts([[0.9], [0.1], []]) == ["best", "cannot tell", "diverged"]
-    assert results.summarise([0.425, 0.55])["ci95"] == [0, 1]
+    assert summary["ci95"] == pytest.approx(stats.ttest_1samp(rates[0], 0).confidence_interval())
+    assert 0.05 / 3 < stats.ttest_ind(*rates[:2], equal_var=False).pvalue < 0.05
+    assert verdicts([best, near]) == ["best", "worse"]
+    assert verdicts([best, near, far]) == ["best", "cannot tell", "worse"]
+    assert verdicts([exact(0.9), exact(0.1), []]) == [None, None, "diverged"]
+    assert summarise(exact(0.425, 0.55))["ci95"] == [0, 1]
+
+
+def test_a_steady_setting_lends_no_certainty_to_an_unsteady_one():
+    steady, unsteady = [0.700, 0.701, 0.702, 0.703, 0.704, 0.705], [0.60, 0.66]
+    assert stats.ttest_ind(steady, unsteady).pvalue < 0.01
+    assert verdicts([exact(*steady), exact(*unsteady)]) == ["best", "cannot tell"]
+
+
+def test_the_spread_is_never_less_than_that_of_the_games():
+    lucky = [Score(0.595, 0.003), Score(0.595, 0.004)]
+    half = stats.t.ppf(0.975, 1) * (0.0000125 / 2) ** 0.5
+    assert summarise(lucky)["ci95"] == pytest.approx([0.595 - half, 0.595 + half])
+    rival = [Score(0.59, 0.003), Score(0.5901, 0.003)]
+    assert verdicts([lucky, rival]) == ["best", "cannot tell"]
+
+
+def test_the_error_of_a_score_allows_for_the_shared_deals():
+    alone = evaluate("hard", "easy", games=4000)
+    assert alone.standard_error == pytest.approx(alone.results[0].margin / 1.96, rel=0.15)
+    assert evaluate("hard", ["easy"] * 4, games=4000).standard_error == alone.standard_error
+    evaluations = [
+        evaluate("hard", ["easy", "medium"], games=200, seed=seed) for seed in range(300)
+    ]
+    scores = [sum(result.win_rate for result in each.results) / 2 for each in evaluations]
+    assert np.mean([each.standard_error for each in evaluations]) == pytest.approx(
+        np.std(scores), rel=0.1
+    )
 
 
 def test_an_empty_value_is_the_baseline_and_a_key_goes_only_where_it_belongs():
@@ -142,7 +177,8 @@ def curves(folder):
 def test_curves_hold_what_was_measured_at_the_same_steps(command):
     line = "train --threads 1 --set steps_per_update=300 --set monitor_games=0,8 --seeds 2"
     command(f"{line} --set monitor_steps=1000 --steps 2500 --games 4 --out s")
-    points = {(row["setting"][-1], int(row["steps"])): row for row in curves("s")}
+    points = {(r["setting"][-1], int(r["steps"])): r for r in curves("s") if not r["seed"]}
+    assert Counter(row["seed"] for row in curves("s")) == {"": 5, "0": 5, "1": 5}
     assert sorted(points) == [("0", 2500), ("8", 0), ("8", 1000), ("8", 2000), ("8", 2500)]
     logs = [EventAccumulator(str(p)).Reload() for p in Path("s").glob("*=8/*/tensorboard")]
     rates = [log.Scalars(f"win_rate/{level}")[1].value for log in logs for level in LEVELS]
@@ -254,7 +290,7 @@ def test_a_run_that_diverges_holds_up_no_other(command, cluster, on_cluster):
     Path("nets.py").write_text(source + "    return logits, value / (self.unused.bias[0] < 2)")
     line = f"train {QUICK} --steps 900 --set network=nets.py:Sinks,nets.py:Small --games 2 --out s"
     code, out, error = command(f"{line} --json" + f" --scheduler {cluster}" * on_cluster)
-    assert (code, [row[-1] for row in table(out)]) == (1, ["best", "diverged"])
+    assert (code, [row[-1] for row in table(out)]) == (1, [None, "diverged"])
     named = next(word for word in error.split() if word.endswith("latest.safetensors"))
     assert (Checkpoint.load(Path(named)).counters.steps < 900, "Sinks" in named) == (True, True)
 
@@ -298,7 +334,68 @@ def test_a_sweep_scores_the_sampled_policy_too(command):
     out = command(f"train {QUICK} --set epochs=1,2 --seeds 2 --steps 1 --games 40 --out s")[1]
     setting = json.loads(Path("s/results.json").read_text())["settings"][0]
     run = setting["runs"][1]["run"]
-    sampled = evaluate(f"sampled:{run}", games=40, seed=1)
+    sampled = evaluate(f"sampled:{run}", games=40, seed=setting["runs"][1]["seed"])
     rates = [result.win_rate for result in sampled.results]
     assert setting["sampled"]["scores"][1] == pytest.approx(sum(rates) / 4) != setting["scores"][1]
     assert f"{setting['sampled']['mean']:.1%}" in out.partition("sampling from the policy")[2]
+
+
+def test_a_sweep_has_deals_of_its_own_and_one_seed_gets_no_verdict(command, dealt_seeds):
+    out = command(f"train {QUICK} --set max_grad_norm=1e5,1e6 --steps 1 --games 20 --out s")[1]
+    assert ("verdict" in out, "best" in out, "the very same weights" in out) == (False, False, True)
+    met = set(dealt_seeds)
+    dealt_seeds.clear()
+    evaluate("hard", "easy", games=20)
+    assert not met & set(dealt_seeds)
+
+
+def test_a_league_differs_from_plain_self_play_from_the_first_update(command):
+    command(f"train {QUICK} --set past_selves=0,0.5 --steps 1 --games 0 --out s")
+    assert len(set(digests("s"))) == 2
+    run = train(load_config(past_selves=0.5, steps_per_update=100, steps=4900, monitor_games=0))
+    sizes = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("past_selves/pool_size")
+    assert [point.value for point in sizes[:9]] + [sizes[-1].value] == [1] * 3 + [2] * 4 + [
+        3
+    ] * 2 + [8]
+
+
+@pytest.mark.parametrize(
+    ("more", "says"), [("--seeds 1", "can only raise"), ("--minutes 1", "add --steps")]
+)
+def test_what_a_sweep_cannot_add_is_refused(command, more, says):
+    command(f"train {QUICK} --steps 1 --seeds 2 --games 0 --out s")
+    assert says in command(f"train --resume s {more}")[2]
+
+
+def test_exploit_compares_a_sweeps_settings(command, cluster, monkeypatch):
+    line = f"train {QUICK} --set start_from=,champion --seeds 2 --steps 1 --games 0 --out s"
+    assert command(line)[0] == 0
+    line = f"exploit s {QUICK} --steps 1 --games 2000 --search-games 0 --out"
+    with monkeypatch.context() as patch:
+        patch.setattr(Reporter, "training", lambda *_: signal.raise_signal(signal.SIGINT))
+        assert command(f"{line} x")[0] == 130
+    code, out, _ = command(f"{line} x --resume")
+    assert (code, "lower is better" in out, "For 4 of 4 runs" in out) == (0, True, True)
+    saved = Path("x/results.json").read_text()
+    best, other = json.loads(saved)["settings"]
+    assert (best["setting"], best["verdict"]) == ("start_from=champion", "best")
+    assert best["mean"] < 0.53 < 0.6 < other["mean"]
+    run = other["runs"][1]
+    assert Path(run["results"][0]["opponent"]) == Path("s/start_from=/seed-1")
+    again = evaluate(run["agent"], "s/start_from=/seed-1", games=2000, seed=run["seed"])
+    assert other["scores"][1] == again.results[0].win_rate
+    assert table(command("train --resume x --json")[1]) == table(saved)
+    keys = {"steps": 1, "threads": 1, "steps_per_update": 200, "monitor_games": 0}
+    there = exploit("s", games=2000, search_games=0, scheduler=cluster, **keys)
+    assert table(json.dumps(there)) == table(saved)
+
+
+def test_exploit_runs_no_class_that_was_not_named_and_no_unfinished_run(command):
+    Path("net.py").write_text("from networks import Small\nclass Net(Small): pass")
+    command(f"train {QUICK} --set network=net.py:Net --seeds 2 --steps 1 --games 0 --out s")
+    line = f"{QUICK} --steps 1 --games 4 --search-games 0 --json"
+    assert command(f"exploit sampled:s {line}")[2].split()[-1] == "sampled:net.py:Net@s"
+    (setting,) = json.loads(command(f"exploit sampled:net.py:Net@s {line}")[1])["settings"]
+    assert setting["runs"][1]["results"][0]["opponent"] == f"sampled:net.py:Net@{Path('s/seed-1')}"
+    Path("s/seed-1/latest.safetensors").unlink()
+    assert "train --resume s" in command(f"exploit net.py:Net@s {line}")[2]

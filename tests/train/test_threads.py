@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -14,10 +15,11 @@ from networks import InTorch, Small, Spy, Unchanged, batches_of
 
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.envs import BatchEnv
+from crazy_eights.game import InputError
 from crazy_eights.game.plumbing.threads import Threads
 from crazy_eights.train import MoveNet, collector, learner, load_config, resume, train
 
-from classroom import agent, write
+from support import SAMPLES, Lowest
 
 SMALL = {"steps": 2000, "steps_per_update": 400, "monitor_games": 0, "save_seconds": 0.0}
 
@@ -35,7 +37,7 @@ def played(monkeypatch):
     return calls
 
 
-@pytest.mark.parametrize(("threads", "lag"), [(1, 0), (2, 1)])
+@pytest.mark.parametrize(("threads", "lag"), [(1, 0), (2, 0), (1, 1), (2, 1)])
 def test_games_are_played_by_the_weights_of_a_fixed_lag(threads, lag, played, monkeypatch):
     weights, actors, play_update = [], {}, collector.Collector._play_update
 
@@ -47,42 +49,69 @@ def test_games_are_played_by_the_weights_of_a_fixed_lag(threads, lag, played, mo
         weights.append(Checkpoint.load(status.folder / "latest.safetensors").network.digest)
 
     monkeypatch.setattr(collector.Collector, "_play_update", noted)
-    train(load_config(threads=threads, **SMALL), on_status=note_weights)
+    train(load_config(threads=threads, lag=lag, **SMALL), on_status=note_weights)
     assert len(set(weights)) > 4
     assert list(actors.values())[:4] == ([weights[0]] * lag + weights)[:4]
 
 
 @pytest.mark.parametrize(
-    ("network", "is_played_ahead"), [(None, True), (Spy, True), (InTorch, False), (Small, False)]
+    ("network", "lag", "is_played_ahead"),
+    [
+        (None, None, True),
+        (Spy, None, True),
+        (InTorch, None, False),
+        (Small, None, False),
+        (Small, 1, True),
+    ],
 )
-def test_a_users_module_stays_on_the_main_thread(network, is_played_ahead, played):
-    train(load_config(network=network, past_selves=0.3, past_self_every=1, **SMALL))
+def test_a_users_module_stays_on_the_main_thread_unless_asked(
+    network, lag, is_played_ahead, played
+):
+    train(load_config(network=network, lag=lag, past_selves=0.3, past_self_every=1, **SMALL))
     assert played[-1][0] != is_played_ahead
 
 
-def test_a_users_opponent_stays_on_the_main_thread(played):
-    name = write("rival", {"agent.py": agent("return view.legal_actions[0]")})
-    train(load_config(opponents={name: 0.5}, **SMALL))
+def test_a_module_that_acts_by_chance_cannot_lag():
+    class Noisy(Small):
+        def forward(self, *inputs):
+            logits, value = super().forward(*inputs)
+            return logits + torch.randn_like(logits), value
+
+    with pytest.raises(InputError, match="set lag = 0"):
+        train(load_config(network=Noisy, lag=1, **SMALL))
+
+
+def test_an_opponent_in_this_process_stays_on_the_main_thread(played, monkeypatch):
+    monkeypatch.setattr(sys.modules["__main__"], "Rival", Lowest, raising=False)
+    train(load_config(opponents={"__main__:Rival": 0.5}, **SMALL))
     assert {is_on_main for is_on_main, _ in played} == {True}
 
 
-def test_many_threads_share_a_large_update_and_repeat(played, monkeypatch):
-    monkeypatch.setattr(collector, "_STEPS_A_THREAD", 200)
-    config = load_config(**SMALL | {"threads": 8, "steps_per_update": 1000, "steps": 3000})
-    first, second = (Checkpoint.load(train(config) / "latest.safetensors") for _ in range(2))
-    assert first.network.digest == second.network.digest
-    assert len(played) >= 2 * 4 * (first.counters.updates - 1)
+def test_many_threads_play_the_games_of_one(monkeypatch, dealt_seeds):
+    def noted(self, seed):
+        updates.append((experience := collect(self, seed)).decisions.tobytes())
+        return experience
+
+    updates, collect = [], collector.Collector.collect
+    monkeypatch.setattr(collector, "_STEPS_A_PART", 200)
+    monkeypatch.setattr(collector.Collector, "collect", noted)
+    for threads in (8, 1):
+        dealt_seeds.clear()
+        train(load_config(**SMALL | {"threads": threads, "steps_per_update": 1000, "steps": 1400}))
+        assert len(set(dealt_seeds)) == len(dealt_seeds)
+    assert (len(updates), updates[:2]) == (4, updates[2:])
 
 
-def test_a_run_resumes_with_another_number_of_threads():
-    run = train(load_config(**SMALL))
-    assert any(name.startswith("ahead.") for name in latest_state(run))
-    resume(run, steps=500, threads=1)
-    assert not any(name.startswith("ahead.") for name in latest_state(run))
-
-
-def latest_state(run):
-    return Checkpoint.load(run / "latest.safetensors").training
+@pytest.mark.parametrize(
+    ("sample", "lag"), [("run-v1-selfplay", 0), ("run-v2-any", 0), ("run-v2-source", 1)]
+)
+def test_a_stored_run_keeps_its_lag_on_any_threads(sample, lag):
+    run = shutil.copytree(SAMPLES / sample, "run")
+    for threads in (2, 1, 2):
+        state = Checkpoint.load(
+            resume(run, steps=1, threads=threads) / "latest.safetensors"
+        ).training
+        assert any(name.startswith("ahead.") for name in state) == lag
 
 
 def test_a_finished_job_lets_go_of_its_result_without_the_garbage_collector():

@@ -20,8 +20,16 @@ from crazy_eights.agents.neural.checkpoint import Checkpoint, under
 from crazy_eights.arena import evaluate
 from crazy_eights.game import InputError, Rules
 from crazy_eights.game.plumbing.files import CONFIGS
-from crazy_eights.train import MoveNet, as_agent, exploit, load_config, random_rules, resume, train
-from crazy_eights.train.exploit import best_response_config
+from crazy_eights.train import (
+    MoveNet,
+    as_agent,
+    best_responses,
+    load_config,
+    random_rules,
+    resume,
+    train,
+)
+from crazy_eights.train.best_responses import best_response_config
 from crazy_eights.train.opponents import Opponents
 from crazy_eights.train.running.status import DivergedError, Interrupted
 
@@ -298,10 +306,10 @@ def test_the_searching_response_is_told_the_policy_of_an_agent_with_one(target, 
         return evaluate(player, *arguments, **options)
 
     players, changes = [], {"steps": 1, "steps_per_update": 160, "monitor_games": 0}
-    monkeypatch.setattr(exploit, "evaluate", noted)
-    monkeypatch.setattr(exploit, "_PLAY_OUTS", 64)
+    monkeypatch.setattr(best_responses, "evaluate", noted)
+    monkeypatch.setattr(best_responses, "_PLAY_OUTS", 64)
     run = train(best_response_config(target, **changes), exploits=target, search_games=4)
-    exploit.measure_responses(run, 4, workers=1)
+    best_responses.measure_responses(run, 4, workers=1)
     trained, searching, champion = players
     assert champion.name == "champion"
     assert searching.agent.network is trained.agent

@@ -2,6 +2,7 @@
 
 import io
 import statistics
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +13,10 @@ from ...arena.reports.spreadsheets import ENCODING, as_csv
 from ...game.plumbing.files import write_atomically
 from ...game.plumbing.text import printable
 from .folder import MARGIN, TENSORBOARD, read_config
-from .results import summarise
+from .scores import Score, summarise
 
 _COLOURED = 10
+_Z = 1.96  # standard errors in a 95% margin
 
 
 class Point(NamedTuple):
@@ -28,33 +30,41 @@ class Point(NamedTuple):
 
 
 def write_curves(folder: Path, settings: list[dict[str, Any]]) -> Path:
-    """`settings` are those of `sweep_results`, the best first. Returns the picture's path."""
-    lines = [_lines(each["setting"], each) for each in settings if each["runs"]]
-    points = (point for setting in lines for line in setting for point in line)
-    table = as_csv([Point._fields, *points])
+    """`settings` are those of `compare_by_levels`, the best first. Returns the picture's path."""
+    by_seed = [_by_seed(each) for each in settings if each["runs"]]
+    means = list(map(_mean_over, by_seed))
+    lines = [line for own, mean in zip(by_seed, means, strict=True) for line in (*own, mean)]
+    table = as_csv([Point._fields, *chain(*lines)])
     write_atomically(folder / "curves.csv", table.encode(ENCODING, "replace"))
-    write_atomically(folder / "curves.png", _picture(lines))
+    drawn = [[mean] if mean else own for own, mean in zip(by_seed, means, strict=True)]
+    write_atomically(folder / "curves.png", _picture(drawn))
     return folder / "curves.png"
 
 
-def _lines(label: str, setting: dict[str, Any]) -> list[list[Point]]:
-    """The mean over seeds where they were measured at the same steps, or else a line for each."""
+def _by_seed(setting: dict[str, Any]) -> list[list[Point]]:
     runs = zip(setting["runs"], setting["steps"], strict=True)
-    lines = [_measured(label, results, steps) for results, steps in runs]
-    shared = sorted(set.intersection(*map(set, lines)))
+    return [_measured(setting["setting"], results, steps) for results, steps in runs]
+
+
+def _mean_over(lines: list[list[Point]]) -> list[Point]:
+    """Empty unless there are several seeds, which were mostly measured at the same steps."""
+    by_steps = [{point.steps: point for point in line} for line in lines]
+    shared = sorted(set.intersection(*map(set, by_steps)))
     if len(lines) == 1 or 2 * len(shared) <= max(map(len, lines)):
-        return [[line[steps] for steps in sorted(line)] for line in lines]
-    means = [summarise([line[steps].win_rate for line in lines]) for steps in shared]
+        return []
+    means = [summarise([_score(line[steps]) for line in by_steps]) for steps in shared]
     return [
-        [
-            Point(label, None, steps, len(lines), each["mean"], *each["ci95"])
-            for steps, each in zip(shared, means, strict=True)
-        ]
+        Point(lines[0][0].setting, None, steps, len(lines), each["mean"], *each["ci95"])
+        for steps, each in zip(shared, means, strict=True)
     ]
 
 
-def _measured(label: str, results: dict[str, Any], trained: int) -> dict[int, Point]:
-    """By their steps. The last is the closing table's, which has more games."""
+def _score(point: Point) -> Score:
+    return Score(point.win_rate, ((point.high or 0) - (point.low or 0)) / 2 / _Z)
+
+
+def _measured(label: str, results: dict[str, Any], trained: int) -> list[Point]:
+    """In order. The last is the closing table's, which has more games."""
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     run = Path(results["run"])
@@ -70,16 +80,14 @@ def _measured(label: str, results: dict[str, Any], trained: int) -> dict[int, Po
     means = {at: statistics.mean(rates[at] for rates in by_level) for at in measured_at}
     last = max([read_config(run).mark_before(trained), *means])
     means[last] = statistics.mean(each["win_rate"] for each in results["results"])
-    margins[last] = statistics.mean(
-        (each["ci95"][1] - each["ci95"][0]) / 2 for each in results["results"]
-    )
+    margins[last] = _Z * results["standard_error"]
 
     def point(steps: int, rate: float) -> Point:
         half = margins.get(steps)
         ends = (None, None) if half is None else (max(0, rate - half), min(1, rate + half))
-        return Point(label, results["seed"], steps, 1, rate, *ends)
+        return Point(label, results["training_seed"], steps, 1, rate, *ends)
 
-    return {steps: point(steps, rate) for steps, rate in means.items()}
+    return [point(steps, means[steps]) for steps in sorted(means)]
 
 
 def _picture(settings: list[list[list[Point]]]) -> bytes:

@@ -7,7 +7,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -16,7 +16,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...agents.agent_name import LATEST, SNAPSHOTS, AgentName
-from ...agents.neural.checkpoint import Checkpoint
+from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import FileInUse, read_json, relative_path, write_atomically
@@ -32,7 +32,7 @@ TENSORBOARD = "tensorboard"
 MARGIN = "win_rate/margin"  # in its log
 RESULTS = "results.json"
 _ABOUT = "run.json"
-_FORMAT = Format("run", 2, "crazy-eights-run")
+_FORMAT = Format("run", 3, "crazy-eights-run")
 _MAX_ABOUT_BYTES = 4 * 1024 * 1024
 _LOCK = ".lock"
 _USUAL_PARENT = Path("runs")
@@ -50,6 +50,9 @@ class About(BaseModel):
     games: int | None = None  # for the closing results
     exploits: str | None = None  # the agent that it is a best response to
     search_games: int | None = None
+    # Of a folder of seeds: the budgets that its runs went on to, after that of its config.
+    later_budgets: list[float] | None = None
+    targets: dict[int, str] | None = None  # or, by seed, the agent that each run responds to
 
     @property
     def holds_runs(self) -> bool:
@@ -75,8 +78,8 @@ def locked(folder: Path) -> Iterator[None]:
     if not (lock := try_lock(folder / _LOCK)):
         raise InputError(f"{folder} is in use by another training")
     try:
-        for partial in (*folder.glob(".*.partial"), *folder.glob(f"{SNAPSHOTS}/.*.partial")):
-            partial.unlink()  # left by a kill in mid-save
+        for unfinished in (*folder.glob(".*.partial"), *folder.glob(f"{SNAPSHOTS}/.*.partial")):
+            unfinished.unlink()  # left by a kill in mid-save
         yield
     finally:
         lock.release()
@@ -121,8 +124,12 @@ def empty(folder: Path) -> None:
             path.unlink()
 
 
+def spent_by(run: Path) -> Counters:
+    return Checkpoint.load(run / LATEST).counters if (run / LATEST).exists() else Counters()
+
+
 def has_trained(run: Path) -> bool:
-    return (run / LATEST).exists() and Checkpoint.load(run / LATEST).counters.updates > 0
+    return spent_by(run).updates > 0
 
 
 def describe_job(folder: Path, config: Config, **job: Any) -> None:
@@ -132,6 +139,10 @@ def describe_job(folder: Path, config: Config, **job: Any) -> None:
     folder.mkdir(exist_ok=True)
     save_config(folder, config)
     write_json(folder / _ABOUT, about)
+
+
+def change_about(folder: Path, **changes: Any) -> None:
+    write_json(folder / _ABOUT, read_json(folder / _ABOUT, _MAX_ABOUT_BYTES) | changes)
 
 
 @cache
@@ -158,25 +169,29 @@ def is_run(folder: Path) -> bool:
 
 
 def save_config(folder: Path, config: Config) -> None:
-    """With the weights of its opponents, which the saved config names instead."""
+    write_atomically(folder / CONFIG, config_text(folder, config))
+
+
+def config_text(folder: Path, config: Config) -> bytes:
+    """It keeps the weights of the opponents in the folder, and names those instead."""
     import tomli_w
 
-    options = options_in(folder, with_kept_opponents(folder, config))
-    write_atomically(folder / CONFIG, tomli_w.dumps(options).encode())
+    return tomli_w.dumps(options_in(folder, with_kept_opponents(folder, config))).encode()
 
 
 def options_in(folder: Path, config: Config) -> dict[str, Any]:
     """With relative paths, so that the project can be renamed and is not named to others."""
+    options = with_agents(config.as_options(), partial(agent_from, folder))
+    return options | {key: with_file(options[key], partial(_from, folder)) for key in config.code}
 
-    def relative(name: str) -> str:
-        is_path = name.lower().endswith(".py") or os.path.exists(name)  # noqa: PTH110
-        return relative_path(Path(name), folder) if is_path and Path(name).is_absolute() else name
 
-    def agent(name: str) -> str:
-        return str(AgentName.of(name).with_paths(relative))
+def agent_from(folder: Path, name: str) -> str:
+    return str(AgentName.of(name).with_paths(partial(_from, folder)))
 
-    options = with_agents(config.as_options(), agent)
-    return options | {key: with_file(options[key], relative) for key in config.code}
+
+def _from(folder: Path, name: str) -> str:
+    is_path = name.lower().endswith(".py") or os.path.exists(name)  # noqa: PTH110
+    return relative_path(Path(name), folder) if is_path and Path(name).is_absolute() else name
 
 
 def read_about(folder: Path) -> About:

@@ -2,9 +2,8 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from ...game.plumbing.errors import brief, require_extra
 from ...game.plumbing.values import whole_if_it_is
 from ..config import Config, Parts
 from .folder import (
-    RESULTS,
     PathLike,
     claimed,
     describe_job,
@@ -26,7 +24,7 @@ from .folder import (
     save_config,
 )
 from .kept_opponents import with_kept_opponents
-from .sources import Choice, Whereabouts, whereabouts_of
+from .sources import Choice, CodeLocation, locate_code
 from .status import Interrupted, OnStatus
 from .user_code import Code
 
@@ -45,7 +43,7 @@ def train(
         if kept is not config:  # an opponent that is still training may have saved meanwhile
             parts = kept.load_parts(None)
         describe_job(folder, kept, **job)
-        run_trainer(folder, kept, parts, None, Whereabouts(config.code, {}), on_status)
+        run_trainer(folder, kept, parts, None, CodeLocation(config.code, {}), on_status)
     return folder
 
 
@@ -71,32 +69,33 @@ def resume(
         raise InputError(f"{folder} holds several runs: name one of the folders in it")
     if code == "copy" and (network or trainer):
         raise InputError("with --code copy, leave out the network and the trainer")
-    with locked(folder), stopped_as(folder):
-        changes = {"device": device, "threads": threads, "network": network, "trainer": trainer}
+    changes = {"device": device, "threads": threads, "network": network, "trainer": trainer}
+    pending = list(option_words(minutes=minutes, steps=steps, **changes))
+    words = folder, *pending
+    pending += option_words(code=code)
+    with locked(folder), stopped_as(folder, pending):
         config = read_config(folder, minutes=minutes, steps=steps, **changes)
         latest = read_latest(folder)
         spent = latest.counters if latest else Counters()
         if minutes or steps:
             config = extended(config, spent.seconds / 60, spent.steps)
         if config.progress(spent) < 1 or network or trainer:
-            if config.code and all(changes[key] for key in config.code):
-                whereabouts = Whereabouts(config.code, {})
-            else:
-                words = resume_words(folder, minutes=minutes, steps=steps, **changes)
-                whereabouts = whereabouts_of(folder, config.code, code, words)
-                named = {key: config.code[key] for key in config.code if changes[key]}
-                whereabouts = whereabouts._replace(names=whereabouts.names | named)
-            parts = checked_parts(config, latest)
+            named_anew = [key for key in config.code if changes[key]]
+            location = locate_code(folder, config, code, words, named_anew)
+            parts = checked_parts(config.changed(**location.agents), latest)
             from .run import run_trainer
 
-            commit = partial(commit_to, folder, config)
-            run_trainer(folder, config, parts, latest, whereabouts, on_status, commit)
+            def commit() -> None:
+                save_config(folder, config)
+                pending[:] = option_words(code=code if code == "copy" else None)
+
+            run_trainer(folder, config, parts, latest, location, on_status, commit)
     return folder
 
 
-def resume_words(folder: Path, **options: Any) -> tuple[object, ...]:
-    """What follows `--resume` in the command for these options."""
-    words: list[object] = [folder]
+def option_words(**options: Any) -> tuple[object, ...]:
+    """As they are typed after `--resume DIR`."""
+    words: list[object] = []
     for key, value in options.items():
         if key in ("network", "trainer"):
             words += ["--set", f"{key}={value}"] if isinstance(value, str) else []
@@ -113,12 +112,6 @@ def extended(config: Config, minutes: float, steps: int) -> Config:
     )
 
 
-def commit_to(folder: Path, config: Config) -> None:
-    """Record that the run is going on. Its results so far are about weights that will change."""
-    (folder / RESULTS).unlink(missing_ok=True)
-    save_config(folder, config)
-
-
 def checked_parts(config: Config, resumed: Checkpoint | None) -> Parts:
     """Refuses what cannot work, before a folder is made or changed for it."""
     require_extra("train", "Training")
@@ -130,14 +123,14 @@ def checked_parts(config: Config, resumed: Checkpoint | None) -> Parts:
 
 
 @contextmanager
-def stopped_as(folder: Path) -> Iterator[None]:
-    """Within the block, Ctrl-C and SIGTERM raise `Interrupted` for this folder."""
+def stopped_as(folder: Path, options: Sequence[object] = ()) -> Iterator[None]:
+    """Within the block, Ctrl-C and SIGTERM raise `Interrupted`, with the `options` of that time."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler) if in_main_thread else None
     try:
         yield
     except KeyboardInterrupt:
-        raise Interrupted(folder) from None
+        raise Interrupted(folder, tuple(options)) from None
     finally:
         if usual is not None:
             signal.signal(signal.SIGTERM, usual)

@@ -15,6 +15,7 @@ from ...game.plumbing.faults import blamed
 from ...game.rules import PRESETS
 from ..config import NetworkConfig, Stored, refuse_change
 from ..move_net import MoveNet, build_from, compiled
+from .torch_state import torch_threads
 
 
 class Blueprint:
@@ -34,7 +35,8 @@ class Blueprint:
     def build(self, start: Any, is_resumed: bool) -> nn.Module:
         if is_resumed:
             self._refuse_changes(start)
-        self.agent = build_from(self._class, self._recipe, start, self._name)
+        with torch_threads(1):  # some ways to draw first weights round by the threads
+            self.agent = build_from(self._class, self._recipe, start, self._name)
         if not is_resumed:
             self._refuse_ignored_sizes()
         if self._class is not MoveNet:
@@ -75,7 +77,9 @@ class Blueprint:
     def agent_at(self, stored: Stored) -> Any:
         if not isinstance(stored, ModuleWeights):
             return stored
-        return ModuleAgent.rebuilt(self._class, stored.recipe, stored.tensors, self._name)
+        return ModuleAgent.rebuilt(
+            self._class, stored.recipe, stored.tensors, self._name, self._config.device
+        )
 
 
 def _check(agent: ModuleAgent) -> None:

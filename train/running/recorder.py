@@ -8,9 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
-from torch.utils.tensorboard.summary import hparams
-
 from ...agents.agent_name import LATEST, SNAPSHOTS
 from ...agents.levels.agents import LEVELS
 from ...agents.neural.checkpoint import Checkpoint, Counters
@@ -25,43 +22,58 @@ from ...game.plumbing.files import FileInUse
 from ...game.plumbing.streams import Purpose
 from ...game.plumbing.threads import Threads
 from ..config import Config
-from .folder import MARGIN, TENSORBOARD, options_in, snapshots
+from .folder import MARGIN, RESULTS, TENSORBOARD, options_in, snapshots
 from .status import OnStatus, Status
+from .tensorboard_log import TensorBoardLog
 from .torch_state import torch_threads
 
 _EXPERT_SLOWER_BY = 10
+_MEASURING = "measurement-due"  # a file, which tells a resume that one was broken off
 _FIRST_DEALS = 4
 _LONG_GAME = 120  # actions; the presets' games have fewer on average
 
 
 class Recorder:
+    """In a resumed run, it writes nothing until an update has succeeded."""
+
     def __init__(self, folder: Path, config: Config, on_status: OnStatus | None) -> None:
         self.folder, self._config, self._on_status = folder, config, on_status
-        self._writer: Any = None
+        self._log: TensorBoardLog | None = None
         self._unsaved: Checkpoint | None = None
         self._win_rates: dict[str, float] = {}
 
     def begin(self, start: Checkpoint, agent_of: Callable[[Any], Any], is_new: bool) -> None:
         """`agent_of` makes an agent of a checkpoint's network."""
-        self._agent_of, steps = agent_of, start.counters.steps
+        self._agent_of, self._start = agent_of, start
         self._saved = self._measured = start.counters
+        if is_new:
+            (self.folder / _MEASURING).touch()
+            self._unsaved = start
+            self._open_log()
+        self._report(start.counters)
+
+    def _open_log(self) -> TensorBoardLog:
         # Points and snapshots after the checkpoint belong to training that was lost.
-        self._writer = SummaryWriter(self.folder / TENSORBOARD, purge_step=steps + 1)
+        steps = self._start.counters.steps
+        self._log = log = TensorBoardLog(self.folder / TENSORBOARD, steps + 1)
         for later, path in snapshots(self.folder).items():
             if later > steps:
                 path.replace(path.with_name(f"abandoned-{path.name}"))
-        if is_new:
-            self._unsaved = start
-            self._log_settings()
-            self._measure(start)
-        self._report(start.counters)
+        if (self.folder / _MEASURING).exists():
+            if not steps:
+                log.add_settings(self._settings())
+            self._measure(self._start, log)
+        return log
 
     def record(self, checkpoint: Checkpoint, metrics: Mapping[str, float]) -> None:
         """After each update."""
-        self._unsaved, spent = checkpoint, checkpoint.counters
-        self._log(metrics, spent.steps)
-        if self._is_time_to_measure(spent):
-            self._measure(checkpoint)
+        log, spent = self._log or self._open_log(), checkpoint.counters
+        if is_due := self._is_time_to_measure(spent):
+            (self.folder / _MEASURING).touch()
+        self._unsaved = checkpoint
+        log.add_scalars(metrics, spent.steps)
+        if is_due:
+            self._measure(checkpoint, log)
         elif spent.seconds - self._saved.seconds >= self._config.save_seconds:
             self._save_if_free()
         self._report(spent)
@@ -71,11 +83,12 @@ class Recorder:
         try:
             self._save()
         finally:
-            if self._writer:
-                self._writer.close()
+            if self._log:
+                self._log.close()
 
     def _save(self) -> None:
         if checkpoint := self._unsaved:
+            (self.folder / RESULTS).unlink(missing_ok=True)  # they are about the weights before
             checkpoint.save(self.folder / LATEST)
             self._saved, self._unsaved = checkpoint.counters, None
 
@@ -95,7 +108,7 @@ class Recorder:
             return config.mark_before(spent.steps) > self._measured.steps
         return spent.seconds - self._measured.seconds >= config.monitor_seconds
 
-    def _measure(self, checkpoint: Checkpoint) -> None:
+    def _measure(self, checkpoint: Checkpoint, log: TensorBoardLog) -> None:
         """Keep the weights, and measure them against each level on deals of their own."""
         config, spent = self._config, checkpoint.counters
         self._save_if_free()  # first, so that no snapshot is newer than the checkpoint
@@ -103,37 +116,29 @@ class Recorder:
         path = self.folder / SNAPSHOTS / f"step-{spent.steps:012}.safetensors"
         Checkpoint(checkpoint.network, spent).save(path)
         self._measured = spent
-        if not config.monitor_games:
-            return
-        with Threads(config.threads) as threads, torch_threads(1), seeded(config.seed):
-            learner = Player("learner", self._agent_of(checkpoint.network))
-            results = [_against(level, learner, config, threads) for level in LEVELS]
-        self._win_rates = {result.opponent: result.win_rate for result in results}
-        rates = {f"win_rate/{name}": rate for name, rate in self._win_rates.items()}
-        margin = statistics.mean(result.margin for result in results)
-        self._log(rates | {MARGIN: margin}, config.mark_before(spent.steps))
-        self._writer.flush()
+        if config.monitor_games:
+            with Threads(config.threads) as threads, torch_threads(1), seeded(config.seed):
+                learner = Player("learner", self._agent_of(checkpoint.network))
+                results = [_against(level, learner, config, threads) for level in LEVELS]
+            self._win_rates = {result.opponent: result.win_rate for result in results}
+            rates = {f"win_rate/{name}": rate for name, rate in self._win_rates.items()}
+            margin = statistics.mean(result.margin for result in results)
+            log.add_scalars(rates | {MARGIN: margin}, config.mark_before(spent.steps))
+        (self.folder / _MEASURING).unlink(missing_ok=True)
 
     def _report(self, spent: Counters) -> None:
         if self._on_status:
             progress = self._config.progress(spent)
             self._on_status(Status(self.folder, progress, spent.steps, self._win_rates))
 
-    def _log(self, metrics: Mapping[str, float], steps: int) -> None:
-        for name, value in metrics.items():
-            self._writer.add_scalar(name, value, steps)
-
-    def _log_settings(self) -> None:
-        """Only the values: given no list of columns, TensorBoard shows those of all runs."""
+    def _settings(self) -> dict[str, str | float]:
         options = options_in(self.folder, self._config)
         options |= options["rules"] | {"rules": self._config.rules.name}
         options |= {f"network_args.{k}": v for k, v in options.pop("network_args", {}).items()}
-        settings = {
+        return {
             key: value if isinstance(value, str | float | int) else json.dumps(value)
             for key, value in options.items()
         }
-        for summary in hparams(settings, {})[1:]:
-            self._writer.file_writer.add_summary(summary)
 
 
 def _against(level: str, learner: Player, config: Config, threads: Threads) -> Result:

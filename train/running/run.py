@@ -4,7 +4,8 @@ import math
 import pkgutil
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +24,20 @@ from ...game.plumbing.streams import Purpose, derive_seed
 from ...game.plumbing.values import plain
 from ..config import Config, Parts, Stored
 from ..user_config import config_class_for
+from .named_agents import agents_sources
 from .network import Blueprint, is_finite
 from .recorder import Recorder
-from .sources import Whereabouts, keep_sources
-from .status import DivergedError, OnStatus
-from .torch_state import check_device, one_training_at_a_time, pack, restore, torch_threads
-from .user_code import CodeName, UserModules, modules_for
+from .sources import CodeLocation, keep_sources
+from .status import DivergedError, OnStatus, Status
+from .torch_state import (
+    check_device,
+    float32_by_default,
+    one_training_at_a_time,
+    pack,
+    restore,
+    torch_threads,
+)
+from .user_code import CodeName, Source, UserModules, modules_for
 
 
 class Run:
@@ -100,10 +109,12 @@ class Run:
             if self.blueprint:
                 self.blueprint.restore(self._resumed.network)
         start = self._checkpoint(network, state)
-        self._code.begin()
+        if not self._resumed:
+            self._code.keep(steps=0)
         self._recorder.begin(start, self._agent, not self._resumed)
         clock = time.monotonic()
         while self.progress < 1:
+            steps_before = self.counters.steps
             seed_everything(self.seed, self.config.device)
             compiling: list[float] = []  # or loading compiled code, which is no training either
             with install_timer("numba:compiler_lock", compiling.append):
@@ -115,8 +126,9 @@ class Run:
             if self.counters.updates == 1:
                 _check_that_it_loads(checkpoint)
             self.has_updated = True
-            self._code.keep()
+            self._code.commit(steps_before)
             self._recorder.record(checkpoint, metrics)
+        self._code.commit(self.counters.steps)  # a resume may only have said where the code is
 
     def _blueprint_of(self, network: Any) -> Blueprint | None:
         """By its parameters, so that a wrapper such as `torch.compile` makes no difference."""
@@ -140,9 +152,9 @@ class Run:
                 raise self.diverged(f"{name} is {number}")
             self._metrics[name] = number
 
-    def diverged(self, cause: str) -> DivergedError:
+    def diverged(self, cause: str, advice: str = "a lower learning_rate may help") -> DivergedError:
         """To raise where training cannot go on. A sweep then goes on with its other runs."""
-        return DivergedError(self.folder, self.counters.steps, cause)
+        return DivergedError(self.folder, self.counters.steps, cause, advice)
 
     def _count_update(self, seconds: float) -> dict[str, float]:
         steps, metrics, self._steps, self._metrics = self._steps, self._metrics, 0, {}
@@ -176,29 +188,39 @@ def _check_that_it_loads(checkpoint: Checkpoint) -> None:
 class _RunCode:
     """The user's code while a run trains, and the run's copy of it."""
 
-    def __init__(
-        self, folder: Path, whereabouts: Whereabouts, on_begin: Callable[[], None] | None
-    ) -> None:
-        self._folder, self._whereabouts, self._on_begin = folder, whereabouts, on_begin
-        self.names = whereabouts.names
-        is_new = "trainer" in self.names and not whereabouts.modules
+    def __init__(self, folder: Path, location: CodeLocation, agents: Mapping[str, Source]) -> None:
+        self._folder, self._location, self._agents = folder, location, agents
+        self.names = location.names
+        is_new = "trainer" in self.names and not location.modules
         self.modules = (
-            modules_for(self.names["trainer"]) if is_new else UserModules(whereabouts.modules)
+            modules_for(self.names["trainer"]) if is_new else UserModules(location.modules)
         )
+        self.on_commit: Callable[[], None] | None = None
+        self.callers_error: BaseException | None = None
         self._kept_count: int | None = None
 
-    def begin(self) -> None:
-        """The network is built and fits its weights. Until now, a resume has changed no file."""
-        if self._on_begin:
-            self._on_begin()
-        self.keep()
+    def commit(self, steps: int) -> None:
+        """After each update. Until the first has succeeded, a resume has changed no file."""
+        self.keep(steps)
+        if on_commit := self.on_commit:
+            self.on_commit = None
+            on_commit()
 
-    def keep(self) -> None:
+    def keep(self, steps: int) -> None:
         """A function may import a module at any time."""
-        sources = self.modules.sources()
-        if self._whereabouts.is_original and len(sources) != self._kept_count:
-            keep_sources(self._folder, sources, self._whereabouts.modules)
+        sources = self.modules.sources() | dict(self._agents)
+        if self._location.is_original and len(sources) != self._kept_count:
+            keep_sources(self._folder, sources, self._location.files, steps)
             self._kept_count = len(sources)
+
+    def call_back(self, on_status: OnStatus, status: Status) -> None:
+        """What the caller imports or raises there is the caller's own."""
+        try:
+            with self.modules.callers_turn() if self.names else nullcontext():
+                on_status(status)
+        except BaseException as error:
+            self.callers_error = error
+            raise
 
 
 def run_trainer(
@@ -206,18 +228,25 @@ def run_trainer(
     config: Config,
     parts: Parts,
     resumed: Checkpoint | None,
-    whereabouts: Whereabouts,
+    location: CodeLocation,
     on_status: OnStatus | None,
-    on_begin: Callable[[], None] | None = None,
+    on_commit: Callable[[], None] | None = None,
 ) -> None:
-    """Call the trainer, once, in a folder that the caller has locked."""
+    """Call the trainer, once, in a folder that the caller has locked.
+
+    `on_commit` is called when the first update has succeeded.
+    """
     check_device(config.device)
     keep_freed_memory()
-    code = _RunCode(folder, whereabouts, on_begin)
+    agents = agents_sources(config, parts, location.files) if location.is_original else {}
+    code = _RunCode(folder, location, agents)
+    code.on_commit = on_commit
+    on_status = on_status and partial(code.call_back, on_status)
     with (
         one_training_at_a_time(),
-        code.modules,
+        code.modules if code.names else nullcontext(),
         torch_threads(config.threads),
+        float32_by_default(),
         seeded(derive_seed(config.seed, Purpose.TRAINING, 0), config.device),
     ):
         if config.function:
@@ -226,15 +255,16 @@ def run_trainer(
             function, name = code.modules.load(code.names["trainer"])
             config = validate(config_class_for(function, name), dict(config), name)
         with closing(Recorder(folder, config, on_status)) as recorder:
+            config = config.changed(**location.agents)
             run = Run(config, parts, resumed, recorder, code)
-            with _in_one_line(run):
+            with _in_one_line(run, code):
                 function(run, **{key: getattr(config, key) for key in config.own_keys})
                 if not run.counters.updates:
                     raise InputError("it returned without an update: loop over run.updates")
 
 
 @contextmanager
-def _in_one_line(run: Run) -> Iterator[None]:
+def _in_one_line(run: Run, code: _RunCode) -> Iterator[None]:
     """For what is raised through a user's trainer, or in a first update with their network."""
     config: Config = run.config
     try:
@@ -246,10 +276,12 @@ def _in_one_line(run: Run) -> Iterator[None]:
             raise
         raise InputError(f"in the first update, {error.cause}") from None
     except AGENT_FAULTS as error:
+        if error is code.callers_error:
+            raise
         is_clear = isinstance(error, InputError)
         if config.function and (is_clear or run.has_updated or not config.code):
             raise
-        names = " with ".join(CodeName.of(code).short for code in config.code.values())
+        names = " with ".join(CodeName.of(each).short for each in config.code.values())
         fault = fault_of(error)
         cause = f"{names} failed: {error if is_clear else fault.cause}"
         raise FaultError(fault._replace(cause=cause)) from error

@@ -21,14 +21,14 @@ OnStatus = Callable[[Status], object]
 class DivergedError(ArithmeticError):
     """A loss or a weight is no longer a finite number."""
 
-    def __init__(self, folder: Path, steps: int, cause: str) -> None:
-        super().__init__(folder, steps, cause)
-        self.folder, self.steps, self.cause = folder, steps, cause
+    def __init__(self, folder: Path, steps: int, cause: str, advice: str) -> None:
+        super().__init__(folder, steps, cause, advice)
+        self.folder, self.steps, self.cause, self.advice = folder, steps, cause, advice
 
     def __str__(self) -> str:
         return (
             f"training stopped at step {self.steps:,}, because {self.cause}. "
-            f"{self.folder / LATEST} is the last good checkpoint; a lower learning_rate may help"
+            f"{self.folder / LATEST} is the last good checkpoint; {self.advice}"
         )
 
 
@@ -39,6 +39,7 @@ class EditedCode(InputError):
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped the training, after a save."""
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self.folder = folder
+    def __init__(self, folder: Path, options: tuple[object, ...] = ()) -> None:
+        """`options` are those of a resume that had not yet taken effect, to be given again."""
+        super().__init__(folder, options)
+        self.folder, self.options = folder, options

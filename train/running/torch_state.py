@@ -4,7 +4,7 @@ import os
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,13 @@ def check_device(device: str, where: str = "here") -> None:
             f"device {brief(device)} cannot be used {where} ({cause}); "
             "give cpu, or cuda or mps where torch finds one"
         ) from None
+
+
+def has_device(device: str) -> bool:
+    with suppress(InputError):
+        check_device(device)
+        return True
+    return False
 
 
 def has_fast_bfloat16() -> bool:
@@ -76,6 +83,17 @@ def torch_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(usual)
+
+
+@contextmanager
+def float32_by_default() -> Iterator[None]:
+    """Features, observations and checkpoints are float32, whatever the program uses elsewhere."""
+    usual = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(usual)
 
 
 def pack(name: str, item: Any) -> Tensors:

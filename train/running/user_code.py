@@ -2,7 +2,8 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, Self
@@ -101,6 +102,16 @@ class UserModules:
         self._between_blocks = {name: sys.modules.pop(name) for name in own}
         sys.modules.update(self._set_aside)
         sys.path[:] = self._usual_path
+
+    @contextmanager
+    def callers_turn(self) -> Iterator[None]:
+        """Within the `with` block of these modules: what this block imports is not the run's."""
+        modules, path = set(sys.modules), sys.path[:]
+        try:
+            yield
+        finally:
+            self._known |= sys.modules.keys() - modules
+            self._usual_path += [entry for entry in sys.path if entry not in path]
 
     def load(self, code: Code) -> tuple[Any, str]:
         """The class or function, and its name within a run's copy of the source."""

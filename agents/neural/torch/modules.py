@@ -79,6 +79,10 @@ class ModuleAgent(Scorer):
         agent._loaded = weights
         return agent
 
+    def copy_at(self, tensors: Tensors) -> Self:
+        """A new module of the same class, on the same device."""
+        return self.rebuilt(type(self.module), self.recipe, tensors, self.name, self.device)
+
     @property
     def weights(self) -> ModuleWeights:
         """As they were loaded, or else a copy of the present ones."""

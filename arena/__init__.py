@@ -1,6 +1,7 @@
 """Matches between agents, their statistics, tournaments and reports."""
 
 from ..agents.faults import AgentError
+from .decisions import Decisions, load_decisions
 from .evaluation import evaluate
 from .playing.blocks import play_game
 from .reports.results import Evaluation, Tournament, Withdrawal
@@ -10,11 +11,13 @@ from .tournaments import tournament
 __all__ = [
     "AgentError",
     "Comparison",
+    "Decisions",
     "Evaluation",
     "Result",
     "Tournament",
     "Withdrawal",
     "evaluate",
+    "load_decisions",
     "play_game",
     "tournament",
 ]

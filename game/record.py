@@ -1,5 +1,6 @@
 """Game records: small JSON files from which a game can be played again, move for move."""
 
+import codecs
 import json
 import os
 import sys
@@ -71,20 +72,21 @@ class Record(BaseModel):
         if game is None and path.suffix.lower() == ".jsonl":
             raise InputError(f"{path} holds many games: choose one, as with --game 0")
         if game is None:
-            return cls._of(read_json(path, MAX_RECORD_BYTES), path)
+            return cls.of_fields(read_json(path, MAX_RECORD_BYTES), path)
         game = whole_number("game", game, 0, sys.maxsize)
-        for source, line in islice(_lines_of(path), game, None):
-            return cls._of(parse_json(line, source), source)
+        for source, line in islice(lines_of(path), game, None):
+            return cls.of_fields(parse_json(line, source), source)
         raise InputError(f"{path} has no game {game:,}; they are counted from 0")
 
     @classmethod
     def load_all(cls, path: str | os.PathLike[str]) -> Iterator["Record"]:
         """Those of a file with a record a line, each read only when it is asked for."""
         check_file(Path(path), sys.maxsize)
-        return (cls._of(parse_json(line, at), at) for at, line in _lines_of(Path(path)))
+        return (cls.of_fields(parse_json(line, at), at) for at, line in lines_of(Path(path)))
 
     @classmethod
-    def _of(cls, fields: Any, source: object) -> "Record":
+    def of_fields(cls, fields: Any, source: object) -> "Record":
+        """From its JSON, which was read from `source`."""
         fields = _FORMAT.checked(fields, source)
         return validate(cls, fields | _FORMAT.header(), source)  # versions differ only in rules
 
@@ -130,12 +132,13 @@ class RecordLines:
         return f'{self._beginning}, "seed": "{seed}", "moves": [{moves}]}}\n'.encode()
 
 
-def _lines_of(path: Path) -> Iterator[tuple[str, bytes]]:
+def lines_of(path: Path) -> Iterator[tuple[str, bytes]]:
     """Each that is not blank, after its name for messages."""
     check_file(path, sys.maxsize)
-    with path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_BYTES), b""), start=1):
+    # Latin-1 leaves the bytes as they are, and text mode knows every system's line ends.
+    with path.open(encoding="latin-1") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_BYTES), ""), start=1):
             if len(line) == MAX_RECORD_BYTES:
                 raise InputError(f"{path}, line {number}: longer than the limit of 1 MiB")
-            if line.strip():
-                yield f"{path}, line {number}", line
+            if (content := line.encode("latin-1")).removeprefix(codecs.BOM_UTF8).strip():
+                yield f"{path}, line {number}", content

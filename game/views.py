@@ -228,12 +228,17 @@ def rows_of(batch: Sized, which: Any) -> Integers:
     """The rows that a number, a slice, a mask or a list of numbers picks."""
     if isinstance(which, Integral):
         return np.asarray(range(len(batch))[which])
-    if not isinstance(which, slice):
-        which = np.asarray(which)
-        if which.ndim > 1:
-            raise IndexError(f"a batch has one dimension, but the index has {which.ndim}")
-        which = which if which.size else which.astype(np.int64)
-    return np.asarray(np.arange(len(batch))[which])
+    return np.asarray(np.arange(len(batch))[as_index(which)])
+
+
+def as_index(which: Any) -> Any:
+    """A slice, or an array of one dimension at most."""
+    if isinstance(which, slice):
+        return which
+    which = np.asarray(which)
+    if which.ndim > 1:
+        raise IndexError(f"a batch has one dimension, but the index has {which.ndim}")
+    return which if which.size else which.astype(np.int64)
 
 
 @entry

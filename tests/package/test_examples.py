@@ -1,14 +1,20 @@
 """The examples run on small budgets, and those that learn fast enough are seen to learn."""
 
+import itertools
+import math
 import re
 import runpy
 import subprocess
 import sys
+import threading
 from importlib.util import find_spec
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from crazy_eights.arena import evaluate
+from crazy_eights.arena import AgentError, evaluate
+from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, Rules, Views, parse_action
 from crazy_eights.train import load_config, train
 
@@ -20,7 +26,7 @@ RESULT = r"against easy: [\d.]+% \(([\d.]+)% to [\d.]+%\) of [\d,]+ games"
 # network wins about 50%. NFSP is too slow to get further here.
 LEARNERS = {
     "cleanrl_ppo": (250_000, 55),
-    "imitate_expert": (10_000, 55),
+    "imitate_expert": (400, 60),
     "with_sb3": (100_000, 55),
     "with_nfsp": (6000, 40),
     "text_agent": (200, 45),
@@ -105,7 +111,7 @@ def ask(*answers, after=()):
     )
     [action] = agent.act_batch(Views.of([game.view(0)]))
     assert action in game.legal_actions
-    return action, prompts, agent.guesses
+    return action, prompts, agent.fallbacks
 
 
 @pytest.mark.parametrize(
@@ -133,4 +139,45 @@ def test_the_text_agent_asks_again_and_then_guesses():
     action, prompts, guesses = ask("Kd", "5h")
     assert (action, guesses) == (parse_action("5h"), 0)
     assert "You said: Kd" in prompts[1]
-    assert ask("", "I fold")[2] == 1
+    assert ask("", "I fold", "Kd")[2] == 1
+
+
+def test_the_text_agent_outlasts_a_bad_model_and_its_log_joins_the_games():
+    def model(prompt):
+        number = next(calls)
+        if number >= down_from or number % 11 == 0:
+            raise ConnectionError
+        if number % 101 == 1:
+            never.wait()
+        return "What?" if "You said" in prompt and number % 2 else stand_in(prompt)
+
+    def play():
+        log = Path("out/decisions.jsonl")
+        agents.append(load("text_agent", "TextAgent")(model, timeout=0.2, pause=0, log=log))
+        return evaluate(
+            agents[-1], "easy", games=40, out="out", resume=True, allow_changed="TextAgent"
+        )
+
+    calls, never, agents = itertools.count(), threading.Event(), []
+    stand_in, down_from = load("text_agent", "stand_in"), 400
+    with pytest.raises(AgentError, match="no longer answers"):
+        play()
+    assert len(pd.read_csv("out/games.csv")) == 20
+    down_from = math.inf
+    assert play().results[0].games == 40
+    never.set()
+    log = pd.read_json("out/decisions.jsonl", lines=True)
+    assert log.fallback.sum() == sum(agent.fallbacks for agent in agents) > 20
+    assert log.errors.astype(str).str.contains("TimeoutError").any()
+    log = log[log.attempt == log.groupby("game").attempt.transform("max")]
+    joined = log.merge(pd.read_csv("out/games.csv"), on="game", validate="many_to_one")
+    assert (len(joined), joined.game.nunique()) == (len(log), 40)
+    assert (joined.move < joined.actions).all()
+    assert not joined.duplicated(["game", "move"]).any()
+
+
+def test_the_text_agent_asks_side_by_side():
+    all_asked = threading.Barrier(16, timeout=20)
+    agent = load("text_agent", "TextAgent")(lambda prompt: (all_asked.wait(), prompt)[1])
+    agent.act_batch(BatchEnv(32, seed=0).reset())
+    assert (agent.decisions, agent.fallbacks) == (32, 0)

@@ -112,7 +112,12 @@ def test_the_imitation_example_follows_torchs_default_device():
     example = runpy.run_path(str(ROOT / "examples" / "imitate_expert.py"))
     views = BatchEnv(2, seed=0).reset()
     with torch.device("meta"):
-        assert example["Student"]().act_batch(views).device.type == "meta"
+        student = example["MoveNet"]("classic")
+        student.forward = lambda features, mask: (
+            mask + features.sum(),
+            None,
+        )  # meta has no nonzero
+        assert example["logits_of"](student, views).device.type == "meta"
 
 
 def test_the_commands_in_the_docs_quote_what_a_shell_would_read():

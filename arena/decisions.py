@@ -1,0 +1,117 @@
+"""Records as a dataset: each real choice, with what its player saw and got in the end."""
+
+import os
+from array import array
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..agents.running.replaying import NO_CHOICE, RECORDED, RecordedGames
+from ..game import InputError, Rules, Views
+from ..game.plumbing.errors import brief
+from ..game.plumbing.structs import Floats, Integers
+from ..game.plumbing.text import some_of
+from ..game.record_files import RecordFiles
+from ..game.rules import RulesLike
+from ..game.views import as_index
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Decisions:
+    """It holds the moves alone, and plays a game again when its views are asked for."""
+
+    rewards: Floats  # [n]: what the mover got in the end
+    points: Floats  # [n]: the same, in points
+    unfinished: int  # the games that were left out
+    _recorded: RecordedGames
+    _games: Integers  # [n]: each one's among the recorded games
+    _places: Integers  # [n]: and its place among their actions
+
+    @property
+    def rules(self) -> Rules:
+        return self._recorded.rules
+
+    @cached_property
+    def views(self) -> Views:
+        return self._recorded.views(self._games, self._places)
+
+    @property
+    def actions(self) -> Integers:
+        return self._recorded.actions[self._places].astype(np.int64)
+
+    @property
+    def records(self) -> Integers:
+        """[n]: the number of the game's record, from 0."""
+        return self._recorded.games["number"][self._games]
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __repr__(self) -> str:
+        return f"<Decisions: {len(self):,} under {self.rules.name}>"
+
+    def __getitem__(self, which: Any) -> "Decisions":
+        """For a number, a list of numbers, a slice or a mask."""
+        index = as_index(which)
+        names = "rewards", "points", "_games", "_places"
+        picked = {name: np.array(getattr(self, name)[index], ndmin=1) for name in names}
+        return replace(self, **picked)
+
+
+def load_decisions(
+    path: str | os.PathLike[str], player: str | None = None, rules: RulesLike | None = None
+) -> Decisions:
+    """Those of the finished games in a .jsonl file, in one record, or in a folder of either.
+
+    `player` keeps the decisions of the seats with that name, and `rules` the games under them.
+    """
+    files = RecordFiles(Path(path))
+    recorded, is_wanted = _read(files, player, None if rules is None else Rules.load(rules))
+    illegal, is_over, rewards, choosers = recorded.played()
+    if illegal is not None:
+        files.refuse(int(recorded.games["number"][illegal]))
+    places = np.flatnonzero(choosers != NO_CHOICE)
+    games = recorded.games["end"].searchsorted(places, side="right")
+    is_kept = is_over[games] & is_wanted[games, choosers[places]]
+    games, places = games[is_kept], places[is_kept]
+    for_the_win, in_points = rewards[games, choosers[places]].T.astype(np.float32, order="C")
+    return Decisions(for_the_win, in_points, int((~is_over).sum()), recorded, games, places)
+
+
+def _read(
+    files: RecordFiles, player: str | None, only: Rules | None
+) -> tuple[RecordedGames, NDArray[np.bool_]]:
+    """The games, and [games, players]: which seats are the player's."""
+    fields, actions, is_wanted = array("Q"), bytearray(), bytearray()
+    first, names = None, set[str]()
+    for number, game in enumerate(files):
+        table = game.table
+        if only and table.rules != only:
+            continue
+        first = first or game
+        if table.rules != first.table.rules:
+            raise InputError(
+                f"{game.source} has the rules {table.rules.name}, but {first.source} has "
+                f"{first.table.rules.name}: choose one with rules="
+            )
+        start = len(actions)
+        actions += game.deck + game.actions
+        fields.extend((game.seed, number, start, start + len(game.deck), len(actions)))
+        is_wanted.extend([player in (None, name) for name in table.players])
+        names.update(table.players)
+    if not first:
+        under = "" if only is None else f" under the rules {only.name}"
+        raise InputError(f"{files.path} holds no game record{under}")
+    if player is not None and player not in names:
+        raise InputError(
+            f"{files.path} has no player {brief(player)}, only {some_of(sorted(names), 20)}"
+        )
+    rules = first.table.rules
+    recorded = RecordedGames(
+        rules, np.frombuffer(fields, RECORDED), np.frombuffer(actions, np.int8)
+    )
+    return recorded, np.frombuffer(is_wanted, bool).reshape(-1, rules.players)

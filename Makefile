@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test play benchmark lowest rllib agilerl
+.PHONY: train test play benchmark lowest newest rllib agilerl
 
 train: .venv/with-train
 	$(BIN)/crazy-eights train $(ARGS)
@@ -34,6 +34,12 @@ lowest: $(BIN)/python
 	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[test]"
 	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# The tests again, with the newest versions, which are those that users get.
+newest:
+	$(PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/python -m pip install --quiet -e ".[test]"
+	.venv-newest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # These pin other versions than constraints.txt, so each has a venv. An example fails if it does not learn.
 rllib agilerl: %: .venv-%/installed

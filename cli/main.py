@@ -3,6 +3,9 @@
 import io
 import os
 import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import typer
 
@@ -22,8 +25,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
+
+
+def _without_false_aborts(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer takes any EOFError for Ctrl-D, and would say only "Aborted."."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        try:
+            command(**options)
+        except EOFError as error:
+            raise RuntimeError("a file or a connection ended too early") from error
+
+    return run
+
+
 for command in (train, evaluate, tournament, exploit, play, advise, replay):
-    app.command()(command)
+    app.command()(_without_false_aborts(command))
 
 
 def main() -> None:
@@ -32,6 +50,7 @@ def main() -> None:
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
         os.environ.setdefault("GOMP_SPINCOUNT", "300")  # about as long as it takes to wake a thread
+    os.environ["MPLBACKEND"] = "agg"  # a notebook's may not be installed here, and no plot is shown
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does
     try:

@@ -71,7 +71,7 @@ def tournament(
         show_tournament(result)
     if out:
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
-    if out and result.curves:
+    if out and result.curves and (out / CURVE).exists():
         print(f"The curve of Elo by step is {out / CURVE}", file=sys.stderr)
     if result.withdrawn:
         raise Exit(_SOME_WITHDRAWN)

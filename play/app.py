@@ -1,5 +1,6 @@
 """The Textual applications."""
 
+import os
 from typing import ClassVar
 
 from textual import work
@@ -17,7 +18,14 @@ from .store import Store
 from .table import TableScreen
 
 _PAUSE_SECONDS = {"slow": 1.4, "normal": 0.8, "fast": 0.3}
+_HUNG_UP = 129  # a shell's status for SIGHUP
 _REHEARSED = ("expert", "master:64")  # the menu's other opponents share code with easy or hints
+
+
+def _end_without_a_terminal() -> None:
+    """As SIGHUP would, if it came. Every move is saved, and Textual would read on for ever."""
+    if not os.isatty(0):
+        os._exit(_HUNG_UP)
 
 
 class CardApp(App[InputError]):
@@ -28,6 +36,10 @@ class CardApp(App[InputError]):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
+
+    def on_ready(self) -> None:
+        if not self.is_headless:
+            self.set_interval(1, _end_without_a_terminal)
 
     def run_to_end(self) -> None:
         if error := self.run():

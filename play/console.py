@@ -7,6 +7,10 @@ from contextlib import suppress
 from ..game.plumbing.text import for_stream
 
 
+class EndOfInput(Exception):
+    """The user has typed Ctrl-D, or the pipe has ended."""
+
+
 def say(*lines: str) -> None:
     print(for_stream("\n".join(lines), sys.stdout))
 
@@ -15,7 +19,11 @@ def ask(question: str) -> str:
     if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.errors == "strict":
         with suppress(io.UnsupportedOperation):  # once something has been read
             sys.stdin.reconfigure(errors="replace")
-    answer = input(f"{question}> ").strip(" \t\r\ufeff\ufe0e\ufe0f").lower()
+    try:
+        typed = input(f"{question}> ")
+    except EOFError:
+        raise EndOfInput from None
+    answer = typed.strip(" \t\r\ufeff\ufe0e\ufe0f").lower()
     if not sys.stdin.isatty():
         print()  # a terminal would have echoed the line's end
     return answer

@@ -9,7 +9,7 @@ from ..game.plumbing.text import printable
 from ..game.words import choices, codes, count_of, rules_in_words, situation
 from . import console, words
 from .advice import advise, comparisons, usual_adviser, view_for_naming
-from .console import say
+from .console import EndOfInput, say
 from .sitting import Sitting
 
 _COMMANDS = (
@@ -28,7 +28,7 @@ class _Quit(Exception):
 def play_in_lines(sitting: Sitting) -> None:
     say(f"Crazy Eights, {sitting.rules.name} rules, against {printable(sitting.opponents)}.")
     say(_COMMANDS)
-    with suppress(_Quit, EOFError, KeyboardInterrupt):
+    with suppress(_Quit, EndOfInput, KeyboardInterrupt):
         while True:
             _play_game(sitting)
             if sitting.game.over:

@@ -49,7 +49,7 @@ class MoveNet(nn.Module):
         self.blocks = recipe.features
         self.hidden_sizes = [int(size) for size in plain(hidden_sizes) or recipe.hidden_sizes]
         widths = [width_of(self.blocks), *self.hidden_sizes, OUTPUTS]
-        layers = [nn.Linear(inputs, outputs) for inputs, outputs in pairwise(widths)]
+        layers = [nn.Linear(*sizes, dtype=torch.float32) for sizes in pairwise(widths)]
         layers[-1].weight.data *= 0.1  # the first policy is close to uniform
         self.layers = nn.ModuleList(layers)
 

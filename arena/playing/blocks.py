@@ -19,6 +19,7 @@ from ...game.plumbing.compiled import entry
 from ...game.plumbing.streams import child_seeds, derive_seed, seat_seeds
 from ...game.plumbing.structs import Integers, Structs
 from ...game.rules import RulesLike
+from ...jobs.processes.launcher import AT_NO_KNOWN_LINE
 from ..reports.logs import Output
 from ..statistics.tally import Habits, Moments, Tally
 from .game_table import GameTable
@@ -207,7 +208,9 @@ class _Games:
 def _completed(error: AgentError, sides: list[_Side], seed: int) -> AgentError:
     """With the run's seed, and for a fault without a line, that of the method that acts."""
     player = next(side.player for side in sides if side.player.name == error.agent)
-    fault = error.fault._replace(place=error.fault.place or player.place)
+    fault = error.fault
+    if not (fault.place or AT_NO_KNOWN_LINE in fault.cause):
+        fault = fault._replace(place=player.place)
     return AgentError(fault, error.record, error.seat, seed)
 
 

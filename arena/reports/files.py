@@ -11,6 +11,7 @@ from typing import Any
 
 from ...agents.agent_name import AgentName
 from ...game import InputError, Rules
+from ...game.plumbing.errors import plot_may_fail
 from ...game.plumbing.faults import Fault
 from ...game.plumbing.files import FileInUse, put_in_place, read_json, write_atomically
 from ...game.plumbing.formats import versions
@@ -80,10 +81,11 @@ class ReportFolder:
                 write_atomically(new / name, text.encode(encoding, "replace"))
             names = list(contents)
             if tournament.curves:
-                from .plots import elo_by_step_png
+                with plot_may_fail(CURVE):
+                    from .plots import elo_by_step_png
 
-                write_atomically(new / CURVE, elo_by_step_png(tournament))
-                names.append(CURVE)
+                    write_atomically(new / CURVE, elo_by_step_png(tournament))
+                    names.append(CURVE)
             records = [file.relative_to(new) for file in new.glob("*/*")]
             self._move_in(new, [*names, *records])
         self._remove_old_records(but_for={record.name for record in records})
@@ -201,14 +203,17 @@ def _run(tournament: Tournament) -> dict[str, Any]:
 def _html(tournament: Tournament) -> str:
     import jinja2
 
-    from .plots import plots, shade
+    pictures: dict[str, Any] = {"plots": {}, "shade": lambda rate: "white"}
+    with plot_may_fail("The report's plots"):
+        from .plots import plots, shade
 
+        if tournament.ratings:
+            pictures = {"plots": plots(tournament), "shade": shade(tournament)}
     source = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
     return template.render(
         tournament=tournament,
-        plots=plots(tournament) if tournament.ratings else {},
-        shade=shade(tournament),
+        **pictures,
         as_duration=as_duration,
         versions=versions(),
     )

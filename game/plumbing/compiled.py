@@ -11,6 +11,7 @@
 import hashlib
 import inspect
 import os
+import pickle
 import shutil
 import sys
 import time
@@ -69,7 +70,11 @@ def entry(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         try:
-            return compiled(*arguments)
+            try:
+                return compiled(*arguments)
+            except (EOFError, pickle.UnpicklingError):  # a file in the cache is damaged
+                compiled.recompile()  # which also empties its part of the cache
+                return compiled(*arguments)
         except OSError:  # a full or failing disk costs a compilation, and nothing else
             compiled = uncached
             return compiled(*arguments)

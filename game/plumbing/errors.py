@@ -1,8 +1,10 @@
 """The errors that bad input causes, and the checks that raise them."""
 
 import difflib
+import logging
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -85,6 +87,15 @@ _EXTRA_MODULES = {
     "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "tomli_w"),
     "cluster": ("distributed",),
 }
+
+
+@contextmanager
+def plot_may_fail(name: str) -> Iterator[None]:
+    """A plot is never worth the results that it shows."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger("crazy_eights").warning("%s could not be drawn: %s", name, brief(error))
 
 
 def require_extra(extra: str, purpose: str) -> None:

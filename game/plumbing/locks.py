@@ -8,7 +8,8 @@ from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
 # Where a file system has no locks, the holder renews a lease instead. After a kill it is free at
 # once on the same machine, and after this time on another.
 LEASE_SECONDS = 60
-_NO_LOCKS_HERE = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
+_ENOTSUPP = 524  # Linux's own, which some clusters' file systems pass on
+_NO_LOCKS_HERE = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, _ENOTSUPP)
 
 
 def try_lock(path: Path, wait_seconds: float = 0) -> BaseFileLock | None:

@@ -5,17 +5,19 @@ import os
 import pickle
 import signal
 import sys
+import threading
+import time
 import traceback
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from ...game import InputError
 from ...game.plumbing.faults import MachineError
-from .clock import ROW, Clock
+from .clock import ROW, TRACE_WANTED, Clock
 from .connecting import Invitation, receiver
 from .families import adopt_orphans
 
-TRACE_SIGNAL = getattr(signal, "SIGUSR1", None)  # without one, a hung call's line is not known
+TRACE_SIGNAL = getattr(signal, "SIGUSR1", None)
 LEFT_IN_ORDER = -1  # in place of a row
 
 
@@ -58,6 +60,8 @@ def serve(
         faulthandler.enable(stacks)
         if TRACE_SIGNAL:
             faulthandler.register(TRACE_SIGNAL, stacks)
+        else:
+            threading.Thread(target=_trace_when_asked, args=(marks, stacks), daemon=True).start()
         try:
             while True:
                 reply = _answer(child, receive())
@@ -67,6 +71,13 @@ def serve(
         except (EOFError, OSError, KeyboardInterrupt):
             marks[ROW] = LEFT_IN_ORDER
         os._exit(0)  # without waiting for a user's threads
+
+
+def _trace_when_asked(marks: Any, stacks: TextIO) -> None:
+    """Unlike a signal, it has to wait for native code that holds Python's lock."""
+    while not marks[TRACE_WANTED]:
+        time.sleep(0.05)
+    faulthandler.dump_traceback(stacks)
 
 
 def _answer(child: Child, request: bytes) -> tuple[BaseException | None, Any]:

@@ -13,8 +13,9 @@ from ...game.plumbing.faults import Fault, FaultError
 
 # The marks, which lie in shared memory. LIMIT is the CPU seconds that the current call may take,
 # ROW counts the calls of one request, and STAGE changes whenever the time starts anew.
-MARKS = 3
-LIMIT, STAGE, ROW = range(MARKS)
+# Where no signal can, the launcher asks for a traceback with TRACE_WANTED.
+MARKS = 4
+LIMIT, STAGE, ROW, TRACE_WANTED = range(MARKS)
 # Asking for the CPU time costs as much as a simple move, so quicker calls are timed together.
 _FINEST_SECONDS = 0.001
 

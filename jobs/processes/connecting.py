@@ -10,15 +10,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
-from multiprocessing.connection import Client, Listener
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Listener, answer_challenge, deliver_challenge
 from typing import Any, NamedTuple, Self
 
 from ...game.plumbing.threads import stop_if_asked, wait_aside
 
 _SECONDS_BETWEEN_LOOKS = 0.1
+_MOST_WAITING = 16
 _SECONDS_AWAKE = 100e-6
 
 
@@ -58,19 +60,34 @@ class Door:
         key = secrets.token_bytes(32)
         # Linux has sockets that need no file, so that a kill leaves none behind.
         address = f"\0crazy-eights-{secrets.token_hex(16)}" if sys.platform == "linux" else None
-        self._listener = Listener(address, authkey=key)
+        self._listener = Listener(address, backlog=_MOST_WAITING)
         self.invitation = Invitation(address or self._listener.address, key)
         self._arrival: Future[Any] = Future()
+        self._is_closed = False
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._accept, daemon=True).start()
+        threading.Thread(target=self._accept_all, daemon=True).start()
         return self
 
-    def _accept(self) -> None:
+    def _accept_all(self) -> None:
+        """Each is asked for the key on a thread of its own, since a stray one may never answer."""
         try:
-            self._arrival.set_result(self._listener.accept())
-        except Exception as error:
-            self._arrival.set_exception(error)
+            while not self._is_closed:
+                connection = self._listener.accept()
+                threading.Thread(target=self._check_key, args=(connection,), daemon=True).start()
+        except OSError as error:
+            with suppress(InvalidStateError):  # the process has come already
+                self._arrival.set_exception(error)
+        finally:
+            self._listener.close()
+
+    def _check_key(self, connection: Any) -> None:
+        try:
+            deliver_challenge(connection, self.invitation.key)
+            answer_challenge(connection, self.invitation.key)
+            self._arrival.set_result(connection)
+        except (OSError, EOFError, AuthenticationError, InvalidStateError):
+            connection.close()
 
     def wait_for(self, is_alive: Callable[[], bool]) -> Any:
         """The connection. It raises EOFError if the process ends first."""
@@ -81,7 +98,6 @@ class Door:
         return self._arrival.result()
 
     def __exit__(self, *_: object) -> None:
-        if not self._arrival.done():
-            with suppress(OSError):
-                Client(self.invitation.address).close()  # nothing else ends an `accept`
-        self._listener.close()
+        self._is_closed = True
+        with suppress(OSError):
+            Client(self.invitation.address).close()  # nothing else ends an `accept`

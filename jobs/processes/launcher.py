@@ -24,11 +24,12 @@ import psutil
 from ...game import Game, Views
 from ...game.plumbing.faults import Fault, Place, own_place
 from .child import LEFT_IN_ORDER, TRACE_SIGNAL, Surroundings, serve
-from .clock import LIMIT, MARKS, ROW, overrun
+from .clock import LIMIT, MARKS, ROW, TRACE_WANTED, overrun
 from .connecting import Invitation
 from .families import Family, adopt_orphans, kill_orphans, kills_for_lack_of_memory
 
 KILLED = "its process was killed from outside, or by itself"
+AT_NO_KNOWN_LINE = ", at a line that could not be found"
 MAX_OUTPUT_BYTES = 10**6
 _POLL_SECONDS = 0.05
 _SECONDS_BETWEEN_FAMILY_LOOKS = 0.25  # each reads the system's whole list of processes
@@ -233,8 +234,10 @@ class _Watched:
         return None
 
     def end(self, with_place: bool) -> Ending:
-        if with_place and TRACE_SIGNAL and self._process.is_alive():
-            os.kill(self.pid, TRACE_SIGNAL)
+        if with_place and self._process.is_alive():
+            self._marks[TRACE_WANTED] = True
+            if TRACE_SIGNAL:
+                os.kill(self.pid, TRACE_SIGNAL)
             self._process.join(4 * _POLL_SECONDS)
         status = self._process.exitcode
         seconds = self.descendants_seconds()
@@ -243,7 +246,8 @@ class _Watched:
         self._process.close()
         cause = self._excess or _cause_of(status)
         row = int(self._marks[ROW])
-        fault = Fault(cause, self._traced_place())
+        place = self._traced_place()
+        fault = Fault(cause + (AT_NO_KNOWN_LINE if self._excess and not place else ""), place)
         machine_failed = cause == KILLED and kills_for_lack_of_memory() > self._memory_kills_before
         if machine_failed:
             fault = Fault("the system ended a process for lack of memory")

@@ -29,7 +29,9 @@ from .launcher import DescendantsSeconds, End, Ending, IsAlive, Request, Setup, 
 # Elsewhere, system libraries do not bear forking, or there is none.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _LAUNCH = f"from {launch.__module__} import launch; launch()"
-_SETTINGS = {"OMP_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
+_THREADED_LIBRARIES = ("OMP", "MKL", "OPENBLAS", "BLIS", "NUMEXPR")  # each obeys its own first
+_SETTINGS = {f"{library}_NUM_THREADS": "1" for library in _THREADED_LIBRARIES}
+_SETTINGS |= {"VECLIB_MAXIMUM_THREADS": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
 _LONG_CALL_SECONDS = 1
 _numbers = itertools.count()
 

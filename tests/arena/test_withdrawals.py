@@ -30,6 +30,7 @@ from classroom import (
 from support import COMMAND, Lowest, run_command
 
 
+@pytest.mark.posix
 def test_a_class_gets_the_table_of_its_honest_agents(tmp_path):
     honest, everybody = write_class()
     options = ["--games", 8, "--move-seconds", 0.2, "--workers", 2, "--out", "results", "--json"]
@@ -56,6 +57,7 @@ def test_a_class_gets_the_table_of_its_honest_agents(tmp_path):
     assert without.seconds_per_move["class/slow/agent.py"] > 0.0003
 
 
+@pytest.mark.posix
 def test_rarer_faults_and_a_field_that_ends_with_one_entrant():
     late = "if views.history(9)[0].all(0).any(): os._exit(7)\n"
     late += "        return views.action_mask().argmax(1)"
@@ -169,6 +171,7 @@ def test_no_process_outlives_the_command(name_of_signal, tmp_path):
         assert f"{name} was still in a long call ({tmp_path}/agent.py, line 4)" in errors
 
 
+@pytest.mark.posix
 def test_ctrl_c_stops_a_first_compilation(tmp_path):
     settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     line = [COMMAND, "evaluate", "expert", "--against", "expert", "--workers", "2"]
@@ -179,6 +182,7 @@ def test_ctrl_c_stops_a_first_compilation(tmp_path):
     assert not list(tmp_path.glob("cache/**/*expert_actions*"))
 
 
+@pytest.mark.posix
 def test_native_output_within_a_command_goes_to_standard_error(capfd):
     with reporting():
         os.write(1, b"raw ")

@@ -57,6 +57,16 @@ def test_an_edit_to_an_imported_kernel_or_constant_is_noticed():
     assert output() == ["22", "0"]
 
 
+@pytest.mark.parametrize("kind", ["nbi", "nbc"])
+@pytest.mark.parametrize("share_left", [0, 0.5])
+def test_a_shortened_file_in_the_cache_is_compiled_again(kind, share_left):
+    write_kernels()
+    output()
+    (file,) = Path("cache").rglob(f"outer*.{kind}")
+    os.truncate(file, int(share_left * file.stat().st_size))
+    assert (output(), output()) == (["11", "0"], ["11", "1"])
+
+
 @pytest.mark.posix
 def test_a_full_disk_costs_only_the_cache_and_old_caches_go():
     write_kernels()

@@ -40,6 +40,7 @@ def worker_processes(cluster):
         return [psutil.Process(pid) for pid in client.run(os.getpid).values()]
 
 
+@pytest.mark.posix
 def test_a_class_gets_the_table_of_its_honest_agents(cluster, tmp_path, monkeypatch):
     honest, everybody = write_class()
     local = tournament(["hard", *honest], "classic", 8, workers=1)

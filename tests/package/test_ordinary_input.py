@@ -129,7 +129,7 @@ os._exit(0 if lock else 1)
 """
 
 
-@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524])
 @pytest.mark.posix
 def test_a_file_system_without_locks(number, monkeypatch):
     def refuse(*_):

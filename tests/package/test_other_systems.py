@@ -1,9 +1,13 @@
 """What Windows and macOS do differently, as far as any system can imitate it."""
 
+import json
 import os
 import re
 import runpy
+import subprocess
 import sys
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client
 from pathlib import Path
 
 import pytest
@@ -15,10 +19,11 @@ from crazy_eights.envs import BatchEnv
 from crazy_eights.game import InputError
 from crazy_eights.game.plumbing import files
 from crazy_eights.game.plumbing.text import command_line
+from crazy_eights.jobs.processes.connecting import Door
 from crazy_eights.train import load_config, train
 
 from classroom import agent, failing_late, write
-from support import ROOT, run_command
+from support import COMMAND, ROOT, run_command
 
 SMALL = {"steps": 600, "steps_per_update": 200, "monitor_games": 0, "save_seconds": 0}
 
@@ -130,3 +135,93 @@ def test_the_commands_in_the_docs_quote_what_a_shell_would_read():
     for command in commands:
         unquoted = re.sub(r'"[^"$`]*"', "", command)
         assert re.fullmatch(r"[\w .:/=@*+-]*", unquoted), command
+
+
+def test_without_sigusr1_a_fault_has_its_true_line_or_none():
+    write("windows", {"sitecustomize.py": "import signal\nvars(signal).pop('SIGUSR1', None)"})
+    statements = {"a": "while True: pass", "b": "time.sleep(999)", "c": "sum(range(10**15))"}
+    for name, statement in statements.items():
+        write(name, {"agent.py": failing_late(statement)})
+    line = "tournament a b c --against easy --games 4 --move-seconds 0.1 --json"
+    path = os.pathsep.join([str(Path("windows").absolute()), os.environ.get("PYTHONPATH", "")])
+    done = run_command(*line.split(), env=os.environ | {"PYTHONPATH": path})
+    assert [each["line"] for each in json.loads(done.stdout)["withdrawn"]] == [5, 5, None]
+
+
+def test_a_notebooks_backend_costs_neither_plots_nor_results():
+    settings = os.environ | {"MPLBACKEND": "not_installed_here"}
+    assert not run_command(
+        "tournament", "easy", "hard", "--games", 4, "--out", "a", env=settings
+    ).returncode
+    assert "<img" in Path("a/report.html").read_text("utf-8")
+    code = (
+        "from crazy_eights.arena import tournament; tournament(['easy', 'hard'], games=4, out='b')"
+    )
+    done = subprocess.run([sys.executable, "-c", code], env=settings, capture_output=True)
+    assert (done.returncode, b"could not be drawn" in done.stderr) == (0, True)
+    assert Path("a/entrants.csv").read_bytes() == Path("b/entrants.csv").read_bytes()
+
+
+def test_a_clusters_thread_settings_do_not_reach_an_entrant():
+    write(
+        "a",
+        {
+            "agent.py": "import torch\nassert torch.get_num_threads() == 1\n"
+            + agent("return view.legal_actions[0]")
+        },
+    )
+    settings = os.environ | {"MKL_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    assert not run_command(
+        "evaluate", "a", "--against", "easy", "--games", 4, env=settings
+    ).returncode
+
+
+def test_stray_connections_keep_no_process_out():
+    with Door() as door, Client(door.invitation.address):
+        Client(door.invitation.address).close()
+        with pytest.raises(AuthenticationError):
+            Client(door.invitation.address, authkey=b"wrong")
+        with door.invitation.connect() as theirs, door.wait_for(lambda: True) as ours:
+            theirs.send("hello")
+            assert ours.recv() == "hello"
+
+
+@pytest.mark.parametrize("line", ["evaluate hard", "play hard --plain"])
+def test_no_error_of_ours_passes_for_ctrl_d(line, command, monkeypatch):
+    def end_early(*_, **__):
+        raise EOFError
+
+    monkeypatch.setattr("crazy_eights.arena.evaluate", end_early)
+    monkeypatch.setattr("crazy_eights.play.plain._play_game", end_early)
+    with pytest.raises(RuntimeError, match="ended too early"):
+        command(line)
+
+
+def test_nothing_is_said_to_be_saved_unless_it_is(command):
+    Path("file").touch()
+    write("a", {"agent.py": agent("1 / 0")})
+    for line in (
+        "evaluate easy --out file/out",
+        "evaluate a --out out",
+        "tournament easy hard --out file",
+    ):
+        code, _, error = command(line)
+        assert (code, "saved" in error) == (1, False)
+
+
+@pytest.mark.posix
+def test_play_ends_when_its_terminal_vanishes_without_a_signal():
+    ours, its = os.openpty()
+    settings = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        [COMMAND, "play", "easy"], stdin=its, stdout=its, stderr=its, env=settings
+    ) as game:
+        try:
+            shown = b""
+            while b"Quit" not in shown and b"too small" not in shown:
+                shown += os.read(ours, 4096)
+            os.close(its)
+            os.close(ours)
+            assert game.wait(30) == 129
+        finally:
+            game.kill()

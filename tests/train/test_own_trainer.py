@@ -373,7 +373,17 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 @pytest.mark.posix
 def test_a_fork_after_a_training_trains_or_names_spawn():
     done = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, timeout=300)
-    assert done.stdout.split() == [b"refused", b"True", b"True"]
+    on_one_thread = b"refused" if torch.cuda.is_available() else b"True"
+    assert done.stdout.split() == [b"refused", on_one_thread, on_one_thread]
+
+
+def test_autograds_refusal_of_a_fork_names_spawn(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("Unable to handle autograd's threading in combination with fork-based")
+
+    monkeypatch.setattr(torch.Tensor, "backward", refuse)
+    with pytest.raises(InputError, match="spawn"):
+        train(load_config(steps=1, **QUICK))
 
 
 def test_a_second_thread_is_refused_and_changes_nothing():

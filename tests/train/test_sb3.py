@@ -14,9 +14,8 @@ from crazy_eights.train import load_config, train
 
 
 def trained(wrap=lambda env: env):
-    return MaskablePPO("MlpPolicy", wrap(make_vec_env(2, seed=0)), n_steps=8, batch_size=16).learn(
-        16
-    )
+    env = wrap(make_vec_env(2, seed=0))
+    return MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=16, device="cpu").learn(16)
 
 
 def assert_plays_as(model, path):
@@ -39,7 +38,7 @@ def test_a_model_with_normalised_rewards_that_was_loaded_and_saved_again(caplog)
     (model := trained(lambda env: VecNormalize(env, norm_obs=False))).save("model.zip")
     assert_plays_as(model, "model.zip")
     assert not caplog.text
-    MaskablePPO.load("model.zip", model.env).save("again.zip")
+    MaskablePPO.load("model.zip", model.env, device="cpu").save("again.zip")
     assert_plays_as(model, "again.zip")
     assert "only if that had norm_obs=False" in caplog.text
 
@@ -50,7 +49,7 @@ def test_a_model_carries_its_rules_and_its_reward():
         make_vec_env(2, rules, reward="points"),
         gymnasium.make("crazy_eights/CrazyEights-v0", rules=rules, reward="points"),
     ):
-        MaskablePPO("MlpPolicy", env).save("model.zip")
+        MaskablePPO("MlpPolicy", env, device="cpu").save("model.zip")
         assert (make_agent("model").rules, make_agent("model").reward) == (rules, "points")
         assert evaluate("model.zip", "easy", games=4).rules == rules
         with pytest.raises(InputError, match="trained for the rules mau-mau"):

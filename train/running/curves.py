@@ -10,6 +10,7 @@ import numpy as np
 
 from ...agents.levels.agents import LEVELS
 from ...arena.reports.spreadsheets import ENCODING, as_csv
+from ...game.plumbing.errors import plot_may_fail
 from ...game.plumbing.files import write_atomically
 from ...game.plumbing.text import printable
 from .folder import MARGIN, TENSORBOARD, read_config
@@ -30,15 +31,17 @@ class Point(NamedTuple):
 
 
 def write_curves(folder: Path, settings: list[dict[str, Any]]) -> Path:
-    """`settings` are those of `compare_by_levels`, the best first. Returns the picture's path."""
+    """`settings` are those of `compare_by_levels`, the best first. Returns the path to show."""
     by_seed = [_by_seed(each) for each in settings if each["runs"]]
     means = list(map(_mean_over, by_seed))
     lines = [line for own, mean in zip(by_seed, means, strict=True) for line in (*own, mean)]
     table = as_csv([Point._fields, *chain(*lines)])
     write_atomically(folder / "curves.csv", table.encode(ENCODING, "replace"))
     drawn = [[mean] if mean else own for own, mean in zip(by_seed, means, strict=True)]
-    write_atomically(folder / "curves.png", _picture(drawn))
-    return folder / "curves.png"
+    with plot_may_fail("curves.png"):
+        write_atomically(folder / "curves.png", _picture(drawn))
+        return folder / "curves.png"
+    return folder / "curves.csv"
 
 
 def _by_seed(setting: dict[str, Any]) -> list[list[Point]]:

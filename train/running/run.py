@@ -30,6 +30,7 @@ from .recorder import Recorder
 from .sources import CodeLocation, keep_sources
 from .status import DivergedError, OnStatus, Status
 from .torch_state import (
+    check_autograd,
     check_device,
     float32_by_default,
     one_training_at_a_time,
@@ -237,6 +238,7 @@ def run_trainer(
     `on_commit` is called when the first update has succeeded.
     """
     check_device(config.device)
+    check_autograd()
     keep_freed_memory()
     agents = agents_sources(config, parts, location.files) if location.is_original else {}
     code = _RunCode(folder, location, agents)

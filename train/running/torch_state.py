@@ -16,6 +16,8 @@ from ...agents.neural.torch.weights import as_array, load_weights, weights_of
 from ...game import InputError
 from ...game.plumbing.errors import brief
 
+_USE_SPAWN = 'Start it with multiprocessing.get_context("spawn")'
+
 
 def check_device(device: str, where: str = "here") -> None:
     try:
@@ -69,12 +71,25 @@ def one_training_at_a_time() -> Iterator[None]:
         training.release()
 
 
+def check_autograd() -> None:
+    """Where torch sees a GPU, it learns on threads of its own, which a fork does not have."""
+    try:
+        with torch.enable_grad():
+            torch.ones(1, requires_grad=True).sum().backward()
+    except RuntimeError as error:
+        if "fork" not in str(error):
+            raise
+        raise InputError(
+            f"this process was forked after a training, and torch cannot learn in it. {_USE_SPAWN}"
+        ) from None
+
+
 @contextmanager
 def torch_threads(threads: int) -> Iterator[None]:
     if threads > 1 and _ThisProcess.openmp_is_broken:
         raise InputError(
             "this process was forked after a training, and torch's threads would hang in it. "
-            'Start it with multiprocessing.get_context("spawn"), or train with threads=1'
+            f"{_USE_SPAWN}, or train with threads=1"
         )
     _ThisProcess.has_used_openmp |= threads > 1
     usual = torch.get_num_threads()

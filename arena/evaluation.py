@@ -117,16 +117,18 @@ def _play(
     outcomes: dict[Match, Outcome] = {}
     plan = {m: range(m.in_whole_batches(deals) if precision else deals) for m in matches}
     while plan:
-        for match, failure in play_matches(pool, plan, outcomes, folder and folder.saved):
+        # What is saved comes first, so that a refusal does before any new game.
+        now = {m: plan[m] for m in plan if folder and folder.reaches(m, plan[m].stop)} or dict(plan)
+        for match, failure in play_matches(pool, now, outcomes, folder and folder.saved):
             if failure:
                 raise failure
             if progress:
                 _report(progress, match, outcomes[match], plan[match])
-        further = {match: _further_deals(match, outcomes[match], precision) for match in plan}
-        for match, more in further.items():
-            if folder and not more:
-                folder.refuse_fewer([match], plan[match].stop)
-        plan = {match: more for match, more in further.items() if more}
+        for match, played in now.items():
+            plan[match] = _further_deals(match, outcomes[match], precision)
+            if folder and not plan[match]:
+                folder.refuse_fewer([match], played.stop)
+        plan = {match: more for match, more in plan.items() if more}
     return outcomes
 
 

@@ -37,7 +37,7 @@ from .reports.logs import Logs
 from .reports.results import Tournament, WayOfPlaying, Withdrawal
 from .reports.short_names import short_names
 from .saving.manifests import Patterns, as_patterns, full_name
-from .saving.old_folders import move_old_pairings, remove_old_pairings
+from .saving.old_folders import copy_old_pairings
 from .saving.saved_matches import SavedMatches
 from .statistics.intervals import Result
 from .statistics.ratings import ranking_key, rate
@@ -92,6 +92,8 @@ def tournament(
     not_admitted: dict[str, Exception] = {}
 
     def refuse(name: str, error: Exception) -> None:
+        if name in opponents:  # nobody could be graded
+            raise error
         not_admitted[name] = error
         announce(f"Withdrawn: {name}")
 
@@ -109,23 +111,20 @@ def tournament(
             deals = deals_for(games, field.rules)
             matches = pairings_of(field, seed, opponents)
             if saved and folder and logs:
-                folder.check_same(field.rules, deals * field.rules.players, seed)
+                games = deals * field.rules.players
+                folder.check_same(field.rules, games, seed)
                 for player, files in saved.enter(field, seed, limits, patterns).items():
                     announce(_plays_again(player, files))
                     logs.start_anew(player.name)
-                saved.save_settings()
-                move_old_pairings(saved, field, matches, deals, folder.earlier_names(all_names))
+                saved.save_settings(games=games, short_names=short)
+                copy_old_pairings(saved, field, matches, deals, folder.earlier_names(all_names))
             pairings = Pairings(field, matches, deals, opponents, saved, logs)
             if pairings.reused:
                 announce(f"Finished pairings to reuse: {len(pairings.reused):,}.")
             pairings.play(pool, progress, announce)
         allowed = saved.allowed_changes if saved else {}
         result = _result(pairings, field, seed, deals, short, not_admitted, allowed, opponents)
-        if not folder:
-            return with_saved_records(result)
-        result = folder.write(result)
-        remove_old_pairings(folder.path)
-        return result
+        return folder.write(result) if folder else with_saved_records(result)
 
 
 def _plays_again(player: Player, files: list[str]) -> str:
@@ -165,7 +164,8 @@ def _entered(
             player = replace(player, name=f"{player.name} {seen[player.name]}")
         all_names.append(player.name)
         players.append(player)
-    if repeated := [name for name in all_names if all_names.count(name) > 1]:
+    spellings = Counter(map(full_name, all_names))
+    if repeated := [name for name in all_names if spellings[full_name(name)] > 1]:
         raise InputError(f"{repeated[0]} is in the tournament twice; each agent needs its own name")
     return all_names, players, all_names[len(entrants) :]
 

@@ -25,7 +25,8 @@ AllowChanged = Annotated[
 def evaluate(
     agent: Annotated[str, Argument(help=options.AGENT_HELP)],
     against: Annotated[
-        str | None, Option(help="Opponents, with commas.", metavar="A,B", show_default="the levels")
+        list[str] | None,
+        Option(help="Opponents, with commas.", metavar="A,B", show_default="the levels"),
     ] = None,
     rules: options.Rules = None,
     players: options.Players = None,
@@ -64,7 +65,7 @@ def evaluate(
     with goes_on_later(out), reporting() as reporter:
         evaluation = arena.evaluate(
             agent,
-            THE_LEVELS if against is None else split_names(against),
+            THE_LEVELS if against is None else split_names(",".join(against)),
             options.chosen_rules(rules, players),
             games,
             seed,

@@ -49,9 +49,12 @@ def show_evaluation(evaluation: Evaluation) -> None:
 def show_tournament(tournament: Tournament) -> None:
     if tournament.ratings:
         _show_ratings(tournament)
-        (_show_grades if tournament.against else _show_matrix)(tournament)
     else:
         print("Fewer than two entrants are left, so there are no ratings.\n")
+    if tournament.against:
+        _show_grades(tournament)
+    elif tournament.ratings:
+        _show_matrix(tournament)
     _show_withdrawn(tournament)
     print(f"{tournament.pairings_reused:,} of {tournament.pairings:,} pairings were reused")
     weights = {tournament.short_names[name]: each for name, each in tournament.weights.items()}
@@ -97,12 +100,11 @@ def _show_matrix(tournament: Tournament) -> None:
 
 def _show_grades(tournament: Tournament) -> None:
     short = tournament.short_names
-    entrants = [name for name in (*tournament.matrix, *short) if name not in tournament.against]
     title = f"Win % against each opponent, with 95% intervals, {tournament.games:,} games"
     for first in range(0, len(tournament.against), _GRADE_COLUMNS):
         columns = tournament.against[first : first + _GRADE_COLUMNS]
         rows = []
-        for name in dict.fromkeys(entrants):
+        for name in tournament.graded:
             results = map(tournament.grades[name].get, columns)
             cells = ["{} ({})".format(*_matrix_cell(each)) if each else "-" for each in results]
             rows.append((short[name], *cells))

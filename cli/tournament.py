@@ -14,7 +14,7 @@ _SOME_WITHDRAWN = 3
 def tournament(
     agents: Annotated[list[str], Argument(help=f"Two or more of: {options.AGENT_HELP}")],
     against: Annotated[
-        str | None,
+        list[str] | None,
         Option(help="Each agent meets only these, with commas.", metavar="A,B", show_default="all"),
     ] = None,
     rules: options.Rules = None,
@@ -52,7 +52,7 @@ def tournament(
             options.chosen_rules(rules, players),
             games,
             seed,
-            against=None if against is None else split_names(against),
+            against=None if against is None else split_names(",".join(against)),
             out=out,
             workers=workers,
             scheduler=scheduler,

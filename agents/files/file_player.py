@@ -43,9 +43,11 @@ class FilePlayer(Player):
 
     @property
     def code(self) -> tuple[Any, ...]:
-        found, hand_in = self.agent.user_class, self.agent.hand_in
-        neighbours = hand_in.digests if hand_in else self.imports
-        return found.source, found.class_name, sorted(neighbours.items())
+        return self.agent.user_class.source, self.agent.user_class.class_name
+
+    @property
+    def neighbours(self) -> Manifest:
+        return self.agent.hand_in.digests if self.agent.hand_in else self.imports
 
     @property
     def place(self) -> Place | None:

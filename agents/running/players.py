@@ -56,6 +56,11 @@ class Player:
         return self.name
 
     @property
+    def neighbours(self) -> Manifest:
+        """The other files that it plays with."""
+        return {}
+
+    @property
     def code(self) -> tuple[Any, ...]:
         """What tells a user's file from another, whatever the two are called."""
         return ()

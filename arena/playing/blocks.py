@@ -143,7 +143,8 @@ class _Games:
         self._deal = table.deals.start + place
         self._seeds = child_seeds(derive_seed(match.seed, match.purpose), self._deal)
         self._seating = (np.arange(seats) != self._seat[:, None]).astype(np.int64)
-        self._seat_seeds = seat_seeds(self._seeds, seats, self._seat)
+        rounds = 0 if match.is_symmetric(index) else self._seat
+        self._seat_seeds = seat_seeds(self._seeds, seats, rounds)
         self._numbers = match.game_numbers(index, self._deal, self._seat)
         self._habits = np.zeros((2, len(Habits.model_fields)), np.int64)
 

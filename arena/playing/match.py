@@ -8,7 +8,7 @@ a short match has several, and a long one loses no speed.
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +30,15 @@ class Outcome(Sums):
     # For each of the match's players: the CPU time of its calls, and their number of moves.
     seconds: list[float]
     decisions: list[int]
+
+    def mirrored(self) -> "Outcome":
+        """From the opponent's side, between two players."""
+        return Outcome(
+            tallies=[self.tallies[0].mirrored()],
+            lead=self.lead,
+            seconds=self.seconds[::-1],
+            decisions=self.decisions[::-1],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +64,18 @@ class Match:
         """Whether `agents[side]` and the opponent play a game alike in whatever batch it is."""
         table = self.agents[side], self.opponent
         return all(player.traits(self.rules).identity for player in table)
+
+    def is_symmetric(self, side: int) -> bool:
+        """Whether a seat's seed is the same whoever sits there, so that neither comes first.
+
+        Between two users' agents, nothing says which one is the opponent.
+        """
+        has_built_in = self.agents[side].built_in or self.opponent.built_in
+        return self.rules.players == 2 and not (has_built_in or self.is_ours(side))
+
+    @cached_property
+    def mirrored(self) -> "Match":
+        return replace(self, agents=(self.opponent,), opponent=self.agents[0])
 
     def is_serial(self, side: int) -> bool:
         """Whether that table plays one game after another, each as a batch of its own."""

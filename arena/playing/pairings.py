@@ -17,8 +17,9 @@ from .schedule import Progress, play_matches
 
 
 def _precedence(player: Player, rules: Rules) -> tuple[Any, ...]:
-    """Who comes first decides a pairing's seat seeds, so it must follow from the two alone."""
-    return player.built_in, player.traits(rules).weights or "", player.code, player.name
+    """Who comes first decides a pairing's game numbers, so it must follow from the two alone."""
+    weights, neighbours = player.traits(rules).weights or "", sorted(player.neighbours.items())
+    return player.built_in, weights, player.code, neighbours, player.name
 
 
 def withdrawals(faults: Mapping[Match, AgentError]) -> dict[str, AgentError]:

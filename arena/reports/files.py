@@ -32,8 +32,14 @@ class ReportFolder:
     def __init__(self, saved: SavedMatches) -> None:
         self.path, self._saved, self._old = saved.folder, saved, {}
         if any((self.path / name).exists() for name in _FILES):
-            fields = read_json(self.path / _RESULTS, _MAX_BYTES)
-            self._old = TOURNAMENT_FORMAT.checked(fields, self.path)
+            try:
+                fields = read_json(self.path / _RESULTS, _MAX_BYTES)
+            except InputError:
+                if not saved.earlier:
+                    raise
+                self._old = saved.earlier  # the results are made anew from the store
+            else:
+                self._old = TOURNAMENT_FORMAT.checked(fields, self.path)
         rows = [*self._old.get("ratings", []), *self._old.get("withdrawn", [])]
         self._short_names = self._old.get("short_names") or {row["agent"]: "" for row in rows}
 
@@ -67,7 +73,7 @@ class ReportFolder:
         if missing := [name for name in self._short_names if name not in accounted_for]:
             raise InputError(
                 f"{self.path} also has results of {some_of(missing)}. Name all entrants again, "
-                "or remove one from the results with --drop NAME"
+                "the earlier opponents too, or remove one from the results with --drop NAME"
             )
 
     def write(self, tournament: Tournament) -> Tournament:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...game.plumbing.files import naming
 from ...jobs.processes.launcher import MAX_OUTPUT_BYTES
 
 Output = dict[str, list[bytes]]  # by the player's name, a piece for each of its processes
@@ -15,6 +16,7 @@ _LONGEST_NAME = 60
 class Logs:
     def __init__(self, out: Path, short_names: Mapping[str, str]) -> None:
         self._paths: dict[str, Path] = {}
+        self._latest: dict[str, bytes] = {}
         self._one_writes = threading.Lock()
         taken = set()
         for name in sorted(short_names):
@@ -25,17 +27,24 @@ class Logs:
             self._paths[name] = out / "logs" / f"{file_name}.log"
 
     def start_anew(self, name: str) -> None:
+        """What it has printed in this run, as it was loaded, stays."""
         self._paths[name].unlink(missing_ok=True)
+        if text := self._latest.get(name):
+            self._append(self._paths[name], text)
 
     def add(self, output: Output, occasion: str) -> None:
         for name, pieces in output.items():
             if printed := b"".join(pieces):
                 heading = f"--- {occasion}\n".encode(errors="replace")
-                self._append(self._paths[name], heading + printed.removesuffix(b"\n") + b"\n")
+                self._latest[name] = heading + printed.removesuffix(b"\n") + b"\n"
+                self._append(self._paths[name], self._latest[name])
 
     def _append(self, path: Path, text: bytes) -> None:
         path.parent.mkdir(exist_ok=True)
-        with self._one_writes, path.open("ab") as file:
-            room = MAX_OUTPUT_BYTES - file.tell()
-            if room >= 0:
-                file.write(text if len(text) <= room else text[:room] + _CUT)
+        try:
+            with self._one_writes, path.open("ab") as file:
+                room = MAX_OUTPUT_BYTES - file.tell()
+                if room >= 0:
+                    file.write(text if len(text) <= room else text[:room] + _CUT)
+        except OSError as error:
+            raise naming(path, error) from None

@@ -153,9 +153,10 @@ class Tournament:
         return {run: points for run, points in by_run.items() if len(points) > 1}
 
     @property
-    def columns(self) -> list[str]:
-        """The opponents that a table of the matrix shows."""
-        return [name for name in self.matrix if not self.against or name in self.against]
+    def graded(self) -> list[str]:
+        """The entrants that met `against`, the rated ones first."""
+        names = dict.fromkeys((*self.matrix, *self.short_names))
+        return [name for name in names if name not in self.against]
 
     @property
     def pairings(self) -> int:

@@ -60,10 +60,10 @@ class EvaluationFolder:
             raise self._refusal_of(changes, field.rules)
         if self._old:
             self._old.move_into(saved, matches)
+        self._matches = matches
         if deals:
             self.refuse_fewer(matches, deals)
         saved.save_settings(**settings)
-        self._matches = matches
 
     def _refuse_other_players(self, now: Mapping[str, Any]) -> None:
         for key, word, comma in (("agents", "of", " and "), ("opponents", "against", ",")):
@@ -111,9 +111,13 @@ class EvaluationFolder:
             + (", and so on. A folder or a pattern stands for many files" if every_file[5:] else "")
         )
 
+    def reaches(self, match: Match, deals: int) -> bool:
+        return self.saved.deals_begun(match) >= deals
+
     def refuse_fewer(self, matches: Sequence[Match], deals: int) -> None:
         """The results would leave saved games out."""
-        if deals < (begun := max(map(self.saved.deals_begun, matches))):
+        if any(self.reaches(match, deals + 1) for match in matches):
+            begun = max(map(self.saved.deals_begun, self._matches))
             raise InputError(
                 f"{self.path} has more games than this asks for, and --resume can only raise "
                 f"--games: give --games {begun * matches[0].rules.players} or more, a finer "

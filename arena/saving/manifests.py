@@ -91,7 +91,7 @@ def is_allowed(changed: str, patterns: Sequence[str]) -> bool:
     for pattern in patterns:
         if pattern == changed or path.is_relative_to(_resolved(pattern)):
             return True
-        typed = typed_path(pattern)
+        typed = typed_path(pattern.removeprefix("**/"))
         is_bare = len(typed.parts) == 1 and glob.escape(pattern) != pattern
         whole = f"*{os.sep}{typed}" if is_bare else os.path.normpath(here / typed)
         if any(fnmatch(str(each), whole) for each in (path, *path.parents)):

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -107,7 +106,7 @@ def _mapped(path: Path, kind: np.dtype[Any]) -> Any:
     return np.memmap(path, kind, "r", shape=count) if count else np.zeros(0, kind)
 
 
-def move_old_pairings(
+def copy_old_pairings(
     saved: SavedMatches,
     field: Field,
     matches: Sequence[Match],
@@ -132,25 +131,13 @@ def move_old_pairings(
     }
     versions = {"crazy-eights": "0.3.0"} | saved.asked["versions"]
     asked = {"rules": field.rules.name} | saved.asked | {"versions": versions}
-    for match in matches:
+    mirrored = [match.mirrored for match in matches if match.rules.players == 2]
+    for match in (*matches, *mirrored):
         pair = [identities.get(player) for player in match.players]
-        with suppress(InputError):  # what is missing or damaged is played again
-            if fields := stored.get(digest([[asked, deals], *pair])):
+        fields = stored.get(digest([[asked, deals], *pair]))
+        if fields and not saved.outcome(match, range(deals)):
+            with suppress(InputError):  # what is damaged is played again
                 saved.add_outcome(match, range(deals), validate(SavedOutcome, fields, folder))
-            elif match.rules.players == 2:  # two files with the same text were ordered by name
-                fields = stored.get(digest([[asked, deals], *reversed(pair)]))
-                outcome = validate(SavedOutcome, fields, folder)
-                outcome.tallies = [outcome.tallies[0].mirrored()]
-                outcome.seconds.reverse()
-                outcome.decisions.reverse()
-                saved.add_outcome(match, range(deals), outcome)
-
-
-def remove_old_pairings(folder: Path) -> None:
-    """Once the results are written."""
-    with suppress(OSError):
-        (folder / _FINISHED).unlink()
-    shutil.rmtree(folder / _UNFINISHED, ignore_errors=True)
 
 
 def _identity(player: Player, name: str, field: Field, out: Path, whole_folder: bool) -> str | None:

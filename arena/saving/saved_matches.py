@@ -17,6 +17,7 @@ from ...agents.running.players import Manifest, Player
 from ...game import InputError
 from ...game.plumbing.formats import Format, versions
 from ...game.plumbing.locks import try_lock
+from ...jobs.signals import termination_as_ctrl_c
 from ..playing.entrants import Field
 from ..playing.game_table import GameTable
 from ..playing.match import LARGEST_BATCH, Match, Outcome
@@ -27,6 +28,7 @@ Command = Literal["evaluation", "tournament"]
 _STORE = Path("saved", "matches")
 _FORMAT = Format("store of matches", 1, "crazy-eights-matches")
 _SETTINGS = "settings"  # the key of what was asked, and of who played
+_COPIES_OF_SETTINGS = 3  # all games depend on them, and one damaged byte can spoil two lines
 # What only one command leaves in its folder, in this release or an earlier one.
 _FILES_OF: dict[Command, tuple[str, ...]] = {
     "evaluation": ("games.csv", "games.jsonl", "saved/evaluation.json"),
@@ -61,6 +63,7 @@ class SavedMatches:
         if not (lock := try_lock(folder / ".lock")):
             raise InputError(f"another {command} is writing to {folder}")
         cleanup.callback(lock.release)
+        cleanup.enter_context(termination_as_ctrl_c())
         self._store = Store(folder / _STORE)
         cleanup.callback(self._store.close)
         names = ["results.json", *_FILES_OF["evaluation"], *_FILES_OF["tournament"]]
@@ -130,7 +133,8 @@ class SavedMatches:
         """Once nothing is left to refuse. A player that is absent now may come back."""
         players = [each.model_dump() for each in (*self._players.values(), *self._absent)]
         settings = _FORMAT.header() | {"command": self._command, **self.asked, **more}
-        self._store.add(_SETTINGS, json.dumps(settings | {"players": players}).encode())
+        for _ in range(_COPIES_OF_SETTINGS):
+            self._store.add(_SETTINGS, json.dumps(settings | {"players": players}).encode())
 
     @property
     def allowed_changes(self) -> dict[str, list[str]]:
@@ -143,6 +147,14 @@ class SavedMatches:
         return self._match_keys[match]
 
     def outcome(self, match: Match, deals: range) -> Outcome | None:
+        """An allowed change may have put a tournament's two players in the other order."""
+        if found := self._outcome(match, deals):
+            return found
+        is_two_sided = match.rules.players == 2 and not self.keeps_games
+        found = self._outcome(match.mirrored, deals) if is_two_sided else None
+        return found and found.mirrored()
+
+    def _outcome(self, match: Match, deals: range) -> Outcome | None:
         """One that was played under looser limits might not be finished under the present ones."""
         for value in reversed(self._store.values(f"{self._key(match)}/{deals.start}-{deals.stop}")):
             saved = SavedOutcome.model_validate_json(value)

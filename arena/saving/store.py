@@ -12,6 +12,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from ...game.plumbing.files import naming
+
 
 class Store:
     """Threads may share it. Other processes are kept out by the lock of its folder."""
@@ -47,7 +49,7 @@ class Store:
                 if self._file.write(line) != len(line):
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             except OSError as error:
-                raise OSError(error.errno, error.strerror, str(self.path)) from None
+                raise naming(self.path, error) from None
             self._lines[key].append((self._file.tell() - len(line), len(line)))
 
     def values(self, key: str) -> list[bytes]:

@@ -91,7 +91,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         put_in_place(partial, path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        raise naming(path, error) from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -121,3 +121,8 @@ def relative_path(path: Path, folder: Path) -> str:
         return Path(os.path.relpath(path, folder.resolve())).as_posix()
     except ValueError:  # Windows has no path from one drive to another
         return path.as_posix()
+
+
+def naming(path: Path, error: OSError) -> OSError:
+    """A failed write does not say which file it was to."""
+    return OSError(error.errno, error.strerror, str(path))

@@ -1,12 +1,14 @@
 """A lock on a file that ends with its process, however that ends."""
 
 import errno
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
 
 # Where a file system has no locks, the holder renews a lease instead. After a kill it is free at
-# once on the same machine, and after this time on another.
+# once on the same machine, and after twice this time at most on another.
 LEASE_SECONDS = 60
 _ENOTSUPP = 524  # Linux's own, which some clusters' file systems pass on
 _NO_LOCKS_HERE = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, _ENOTSUPP)
@@ -20,6 +22,10 @@ def try_lock(path: Path, wait_seconds: float = 0) -> BaseFileLock | None:
         if error.errno not in _NO_LOCKS_HERE:
             raise
     lease = SoftFileLease(f"{path}-lease", lease_duration=LEASE_SECONDS, thread_local=False)
+    with suppress(FileNotFoundError):
+        # filelock trusts no other machine's clock: it takes a lease only after watching it lapse.
+        if time.time() - Path(lease.lock_file).stat().st_mtime >= LEASE_SECONDS:
+            wait_seconds += 2 * LEASE_SECONDS
     # A first try may only clear a dead holder's lease.
     return _held(lease, 0) or _held(lease, wait_seconds)
 

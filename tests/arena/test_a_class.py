@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -225,3 +226,76 @@ def test_the_copies_that_a_kill_leaves_go_with_the_next_run(tmp_path, monkeypatc
             process.kill()
     evaluate(quick, "easy", games=4)
     assert not list(temporary.glob("*scratch*"))
+
+
+RANDOM = agent("return random.choice(view.legal_actions)")
+
+
+@pytest.mark.parametrize("comment", ["# Ann\n", "~0\n"])
+def test_a_grade_against_a_file_is_its_evaluation_and_outlives_an_allowed_change(comment):
+    ann, rival = hand_in(ann=RANDOM, rival=f"0\n{RANDOM}")
+    alone = evaluate(ann, rival, games=60).results[0].win_rate
+    graded = tournament([ann], games=60, against=rival, out="out")
+    assert graded.grades[ann][rival].win_rate == pytest.approx(alone)
+    Path(ann, "agent.py").write_text(comment + RANDOM)
+    again = tournament([ann], games=60, against=rival, out="out", resume=True, allow_changed=ann)
+    assert (again.pairings_reused, again.grades) == (1, graded.grades)
+    assert tournament([ann], games=60, against=rival).grades == graded.grades
+
+
+def test_a_stray_file_changes_no_game_number():
+    by_number = "return [np.flatnonzero(m)[g % m.sum()] for m, g in zip(v.action_mask(), v.game)]"
+    (ann,) = hand_in(ann="import numpy as np\n" + agent(by_number, "act_batch(self, v)"))
+    before = evaluate(ann, "easy", games=100).results
+    Path(ann, ".DS_Store").write_text("x")
+    assert evaluate(ann, "easy", games=100).results == before
+
+
+@pytest.mark.parametrize("text", [None, '{"form'])
+def test_lost_results_are_made_anew_from_the_store(text):
+    whole = tournament(["easy", "medium", "hard"], games=20, out="out")
+    Path("out/results.json").write_text(text) if text else Path("out/results.json").unlink()
+    with pytest.raises(InputError, match="--games 20"):
+        tournament(["easy", "medium", "hard"], games=30, out="out", resume=True)
+    with pytest.raises(InputError, match="also has results of medium"):
+        tournament(["easy", "hard"], games=20, out="out", resume=True)
+    again = tournament(["easy", "medium", "hard"], games=20, out="out", resume=True)
+    assert (again, again.pairings_reused) == (whole, 3)
+
+
+def test_one_changed_byte_never_loses_what_was_asked():
+    whole = evaluate("hard", "easy", games=20, out="out")
+    stored = bytearray(Path("out/saved/matches").read_bytes())
+    stored[100] ^= 1
+    Path("out/saved/matches").write_bytes(stored)
+    assert evaluate("hard", "easy", games=20, out="out", resume=True) == whole
+
+
+def test_a_precision_is_refused_before_any_new_game():
+    evaluate("hard", ["easy", "hard"], games=8500, out="out")
+    games = Path("out/games.csv").read_bytes()
+    with pytest.raises(InputError, match="--games 8500"):
+        evaluate("hard", ["easy", "hard"], precision=0.01, out="out", resume=True)
+    assert Path("out/games.csv").read_bytes() == games
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_clusters_time_limit_leaves_the_finished_games(name):
+    (slow,) = hand_in(slow=agent(f"time.sleep(0.005); {LOWEST}"))
+    store = Path("out/saved/matches")
+    with subprocess.Popen([COMMAND, "evaluate", slow, "--out", "out"]) as process:
+        wait_until(lambda: store.exists() and len(store.read_bytes().split()) > 30)
+        process.send_signal(getattr(signal, name))
+    assert len(Path("out/games.csv").read_text().splitlines()) > 1
+
+
+def test_grades_are_shown_though_the_opponent_is_withdrawn(command):
+    hand_in(ann=agent(LOWEST), rival=failing_late("1 / 0"), broken="import nothing_there")
+    _, out, _ = command("tournament class/ann --against class/rival --games 4 --out out")
+    assert "Win % against each opponent" in out
+    assert "not finished" in Path("out/report.html").read_text(encoding="utf-8")
+    code, _, errors = command("tournament class/ann --against easy --against class/broken")
+    assert (code, "nothing_there" in errors) == (1, True)
+    with pytest.raises(InputError, match="twice"):
+        tournament(["class/ann", "class/ann/"])

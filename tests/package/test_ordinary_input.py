@@ -151,6 +151,7 @@ def test_a_lease_from_another_machine_ends_by_itself(monkeypatch):
         raise OSError(errno.ENOLCK, "No locks available")
 
     monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 2)
     lock, lease = locks.try_lock(Path("lock")), Path("lock-lease")
     elsewhere = lease.read_text().replace(socket.gethostname(), "another-machine")
     lock.release()

@@ -1,7 +1,5 @@
 """Starts and resumes one training."""
 
-import signal
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +9,7 @@ from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import brief, require_extra
 from ...game.plumbing.values import whole_if_it_is
+from ...jobs.signals import termination_as_ctrl_c
 from ..config import Config, Parts
 from .folder import (
     PathLike,
@@ -125,12 +124,8 @@ def checked_parts(config: Config, resumed: Checkpoint | None) -> Parts:
 @contextmanager
 def stopped_as(folder: Path, options: Sequence[object] = ()) -> Iterator[None]:
     """Within the block, Ctrl-C and SIGTERM raise `Interrupted`, with the `options` of that time."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler) if in_main_thread else None
     try:
-        yield
+        with termination_as_ctrl_c():
+            yield
     except KeyboardInterrupt:
         raise Interrupted(folder, tuple(options)) from None
-    finally:
-        if usual is not None:
-            signal.signal(signal.SIGTERM, usual)

@@ -18,11 +18,13 @@ import typer
 
 from crazy_eights.agents.agent_name import LATEST
 from crazy_eights.agents.neural.checkpoint import Checkpoint
+from crazy_eights.envs import BatchEnv
 
-from speed import batch_env
-from timing import COMMAND, hardware, print_table, rates
+from timing import COMMAND, hardware, print_table
 
 GRU = f"{Path(__file__).parents[1] / 'examples' / 'gru.py'}:Gru"
+OWN = Path(__file__).with_name("own_networks.py")
+_ENV_STEPS = 600
 _numbers = itertools.count()
 
 
@@ -45,9 +47,13 @@ def train(scratch: Path, *words: object) -> Path:
     return out
 
 
-def steps_a_second(scratch: Path, words: list[object], threads: int) -> float:
-    """As the run itself counts them, which leaves out starting Python and torch."""
-    spent = Checkpoint.load(train(scratch, *words, "--threads", threads) / LATEST).counters
+def steps_a_second(scratch: Path, settings: dict[str, object], threads: int) -> float:
+    """From Python, with no environment variable set, and as the run itself counts them."""
+    out = scratch / str(next(_numbers))
+    settings = settings | {"threads": threads, "monitor_games": 0}
+    script = f"from crazy_eights.train import *; train(load_config(**{settings}), {str(out)!r})"
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    spent = Checkpoint.load(out / LATEST).counters
     return spent.steps / spent.seconds
 
 
@@ -67,8 +73,17 @@ def evaluations_a_second(name: str, workers: int) -> float:
     return 1 / (time.perf_counter() - start)
 
 
-def games_a_second(threads: int) -> float:
-    return rates(batch_env(4096, threads), rounds=3, seconds=0.3)[0]
+def env_steps_a_second(size: int, threads: int) -> float:
+    """Of `step` and `observation()`, without the choosing of actions."""
+    env = BatchEnv(size, opponent="hard", seed=0, threads=threads)
+    views, seconds = env.reset(), []
+    for _ in range(_ENV_STEPS):
+        actions = views.action_mask().argmax(axis=1)
+        start = time.perf_counter()
+        views = env.step(actions)[0]
+        views.observation()
+        seconds.append(time.perf_counter() - start)
+    return 1 / statistics.mean(seconds[_ENV_STEPS // 4 :])
 
 
 def two_over_one(speed: Callable[[int], float], is_busy: bool, rounds: int) -> str:
@@ -84,15 +99,21 @@ def main(rounds: int = 1, only: str = "") -> None:
         scratch = Path(folder)
         with_gru = ["--set", f"network={GRU}"]
         network = f"{GRU}@{train(scratch, *with_gru, '--steps', 1)}"
+
+        def training(**settings: object) -> Callable[[int], float]:
+            return partial(steps_a_second, scratch, settings)
+
         speeds = {
-            "`train`": partial(steps_a_second, scratch, ["--steps", 1.5e6]),
-            "`train` with the example GRU": partial(
-                steps_a_second, scratch, [*with_gru, "--steps", 6e4]
+            "`train`": training(steps=1_500_000),
+            "`train` with the manual's MLP": training(network=f"{OWN}:Mlp", lag=1, steps=1_500_000),
+            "`train` with a `MoveNet` that overrides `forward`": training(
+                network=f"{OWN}:OwnForward", lag=1, steps=1_000_000
             ),
-            "`train sb3`": partial(steps_a_second, scratch, ["sb3", "--steps", 3e5]),
+            "`train` with the example GRU": training(network=GRU, lag=1, steps=250_000),
             "a sweep of two seeds": partial(sweeps_a_second, scratch),
             "`evaluate` with the example GRU": partial(evaluations_a_second, network),
-            "`BatchEnv(4096)`": games_a_second,
+            "`BatchEnv(4096)`": partial(env_steps_a_second, 4096),
+            "`BatchEnv(16384)`": partial(env_steps_a_second, 16_384),
         }
         print_table(
             ("two threads over one", "on two idle cores", "beside one busy core"),

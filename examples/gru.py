@@ -1,4 +1,7 @@
-"""A GRU over the history. Train it: crazy-eights train --set network=gru.py:Gru --out runs/gru"""
+"""A GRU over the history.
+
+crazy-eights train --set network=gru.py:Gru --set lag=1 --out runs/gru
+"""
 
 import numpy as np
 import torch

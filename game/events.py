@@ -51,7 +51,7 @@ class Histories(NamedTuple):
         """A copy that holds no other events."""
         starts = self.lengths.cumsum() - self.lengths
         events = np.empty(self.lengths.sum(), np.uint32)
-        copy_runs(events, starts, *self)
+        copy_runs(0, len(starts), events, starts, *self)
         return Histories(events, starts, self.lengths)
 
     def as_bytes(self, row: int) -> bytes:
@@ -161,9 +161,15 @@ def write_history(
 
 @entry
 def copy_runs(
-    target: Events, target_starts: Integers, source: Events, starts: Integers, lengths: Integers
+    first: int,
+    end: int,
+    target: Events,
+    target_starts: Integers,
+    source: Events,
+    starts: Integers,
+    lengths: Integers,
 ) -> None:
-    for run in range(len(starts)):
+    for run in range(first, end):
         copy, original = target[target_starts[run] :], source[starts[run] :]
         for at in range(np.uint64(lengths[run])):
             copy[at] = original[at]

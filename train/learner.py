@@ -1,7 +1,7 @@
 """The torch module that self-play trains: how it acts, and what its loss is given."""
 
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from ..game.plumbing.errors import brief
 from ..game.plumbing.faults import blamed
 from .experience import Actor, Truth
 from .minibatches import Minibatch
-from .move_net import NEVER, MoveNet, compiled_twin, plays_as_move_net
+from .move_net import NEVER, MoveNet, compiled_twin, has_move_nets_layers, plays_as_move_net
 from .running.torch_state import has_fast_bfloat16, torch_threads
 from .selfplay_config import SelfPlayConfig
 
@@ -55,8 +55,10 @@ class Learner:
         self.agent, self.module, self._config = agent, agent.module, config
         self._first: dict[str, list[tuple[np.dtype[Any], list[int]]]] = {}  # by method
         is_plain = plays_as_move_net(self.module)
-        suits_bfloat16 = is_plain and config.device == "cpu" and has_fast_bfloat16()
-        self._in_bfloat16 = suits_bfloat16 if config.bfloat16 is None else config.bfloat16
+        self._in_bfloat16 = bool(config.bfloat16)
+        # By default only a MoveNet's own layers are, so that no user's code meets bfloat16.
+        is_fast = config.bfloat16 is None and config.device == "cpu" and has_fast_bfloat16()
+        self._layers_in_bfloat16 = is_fast and has_move_nets_layers(self.module)
         self.lag = int(is_plain) if config.lag is None else config.lag
         self._copy = agent.copy_at(weights_of(self.module)) if self.lag else agent
         if self.lag and not (is_plain or len(self._copy.fingerprint())):
@@ -111,7 +113,7 @@ class Learner:
         # Forward may change its inputs in place, and `loss` must still find them as they were.
         arrays = map(np.copy, samples.inputs) if hasattr(self.module, "loss") else samples.inputs
         places, *inputs = self.agent.tensors([samples.places, *arrays])
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
+        with self._precision():
             if type(self.module) is MoveNet:  # its outputs need not be spread over the 58 actions
                 hidden = self.module.embed_candidates(inputs[0])
                 outputs = ()
@@ -121,6 +123,15 @@ class Learner:
                 logits, q_values = (each.flatten().gather(0, places) for each in spread)
         log_probs = log_softmax_by_decision(logits, places // ACTIONS, len(samples.mask))
         return Prediction(log_probs, q_values, outputs)
+
+    @contextmanager
+    def _precision(self) -> Iterator[None]:
+        module: Any = self.module
+        with ExitStack() as cleanup, torch.autocast("cpu", torch.bfloat16, self._in_bfloat16):
+            if self._layers_in_bfloat16:
+                module.learns_in_bfloat16 = True
+                cleanup.callback(setattr, module, "learns_in_bfloat16", False)
+            yield
 
     def own_terms(self, samples: Minibatch, now: Prediction, progress: float) -> dict[str, Tensor]:
         """What the module adds to the loss, by the names under which it is logged."""

@@ -42,6 +42,8 @@ class MoveNet(nn.Module):
     A wild card is four candidates, at the places of the actions that name their suits.
     """
 
+    learns_in_bfloat16 = False  # the trainer sets it for the time of a forward pass
+
     def __init__(self, rules: RulesLike, hidden_sizes: Sequence[int] | None = None) -> None:
         """By default, the sizes are those of the config, or of the network that it starts from."""
         super().__init__()
@@ -87,9 +89,10 @@ class MoveNet(nn.Module):
 
     def embed_candidates(self, features: Tensor) -> Tensor:
         """The last hidden layer: [candidates, hidden_sizes[-1]]."""
-        if torch.is_autocast_enabled("cpu"):
+        if not (self.learns_in_bfloat16 or torch.is_autocast_enabled("cpu")):
+            return self._hidden_layers(features)
+        with torch.autocast("cpu"):
             return self._hidden_layers(_padded(features))[: len(features)].float()
-        return self._hidden_layers(features)
 
     def _hidden_layers(self, features: Tensor) -> Tensor:
         for at in range(len(self.layers) - 1):
@@ -146,6 +149,12 @@ def compiled(agent: ModuleAgent, weights: Tensors) -> MoveNetwork:
 def plays_as_move_net(module: Any) -> bool:
     """Whether it is a MoveNet, or of a subclass that leaves its layers and its play as they are."""
     if any(getattr(type(module), name, None) is not getattr(MoveNet, name) for name in _PLAYING):
+        return False
+    return has_move_nets_layers(module)
+
+
+def has_move_nets_layers(module: Any) -> bool:
+    if not isinstance(module, MoveNet):
         return False
     return all(type(layer) is nn.Linear and layer.bias is not None for layer in module.layers)
 

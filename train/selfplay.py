@@ -20,7 +20,7 @@ from .minibatches import Minibatch, minibatches
 from .muon import Muon
 from .opponents import Opponents
 from .running.run import Run
-from .running.torch_state import torch_threads
+from .running.torch_state import keep_few_compiled_products, torch_threads
 from .selfplay_config import SelfPlayConfig
 
 _WARM_UP_UPDATES = 3
@@ -29,6 +29,8 @@ _GRADIENT_NORM = "gradient_norm"
 
 def train_selfplay(run: Run) -> None:
     config: SelfPlayConfig = run.config
+    if config.bfloat16:
+        keep_few_compiled_products()
     module = run.network()
     assert run.blueprint
     agent = run.blueprint.agent

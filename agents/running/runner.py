@@ -59,7 +59,7 @@ class Runner:
         self.legal = np.zeros(size, np.int64)  # the actions of whoever each game waits for
         self.waiting_for = np.full(size, kernels.NOBODY)
         self._queue = np.empty(size, np.int64)
-        self.log = EventLog(size)
+        self.log = EventLog(size, threads)
         self._decks: dict[int, tuple[int, ...]] = {}
         self.runner_key = RunnerKey(size * rules.players, threads)
         self._agents = agents

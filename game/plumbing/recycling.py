@@ -1,6 +1,8 @@
 """Memory for the arrays of each step, without the system's clearing it every time."""
 
+import ctypes
 import math
+import platform
 import threading
 import weakref
 from collections import defaultdict
@@ -8,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # see `man mallopt`
+_LARGEST_KEPT_BYTES = 2**25  # the most that it takes
 _PAGE_BYTES = 4096
 _BLOCKS_OF_A_KIND = 3  # a loop holds the last step's array while it makes the next
 
@@ -29,6 +33,9 @@ class Recycler:
         self._blocks: dict[str, list[_Block]] = defaultdict(list)
         self._one_chooses = threading.Lock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recycler, ()  # a copy needs none of these blocks
+
     def empty(self, kind: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         """As `np.empty`. Arrays of one `kind` share their blocks."""
         count = math.prod(shape)
@@ -47,7 +54,7 @@ class Recycler:
             # A small array that is kept for long must not hold a large block.
             if block.is_free and size <= len(block.memory) <= 2 * size:
                 return block
-        blocks.append(_Block(size))
+        blocks.append(_Block(size + size // 16))  # so that it serves a slightly larger one too
         del blocks[:-_BLOCKS_OF_A_KIND]
         return blocks[-1]
 
@@ -55,8 +62,10 @@ class Recycler:
 def keep_freed_memory() -> None:
     """For a long job whose arrays a `Recycler` cannot serve, such as torch's.
 
-    The usual allocator of Linux gives freed memory back to the system, which clears it for its
-    next use. But it keeps twice as much as the largest block that was freed, up to 32 MiB
-    (see M_MMAP_THRESHOLD in `man mallopt`). Other allocators are not affected.
+    Linux's usual allocator gives freed memory back to the system, which clears it for its next
+    use. This lasts for the process, and overrides MALLOC_TRIM_THRESHOLD_, which Dask's workers set.
     """
-    np.empty(31 * 2**20, np.uint8)
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BYTES)

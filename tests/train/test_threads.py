@@ -18,6 +18,7 @@ from crazy_eights.envs import BatchEnv
 from crazy_eights.game import InputError
 from crazy_eights.game.plumbing.threads import Threads
 from crazy_eights.train import MoveNet, collector, learner, load_config, resume, train
+from crazy_eights.train.running import results, torch_state
 
 from support import SAMPLES, Lowest
 
@@ -129,7 +130,8 @@ def test_a_finished_job_lets_go_of_its_result_without_the_garbage_collector():
     [
         (Unchanged, None, True),
         (Unchanged, False, False),
-        (InTorch, None, False),
+        (InTorch, None, True),
+        (InTorch, False, False),
         (InTorch, True, True),
     ],
 )
@@ -147,6 +149,45 @@ def test_which_modules_learn_in_bfloat16(network, setting, is_reduced, monkeypat
     train(load_config(network=network, bfloat16=setting, **SMALL | {"steps": 1}))
     hidden = torch.bfloat16 if is_reduced else torch.float32
     assert kinds == {(128, hidden), (64, hidden), (2, torch.float32)}
+
+
+def test_by_default_no_code_of_the_users_meets_bfloat16(monkeypatch):
+    class Watching(MoveNet):
+        def forward(self, features, mask):
+            hidden = self.embed_candidates(features)
+            assert (hidden @ hidden.T).dtype == torch.float32
+            return self.score_candidates(hidden, mask)
+
+    monkeypatch.setattr(learner, "has_fast_bfloat16", lambda: True)
+    assert Checkpoint.load(train(load_config(network=Watching, **SMALL)) / "latest.safetensors")
+
+
+def test_a_module_is_measured_on_its_runs_device(monkeypatch):
+    """No GPU is needed: the run only says that it has one, and every move there is noted."""
+    run = train(load_config(network="networks:Small", **SMALL))
+    on_cpu = results.against_levels(run, 20).results
+    config = results.read_config(run).model_copy(update={"device": "cuda"})
+    moved = []
+    monkeypatch.setattr(results, "read_config", lambda _: config)
+    monkeypatch.setattr(torch_state, "has_device", lambda _: True)
+    monkeypatch.setattr(torch.nn.Module, "to", lambda module, device: moved.append(device))
+    assert (results.against_levels(run, 20).results, moved[-1]) == (on_cpu, "cuda")
+
+
+@pytest.mark.linux
+def test_freed_memory_is_kept_on_a_clusters_worker():
+    script = """
+import resource, numpy as np
+from crazy_eights.game.plumbing.recycling import keep_freed_memory
+keep_freed_memory()
+np.ones(2**21)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+for _ in range(100):
+    np.ones(2**21)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    environment = os.environ | {"MALLOC_TRIM_THRESHOLD_": "65536"}
+    assert int(subprocess.check_output([sys.executable, "-c", script], env=environment)) < 100
 
 
 def test_a_users_loss_gets_float32(monkeypatch):

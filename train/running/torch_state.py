@@ -42,6 +42,15 @@ def has_fast_bfloat16() -> bool:
     return get_host_cpu_features().get("avx512bf16", False) and torch.backends.mkldnn.is_available()
 
 
+def keep_few_compiled_products() -> None:
+    """In bfloat16 each size of a minibatch gets its own, and 1,024 of them take a gigabyte.
+
+    Torch reads these two settings when it first needs them.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")
+
+
 class _ThisProcess:
     training = threading.RLock()
     has_used_openmp = False

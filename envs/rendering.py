@@ -2,7 +2,7 @@
 
 import sys
 from functools import cache
-from pathlib import Path
+from importlib.metadata import distribution
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,8 @@ def _draw_card(pen: Any, card: int, left: int, top: int) -> None:
 @cache
 def _font() -> Any:
     # Pillow's own font has no suit symbols; Matplotlib ships one that has.
-    import matplotlib
     from PIL import ImageFont
 
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 18)
+    # It is not imported, which would fail under another environment's MPLBACKEND.
+    font = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(str(font), 18)

@@ -3,7 +3,7 @@
 import inspect
 
 from ..game import Game, Record
-from ..game.plumbing.faults import Fault, Place, fault_of, own_place
+from ..jobs.user_faults import Fault, Place, fault_of, own_place
 from .protocols import has_method
 
 

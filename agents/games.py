@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from ..game import Game, InputError, Rules
 from ..game.events import Histories
 from ..game.plumbing.errors import brief, whole_number
+from .game_loop.game_batch import MAX_PLAY_OUTS, GameBatch, finish
+from .game_loop.kernels import GAME
+from .game_loop.runner import Seated
 from .names import make_player
-from .running.batch import MAX_PLAY_OUTS, GameBatch, finish
-from .running.kernels import GAME
-from .running.runner import Seated
 
 
 class Games(GameBatch):

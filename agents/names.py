@@ -23,6 +23,7 @@ from .agent_name import (
 from .files.file_agent import FileAgent, Limits
 from .files.file_player import FilePlayer
 from .files.user_classes import UserClass
+from .game_loop.players import Player
 from .levels.agents import LEVELS, Expert
 from .master import Master
 from .neural.champion import Champion
@@ -30,7 +31,6 @@ from .neural.checkpoint import ModuleWeights, load_network
 from .neural.stored_code import NO_FILE, class_at
 from .neural.torch.sb3_zip import load_sb3_zip, starts_as_zip
 from .protocols import Agent, BatchAgent, is_agent, reset_agent
-from .running.players import Player
 from .wrappers import own_rules, wrapped
 
 AgentLike = str | os.PathLike[str] | Agent | BatchAgent

@@ -3,7 +3,7 @@
 from ..agents.faults import AgentError
 from .decisions import Decisions, load_decisions
 from .evaluation import evaluate
-from .playing.blocks import play_game
+from .matches.blocks import play_game
 from .reports.results import Evaluation, Tournament, Withdrawal
 from .statistics.intervals import Comparison, Result
 from .tournaments import tournament

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.running.replaying import NO_CHOICE, RECORDED, RecordedGames
+from ..agents.game_loop.replaying import NO_CHOICE, RECORDED, RecordedGames
 from ..game import InputError, Rules, Views
 from ..game.plumbing.errors import brief
 from ..game.plumbing.structs import Floats, Integers
-from ..game.plumbing.text import some_of
 from ..game.record_files import RecordFiles
 from ..game.rules import RulesLike
 from ..game.views import as_index
+from ..jobs.safe_text import some_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,17 +12,17 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..agents.files.file_agent import Limits
+from ..agents.game_loop.players import Player
 from ..agents.levels.agents import LEVELS
 from ..agents.names import THE_LEVELS, AgentLike, named_player, rules_for
-from ..agents.running.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
-from .playing.entrants import MEMORY_GB, MOVE_SECONDS, Field, admit, with_private_copies
-from .playing.match import Match, Outcome, seconds_per_move
-from .playing.schedule import Progress, play_matches
+from .matches.entrants import MEMORY_GB, MOVE_SECONDS, Field, admit, with_private_copies
+from .matches.match import Match, Outcome, seconds_per_move
+from .matches.schedule import Progress, play_matches
 from .reports.results import Evaluation
 from .saving.evaluation_folder import EvaluationFolder
 from .saving.manifests import Patterns, as_patterns

@@ -10,16 +10,16 @@ from pathlib import Path
 from ..agents.agent_name import as_built_in
 from ..agents.faults import AgentError
 from ..agents.files.file_agent import Limits
+from ..agents.game_loop.players import Player
 from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for
-from ..agents.running.players import Player
 from ..game import InputError, Rules
-from ..game.plumbing.faults import Fault, FaultError
 from ..game.plumbing.streams import check_seed
-from ..game.plumbing.text import some_of
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
+from ..jobs.safe_text import some_of
+from ..jobs.user_faults import Fault, FaultError
 from .evaluation import DEFAULT_GAMES, deals_for, opponents_in
-from .playing.entrants import (
+from .matches.entrants import (
     MEMORY_GB,
     MOVE_SECONDS,
     Field,
@@ -28,14 +28,14 @@ from .playing.entrants import (
     agreed_rules,
     with_private_copies,
 )
-from .playing.match import Match, Outcome, seconds_per_move
-from .playing.pairings import Pairings, pairings_of
-from .playing.schedule import Progress
-from .playing.sweeps import entrants_of
-from .reports.files import ReportFolder, with_saved_records
+from .matches.match import Match, Outcome, seconds_per_move
+from .matches.pairings import Pairings, pairings_of
+from .matches.run_folders import entrants_of
+from .matches.schedule import Progress
 from .reports.logs import Logs
 from .reports.results import Tournament, WayOfPlaying, Withdrawal
 from .reports.short_names import short_names
+from .reports.tournament_folder import ReportFolder, with_saved_records
 from .saving.manifests import Patterns, as_patterns, full_name
 from .saving.old_folders import copy_old_pairings
 from .saving.saved_matches import SavedMatches

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from crazy_eights.game import DRAW
 from crazy_eights.play.app import PlayApp
+from crazy_eights.play.data_folder import Store
 from crazy_eights.play.sitting import Sitting
-from crazy_eights.play.store import Store
 
 
 def shows_much(sitting: Sitting) -> bool:

@@ -17,8 +17,8 @@ from crazy_eights.agents.agent_name import LATEST
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.envs import BatchEnv, make_vec_env
 from crazy_eights.train import MoveNet, load_config, train
-from crazy_eights.train.running.status import Status
 from crazy_eights.train.sb3 import build_model as build_sb3_model
+from crazy_eights.train.single_run.status import Status
 
 from timing import Work, rates
 

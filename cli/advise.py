@@ -47,8 +47,8 @@ def advise(
     from ..agents.names import make_player, rules_for
     from ..game import Game, InputError
     from ..game.cards import SUIT_NAMES, action_code
-    from ..game.plumbing.text import printable
-    from ..game.words import count_of, prompt
+    from ..game.sentences import count_of, prompt
+    from ..jobs.safe_text import printable
     from ..play import advice
     from ..play.console import say
     from .progress import announce_compilation, output_to_stderr

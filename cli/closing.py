@@ -9,14 +9,14 @@ from typing import Any
 
 from typer import Exit
 
-from ..game.plumbing.text import printable
+from ..jobs.safe_text import printable
 from ..train.exploitability import results_of
-from ..train.running.comparison import Results, compare_by_levels
-from ..train.running.curves import write_curves
-from ..train.running.folder import read_about
-from ..train.running.launch import stopped_as
-from ..train.running.results import against_levels, save_results
-from ..train.running.sweeps import Sweep
+from ..train.single_run.closing_results import against_levels, save_results
+from ..train.single_run.folder import read_about
+from ..train.single_run.launch import stopped_as
+from ..train.sweeps.comparison import Results, compare_by_levels
+from ..train.sweeps.curves import write_curves
+from ..train.sweeps.sweep import Sweep
 from .tables import show_evaluation, show_table
 
 

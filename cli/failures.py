@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..arena import AgentError
 from ..game import InputError
-from ..game.plumbing.faults import MachineError
-from ..game.plumbing.text import command_line, printable
-from ..train.running.status import DivergedError, EditedCode
+from ..jobs.safe_text import command_line, printable
+from ..jobs.user_faults import MachineError
+from ..train.single_run.status import DivergedError, EditedCode
 
 
 def describe(error: Exception) -> str | None:

@@ -21,10 +21,10 @@ def play(
     """Play in the terminal. With no arguments, a menu opens."""
     from ..game import InputError
     from ..play.console import can_draw_cards
+    from ..play.data_folder import Store
     from ..play.seating import never_a_path
     from ..play.sitting import Sitting
     from ..play.statistics import Preferences
-    from ..play.store import Store
     from ..play.words import HOW_TO_CONTINUE
     from .progress import announce_compilation
 

@@ -15,9 +15,9 @@ from typer import Exit
 from ..agents.faults import AgentError
 from ..arena.saving.saved_matches import has_saved_games
 from ..game.plumbing.compiled import on_compilation
-from ..game.plumbing.faults import MachineError
-from ..game.plumbing.text import command_line, printable
-from ..train.running.status import Interrupted, Status
+from ..jobs.safe_text import command_line, printable
+from ..jobs.user_faults import MachineError
+from ..train.single_run.status import Interrupted, Status
 from .interrupts import INTERRUPTED
 
 _SECONDS_BETWEEN_LINES = 30

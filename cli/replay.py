@@ -21,8 +21,8 @@ def replay(
     """Step through a recorded game with the hands open."""
     from ..game import Record
     from ..play.console import can_draw_cards
+    from ..play.data_folder import Store
     from ..play.review import Review
-    from ..play.store import Store
     from .progress import announce_compilation
 
     with announce_compilation():

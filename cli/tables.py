@@ -12,7 +12,7 @@ from ..arena import Evaluation, Result, Tournament
 from ..arena.reports.results import as_duration
 from ..game import Rules
 from ..game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION
-from ..game.plumbing.text import command_line, printable, some_of
+from ..jobs.safe_text import command_line, printable, some_of
 
 _MATRIX_COLUMNS = 6  # as many as fit in 80 characters
 _GRADE_COLUMNS = 3  # likewise

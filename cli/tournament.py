@@ -42,7 +42,7 @@ def tournament(
     """Play agents against each other and rate them. One that fails is withdrawn (exit status 3)."""
     from .. import arena
     from ..agents.agent_name import split_names
-    from ..arena.reports.files import CURVE
+    from ..arena.reports.tournament_folder import CURVE
     from .progress import goes_on_later, reporting
     from .tables import show_tournament
 

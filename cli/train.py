@@ -55,9 +55,10 @@ def train(
     from ..game import InputError
     from ..game.plumbing.errors import require_extra, whole_number
     from ..train.config_files import read_grid
-    from ..train.running import launch, sweeps
-    from ..train.running.folder import read_about
-    from ..train.running.settings import settings_of
+    from ..train.single_run import launch
+    from ..train.single_run.folder import read_about
+    from ..train.sweeps import sweep as sweeps
+    from ..train.sweeps.settings import settings_of
     from .closing import close_job, show_results
     from .progress import reporting, resumable
 

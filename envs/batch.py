@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from ..agents.protocols import as_actions
 from ..game import Game, Rules, Views
-from ..game.plumbing.cores import all_cores
 from ..game.plumbing.errors import whole_number
 from ..game.plumbing.parts import MAX_THREADS
 from ..game.plumbing.structs import Flags, Integers
 from ..game.rules import RulesLike
+from ..jobs.cores import all_cores
 from .common import Reward
 from .opponents import LEARNER, Opponents
 from .sub_envs import SubEnvs

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..agents.agent_name import as_built_in
+from ..agents.game_loop.players import Player
 from ..agents.names import AgentLike, make_player
-from ..agents.running.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.compiled import inlined
 from ..game.plumbing.errors import brief

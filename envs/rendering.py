@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..game import Game, InputError, card_name
 from ..game.cards import RANK_NAMES, SUIT_NAMES, SUIT_SYMBOLS, SUITS
 from ..game.plumbing.errors import brief
-from ..game.plumbing.text import for_stream
+from ..jobs.safe_text import for_stream
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2

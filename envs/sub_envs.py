@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..agents.candidates import NO_ACTION
+from ..agents.game_loop.event_log import LENGTH, START
+from ..agents.game_loop.kernels import NOBODY, deal_one, look_at, play_on, seat_one
+from ..agents.game_loop.runner import NO_NUMBERS, Runner
 from ..agents.protocols import Reads, as_actions
-from ..agents.running.event_log import LENGTH, START
-from ..agents.running.kernels import NOBODY, deal_one, look_at, play_on, seat_one
-from ..agents.running.runner import NO_NUMBERS, Runner
 from ..game import PASS, IllegalActionError, InputError, Rules, Views
 from ..game.cards import ACTIONS
 from ..game.events import Events

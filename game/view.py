@@ -1,7 +1,7 @@
 """What one seat knows: all that an agent is ever given."""
 
 from .seat_view import SeatView
-from .words import describe
+from .sentences import describe
 
 
 class View(SeatView):

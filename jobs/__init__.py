@@ -1,1 +1,1 @@
-"""Where work is done: on threads, in processes of its own, or on a Dask cluster."""
+"""Where work is done: threads, processes and Dask clusters, with their locks and their faults."""

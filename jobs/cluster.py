@@ -18,11 +18,11 @@ import numpy as np
 
 from ..game import InputError
 from ..game.plumbing.errors import require_extra
-from ..game.plumbing.faults import blamed
 from ..game.plumbing.formats import versions
-from ..game.plumbing.threads import Threads
-from .folders import Travelling, read_folder, write_folder
 from .scratch import scratch_folder
+from .shipped_folders import Travelling, read_folder, write_folder
+from .threads import Threads
+from .user_faults import blamed
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKER_SECONDS = 60

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, Self
 
-from ..game.plumbing.cores import all_cores
 from ..game.plumbing.errors import InputError, whole_number
-from ..game.plumbing.threads import Job as ThreadJob
-from ..game.plumbing.threads import Threads
 from .cluster import Cluster, ClusterJob, connect
+from .cores import all_cores
+from .threads import Job as ThreadJob
+from .threads import Threads
 
 MAX_WORKERS = 1024
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock
 
-from ..game.plumbing.locks import try_lock
+from .locks import try_lock
 
 _PREFIX = "crazy-eights-scratch-"
 

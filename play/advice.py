@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 from ..agents.agent_name import as_built_in
 from ..agents.estimates import Estimates, as_estimates
+from ..agents.game_loop.players import Player
 from ..agents.names import make_player
 from ..agents.protocols import has_method, reset_agent
-from ..agents.running.players import Player
 from ..game import Game, InputError, View, action_name
 from ..game.cards import SUIT_NAMES
-from ..game.plumbing.faults import blamed
+from ..jobs.user_faults import blamed
 
 USUAL_ADVISER = "champion"
 _FEW_DEALS = 200  # then a figure's margin is over 7 points

@@ -9,12 +9,12 @@ from textual.binding import Binding, BindingType
 
 from ..game import InputError
 from . import background
+from .data_folder import Store
 from .dialogs import Offer
 from .menu import Menu
-from .replay import ReplayScreen
+from .replay_screen import ReplayScreen
 from .review import Review
 from .sitting import Sitting
-from .store import Store
 from .table import TableScreen
 
 _PAUSE_SECONDS = {"slow": 1.4, "normal": 0.8, "fast": 0.3}

@@ -4,7 +4,7 @@ import io
 import sys
 from contextlib import suppress
 
-from ..game.plumbing.text import for_stream
+from ..jobs.safe_text import for_stream
 
 
 class EndOfInput(Exception):

@@ -13,16 +13,16 @@ from textual.widgets import Static
 
 from ..game import InputError, Rules, card_name
 from ..game.cards import SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS
-from ..game.plumbing.text import printable
-from ..game.words import by_suit, count_of, rules_in_words
+from ..game.sentences import by_suit, count_of, rules_in_words
+from ..jobs.safe_text import printable
 from . import words
 from .art import coloured
 from .background import in_background
+from .data_folder import Store
 from .screens import CompileNotice, Dialog, Key, KeyButton, KeyedScreen
 from .seating import opponents_name
 from .sitting import Sitting
 from .statistics import Statistics
-from .store import Store
 from .unfinished import Slot, Unfinished
 
 AfterGame = Literal["new", "review", "menu"]

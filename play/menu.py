@@ -13,12 +13,12 @@ from ..game.rules import PRESETS, preset_summary
 from . import words
 from .art import coloured
 from .background import in_background
+from .data_folder import Store
 from .dialogs import Offer, Standings
 from .screens import CompileNotice, Key, KeyButton, KeyedScreen
 from .seating import HUMAN
 from .sitting import Sitting
 from .statistics import Preferences
-from .store import Store
 
 OPPONENTS = {
     "easy": "Plays any card that fits.",

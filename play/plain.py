@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from ..game import DRAW, NAME_SUIT, PASS, Game, InputError, View, parse_action
 from ..game.cards import action_code, parse_suit, spoken_card
-from ..game.plumbing.text import printable
-from ..game.words import choices, codes, count_of, rules_in_words, situation
+from ..game.sentences import choices, codes, count_of, rules_in_words, situation
+from ..jobs.safe_text import printable
 from . import console, words
 from .advice import advise, comparisons, usual_adviser, view_for_naming
 from .console import EndOfInput, say

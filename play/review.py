@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ..agents.agent_name import AGENT_FILE, BUILT_IN_NAMES
 from ..agents.estimates import Estimates
+from ..agents.game_loop.players import Player
 from ..agents.names import make_player
-from ..agents.running.players import Player
 from ..game import DRAW, Record, View, action_name
 from ..game.cards import SUIT_NAMES, action_code
-from ..game.plumbing.text import printable
-from ..game.words import YOU, Account, codes
+from ..game.sentences import YOU, Account, codes
+from ..jobs.safe_text import printable
 from . import words
 from .advice import estimates_of, gives_chances, usual_adviser
 from .console import say

@@ -13,7 +13,7 @@ from textual.widgets import Button, Static
 
 from .art import YELLOW
 from .background import is_compiling
-from .store import Store
+from .data_folder import Store
 
 Outcome = TypeVar("Outcome")
 

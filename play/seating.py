@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..agents.agent_name import BUILT_IN_PREFIX, as_built_in
+from ..agents.game_loop.players import Player
 from ..agents.names import holds_agent, make_player
 from ..agents.protocols import as_actions, has_method, reset_agent
-from ..agents.running.players import Player
 from ..game import IllegalActionError, InputError, Rules, View, Views
 from ..game.cards import MAX_PLAYERS, as_set
 from ..game.game import check_action, refusal
-from ..game.plumbing.faults import blamed
-from ..game.plumbing.text import printable
+from ..game.sentences import YOU
 from ..game.views import RunnerKey
-from ..game.words import YOU
+from ..jobs.safe_text import printable
+from ..jobs.user_faults import blamed
 
 HUMAN = "human"
 _PERSON = Player(HUMAN, None, built_in=True)

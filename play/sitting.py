@@ -14,8 +14,9 @@ from ..game.cards import action_code
 from ..game.plumbing.errors import whole_number
 from ..game.plumbing.streams import MAX_SEED, check_seed, seat_seeds
 from ..game.rules import RulesLike
-from ..game.words import Account
+from ..game.sentences import Account
 from . import words
+from .data_folder import Store
 from .seating import (
     Opponent,
     Participant,
@@ -25,7 +26,6 @@ from .seating import (
     seat_participants,
 )
 from .statistics import Preferences, Standing
-from .store import Store
 from .unfinished import Slot, Unfinished
 
 _SHORT_SEEDS = 10**9  # easy to read out and to type

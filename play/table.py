@@ -11,13 +11,13 @@ from textual.widgets import Static
 
 from ..game import DRAW, NAME_SUIT, PASS, InputError, View, action_name
 from ..game.cards import CARDS
-from ..game.words import Account, by_suit, prompt
+from ..game.sentences import Account, by_suit, prompt
 from . import words
 from .advice import advise, comparisons, usual_adviser, view_for_naming
 from .art import coloured
 from .background import in_background
 from .dialogs import HINT_KEY, AfterGame, Cover, GiveUp, Help, Result, SuitPicker, after_game_keys
-from .replay import ReplayScreen
+from .replay_screen import ReplayScreen
 from .review import Review
 from .screens import CompileNotice, Key, KeyedScreen
 from .sitting import Sitting

@@ -19,9 +19,9 @@ from ..game import InputError, Record, Rules
 from ..game.plumbing.errors import validate
 from ..game.plumbing.files import read_json, write_atomically
 from ..game.plumbing.formats import Format
-from ..game.plumbing.locks import try_lock
 from ..game.plumbing.streams import MAX_SEED
 from ..game.record import MAX_RECORD_BYTES
+from ..jobs.locks import try_lock
 
 _FORMAT = Format("unfinished game", 1, "crazy-eights-unfinished")
 

@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from ..game import DRAW, PASS, View
 from ..game.cards import SUIT_NAMES, SUIT_SYMBOLS
-from ..game.words import count_of, next_draw
+from ..game.sentences import count_of, next_draw
 from .art import FACE, INKS, YELLOW, Canvas, Look
 
 _LARGE_CARD, _SMALL_CARD = (7, 5), (5, 4)

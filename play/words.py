@@ -1,10 +1,10 @@
-"""What the table and line mode say beyond game/words.py: refusals, results and tips."""
+"""What the table and line mode say beyond game/sentences.py: refusals, results and tips."""
 
 from collections.abc import Callable, Sequence
 
 from ..game import NAME_SUIT, PASS, Game, Rules, View, card_name
 from ..game.cards import CARDS
-from ..game.words import any_of, count_of, listed, what_fits, with_verb
+from ..game.sentences import any_of, count_of, listed, what_fits, with_verb
 from .statistics import Standing
 
 HOW_TO_CONTINUE = "The unfinished game is kept. To go on with it: crazy-eights play --continue"

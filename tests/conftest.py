@@ -56,7 +56,7 @@ def command(monkeypatch, capfd):
 @pytest.fixture
 def dealt_seeds(monkeypatch):
     """A list that gets the seed of every game that a runner deals."""
-    from crazy_eights.agents.running.runner import Runner
+    from crazy_eights.agents.game_loop.runner import Runner
 
     seeds, deal = [], Runner.deal
 

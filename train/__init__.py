@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from ..game.plumbing.errors import require_extra
 from .config_files import load_config
 from .random_rules import random_rules
-from .running.launch import resume, train
+from .single_run.launch import resume, train
 
 if TYPE_CHECKING:
     from .exploitability import exploit
     from .learner import Batch
     from .move_net import MoveNet, as_agent
-    from .running.run import Run
+    from .single_run.run import Run
 
 __all__ = [
     "Batch",
@@ -31,7 +31,7 @@ _WITH_TORCH = {
     "Batch": "learner",
     "MoveNet": "move_net",
     "as_agent": "move_net",
-    "Run": "running.run",
+    "Run": "single_run.run",
     "exploit": "exploitability",
 }
 

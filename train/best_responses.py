@@ -8,19 +8,19 @@ from typing import Any
 
 from ..agents import Master
 from ..agents.agent_name import BUILT_IN_PREFIX, as_built_in
+from ..agents.game_loop.players import Player
 from ..agents.names import make_player, rules_for
-from ..agents.running.players import Player
 from ..arena import Evaluation, Result, evaluate
 from ..game import InputError
 from ..game.rules import RulesLike
 from .config import Config
 from .config_files import load_config
-from .running.comparison import Results, compare_settings, figures_of
-from .running.folder import read_about, read_config, snapshots
-from .running.results import agent_name_of, player_of, save_results, saved_results
-from .running.scores import Score
-from .running.sweeps import Sweep
 from .selfplay_config import SelfPlayConfig
+from .single_run.closing_results import agent_name_of, player_of, save_results, saved_results
+from .single_run.folder import read_about, read_config, snapshots
+from .sweeps.comparison import Results, compare_settings, figures_of
+from .sweeps.scores import Score
+from .sweeps.sweep import Sweep
 
 _PLAY_OUTS = 3000
 _CHAMPION = as_built_in("champion")

@@ -15,10 +15,10 @@ from ..agents.neural.checkpoint import Tensors
 from ..agents.neural.torch.weights import as_arrays, weights_of
 from ..game import InputError, Rules
 from ..game.plumbing.streams import MAX_SEED
-from ..game.plumbing.threads import Job, Threads
+from ..jobs.threads import Job, Threads
 from .experience import Actor, Experience, join, play_games
+from .league import Opponents
 from .learner import Learner
-from .opponents import Opponents
 from .random_rules import random_rules
 from .selfplay_config import SelfPlayConfig
 

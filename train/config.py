@@ -9,16 +9,16 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ..agents.agent_name import as_built_in
+from ..agents.game_loop.players import Player
 from ..agents.neural.checkpoint import Checkpoint, Counters, ModuleWeights
 from ..agents.neural.networks import Network
 from ..agents.neural.recipe import Recipe
-from ..agents.running.players import Player
 from ..game import InputError, Rules
 from ..game.plumbing.errors import unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED
 from ..game.plumbing.values import plain, whole_if_it_is
 from ..game.rules import RULE_KEYS
-from .running.user_code import Code, CodeName
+from .user_code.user_modules import Code, CodeName
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]

@@ -18,9 +18,9 @@ from ..game.plumbing.values import plain
 from ..game.rules import RULE_KEYS, preset_named
 from .config import Config
 from .old_configs import migrated
-from .running.user_code import with_file
 from .sb3_config import Sb3Config
 from .selfplay_config import SelfPlayConfig
+from .user_code.user_modules import with_file
 from .user_config import UncheckedConfig, config_class_of
 
 # Each has its defaults in configs/NAME.toml.

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..agents.game_loop.runner import Runner, Seated
 from ..agents.neural.networks import LOGIT, Q_VALUE, Arrays, MoveNetwork, Scores
-from ..agents.running.runner import Runner, Seated
 from ..game import Rules, Views
 from ..game.plumbing.compiled import entry
 from ..game.plumbing.streams import seat_seeds
 from ..game.plumbing.structs import Flags, Floats, Integers, Seeds, Structs, joined, struct
-from ..game.plumbing.threads import stop_if_asked
+from ..jobs.threads import stop_if_asked
 
 # The last few games would take most of the rounds.
 _LEFT_UNFINISHED = 1 / 16

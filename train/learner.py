@@ -15,12 +15,12 @@ from ..agents.neural.torch.modules import ModuleAgent
 from ..agents.neural.torch.weights import load_weights, weights_of
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.errors import brief
-from ..game.plumbing.faults import blamed
+from ..jobs.user_faults import blamed
 from .experience import Actor, Truth
 from .minibatches import Minibatch
 from .move_net import NEVER, MoveNet, compiled_twin, has_move_nets_layers, plays_as_move_net
-from .running.torch_state import has_fast_bfloat16, torch_threads
 from .selfplay_config import SelfPlayConfig
+from .single_run.torch_state import has_fast_bfloat16, torch_threads
 
 # On fewer decisions, torch's threads mostly wait for each other, and on a busy machine for long.
 _WORTH_THREADS = 256

@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from ..agents.agent_name import as_built_in
+from ..agents.game_loop.players import Player
 from ..agents.names import make_player
 from ..agents.neural.recipe import Reward
-from ..agents.running.players import Player
 from ..game.plumbing.values import whole_if_it_is
 from .config import Config, Positive, Share, Weight
 

@@ -12,8 +12,8 @@ from ..agents.neural.networks import FlatNetwork
 from ..agents.neural.torch.sb3_zip import actor_and_critic
 from ..envs import make_vec_env
 from .muon import Muon
-from .running.run import Run
 from .sb3_config import Sb3Config
+from .single_run.run import Run
 
 # Our names for SB3's metrics, and their signs.
 _METRICS = {

@@ -12,16 +12,16 @@ import torch
 from torch import Tensor
 
 from ..agents.neural.networks import Arrays
-from ..game.plumbing.threads import Threads
+from ..jobs.threads import Threads
 from .collector import Collector
 from .experience import Experience
+from .league import Opponents
 from .learner import Learner, Prediction, is_own_term
 from .minibatches import Minibatch, minibatches
 from .muon import Muon
-from .opponents import Opponents
-from .running.run import Run
-from .running.torch_state import keep_few_compiled_products, torch_threads
 from .selfplay_config import SelfPlayConfig
+from .single_run.run import Run
+from .single_run.torch_state import keep_few_compiled_products, torch_threads
 
 _WARM_UP_UPDATES = 3
 _GRADIENT_NORM = "gradient_norm"

@@ -13,14 +13,14 @@ import numpy as np
 
 from ...game import InputError, Rules, Views
 from ...game.plumbing.errors import brief
-from ...game.plumbing.faults import Fault, FaultError, FaultInRow, MachineError
 from ...game.views import RunnerKey
-from ...jobs.folders import Travelling
 from ...jobs.processes.process import Process, ProcessEnded
+from ...jobs.shipped_folders import Travelling
+from ...jobs.user_faults import Fault, FaultError, FaultInRow, MachineError
+from ..game_loop.players import ProcessReport
 from ..protocols import Traits
-from ..running.players import ProcessReport
 from . import host
-from .hand_ins import HandIn
+from .submissions import HandIn
 from .user_classes import UserClass
 
 

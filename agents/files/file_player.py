@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from ...game import Rules
-from ...game.plumbing.faults import FaultError, FaultInRow, Place
 from ...game.plumbing.files import relative_path
-from ...game.plumbing.threads import wait_aside
+from ...jobs.threads import wait_aside
+from ...jobs.user_faults import FaultError, FaultInRow, Place
+from ..game_loop.players import ITSELF, Manifest, Player, ProcessReport
+from ..game_loop.runner import Seated
+from ..game_loop.turns import TurnTaker
 from ..protocols import Traits
-from ..running.players import ITSELF, Manifest, Player, ProcessReport
-from ..running.runner import Seated
-from ..running.turns import TurnTaker
 from .file_agent import FileAgent, Limits
-from .hand_ins import HandIn
 from .host import Profile
 from .last_writes import last_writes
+from .submissions import HandIn
 
 Findings = tuple[Profile, dict[Rules, Traits]]
 

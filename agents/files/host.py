@@ -13,19 +13,19 @@ from numba.core import event
 
 from ...game import InputError, Rules, Views
 from ...game.game import check_action
-from ...game.plumbing.faults import Fault, FaultError, FaultInRow, MachineError, Place, fault_of
 from ...game.plumbing.files import digest_of, relative_path
-from ...game.plumbing.installed import is_installed
 from ...game.views import RunnerKey
+from ...jobs.installed import is_installed
 from ...jobs.processes.child import Child
 from ...jobs.processes.clock import Clock
+from ...jobs.user_faults import Fault, FaultError, FaultInRow, MachineError, Place, fault_of
 from ..estimates import Estimates, as_estimates
 from ..faults import acting_place
+from ..game_loop.seat_copies import copy_of, seated
+from ..game_loop.turns import AgentInSeat
 from ..global_generators import seed_global_generators
 from ..memory import seat_seeds_of
 from ..protocols import Traits, as_actions, has_method, reset_agent, traits_of
-from ..running.seating import copy_of, seated
-from ..running.turns import AgentInSeat
 from ..wrappers import own_rules
 from .user_classes import UserClass
 

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from pathlib import Path
 
-from ..running.players import UNKNOWN, Manifest
+from ..game_loop.players import UNKNOWN, Manifest
 
 MOST_FILES = 100_000
 _NO_DATA = ("__pycache__", ".git")  # tools write to these whenever they look at the code

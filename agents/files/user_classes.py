@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from ...game import InputError, Rules
-from ...game.plumbing.faults import blamed
 from ...game.plumbing.files import check_file
-from ...jobs.folders import Travelling
+from ...jobs.shipped_folders import Travelling
+from ...jobs.user_faults import blamed
 from ..agent_name import AGENT_FILE, AgentName, exists, typed_path
 from ..neural.checkpoint import ModuleWeights, load_network
 from ..neural.stored_code import NO_FILE

@@ -12,8 +12,8 @@ from ...game.plumbing.compiled import entry
 from ...game.plumbing.errors import whole_number
 from ...game.plumbing.streams import STREAM, check_seed
 from ...game.plumbing.structs import Integers, Structs, struct
-from ...game.plumbing.threads import stop_if_asked
 from ...game.views import SEAT_INDEX
+from ...jobs.threads import stop_if_asked
 from ..candidates import PLAN
 from ..estimates import Estimates
 from ..memory import SeatMemory, seat_seeds_of

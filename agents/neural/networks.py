@@ -17,12 +17,12 @@ from ...game.cards import ACTIONS
 from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.streams import check_seed
 from ...game.plumbing.structs import Floats, Integers
-from ...game.plumbing.text import printable
 from ...game.rules import PRESETS
 from ...game.views import masks_of
+from ...jobs.safe_text import printable
 from ..estimates import Estimates
 from ..protocols import Reads, Traits, check_turn, check_turns
-from ..search.estimates import estimates
+from ..search.win_chances import estimates
 from .choices import Choices, choices_of
 from .features.columns import Blocks
 from .features.moves import describe_moves

@@ -14,13 +14,13 @@ from ...game import InputError, Rules, View, Views
 from ...game.plumbing.errors import brief, whole_number
 from ...game.plumbing.streams import check_seed
 from ...game.plumbing.structs import Flags, Integers
-from ...game.plumbing.threads import stop_if_asked
+from ...jobs.threads import stop_if_asked
 from ..estimates import Estimates
+from ..game_loop.game_batch import MAX_PLAY_OUTS
 from ..protocols import Traits, check_turn, check_turns, policy_of, traits_of
-from ..running.batch import MAX_PLAY_OUTS
-from .estimates import estimates
-from .opponents import OpponentModel, Values, likely_deals
+from .opponent_models import OpponentModel, Values, likely_deals
 from .play_outs import distinct_moves, play_moves
+from .win_chances import estimates
 
 USUAL_PLAY_OUTS = 1500
 _ROUNDS = (1, 1, 2, 4, 4)  # their numbers of deals, in parts of which two moves use the budget

@@ -7,7 +7,7 @@ import numpy as np
 from ...game import ACTIONS, NAME_SUIT, Views
 from ...game.plumbing.structs import Flags, Floats, Integers
 from ..protocols import policy_of
-from .opponents import Deals, Values, sampled_moves
+from .opponent_models import Deals, Values, sampled_moves
 
 GREEDY = np.inf  # as a sharpness
 

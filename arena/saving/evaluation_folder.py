@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ...agents.files.file_agent import Limits
-from ...agents.running.players import Player
+from ...agents.game_loop.players import Player
 from ...game import InputError, Rules
 from ...game.plumbing.files import write_atomically
-from ...game.plumbing.text import command_line, some_of
-from ..playing.entrants import Field
-from ..playing.match import Match
-from ..reports.games import write_games
+from ...jobs.safe_text import command_line, some_of
+from ..matches.entrants import Field
+from ..matches.match import Match
+from ..reports.game_files import write_games
 from ..reports.results import Evaluation
 from .manifests import full_name
 from .old_folders import OldEvaluation

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ...agents.agent_name import AgentName, typed_path
-from ...agents.running.players import ITSELF, UNKNOWN, Manifest, Player
+from ...agents.game_loop.players import ITSELF, UNKNOWN, Manifest, Player
 from ...game import InputError, Rules
 from ...game.plumbing.errors import brief
 

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from ...agents.files.file_player import FilePlayer
-from ...agents.files.hand_ins import stamps_of
-from ...agents.running.players import ITSELF, UNKNOWN, Player
+from ...agents.files.submissions import stamps_of
+from ...agents.game_loop.players import ITSELF, UNKNOWN, Player
 from ...game import ACTIONS, InputError
 from ...game.engine import WHOLE_WIN
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json
 from ...game.plumbing.formats import Format
-from ..playing.entrants import Field
-from ..playing.game_table import GameTable
-from ..playing.match import LARGEST_BATCH, Match, game_numbers_of
+from ..matches.entrants import Field
+from ..matches.game_table import GameTable
+from ..matches.match import LARGEST_BATCH, Match, game_numbers_of
 from .manifests import SavedPlayer, digest
 from .saved_matches import SavedMatches, SavedOutcome
 

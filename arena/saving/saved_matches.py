@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...agents.files.file_agent import Limits
-from ...agents.running.players import Manifest, Player
+from ...agents.game_loop.players import Manifest, Player
 from ...game import InputError
 from ...game.plumbing.formats import Format, versions
-from ...game.plumbing.locks import try_lock
+from ...jobs.locks import try_lock
 from ...jobs.signals import termination_as_ctrl_c
-from ..playing.entrants import Field
-from ..playing.game_table import GameTable
-from ..playing.match import LARGEST_BATCH, Match, Outcome
+from ..matches.entrants import Field
+from ..matches.game_table import GameTable
+from ..matches.match import LARGEST_BATCH, Match, Outcome
 from .manifests import SavedPlayer, changed_files, digest, full_name, is_allowed, paths_of
 from .store import Store
 

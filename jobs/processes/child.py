@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from ...game import InputError
-from ...game.plumbing.faults import MachineError
+from ..user_faults import MachineError
 from .clock import ROW, TRACE_WANTED, Clock
 from .connecting import Invitation, receiver
-from .families import adopt_orphans
+from .process_trees import adopt_orphans
 
 TRACE_SIGNAL = getattr(signal, "SIGUSR1", None)
 LEFT_IN_ORDER = -1  # in place of a row

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from time import perf_counter, process_time
 from typing import Any
 
-from ...game.plumbing.faults import Fault, FaultError
+from ..user_faults import Fault, FaultError
 
 # The marks, which lie in shared memory. LIMIT is the CPU seconds that the current call may take,
 # ROW counts the calls of one request, and STAGE changes whenever the time starts anew.

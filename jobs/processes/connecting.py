@@ -17,7 +17,7 @@ from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener, answer_challenge, deliver_challenge
 from typing import Any, NamedTuple, Self
 
-from ...game.plumbing.threads import stop_if_asked, wait_aside
+from ..threads import stop_if_asked, wait_aside
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _MOST_WAITING = 16

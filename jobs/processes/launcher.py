@@ -22,11 +22,11 @@ from typing import Any, NamedTuple
 import psutil
 
 from ...game import Game, Views
-from ...game.plumbing.faults import Fault, Place, own_place
+from ..user_faults import Fault, Place, own_place
 from .child import LEFT_IN_ORDER, TRACE_SIGNAL, Surroundings, serve
 from .clock import LIMIT, MARKS, ROW, TRACE_WANTED, overrun
 from .connecting import Invitation
-from .families import Family, adopt_orphans, kill_orphans, kills_for_lack_of_memory
+from .process_trees import Family, adopt_orphans, kill_orphans, kills_for_lack_of_memory
 
 KILLED = "its process was killed from outside, or by itself"
 AT_NO_KNOWN_LINE = ", at a line that could not be found"

@@ -19,9 +19,9 @@ from typing import Any
 
 import cloudpickle
 
-from ...game.plumbing.faults import Fault, FaultInRow, MachineError
-from ...game.plumbing.text import printable
-from ...game.plumbing.threads import WokenOnStop, stop_if_asked
+from ..safe_text import printable
+from ..threads import WokenOnStop, stop_if_asked
+from ..user_faults import Fault, FaultInRow, MachineError
 from .child import Child, Surroundings
 from .connecting import Door, receiver
 from .launcher import DescendantsSeconds, End, Ending, IsAlive, Request, Setup, Start, launch

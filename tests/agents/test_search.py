@@ -8,9 +8,9 @@ import pytest
 
 from crazy_eights.agents import Champion, Games, Master, make_agent
 from crazy_eights.agents.search import improvement as master
-from crazy_eights.agents.search import opponents
+from crazy_eights.agents.search import opponent_models
 from crazy_eights.agents.search.improvement import Gaussian
-from crazy_eights.agents.search.opponents import OpponentModel, likely_deals, sampled_moves
+from crazy_eights.agents.search.opponent_models import OpponentModel, likely_deals, sampled_moves
 from crazy_eights.agents.search.play_outs import distinct_moves, play_moves
 from crazy_eights.arena import evaluate, play_game
 from crazy_eights.game import Game, InputError, Rules, Views
@@ -102,7 +102,7 @@ def test_a_choice_weighs_each_model_by_its_tempered_policy():
 
     model = OpponentModel(Fixed(), (1.0, 0.5), (0.25, 0.75), slips=0.1, choices=4, proposals=1)
     game = arranged(["5h Qh Kd 3c 4s", "Kh Ah 2c 3d 4d"], "5c", moves="5h Kh")
-    weights = opponents._likelihoods(model, Games.of([game]), np.array([0]), 1)
+    weights = opponent_models._likelihoods(model, Games.of([game]), np.array([0]), 1)
     assert weights.ravel() == pytest.approx([0.25 * (0.18 + 0.05), 0.75 * (0.9 / 3 + 0.05)])
 
 

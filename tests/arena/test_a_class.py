@@ -14,10 +14,10 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from crazy_eights.agents.files import hand_ins
+from crazy_eights.agents.files import submissions
 from crazy_eights.arena import evaluate, tournament
 from crazy_eights.game import InputError, Record, Rules
-from crazy_eights.jobs.processes import families
+from crazy_eights.jobs.processes import process_trees
 from crazy_eights.jobs.processes.launcher import MAX_OUTPUT_BYTES
 from crazy_eights.play.review import Review
 
@@ -137,10 +137,10 @@ def test_memory_counts_where_the_full_figures_are_denied(monkeypatch):
     with subprocess.Popen(
         [sys.executable, "-c", "input(); input()"], stdin=subprocess.PIPE
     ) as child:
-        family = families.Family(os.getpid())
+        family = process_trees.Family(os.getpid())
         family.look_for_members()
         monkeypatch.setattr(psutil.Process, "memory_full_info", denied)
-        monkeypatch.setattr(families.sys, "platform", "darwin")
+        monkeypatch.setattr(process_trees.sys, "platform", "darwin")
         wait_until(lambda: family.memory_bytes() > psutil.Process().memory_info().rss + 10**6)
         child.kill()
 
@@ -191,8 +191,8 @@ def test_a_resume_knows_an_entrant_by_any_spelling():
 def test_a_zip_and_a_large_folder_are_named_for_what_they_are():
     names = hand_in(ann=agent(LOWEST))
     write("class/ann", {"venv/pyvenv.cfg": "", "venv/lib/big": "", "weights": ""})
-    os.truncate("class/ann/weights", hand_ins.MAX_FOLDER_BYTES)
-    os.truncate("class/ann/venv/lib/big", 2 * hand_ins.MAX_FOLDER_BYTES)
+    os.truncate("class/ann/weights", submissions.MAX_FOLDER_BYTES)
+    os.truncate("class/ann/venv/lib/big", 2 * submissions.MAX_FOLDER_BYTES)
     with zipfile.ZipFile("class/bob.zip", "w") as archive:
         archive.writestr("bob/agent.py", "")
     ann, bob = tournament([*names, "class/bob.zip"], games=4, against="easy").withdrawn

@@ -11,7 +11,7 @@ from crazy_eights.agents import make_agent
 from crazy_eights.agents.names import make_player
 from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.arena import AgentError, evaluate, tournament
-from crazy_eights.arena.playing import blocks, match
+from crazy_eights.arena.matches import blocks, match
 from crazy_eights.arena.reports.short_names import short_names
 from crazy_eights.cli.tables import show_evaluation, show_tournament
 from crazy_eights.game import PASS, InputError, Rules

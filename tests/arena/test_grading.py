@@ -11,14 +11,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from crazy_eights.agents.files import hand_ins
+from crazy_eights.agents.files import submissions
+from crazy_eights.agents.game_loop.players import Player
 from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.agents.neural.checkpoint import load_network
-from crazy_eights.agents.running.players import Player
 from crazy_eights.arena import tournament
-from crazy_eights.arena.playing.match import Match
-from crazy_eights.arena.playing.pairings import withdrawals
-from crazy_eights.arena.reports import files
+from crazy_eights.arena.matches.match import Match
+from crazy_eights.arena.matches.pairings import withdrawals
+from crazy_eights.arena.reports import tournament_folder
 from crazy_eights.game import InputError
 
 from classroom import agent, failing_late, write
@@ -155,7 +155,7 @@ def test_old_results_survive_an_interruption_and_a_full_disk(failing, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         play("medium", progress=stopping_at(12))
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(files, "write_atomically", write_until_full)
+        patch.setattr(tournament_folder, "write_atomically", write_until_full)
         play("medium")
     assert contents("out") == old
     assert play("medium").pairings_reused == 3
@@ -232,7 +232,7 @@ def test_a_named_file_is_replayed_if_its_data_has_changed():
 @pytest.mark.posix
 def test_only_what_was_written_to_is_copied_again():
     write("ann", {"weights": "1", "table": "2", "deep/gone": "3"})
-    copies = hand_ins.HandIn.of(Path("ann").absolute(), Path.cwd())
+    copies = submissions.HandIn.of(Path("ann").absolute(), Path.cwd())
     first, second = copies.lend(), copies.lend()
     weights = (first / "weights").stat().st_ctime_ns
     write(first, {"table": "learned", "new/log": ""})
@@ -240,7 +240,7 @@ def test_only_what_was_written_to_is_copied_again():
     (first / "deep").symlink_to(second / "deep")
     copies.take_back(first)
     assert copies.lend() == first != second
-    assert hand_ins.stamps_of(first) == hand_ins.stamps_of(second)
+    assert submissions.stamps_of(first) == submissions.stamps_of(second)
     assert ((first / "weights").stat().st_ctime_ns, (first / "deep").is_symlink()) == (
         weights,
         False,
@@ -250,7 +250,7 @@ def test_only_what_was_written_to_is_copied_again():
 def test_a_folder_over_the_limit_is_withdrawn():
     hand_in("ann")
     Path("class/ann/weights").touch()
-    os.truncate("class/ann/weights", hand_ins.MAX_FOLDER_BYTES)
+    os.truncate("class/ann/weights", submissions.MAX_FOLDER_BYTES)
     assert "limit of 1 GiB" in grade().withdrawn[0].cause
 
 

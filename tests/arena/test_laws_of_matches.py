@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 from crazy_eights.arena import AgentError, evaluate, tournament
 from crazy_eights.game import InputError, Rules
-from crazy_eights.game.plumbing.faults import MachineError
+from crazy_eights.jobs.user_faults import MachineError
 
 from classroom import write
 from support import rule_sets

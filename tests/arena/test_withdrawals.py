@@ -13,7 +13,7 @@ import pytest
 from crazy_eights.arena import AgentError, evaluate, tournament
 from crazy_eights.cli.progress import reporting
 from crazy_eights.game import InputError
-from crazy_eights.game.plumbing.faults import MachineError
+from crazy_eights.jobs.user_faults import MachineError
 
 from classroom import (
     FAULTY,

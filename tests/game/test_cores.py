@@ -1,6 +1,6 @@
 import pytest
 
-from crazy_eights.game.plumbing import cores
+from crazy_eights.jobs import cores
 
 from classroom import write
 

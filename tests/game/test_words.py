@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from crazy_eights.game import Game, Rules, parse_action
 from crazy_eights.game.cards import CARDS, parse_cards
 from crazy_eights.game.rules import PRESETS
-from crazy_eights.game.words import Account, prompt, rules_in_words
+from crazy_eights.game.sentences import Account, prompt, rules_in_words
 from crazy_eights.play.words import tips, verdict, why_not
 
 from support import arranged, cards, random_positions, rule_sets, seeds

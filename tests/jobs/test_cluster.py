@@ -14,7 +14,7 @@ from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.arena import evaluate, tournament
 from crazy_eights.game import InputError
 from crazy_eights.jobs import cluster as on_cluster
-from crazy_eights.jobs import folders
+from crazy_eights.jobs import shipped_folders
 from crazy_eights.jobs.cluster import connect
 
 from classroom import CLUSTER, agent, check_withdrawn, numbers_of, wait_until, write, write_class
@@ -46,7 +46,7 @@ def test_a_class_gets_the_table_of_its_honest_agents(cluster, tmp_path, monkeypa
     local = tournament(["hard", *honest], "classic", 8, workers=1)
 
     def read_and_delete(folder, **options):
-        files = folders.read_folder(folder, **options)
+        files = shipped_folders.read_folder(folder, **options)
         shutil.rmtree(folder)
         return files
 
@@ -67,7 +67,7 @@ def test_the_path_after_the_at_sign_travels_and_a_large_folder_is_refused(cluste
     local = tournament(names, games=20)
     assert (tournament(names, games=20, **options), local.withdrawn) == (local, [])
     Path("a/weights").touch()
-    os.truncate("a/weights", folders.MAX_BYTES)
+    os.truncate("a/weights", shipped_folders.MAX_BYTES)
     with pytest.raises(InputError, match="a is too large to send to a cluster"):
         tournament(names, games=20, **options)
     assert tournament(names, games=20) == local

@@ -11,11 +11,11 @@ from distributed import LocalCluster
 
 from crazy_eights.arena import tournament
 from crazy_eights.game import InputError
-from crazy_eights.jobs import folders
-from crazy_eights.jobs.folders import Travelling
+from crazy_eights.jobs import shipped_folders
 from crazy_eights.jobs.pool import Workers
 from crazy_eights.jobs.processes import process as processes
 from crazy_eights.jobs.processes.process import ProcessEnded, in_own_process
+from crazy_eights.jobs.shipped_folders import Travelling
 
 from classroom import CLUSTER, agent, failing_late, processes_in, wait_until, write
 
@@ -63,14 +63,14 @@ def test_a_job_that_is_no_longer_wanted_gets_time_to_save(workers, tmp_path):
 
 def test_a_folder_is_copied_only_for_a_cluster_and_only_within_the_limit(workers, monkeypatch):
     files = {"a.py": b"1", "data/b": b"2", ".env": b"secret", "env/pyvenv.cfg": b"", "env/c": b""}
-    folders.write_folder(folder := Path("mine").absolute(), files)
+    shipped_folders.write_folder(folder := Path("mine").absolute(), files)
 
     def look(sent):
         return sent.original, sorted(path.name for path in sent.path.rglob("*"))
 
     with workers:
         original, names = workers.submit(look, Travelling(folder)).result()
-        monkeypatch.setattr(folders, "MAX_FILES", 1)
+        monkeypatch.setattr(shipped_folders, "MAX_FILES", 1)
         if workers.scheduler:
             assert (original, names) == (folder, ["a.py", "b", "data"])
             with pytest.raises(InputError, match="mine is too large to send"):

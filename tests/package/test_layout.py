@@ -13,7 +13,7 @@ from support import ROOT
 FOLDERS = ["game", "jobs", "agents", "envs", "arena", "train", "play", "cli"]
 IN_AGENTS = [
     "levels",
-    "running",
+    "game_loop",
     "search",
     "neural",
     "master",

@@ -18,10 +18,10 @@ from crazy_eights.agents import make_agent
 from crazy_eights.arena import evaluate, tournament
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import Game, InputError, Rules, events
-from crazy_eights.game.plumbing import locks
+from crazy_eights.jobs import locks
 from crazy_eights.play.art import Canvas
 from crazy_eights.train import MoveNet, as_agent, load_config, resume, train
-from crazy_eights.train.running.settings import settings_of
+from crazy_eights.train.sweeps.settings import settings_of
 
 from support import COMMAND, cards, run_command
 
@@ -121,7 +121,7 @@ def test_without_numbas_compiler_it_says_so_in_one_line():
 
 HOLDS_A_LEASE_AND_DIES = """
 import errno, fcntl, os, pathlib
-from crazy_eights.game.plumbing.locks import try_lock
+from crazy_eights.jobs.locks import try_lock
 def refuse(*_): raise OSError(errno.ENOLCK, "No locks available")
 fcntl.flock = refuse
 lock = try_lock(pathlib.Path("lock"))

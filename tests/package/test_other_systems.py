@@ -18,8 +18,8 @@ from crazy_eights.arena import tournament
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import InputError
 from crazy_eights.game.plumbing import files
-from crazy_eights.game.plumbing.text import command_line
 from crazy_eights.jobs.processes.connecting import Door
+from crazy_eights.jobs.safe_text import command_line
 from crazy_eights.train import load_config, train
 
 from classroom import agent, failing_late, write

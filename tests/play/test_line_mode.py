@@ -15,10 +15,10 @@ from crazy_eights.cli.main import main
 from crazy_eights.game import Game, Record, Rules
 from crazy_eights.game.cards import action_code
 from crazy_eights.game.rules import PRESETS
+from crazy_eights.play.data_folder import Store
 from crazy_eights.play.plain import play_in_lines
 from crazy_eights.play.review import Review
 from crazy_eights.play.sitting import Sitting
-from crazy_eights.play.store import Store
 from crazy_eights.play.words import verdict
 
 from support import COMMAND, SAMPLES, arranged, rule_sets

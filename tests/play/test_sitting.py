@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from crazy_eights.game import InputError, Record, Rules
+from crazy_eights.play.data_folder import Store
 from crazy_eights.play.sitting import Sitting
 from crazy_eights.play.statistics import Preferences
-from crazy_eights.play.store import Store
 
 from support import SAMPLES
 

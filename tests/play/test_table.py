@@ -13,13 +13,13 @@ from crazy_eights.game import DRAW, InputError, Record, Rules, card_name
 from crazy_eights.game.cards import RANK_NAMES, SUIT_SYMBOLS
 from crazy_eights.play import art, background, table
 from crazy_eights.play.app import PlayApp, ReplayApp
+from crazy_eights.play.data_folder import Store
 from crazy_eights.play.dialogs import Cover, GiveUp, Help, Offer, Result, SuitPicker
 from crazy_eights.play.menu import Menu
-from crazy_eights.play.replay import ReplayScreen
+from crazy_eights.play.replay_screen import ReplayScreen
 from crazy_eights.play.review import Review
 from crazy_eights.play.screens import KeyBar, KeyedScreen
 from crazy_eights.play.sitting import Sitting
-from crazy_eights.play.store import Store
 from crazy_eights.play.widgets import Hand, Pile, Stock
 
 from support import SAMPLES, arranged, cards

@@ -21,10 +21,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.game import InputError
 from crazy_eights.train import load_config, resume, selfplay, train
-from crazy_eights.train.running import recorder, side_by_side
-from crazy_eights.train.running.settings import Setting
-from crazy_eights.train.running.status import DivergedError, EditedCode, Interrupted
-from crazy_eights.train.running.sweeps import resume_sweep, train_sweep
+from crazy_eights.train.single_run import recorder
+from crazy_eights.train.single_run.status import DivergedError, EditedCode, Interrupted
+from crazy_eights.train.sweeps import side_by_side
+from crazy_eights.train.sweeps.settings import Setting
+from crazy_eights.train.sweeps.sweep import resume_sweep, train_sweep
 
 from classroom import agent, write
 from support import ROOT

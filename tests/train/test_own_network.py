@@ -12,7 +12,7 @@ from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.game import Game, InputError
 from crazy_eights.train import as_agent, load_config, resume, train
-from crazy_eights.train.running.status import Interrupted
+from crazy_eights.train.single_run.status import Interrupted
 
 from support import ROOT, SAMPLES, Slowly
 

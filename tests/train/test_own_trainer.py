@@ -20,9 +20,9 @@ from crazy_eights.agents import make_agent
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.game import InputError
 from crazy_eights.train import load_config, resume, train
-from crazy_eights.train.running import side_by_side
-from crazy_eights.train.running.results import agent_name_of
-from crazy_eights.train.running.status import Interrupted
+from crazy_eights.train.single_run.closing_results import agent_name_of
+from crazy_eights.train.single_run.status import Interrupted
+from crazy_eights.train.sweeps import side_by_side
 
 from support import ROOT, SAMPLES
 

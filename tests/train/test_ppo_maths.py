@@ -23,8 +23,8 @@ from crazy_eights.train.experience import (
 from crazy_eights.train.learner import Learner, Prediction, log_softmax_by_decision
 from crazy_eights.train.minibatches import Minibatch, minibatches
 from crazy_eights.train.muon import Muon
-from crazy_eights.train.running.run import Run
 from crazy_eights.train.selfplay import ppo_loss
+from crazy_eights.train.single_run.run import Run
 
 
 def learner_of(module_class, **options):

@@ -31,9 +31,9 @@ from crazy_eights.cli.progress import Reporter
 from crazy_eights.game import InputError, Rules
 from crazy_eights.train import exploit, load_config, train
 from crazy_eights.train.config_files import read_grid
-from crazy_eights.train.running import side_by_side
-from crazy_eights.train.running.scores import Score, summarise, verdicts
-from crazy_eights.train.running.settings import label_of, settings_of
+from crazy_eights.train.sweeps import side_by_side
+from crazy_eights.train.sweeps.scores import Score, summarise, verdicts
+from crazy_eights.train.sweeps.settings import label_of, settings_of
 
 from support import COMMAND, ROOT
 
@@ -204,7 +204,7 @@ def test_budgets_share_their_steps_of_measurement():
 def test_compiling_spends_none_of_the_minutes(monkeypatch):
     now = [0.0]
     clock = SimpleNamespace(monotonic=lambda: now[0])
-    monkeypatch.setattr("crazy_eights.train.running.run.time", clock)
+    monkeypatch.setattr("crazy_eights.train.single_run.run.time", clock)
     monkeypatch.setattr("numba.core.event.TimingListener.duration", 100.0)
 
     def compiles(run):

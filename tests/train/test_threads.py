@@ -16,9 +16,9 @@ from networks import InTorch, Small, Spy, Unchanged, batches_of
 from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import InputError
-from crazy_eights.game.plumbing.threads import Threads
+from crazy_eights.jobs.threads import Threads
 from crazy_eights.train import MoveNet, collector, learner, load_config, resume, train
-from crazy_eights.train.running import results, torch_state
+from crazy_eights.train.single_run import closing_results, torch_state
 
 from support import SAMPLES, Lowest
 
@@ -165,13 +165,13 @@ def test_by_default_no_code_of_the_users_meets_bfloat16(monkeypatch):
 def test_a_module_is_measured_on_its_runs_device(monkeypatch):
     """No GPU is needed: the run only says that it has one, and every move there is noted."""
     run = train(load_config(network="networks:Small", **SMALL))
-    on_cpu = results.against_levels(run, 20).results
-    config = results.read_config(run).model_copy(update={"device": "cuda"})
+    on_cpu = closing_results.against_levels(run, 20).results
+    config = closing_results.read_config(run).model_copy(update={"device": "cuda"})
     moved = []
-    monkeypatch.setattr(results, "read_config", lambda _: config)
+    monkeypatch.setattr(closing_results, "read_config", lambda _: config)
     monkeypatch.setattr(torch_state, "has_device", lambda _: True)
     monkeypatch.setattr(torch.nn.Module, "to", lambda module, device: moved.append(device))
-    assert (results.against_levels(run, 20).results, moved[-1]) == (on_cpu, "cuda")
+    assert (closing_results.against_levels(run, 20).results, moved[-1]) == (on_cpu, "cuda")
 
 
 @pytest.mark.linux

@@ -30,8 +30,8 @@ from crazy_eights.train import (
     train,
 )
 from crazy_eights.train.best_responses import best_response_config
-from crazy_eights.train.opponents import Opponents
-from crazy_eights.train.running.status import DivergedError, Interrupted
+from crazy_eights.train.league import Opponents
+from crazy_eights.train.single_run.status import DivergedError, Interrupted
 
 from support import COMMAND, HOUSE, ROOT, SAMPLES
 

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from ....game import Game, InputError, Rules, View, Views
 from ....game.cards import ACTIONS
 from ....game.plumbing.errors import brief
-from ....game.plumbing.faults import blamed
 from ....game.plumbing.structs import Floats
+from ....jobs.user_faults import blamed
 from ...protocols import Traits
 from ..checkpoint import ModuleWeights, Tensors
 from ..choices import choices_of

@@ -22,7 +22,7 @@ from ....game.cards import ACTIONS
 from ....game.knowledge.observation import could_be_observations
 from ....game.plumbing.errors import require_extra
 from ....game.plumbing.files import check_file
-from ....game.plumbing.text import some_of
+from ....jobs.safe_text import some_of
 from ..checkpoint import MAX_CHECKPOINT_BYTES, check_layers
 from ..mlp import Activation, Layers
 from ..networks import FlatNetwork

@@ -1,1 +1,0 @@
-"""What every trainer gets around its updates: run folders, resuming, results and sweeps."""

@@ -1,0 +1,289 @@
+"""Many runs from one command: each setting of a grid, from each of several seeds.
+
+All runs of a setting go through the same budgets, so that their learning rates fall alike.
+"""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...agents.agent_name import LATEST, AgentName
+from ...agents.neural.checkpoint import Counters
+from ...game import InputError
+from ...game.plumbing.errors import whole_number
+from ..config import Config, Parts
+from ..config_files import MAX_RUNS
+from ..single_run.folder import (
+    RESULTS,
+    About,
+    PathLike,
+    agent_from,
+    change_about,
+    claimed,
+    describe_job,
+    has_trained,
+    is_run,
+    locked,
+    read_about,
+    read_config,
+    read_latest,
+    spent_by,
+)
+from ..single_run.launch import checked_parts, option_words, stopped_as
+from ..single_run.status import DivergedError, OnStatus
+from ..user_code.named_agents import agents_sources
+from ..user_code.sources import Choice, keep_sources, locate_code, share_sources
+from ..user_code.user_modules import Source, UserModules
+from .settings import Setting, folder_names, label_of
+from .side_by_side import Job, Todo, check_devices, train_all
+
+_SECONDS_WORTH_KEEPING = 30
+
+
+class Sweep(NamedTuple):
+    folder: Path
+    diverged: list[DivergedError]
+
+
+def seed_folders(folder: Path) -> dict[Path, dict[str, Any]]:
+    """Each setting's folder, with its values."""
+    settings = read_about(folder).settings
+    return (
+        {folder / name: values for name, values in settings.items()} if settings else {folder: {}}
+    )
+
+
+def runs_in(seed_folder: Path, about: About | None = None) -> dict[Path, int]:
+    """Each run's folder, with its seed."""
+    about = about or read_about(seed_folder)
+    seeds = range(about.seed, about.seed + (about.seeds or 0))
+    seeds = seeds if about.targets is None else about.targets
+    return {seed_folder / f"seed-{seed}": seed for seed in seeds}
+
+
+def train_sweep(
+    settings: Sequence[Setting],
+    seeds: int,
+    out: PathLike | None = None,
+    scheduler: str | None = None,
+    on_status: OnStatus | None = None,
+    **job: Any,
+) -> Sweep:
+    """Train into `out/SETTING/seed-N`, or with one setting into `out/seed-N`."""
+    seeds = whole_number("seeds", seeds, 1, MAX_RUNS // len(settings))
+    sources = []
+    for values, config, _ in settings:
+        try:
+            last = config.changed(seed=config.seed + seeds - 1)
+            parts = checked_parts(_as_checked_here(last, scheduler), None)
+            sources.append(_sources_of(config, parts))
+        except InputError as error:
+            raise InputError(f"with {label_of(values)}: {error}") if values else error from None
+    check_devices({setting.config.device for setting in settings}, scheduler)
+    first = settings[0].config
+    with claimed(out, first, _has_a_finished_run) as folder:
+        names = folder_names(settings) if len(settings) > 1 else ["."]
+        for name, setting, own in zip(names, settings, sources, strict=True):
+            targets = {
+                seed: agent_from(folder / name, agent)
+                for seed, agent in (setting.targets or {}).items()
+            }
+            own_job = job | {"seeds": seeds, "targets": targets or None}
+            describe_job(folder / name, setting.config, **own_job)
+            keep_sources(folder / name, own, {}, steps=0)
+        if len(settings) > 1:
+            values = {name: setting.values for name, setting in zip(names, settings, strict=True)}
+            describe_job(folder, first, settings=values, **job)
+        return _Training(folder, scheduler).finish(on_status)
+
+
+def _sources_of(config: Config, parts: Parts) -> dict[str, Source]:
+    """Importing the user's code shows its mistakes before any run starts."""
+    with UserModules() as modules:
+        for code in config.code.values():
+            modules.load(code)
+        return modules.sources() | agents_sources(config, parts, {})
+
+
+def _has_a_finished_run(sweep: Path) -> bool:
+    """Or one that has trained for long. Without either, a failed sweep is begun anew."""
+    for latest in sweep.rglob(LATEST):
+        spent = spent_by(latest.parent)
+        is_finished = read_config(latest.parent).progress(spent) >= 1
+        if is_finished or spent.seconds > _SECONDS_WORTH_KEEPING:
+            return True
+    return False
+
+
+def resume_sweep(
+    run: PathLike,
+    scheduler: str | None = None,
+    on_status: OnStatus | None = None,
+    *,
+    seeds: int | None = None,
+    minutes: float | None = None,
+    steps: float | None = None,
+    code: Choice | None = None,
+    **changes: Any,
+) -> Sweep:
+    """Finish every run. `seeds` raises their number, and `minutes` or `steps` adds to each budget.
+
+    `changes` are the device and the threads.
+    """
+    folder = Path(run)
+    read_about(folder)
+    with locked(folder):
+        training = _Training(folder, scheduler, code, changes)
+        if seeds is not None:
+            training.raise_seeds(seeds)
+        if minutes is not None or steps is not None:
+            training.add_budget(minutes, steps)
+        return training.finish(on_status)
+
+
+class _Training:
+    """More seeds and more budget are written down when the first update has succeeded."""
+
+    def __init__(
+        self,
+        folder: Path,
+        scheduler: str | None,
+        code: Choice | None = None,
+        changes: dict[str, Any] | None = None,
+    ) -> None:
+        self._folder, self._scheduler, self._changes = folder, scheduler, changes or {}
+        self._code: Choice | None = code
+        self._abouts = {each: read_about(each) for each in seed_folders(folder)}
+        self._usual_words = option_words(scheduler=scheduler, **self._changes)
+        self._unsaved_words: tuple[object, ...] = ()
+        self._words_after_a_stop: list[object] = []
+
+    def raise_seeds(self, seeds: int) -> None:
+        seeds = whole_number("seeds", seeds, 1, MAX_RUNS // len(self._abouts))
+        for folder, about in self._abouts.items():
+            if about.targets is not None:
+                raise InputError(
+                    "add the seeds to the sweep that was exploited, and exploit it anew"
+                )
+            if seeds < (about.seeds or 0):
+                raise InputError(
+                    f"{self._folder} has {about.seeds} seeds: --seeds can only raise that"
+                )
+            if (
+                seeds > (about.seeds or 0)
+                and self._least_budget(folder) > self._budgets(folder)[-1]
+            ):
+                raise InputError(
+                    f"the runs in {folder} got more budget in a way that was not recorded, so a "
+                    "new seed could not train as they did: start a new sweep"
+                )
+            about.seeds = seeds
+        self._unsaved_words += option_words(seeds=seeds)
+
+    def add_budget(self, minutes: float | None, steps: float | None) -> None:
+        for folder, about in self._abouts.items():
+            config = read_config(folder)
+            unit, more = _budget_of(config.changed(minutes=minutes, steps=steps))
+            if unit != (own_unit := _budget_of(config)[0]):
+                raise InputError(f"the budget of {folder} is in {own_unit}: add --{own_unit}")
+            so_far = max(self._budgets(folder)[-1], self._least_budget(folder))
+            about.later_budgets = [*(about.later_budgets or []), so_far + more]
+        self._unsaved_words += option_words(minutes=minutes, steps=steps)
+
+    def _budgets(self, folder: Path) -> list[float]:
+        return [_budget_of(read_config(folder))[1], *(self._abouts[folder].later_budgets or [])]
+
+    def _least_budget(self, folder: Path) -> float:
+        """Among its runs, to which an earlier release or a resume of one run may have added."""
+        runs = [run for run in runs_in(folder) if is_run(run)]
+        return min((_budget_of(read_config(run))[1] for run in runs), default=0)
+
+    def _commit(self) -> None:
+        if not self._unsaved_words:
+            return
+        for folder, about in self._abouts.items():
+            if about.later_budgets != read_about(folder).later_budgets:
+                (self._folder / RESULTS).unlink(missing_ok=True)  # they are about earlier weights
+            change_about(folder, seeds=about.seeds, later_budgets=about.later_budgets)
+        self._unsaved_words = ()
+        self._note_words()
+
+    def _note_words(self) -> None:
+        code = option_words(code=self._code)
+        self._words_after_a_stop[:] = *self._unsaved_words, *self._usual_words, *code
+
+    def finish(self, on_status: OnStatus | None) -> Sweep:
+        self._note_words()
+        diverged: list[DivergedError] = []
+        new_runs: list[Path] = []
+        stages = max(len(self._budgets(folder)) for folder in self._abouts)
+        with stopped_as(self._folder, self._words_after_a_stop):
+            try:
+                for folder, about in self._abouts.items():
+                    for run, seed in runs_in(folder, about).items():
+                        if not is_run(run):
+                            new_runs.append(run)
+                            self._make_run(folder, run, seed)
+                for stage in range(stages):
+                    todo = self._todo(stage, but_for={error.folder for error in diverged})
+                    check_devices({job.config.device for job in todo.values()}, self._scheduler)
+                    diverged += train_all(
+                        self._folder, todo, self._scheduler, on_status, self._commit
+                    )
+                if diverged and self._unsaved_words:
+                    raise InputError(f"no run got through an update: {diverged[0]}")
+            except InputError:
+                for run in new_runs:
+                    if not has_trained(run):
+                        shutil.rmtree(run, ignore_errors=True)
+                raise
+        self._commit()  # if there was nothing to train
+        return Sweep(self._folder, diverged)
+
+    def _make_run(self, folder: Path, run: Path, seed: int) -> None:
+        about = self._abouts[folder]
+        config = read_config(folder).changed(seed=seed)
+        share_sources(folder, run)
+        if about.targets is None:
+            describe_job(run, config, games=about.games)
+            return
+        target = AgentName.of(about.targets[seed], folder)
+        whole = str(target.with_paths(lambda path: str((folder / path).resolve())))
+        shown = str(target.with_paths(lambda path: os.path.normpath(folder / path)))
+        job = {"games": about.games, "search_games": about.search_games, "exploits": shown}
+        describe_job(run, config.changed(opponents={whole: 1.0}), **job)
+
+    def _todo(self, stage: int, but_for: set[Path]) -> Todo:
+        todo = {}
+        for folder, about in self._abouts.items():
+            unit, _ = _budget_of(read_config(folder))
+            budget = self._budgets(folder)[: stage + 1][-1]
+            for run in runs_in(folder, about):
+                config = read_config(run, **self._changes)
+                if (getattr(config, unit) or budget) < budget:
+                    config = config.changed(**{unit: budget})
+                if run not in but_for and (job := self._job(run, config)):
+                    todo[run] = job
+        return todo
+
+    def _job(self, run: Path, config: Config) -> Job | None:
+        latest = read_latest(run)
+        spent = latest.counters if latest else Counters()
+        if config.progress(spent) >= 1:
+            return None
+        words = self._folder, *self._unsaved_words, *self._usual_words
+        location = locate_code(run, config, self._code, words)
+        checked = _as_checked_here(config.changed(**location.agents), self._scheduler)
+        code = self._code if location.is_original else "copy"
+        return Job(config, checked_parts(checked, latest), spent.steps, code, (self._folder,))
+
+
+def _budget_of(config: Config) -> tuple[str, float]:
+    return ("steps", config.steps) if config.steps else ("minutes", config.minutes or 0)
+
+
+def _as_checked_here(config: Config, scheduler: str | None) -> Config:
+    """A cluster's workers may have a device that this machine lacks."""
+    return config.changed(device="cpu") if scheduler else config

@@ -140,10 +140,10 @@ def _load(path: Path) -> Any:
             return load_sb3_zip(path)
         network = load_network(path)
     except InputError as error:
-        is_hand_in = (
+        is_submission = (
             path.is_dir() and not holds_agent(path) and not any(path.glob(f"*/**/{LATEST}"))
         )
-        raise DamagedAgent(_what_is_missing(path) if is_hand_in else str(error)) from None
+        raise DamagedAgent(_what_is_missing(path) if is_submission else str(error)) from None
     if isinstance(network, ModuleWeights):
         raise needs_class(path, class_at(network.class_name, path))
     return network

@@ -20,7 +20,7 @@ from ..game import InputError
 from ..game.plumbing.errors import require_extra
 from ..game.plumbing.formats import versions
 from .scratch import scratch_folder
-from .shipped_folders import Travelling, read_folder, write_folder
+from .shipped_folders import ShippedFolder, read_folder, write_folder
 from .threads import Threads
 from .user_faults import blamed
 
@@ -116,7 +116,7 @@ class Cluster:
         class Pickler(cloudpickle.Pickler):
             def persistent_id(self, obj: Any) -> int | None:
                 is_large = type(obj) is np.ndarray and obj.nbytes >= _SMALLEST_SHARED_BYTES
-                if not (is_large or type(obj) is Travelling):
+                if not (is_large or type(obj) is ShippedFolder):
                     return None
                 large[id(obj)] = obj
                 return id(obj)
@@ -130,7 +130,7 @@ class Cluster:
         """As the result of a task, since scattered data is lost with its worker."""
         if id(part) not in self._sent:
             content = part
-            if type(part) is Travelling:
+            if type(part) is ShippedFolder:
                 files = read_folder(part.path, whole=part.whole, leaving_out=part.leaving_out)
                 content = part.original or part.path, files
             with warnings.catch_warnings():
@@ -203,4 +203,4 @@ def _received(part: Any, folder: Path) -> Any:
         return part
     original, files = part
     write_folder(folder / original.name, files)
-    return Travelling(folder / original.name, original)
+    return ShippedFolder(folder / original.name, original)

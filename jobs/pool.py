@@ -43,5 +43,5 @@ class Workers:
         self._cleanup.__exit__(kind, error, traceback)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Job:
-        """For a cluster the arguments are pickled, and a `Travelling` in them brings its files."""
+        """For a cluster the arguments are pickled, and each `ShippedFolder` brings its files."""
         return self._pool.submit(function, *arguments)

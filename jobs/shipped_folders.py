@@ -14,12 +14,12 @@ Files = dict[str, bytes]  # by their path within a folder. One that ends in / is
 
 
 @dataclass(frozen=True, eq=False)
-class Travelling:
+class ShippedFolder:
     """A folder or a file. In a job on a cluster, `path` is a copy that lasts as long as the job."""
 
     path: Path  # absolute
     original: Path | None = None  # of a copy
-    whole: bool = False  # hidden files, caches and empty folders travel too
+    whole: bool = False  # hidden files, caches and empty folders are sent too
     leaving_out: Path | None = None  # a folder within it
 
 

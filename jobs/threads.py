@@ -42,11 +42,11 @@ class Job(Generic[Value]):
 
 class _ThisThread(threading.local):
     job: Job[Any] | None = None
-    has_the_floor = False
+    has_loop_lock = False
 
 
 _this_thread = _ThisThread()
-_floor = threading.Lock()
+_loop_lock = threading.Lock()
 
 
 class Threads:
@@ -87,7 +87,7 @@ def stop_if_asked() -> None:
         raise KeyboardInterrupt
 
 
-class WokenOnStop:
+class WakeOnCancel:
     """Around a blocking call: if this thread is asked to stop, another one calls `wake`."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
@@ -106,33 +106,33 @@ class WokenOnStop:
 
 
 @contextmanager
-def holding_the_floor() -> Iterator[None]:
-    """Lets one thread at a time run a loop of short calls, until it has to `wait_aside`.
+def holding_loop_lock() -> Iterator[None]:
+    """One thread at a time runs a loop of short calls, but for its waits in `without_loop_lock`.
 
     Two such loops would pass the GIL to and fro at every call, and be slower than one.
     """
-    _take_the_floor()
+    _acquire_loop_lock()
     try:
         yield
     finally:
-        _leave_the_floor()
+        _release_loop_lock()
 
 
-def wait_aside(function: Callable[..., Value], *arguments: Any) -> Value:
-    """Make a call that may take long, and let another thread have the floor meanwhile."""
-    if not _this_thread.has_the_floor:
+def without_loop_lock(function: Callable[..., Value], *arguments: Any) -> Value:
+    """Make a call that may take long, and let another thread have the loop lock meanwhile."""
+    if not _this_thread.has_loop_lock:
         return function(*arguments)
-    _leave_the_floor()
+    _release_loop_lock()
     value = function(*arguments)
-    _take_the_floor()
+    _acquire_loop_lock()
     return value
 
 
-def _take_the_floor() -> None:
-    _this_thread.has_the_floor = _floor.acquire()
+def _acquire_loop_lock() -> None:
+    _this_thread.has_loop_lock = _loop_lock.acquire()
 
 
-def _leave_the_floor() -> None:
-    if _this_thread.has_the_floor:
-        _this_thread.has_the_floor = False
-        _floor.release()
+def _release_loop_lock() -> None:
+    if _this_thread.has_loop_lock:
+        _this_thread.has_loop_lock = False
+        _loop_lock.release()

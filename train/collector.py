@@ -63,7 +63,7 @@ class Collector:
         if not self._learner.lag:
             return
         self._weights_ahead = weights_of(self._learner.module)
-        if self._playing_threads and self._opponents.can_play_aside(self._config.rules):
+        if self._playing_threads and self._opponents.can_play_on_a_thread(self._config.rules):
             actor = self._learner.actor(self._weights_ahead)
             self._ahead = self._threads.submit(self._play_update, actor, next_seed)
 

@@ -18,7 +18,7 @@ from ..game.plumbing.errors import unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED
 from ..game.plumbing.values import plain, whole_if_it_is
 from ..game.rules import RULE_KEYS
-from .user_code.user_modules import Code, CodeName
+from .user_code.code_names import Code, CodeName
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
@@ -30,7 +30,7 @@ _FINEST_SPACING = 2500  # steps between measurements
 
 
 class Parts(NamedTuple):
-    """The agents that a config names, loaded. They travel to workers, which may lack the files."""
+    """The agents that a config names, loaded. They are sent to workers that lack the files."""
 
     opponents: dict[Player, float]  # with their shares
     start: Stored | None = None  # the weights that training goes on from

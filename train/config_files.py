@@ -20,7 +20,7 @@ from .config import Config
 from .old_configs import migrated
 from .sb3_config import Sb3Config
 from .selfplay_config import SelfPlayConfig
-from .user_code.user_modules import with_file
+from .user_code.code_names import with_file
 from .user_config import UncheckedConfig, config_class_of
 
 # Each has its defaults in configs/NAME.toml.

@@ -43,7 +43,7 @@ class Opponents:
             past_self = compiled_twin(copy) or copy
         self._past.append((weights, past_self))
 
-    def can_play_aside(self, rules: Rules) -> bool:
+    def can_play_on_a_thread(self, rules: Rules) -> bool:
         """On another thread. A user's object may draw from the learner's random generators."""
         return all(player.on_threads(rules) for player in self._fixed)
 

@@ -12,7 +12,8 @@ from ..game.plumbing.errors import require_extra
 from ..game.rules import RULE_KEYS
 from ..jobs.user_faults import blamed
 from .config import Config, NetworkConfig
-from .user_code.user_modules import Code, CodeName, modules_for
+from .user_code.code_names import Code, CodeName
+from .user_code.user_modules import modules_for
 
 # What a key without an annotation may be, by the type of its default.
 _KINDS = {int: int | float, type(None): Any} | {k: k for k in (bool, float, str, list, tuple, dict)}

@@ -15,12 +15,12 @@ from ...game import InputError, Rules, Views
 from ...game.plumbing.errors import brief
 from ...game.views import RunnerKey
 from ...jobs.processes.process import Process, ProcessEnded
-from ...jobs.shipped_folders import Travelling
+from ...jobs.shipped_folders import ShippedFolder
 from ...jobs.user_faults import Fault, FaultError, FaultInRow, MachineError
 from ..game_loop.players import ProcessReport
 from ..protocols import Traits
 from . import host
-from .submissions import HandIn
+from .submissions import Submission
 from .user_classes import UserClass
 
 
@@ -56,10 +56,10 @@ class FileAgent:
         limits: Limits,
         profile: host.Profile | None = None,
         traits: dict[Rules, Traits] | None = None,
-        hand_in: HandIn | None = None,
+        submission: Submission | None = None,
     ) -> None:
-        """With `hand_in`, each process runs in a private copy of the folder."""
-        self.hand_in = hand_in
+        """With `submission`, each process runs in a private copy of the folder."""
+        self.submission = submission
         self._folder = user_class.folder  # of the present process
         self.user_class, self.limits, self.name = user_class, limits, user_class.name
         self.weights = user_class.weights
@@ -73,7 +73,13 @@ class FileAgent:
         self._turn = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileAgent, (self.user_class, self.limits, self._profile, self._traits, self.hand_in)
+        return FileAgent, (
+            self.user_class,
+            self.limits,
+            self._profile,
+            self._traits,
+            self.submission,
+        )
 
     def __deepcopy__(self, memo: Any) -> "FileAgent":
         return self.limited(self.limits)
@@ -87,11 +93,11 @@ class FileAgent:
         )
 
     def limited(self, limits: Limits) -> "FileAgent":
-        return FileAgent(self.user_class, limits, self._profile, self._traits, self.hand_in)
+        return FileAgent(self.user_class, limits, self._profile, self._traits, self.submission)
 
     def transferred(self, rules: Rules) -> "FileAgent":
         return FileAgent(
-            replace(self.user_class, transfer_to=rules), self.limits, hand_in=self.hand_in
+            replace(self.user_class, transfer_to=rules), self.limits, submission=self.submission
         )
 
     @property
@@ -130,20 +136,20 @@ class FileAgent:
                 if self.report.output is not None:
                     self.report.output.append(ending.output)
             self._process = None
-            if self.hand_in:
-                self.hand_in.take_back(self._folder)
+            if self.submission:
+                self.submission.take_back(self._folder)
 
     def _load(self) -> host.Profile:
         self.close()
         found = self.user_class
-        if self.hand_in:
+        if self.submission:
             try:
-                self._folder = self.hand_in.lend()
+                self._folder = self.submission.lend()
             except OSError as error:
                 raise MachineError(
                     f"the folder of {self.name} cannot be copied: {error}"
                 ) from error
-            found = replace(found, home=Travelling(self._folder))
+            found = replace(found, home=ShippedFolder(self._folder))
         libraries = {host.__name__}
         libraries |= {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
         libraries |= {"torch"} if found.weights else set()
@@ -154,7 +160,7 @@ class FileAgent:
             keeps_output=self.report.output is not None,
         )
         try:
-            profile = self._call(host.load, found, self.limits.move_seconds, bool(self.hand_in))
+            profile = self._call(host.load, found, self.limits.move_seconds, bool(self.submission))
             self._descendants_loading = self._process.descendants_seconds()
             if self._profile and profile.imports != self._profile.imports:
                 raise FaultError(Fault(f"a module that {self.name} imports has changed meanwhile"))

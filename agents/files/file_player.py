@@ -9,7 +9,7 @@ from typing import Any
 
 from ...game import Rules
 from ...game.plumbing.files import relative_path
-from ...jobs.threads import wait_aside
+from ...jobs.threads import without_loop_lock
 from ...jobs.user_faults import FaultError, FaultInRow, Place
 from ..game_loop.players import ITSELF, Manifest, Player, ProcessReport
 from ..game_loop.runner import Seated
@@ -18,7 +18,7 @@ from ..protocols import Traits
 from .file_agent import FileAgent, Limits
 from .host import Profile
 from .last_writes import last_writes
-from .submissions import HandIn
+from .submissions import Submission
 
 Findings = tuple[Profile, dict[Rules, Traits]]
 
@@ -47,7 +47,7 @@ class FilePlayer(Player):
 
     @property
     def neighbours(self) -> Manifest:
-        return self.agent.hand_in.digests if self.agent.hand_in else self.imports
+        return self.agent.submission.digests if self.agent.submission else self.imports
 
     @property
     def place(self) -> Place | None:
@@ -62,8 +62,8 @@ class FilePlayer(Player):
         return self.agent.profile.imports
 
     def manifest(self, rules: Rules, left_out: Container[Path]) -> Manifest:
-        found, hand_in = self.agent.user_class, self.agent.hand_in
-        files = dict(hand_in.digests) if hand_in else last_writes(self.folder, left_out)
+        found, submission = self.agent.user_class, self.agent.submission
+        files = dict(submission.digests) if submission else last_writes(self.folder, left_out)
         if found.attachment:
             attached = found.attachment.path.resolve()
             for name, stamp in last_writes(attached, left_out).items():
@@ -78,12 +78,12 @@ class FilePlayer(Player):
     def limited(self, limits: Limits) -> Player:
         return replace(self, agent=self.agent.limited(limits))
 
-    def handed_in(self, scratch: Callable[[], Path], left_out: Container[Path]) -> Player:
+    def with_private_copy(self, scratch: Callable[[], Path], left_out: Container[Path]) -> Player:
         found = self.agent.user_class
         if not found.is_folder:
             return self
-        hand_in = HandIn.of(found.folder, scratch(), left_out)
-        return replace(self, agent=FileAgent(found, self.agent.limits, hand_in=hand_in))
+        submission = Submission.of(found.folder, scratch(), left_out)
+        return replace(self, agent=FileAgent(found, self.agent.limits, submission=submission))
 
     def findings(self, rules: Rules | None, report: ProcessReport) -> Findings:
         with closing(self._reporting_to(report)) as agent:
@@ -92,7 +92,7 @@ class FilePlayer(Player):
     def with_findings(self, findings: Findings) -> Player:
         agent = self.agent
         return replace(
-            self, agent=FileAgent(agent.user_class, agent.limits, *findings, agent.hand_in)
+            self, agent=FileAgent(agent.user_class, agent.limits, *findings, agent.submission)
         )
 
     def seated(self, rules: Rules) -> Seated:
@@ -133,7 +133,7 @@ class _SeatInProcess:
     def take_turns(self, seed: int | None, turns: bytes, events: bytes) -> int:
         if not self._is_seated:
             try:
-                wait_aside(self._agent.take_a_seat, self._rules)
+                without_loop_lock(self._agent.take_a_seat, self._rules)
             except FaultError as error:
                 raise FaultInRow(error.fault, 0) from None
             self._is_seated = True

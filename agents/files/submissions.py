@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...game import InputError
 from ...game.plumbing.files import digest_of
-from ...jobs.shipped_folders import Travelling, largest_part
+from ...jobs.shipped_folders import ShippedFolder, largest_part
 
 MAX_FOLDER_BYTES = 2**30
 _BLOCK_BYTES = 4096  # the least that a file or a folder takes on a disk
@@ -66,18 +66,18 @@ def _contents(root: Path, leaving_out: Container[Path]) -> Iterator[Path]:
                 yield path
 
 
-class HandIn:
+class Submission:
     """Each process borrows a copy. Of that, only what it has written to is copied again."""
 
-    def __init__(self, pristine: Travelling, digests: dict[str, str]) -> None:
+    def __init__(self, pristine: ShippedFolder, digests: dict[str, str]) -> None:
         self._pristine = pristine  # no process runs in it
         self.digests = digests  # of its files, by path
         self._free: list[Path] = []
         self._stamps: dict[Path, Stamps] = {}  # of each copy, as it was lent
-        self._one_chooses = threading.Lock()
+        self._lock = threading.Lock()
 
     @classmethod
-    def of(cls, folder: Path, scratch: Path, left_out: Container[Path] = ()) -> "HandIn":
+    def of(cls, folder: Path, scratch: Path, left_out: Container[Path] = ()) -> "Submission":
         """All its copies lie in `scratch`, which the caller removes."""
         pristine = Path(tempfile.mkdtemp(dir=scratch)) / folder.name
         stamps = stamps_of(folder, left_out)
@@ -85,14 +85,14 @@ class HandIn:
         digests = {
             name: digest_of(pristine / name) for name in stamps if (pristine / name).is_file()
         }
-        return cls(Travelling(pristine, folder, whole=True), digests)
+        return cls(ShippedFolder(pristine, folder, whole=True), digests)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HandIn, (self._pristine, self.digests)
+        return Submission, (self._pristine, self.digests)
 
     def lend(self) -> Path:
         source = self._pristine.path
-        with self._one_chooses:
+        with self._lock:
             copy = self._free.pop() if self._free else None
         if not (copy and self._remove_what_was_written(copy)):
             copy = Path(tempfile.mkdtemp(dir=source.parent)) / source.name

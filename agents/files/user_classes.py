@@ -11,7 +11,7 @@ from typing import Any
 
 from ...game import InputError, Rules
 from ...game.plumbing.files import check_file
-from ...jobs.shipped_folders import Travelling
+from ...jobs.shipped_folders import ShippedFolder
 from ...jobs.user_faults import blamed
 from ..agent_name import AGENT_FILE, AgentName, exists, typed_path
 from ..neural.checkpoint import ModuleWeights, load_network
@@ -32,11 +32,11 @@ class UserClass:
     class_name: str  # empty for a file's only agent
     module: str  # a module's name, or a file's within `home`
     named_in: Path  # the caller's working folder
-    home: Travelling | None = None  # a file's folder
+    home: ShippedFolder | None = None  # a file's folder
     is_folder: bool = False  # it was named by that folder, and not by the file
     source: bytes = b""  # the file as it was when it was named
     argument: str | None = None  # what follows the @
-    attachment: Travelling | None = None  # the file or folder that it names
+    attachment: ShippedFolder | None = None  # the file or folder that it names
     weights: ModuleWeights | None = None  # or the torch module's weights that it holds
     why_no_weights: str = ""
     prefixes: tuple[str, ...] = ()  # such as sampled:
@@ -54,7 +54,7 @@ class UserClass:
             found = replace(
                 found,
                 module=file.name,
-                home=Travelling(file.parent),
+                home=ShippedFolder(file.parent),
                 is_folder=is_folder,
                 source=file.read_bytes(),
             )
@@ -68,7 +68,7 @@ class UserClass:
             why = f"{argument} is an agent by itself: leave out the class"
         except (InputError, OSError) as error:  # then it is for the constructor
             why = str(error)
-        attachment = Travelling(path.absolute()) if exists(path) else None
+        attachment = ShippedFolder(path.absolute()) if exists(path) else None
         return replace(self, argument=argument, attachment=attachment, why_no_weights=why)
 
     @property

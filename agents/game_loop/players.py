@@ -89,7 +89,7 @@ class Player:
         """Held to a file's `Limits`. An object has none."""
         return self
 
-    def handed_in(self, scratch: Callable[[], Path], left_out: Container[Path]) -> "Player":
+    def with_private_copy(self, scratch: Callable[[], Path], left_out: Container[Path]) -> "Player":
         """If it is a folder, one that plays from copies of that folder as it is now."""
         return self
 

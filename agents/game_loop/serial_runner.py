@@ -13,7 +13,7 @@ from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry
 from ...game.plumbing.structs import Flags, Integers, Structs
 from ...game.referee import see
-from ...jobs.threads import holding_the_floor, stop_if_asked, wait_aside
+from ...jobs.threads import holding_loop_lock, stop_if_asked, without_loop_lock
 from ...jobs.user_faults import FaultInRow
 from ..candidates import NO_ACTION
 from ..faults import AgentError
@@ -59,7 +59,7 @@ class SerialRunner(Runner):
     def advance(self, rows: Integers, actions: Integers = NO_NUMBERS) -> None:
         """Play each of these games to its end."""
         are_elsewhere = all(taker.is_elsewhere for taker in self._takers.values())
-        with holding_the_floor() if are_elsewhere else nullcontext():
+        with holding_loop_lock() if are_elsewhere else nullcontext():
             for row in rows.tolist():
                 stop_if_asked()
                 self._play_one(row)
@@ -111,7 +111,7 @@ class SerialRunner(Runner):
         question = self._actions_of(agent), self.rows[row : row + 1], NO_NUMBERS
         started = thread_time()
         is_slow = self._seconds_a_question > _WORTH_A_THREAD_SECONDS
-        actions = wait_aside(self._ask, *question) if is_slow else self._ask(*question)
+        actions = without_loop_lock(self._ask, *question) if is_slow else self._ask(*question)
         # An average, since even a search answers some questions at once.
         self._seconds_a_question += (thread_time() - started - self._seconds_a_question) / 16
         action = actions.item()

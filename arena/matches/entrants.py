@@ -44,7 +44,7 @@ def with_private_copies(
     copied = []
     for player in players:
         try:
-            copied.append(player.handed_in(scratch, {out.resolve()} if out else ()))
+            copied.append(player.with_private_copy(scratch, {out.resolve()} if out else ()))
         except FolderTooLarge as error:
             on_failure(player.name, error)
     return copied

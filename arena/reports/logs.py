@@ -17,7 +17,7 @@ class Logs:
     def __init__(self, out: Path, short_names: Mapping[str, str]) -> None:
         self._paths: dict[str, Path] = {}
         self._latest: dict[str, bytes] = {}
-        self._one_writes = threading.Lock()
+        self._lock = threading.Lock()
         taken = set()
         for name in sorted(short_names):
             stem = file_name = re.sub(r"\W+", "-", short_names[name])[-_LONGEST_NAME:].strip("-")
@@ -42,7 +42,7 @@ class Logs:
     def _append(self, path: Path, text: bytes) -> None:
         path.parent.mkdir(exist_ok=True)
         try:
-            with self._one_writes, path.open("ab") as file:
+            with self._lock, path.open("ab") as file:
                 room = MAX_OUTPUT_BYTES - file.tell()
                 if room >= 0:
                     file.write(text if len(text) <= room else text[:room] + _CUT)

@@ -150,7 +150,7 @@ def _identity(player: Player, name: str, field: Field, out: Path, whole_folder: 
 
 
 def _code(player: FilePlayer, field: Field, out: Path, whole_folder: bool) -> list[object]:
-    found, hand_in = player.agent.user_class, player.agent.hand_in
+    found, submission = player.agent.user_class, player.agent.submission
     classes = [each.agent.user_class for each in field.players if isinstance(each, FilePlayer)]
     others = {path for each in classes for path in (each.folder, each.folder / each.module)}
     others.add(out.resolve())
@@ -159,9 +159,9 @@ def _code(player: FilePlayer, field: Field, out: Path, whole_folder: bool) -> li
         is_skipped = path in others and not whole_folder
         return "" if is_skipped else _digest_of_text(stamps_of(path, others))
 
-    if hand_in and whole_folder:
+    if submission and whole_folder:
         files = [
-            os.fsencode(name) + b"\0" + bytes.fromhex(hand_in.digests.get(name, ""))
+            os.fsencode(name) + b"\0" + bytes.fromhex(submission.digests.get(name, ""))
             for name in stamps_of(found.folder)
         ]
         folder = hashlib.sha256(b"".join(files)).hexdigest()

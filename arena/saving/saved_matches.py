@@ -172,8 +172,8 @@ class SavedMatches:
 
     def games(self, match: Match, deals: range) -> GameTable:
         table = GameTable(match, deals, self.has_moves)
-        for page in range(deals.start // LARGEST_BATCH, (deals.stop - 1) // LARGEST_BATCH + 1):
-            for batch in self._store.values(f"{self._key(match)}/{page}"):
+        for shard in range(deals.start // LARGEST_BATCH, (deals.stop - 1) // LARGEST_BATCH + 1):
+            for batch in self._store.values(f"{self._key(match)}/{shard}"):
                 table.add_batch(batch)
         return table
 
@@ -183,8 +183,8 @@ class SavedMatches:
     def deals_begun(self, match: Match) -> int:
         """All of the match's saved games are among so many first deals."""
         prefix = f"{self._key(match)}/"
-        pages = [key.removeprefix(prefix) for key in self._store.keys if key.startswith(prefix)]
-        if not pages:
+        shards = [key.removeprefix(prefix) for key in self._store.keys if key.startswith(prefix)]
+        if not shards:
             return 0
-        start = max(map(int, pages)) * LARGEST_BATCH
+        start = max(map(int, shards)) * LARGEST_BATCH
         return int(self.games(match, range(start, start + LARGEST_BATCH)).games["deal"].max()) + 1

@@ -31,7 +31,7 @@ class Recycler:
 
     def __init__(self) -> None:
         self._blocks: dict[str, list[_Block]] = defaultdict(list)
-        self._one_chooses = threading.Lock()
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recycler, ()  # a copy needs none of these blocks
@@ -42,7 +42,7 @@ class Recycler:
         size = count * dtype.itemsize
         if size < _PAGE_BYTES:  # the system gets back nothing less than a page
             return np.empty(shape, dtype)
-        with self._one_chooses:
+        with self._lock:
             block = self._free_block(self._blocks[kind], size)
             # Views of this array refer to it, and not to the block's memory.
             array = np.frombuffer(block.memory, dtype, count)

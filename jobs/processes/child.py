@@ -14,14 +14,14 @@ from typing import Any, NamedTuple, TextIO
 from ...game import InputError
 from ..user_faults import MachineError
 from .clock import ROW, TRACE_WANTED, Clock
-from .connecting import Invitation, receiver
+from .connecting import ListenerAddress, receiver
 from .process_trees import adopt_orphans
 
 TRACE_SIGNAL = getattr(signal, "SIGUSR1", None)
 LEFT_IN_ORDER = -1  # in place of a row
 
 
-class Surroundings(NamedTuple):
+class ProcessContext(NamedTuple):
     """The caller's, which may have changed since the launcher started."""
 
     folder: str
@@ -38,22 +38,26 @@ class Child:
 
 
 def serve(
-    invitation: Invitation, marks: Any, trace: Path, output: Path | None, surroundings: Surroundings
+    listener_address: ListenerAddress,
+    marks: Any,
+    trace: Path,
+    output: Path | None,
+    caller_context: ProcessContext,
 ) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # so that whatever it starts can be ended with it
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    os.chdir(surroundings.folder)
+    os.chdir(caller_context.folder)
     os.environ.clear()
-    os.environ.update(surroundings.environment)
-    sys.path[:] = surroundings.search_path
+    os.environ.update(caller_context.environment)
+    sys.path[:] = caller_context.search_path
     adopt_orphans()
     if output:
         with output.open("ab") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
     with trace.open("w") as stacks:
-        connection = invitation.connect()
+        connection = listener_address.connect()
         receive = receiver(connection)
         child = Child(connection, Clock(marks))
         own_id = os.getpid()

@@ -17,19 +17,19 @@ from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener, answer_challenge, deliver_challenge
 from typing import Any, NamedTuple, Self
 
-from ..threads import stop_if_asked, wait_aside
+from ..threads import stop_if_asked, without_loop_lock
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _MOST_WAITING = 16
 _SECONDS_AWAKE = 100e-6
 
 
-class Invitation(NamedTuple):
-    address: Any
+class ListenerAddress(NamedTuple):
+    socket: Any
     key: bytes
 
     def connect(self) -> Any:
-        return Client(self.address, authkey=self.key)
+        return Client(self.socket, authkey=self.key)
 
 
 def receiver(connection: Any) -> Callable[[], bytes]:
@@ -38,7 +38,7 @@ def receiver(connection: Any) -> Callable[[], bytes]:
     Waking a core takes several times as long as a simple agent's move.
     """
     if sys.platform != "linux":
-        return partial(wait_aside, connection.recv_bytes)
+        return partial(without_loop_lock, connection.recv_bytes)
     arrivals = select.poll()
     arrivals.register(connection, select.POLLIN)
 
@@ -46,22 +46,22 @@ def receiver(connection: Any) -> Callable[[], bytes]:
         until = time.perf_counter() + _SECONDS_AWAKE
         while not arrivals.poll(0):
             if time.perf_counter() > until:
-                return wait_aside(connection.recv_bytes)
+                return without_loop_lock(connection.recv_bytes)
             os.sched_yield()
         return connection.recv_bytes()
 
     return receive
 
 
-class Door:
-    """Lets in the one process that has its `invitation`."""
+class ProcessListener:
+    """Accepts the one process that knows the key in its `address`."""
 
     def __init__(self) -> None:
         key = secrets.token_bytes(32)
         # Linux has sockets that need no file, so that a kill leaves none behind.
         address = f"\0crazy-eights-{secrets.token_hex(16)}" if sys.platform == "linux" else None
         self._listener = Listener(address, backlog=_MOST_WAITING)
-        self.invitation = Invitation(address or self._listener.address, key)
+        self.address = ListenerAddress(address or self._listener.address, key)
         self._arrival: Future[Any] = Future()
         self._is_closed = False
 
@@ -83,8 +83,8 @@ class Door:
 
     def _check_key(self, connection: Any) -> None:
         try:
-            deliver_challenge(connection, self.invitation.key)
-            answer_challenge(connection, self.invitation.key)
+            deliver_challenge(connection, self.address.key)
+            answer_challenge(connection, self.address.key)
             self._arrival.set_result(connection)
         except (OSError, EOFError, AuthenticationError, InvalidStateError):
             connection.close()
@@ -100,4 +100,4 @@ class Door:
     def __exit__(self, *_: object) -> None:
         self._is_closed = True
         with suppress(OSError):
-            Client(self.invitation.address).close()  # nothing else ends an `accept`
+            Client(self.address.socket).close()  # nothing else ends an `accept`

@@ -23,23 +23,23 @@ import psutil
 
 from ...game import Game, Views
 from ..user_faults import Fault, Place, own_place
-from .child import LEFT_IN_ORDER, TRACE_SIGNAL, Surroundings, serve
+from .child import LEFT_IN_ORDER, TRACE_SIGNAL, ProcessContext, serve
 from .clock import LIMIT, MARKS, ROW, TRACE_WANTED, overrun
-from .connecting import Invitation
-from .process_trees import Family, adopt_orphans, kill_orphans, kills_for_lack_of_memory
+from .connecting import ListenerAddress
+from .process_trees import ProcessTree, adopt_orphans, kill_orphans, kills_for_lack_of_memory
 
 KILLED = "its process was killed from outside, or by itself"
 AT_NO_KNOWN_LINE = ", at a line that could not be found"
 MAX_OUTPUT_BYTES = 10**6
 _POLL_SECONDS = 0.05
-_SECONDS_BETWEEN_FAMILY_LOOKS = 0.25  # each reads the system's whole list of processes
+_SECONDS_BETWEEN_TREE_LOOKS = 0.25  # each reads the system's whole list of processes
 _WAITING_FACTOR = 10  # a call that uses no CPU is ended after so many times its limit
 _SHORTEST_WAIT_SECONDS = 2  # on a busy machine, any call may have to wait a little
 _IDLE_SECONDS = 15  # without a child; then the launcher ends, and frees its memory
 
 
 class Setup(NamedTuple):
-    invitation: Invitation
+    listener_address: ListenerAddress
     start_method: str  # multiprocessing's
     libraries: tuple[str, ...]
 
@@ -48,9 +48,9 @@ class Start(NamedTuple):
     """A request for a child. The answer is None, or the OSError that prevented it."""
 
     number: int
-    invitation: Invitation
+    listener_address: ListenerAddress
     max_bytes: float
-    surroundings: Surroundings
+    caller_context: ProcessContext
     keeps_output: bool  # for its Ending. Else it goes to the caller's standard error
 
 
@@ -90,7 +90,7 @@ def launch() -> None:
     adopt_orphans()
     with (
         suppress(ConnectionError, EOFError),
-        setup.invitation.connect() as caller,
+        setup.listener_address.connect() as caller,
         tempfile.TemporaryDirectory(prefix="crazy-eights-", ignore_cleanup_errors=True) as traces,
     ):
         if setup.start_method == "fork":
@@ -166,16 +166,22 @@ class _Watched:
         self._trace, self._max_bytes = trace, request.max_bytes
         self._memory_kills_before = kills_for_lack_of_memory()
         self._output = trace.with_suffix(".output") if request.keeps_output else None
-        arguments = request.invitation, self._marks, trace, self._output, request.surroundings
+        arguments = (
+            request.listener_address,
+            self._marks,
+            trace,
+            self._output,
+            request.caller_context,
+        )
         self._process = context.Process(target=serve, args=arguments)
         self._process.start()
         self.pid: int = self._process.pid
-        self._family = Family(self.pid)
+        self._tree = ProcessTree(self.pid)
         self._excess: str | None = None
         self._call: list[float] = []  # the stage and the row at the last look
         self._cpu_at_first_look = self._waited = 0.0
         self._descendants_at_second_look: float | None = None
-        self._looked_at = self._family_looked_at = time.monotonic()
+        self._looked_at = self._tree_looked_at = time.monotonic()
 
     def has_to_end(self) -> bool:
         if time.monotonic() - self._looked_at >= _POLL_SECONDS:
@@ -185,8 +191,8 @@ class _Watched:
         return bool(self._excess) or not self._process.is_alive()
 
     def descendants_seconds(self) -> float:
-        self._family.look_for_members()
-        return self._family.descendants_cpu_seconds()
+        self._tree.find_descendants()
+        return self._tree.descendants_cpu_seconds()
 
     def _cut_output(self) -> None:
         with suppress(OSError):
@@ -204,9 +210,9 @@ class _Watched:
 
     def _excess_of_time(self) -> str | None:
         # Read first, so that the CPU time cannot include anything after the call.
-        times = self._family.head.cpu_times()
+        times = self._tree.root.cpu_times()
         cpu = times.user + times.system
-        descendants = self._family.descendants_cpu_seconds()
+        descendants = self._tree.descendants_cpu_seconds()
         marks = self._marks[:]
         limit, call = marks[LIMIT], marks[LIMIT + 1 :]
         # Time for which the machine slept does not count.
@@ -226,10 +232,10 @@ class _Watched:
         return None
 
     def _excess_of_memory(self) -> str | None:
-        if time.monotonic() - self._family_looked_at >= _SECONDS_BETWEEN_FAMILY_LOOKS:
-            self._family.look_for_members()
-            self._family_looked_at = time.monotonic()
-        if self._family.memory_bytes() > self._max_bytes:
+        if time.monotonic() - self._tree_looked_at >= _SECONDS_BETWEEN_TREE_LOOKS:
+            self._tree.find_descendants()
+            self._tree_looked_at = time.monotonic()
+        if self._tree.memory_bytes() > self._max_bytes:
             return f"used more than {self._max_bytes / 1e9:g} GB of memory"
         return None
 
@@ -241,7 +247,7 @@ class _Watched:
             self._process.join(4 * _POLL_SECONDS)
         status = self._process.exitcode
         seconds = self.descendants_seconds()
-        self._family.kill()
+        self._tree.kill()
         self._process.join()
         self._process.close()
         cause = self._excess or _cause_of(status)

@@ -20,10 +20,10 @@ from typing import Any
 import cloudpickle
 
 from ..safe_text import printable
-from ..threads import WokenOnStop, stop_if_asked
+from ..threads import WakeOnCancel, stop_if_asked
 from ..user_faults import Fault, FaultInRow, MachineError
-from .child import Child, Surroundings
-from .connecting import Door, receiver
+from .child import Child, ProcessContext
+from .connecting import ProcessListener, receiver
 from .launcher import DescendantsSeconds, End, Ending, IsAlive, Request, Setup, Start, launch
 
 # Elsewhere, system libraries do not bear forking, or there is none.
@@ -61,12 +61,12 @@ class Process:
         self._one_ends_it = threading.Lock()
         self.interrupted_call: Fault | None = None  # where Ctrl-C found a long one
         try:
-            with Door() as door:
+            with ProcessListener() as listener:
                 start = Start(
-                    self._number, door.invitation, max_bytes, _surroundings(), keeps_output
+                    self._number, listener.address, max_bytes, _current_context(), keeps_output
                 )
                 self._launcher = launcher = _start(libraries, start)
-                self._connection = door.wait_for(lambda: launcher.ask(IsAlive(start.number)))
+                self._connection = listener.wait_for(lambda: launcher.ask(IsAlive(start.number)))
             self._receive = receiver(self._connection)
         except OSError as error:
             raise MachineError(f"no process could be started: {error}") from error
@@ -108,7 +108,7 @@ class Process:
         return value
 
     def _exchange(self, request: bytes) -> bytes:
-        with WokenOnStop(self._interrupt):
+        with WakeOnCancel(self._interrupt):
             try:
                 self._connection.send_bytes(request)
                 return self._receive()
@@ -166,26 +166,26 @@ def _until_told(child: Child, work: bytes) -> Any:
     return function(*arguments)
 
 
-def _surroundings() -> Surroundings:
+def _current_context() -> ProcessContext:
     # One order for sets of strings, so that an agent plays alike in every process.
     environment = {"PYTHONHASHSEED": "0"} | dict(os.environ) | _SETTINGS
     search_path = [str(Path(entry).absolute()) for entry in sys.path]
-    return Surroundings(str(Path.cwd()), search_path, environment)
+    return ProcessContext(str(Path.cwd()), search_path, environment)
 
 
 class _Launcher:
-    def __init__(self, libraries: tuple[str, ...], surroundings: Surroundings) -> None:
-        self._one_asks = threading.Lock()
-        search_path = os.pathsep.join(surroundings.search_path)
+    def __init__(self, libraries: tuple[str, ...], caller_context: ProcessContext) -> None:
+        self._lock = threading.Lock()
+        search_path = os.pathsep.join(caller_context.search_path)
         # In a group of its own, Ctrl-C passes it by.
         options: Any = {"start_new_session": True}
         if sys.platform == "win32":
             options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-        with Door() as door:
+        with ProcessListener() as listener:
             process: Any = subprocess.Popen(
                 [sys.executable, "-P", "-c", _LAUNCH],
                 cwd=tempfile.gettempdir(),
-                env=surroundings.environment | {"PYTHONPATH": search_path},
+                env=caller_context.environment | {"PYTHONPATH": search_path},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -195,15 +195,15 @@ class _Launcher:
             self._relay.start()
             try:
                 with process.stdin:
-                    pickle.dump(Setup(door.invitation, START_METHOD, libraries), process.stdin)
-                self._connection = door.wait_for(lambda: process.poll() is None)
+                    pickle.dump(Setup(listener.address, START_METHOD, libraries), process.stdin)
+                self._connection = listener.wait_for(lambda: process.poll() is None)
             except BaseException:
                 process.kill()
                 self._relay.join(1)
                 raise
 
     def ask(self, request: Request) -> Any:
-        with self._one_asks:
+        with self._lock:
             try:
                 self._connection.send(request)
                 return self._connection.recv()
@@ -236,7 +236,7 @@ def _start(libraries: tuple[str, ...], request: Start) -> _Launcher:
             launcher = _launchers[libraries]
             error = launcher.ask(request)
         except (KeyError, EOFError, OSError):  # an idle launcher ends by itself
-            launcher = _launchers[libraries] = _Launcher(libraries, request.surroundings)
+            launcher = _launchers[libraries] = _Launcher(libraries, request.caller_context)
             error = launcher.ask(request)
     if error:
         raise error

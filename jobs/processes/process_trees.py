@@ -17,34 +17,34 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-class Family:
+class ProcessTree:
     """A child, and all descendants that were ever seen: elsewhere than on Linux, they may leave."""
 
     def __init__(self, pid: int) -> None:
-        self.head = psutil.Process(pid)
+        self.root = psutil.Process(pid)
         self._others: set[psutil.Process] = set()
         self._seconds_last_seen: dict[psutil.Process, float] = {}
 
-    def look_for_members(self) -> None:
+    def find_descendants(self) -> None:
         self._others = {process for process in self._others if process.is_running()}
         with suppress(psutil.Error):
-            self._others.update(self.head.children(recursive=True))
+            self._others.update(self.root.children(recursive=True))
 
     def descendants_cpu_seconds(self) -> float:
         """Also of those that have ended. Only Linux tells of any that ended before a look."""
         with_ended = 0.0
-        for process in (self.head, *self._others):
+        for process in (self.root, *self._others):
             with suppress(psutil.Error):
                 times = process.cpu_times()
                 with_ended += times.children_user + times.children_system
-                if process != self.head:
+                if process != self.root:
                     self._seconds_last_seen[process] = times.user + times.system
                     with_ended += times.user + times.system
         return max(with_ended, sum(self._seconds_last_seen.values()))
 
     def memory_bytes(self) -> int:
-        """A page that a fork shares with the head counts once. Only Linux forks by default."""
-        total = self.head.memory_info().rss
+        """A page that a fork shares with the root counts once. Only Linux forks by default."""
+        total = self.root.memory_info().rss
         for process in self._others:
             with suppress(psutil.Error):
                 if sys.platform == "linux":
@@ -54,12 +54,12 @@ class Family:
         return total
 
     def kill(self) -> None:
-        for process in (self.head, *self._others):
+        for process in (self.root, *self._others):
             with suppress(psutil.Error):
                 process.kill()
         if sys.platform != "win32":
             with suppress(OSError):
-                os.killpg(self.head.pid, signal.SIGKILL)
+                os.killpg(self.root.pid, signal.SIGKILL)
 
 
 def kill_orphans(own_children: set[int]) -> None:

@@ -89,7 +89,7 @@ def test_a_forced_move_has_the_share_that_is_won():
     """The network's value says 47% for such a draw."""
     view = Game.from_position("olsen", ["5h", 2, 2, 2], "Kc").view()
     rewards = Games.imagine(Views.of([view]), 4000, seed=9).play_out("champion")[:, 0]
-    won = estimates.win_chances(rewards.mean(), 4)
+    won = win_chances.win_chances(rewards.mean(), 4)
     assert Champion().estimates(view) == {DRAW: pytest.approx(won, abs=0.045)}
 
 
@@ -101,7 +101,7 @@ def test_a_choice_has_the_share_that_is_won_whatever_the_networks_value_says():
     # Both follow hearts to the end, and the mover is a card ahead.
     view = known_ending("2h 3h 4h 6h 7h", "10h Jh Qh Kh Ah", "9h").view()
     (choice,) = cards("4h")
-    assert estimates.estimates(Doubting(), view, 0, choice)[choice] == 1
+    assert win_chances.estimates(Doubting(), view, 0, choice)[choice] == 1
 
 
 def test_a_plainly_worse_move_is_rated_so():
@@ -117,7 +117,7 @@ def test_every_move_has_what_plain_play_outs_win():
     for action in view.legal_actions:
         games = deals[:]
         games.step([action] * len(games))
-        won = estimates.win_chances(games.play_out("champion")[:, view.seat].mean(), 2)
+        won = win_chances.win_chances(games.play_out("champion")[:, view.seat].mean(), 2)
         assert chances[action] == pytest.approx(won, abs=0.045)
     assert max(chances.values()) - min(chances.values()) > 0.12
 
@@ -134,7 +134,7 @@ def test_a_sure_win_shows_as_one_though_the_agent_would_miss_it():
     """They cannot answer 2h, and they go out on Kh."""
     two, king = cards("2h Kh")
     view = known_ending("2h Kh", "Ks", "9h").view()
-    chances = estimates.estimates(Highest(), view, 0, king)
+    chances = win_chances.estimates(Highest(), view, 0, king)
     assert (list(chances.items()), chances.best_rival_of(king)) == ([(king, 0), (two, 1)], two)
 
 
@@ -196,7 +196,9 @@ def test_the_review_marks_only_moves_that_were_worse_beyond_the_noise():
 
 
 def test_a_reward_as_a_chance_of_winning():
-    assert estimates.win_chances(np.array([1, 0, -1 / 3, -1]), 4) == pytest.approx([1, 0.25, 0, 0])
+    assert win_chances.win_chances(np.array([1, 0, -1 / 3, -1]), 4) == pytest.approx(
+        [1, 0.25, 0, 0]
+    )
 
 
 def test_the_review_never_blames_the_hints_move():

@@ -137,8 +137,8 @@ def test_memory_counts_where_the_full_figures_are_denied(monkeypatch):
     with subprocess.Popen(
         [sys.executable, "-c", "input(); input()"], stdin=subprocess.PIPE
     ) as child:
-        family = process_trees.Family(os.getpid())
-        family.look_for_members()
+        family = process_trees.ProcessTree(os.getpid())
+        family.find_descendants()
         monkeypatch.setattr(psutil.Process, "memory_full_info", denied)
         monkeypatch.setattr(process_trees.sys, "platform", "darwin")
         wait_until(lambda: family.memory_bytes() > psutil.Process().memory_info().rss + 10**6)

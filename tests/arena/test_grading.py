@@ -232,7 +232,7 @@ def test_a_named_file_is_replayed_if_its_data_has_changed():
 @pytest.mark.posix
 def test_only_what_was_written_to_is_copied_again():
     write("ann", {"weights": "1", "table": "2", "deep/gone": "3"})
-    copies = submissions.HandIn.of(Path("ann").absolute(), Path.cwd())
+    copies = submissions.Submission.of(Path("ann").absolute(), Path.cwd())
     first, second = copies.lend(), copies.lend()
     weights = (first / "weights").stat().st_ctime_ns
     write(first, {"table": "learned", "new/log": ""})

@@ -15,7 +15,7 @@ from crazy_eights.jobs import shipped_folders
 from crazy_eights.jobs.pool import Workers
 from crazy_eights.jobs.processes import process as processes
 from crazy_eights.jobs.processes.process import ProcessEnded, in_own_process
-from crazy_eights.jobs.shipped_folders import Travelling
+from crazy_eights.jobs.shipped_folders import ShippedFolder
 
 from classroom import CLUSTER, agent, failing_late, processes_in, wait_until, write
 
@@ -69,14 +69,14 @@ def test_a_folder_is_copied_only_for_a_cluster_and_only_within_the_limit(workers
         return sent.original, sorted(path.name for path in sent.path.rglob("*"))
 
     with workers:
-        original, names = workers.submit(look, Travelling(folder)).result()
+        original, names = workers.submit(look, ShippedFolder(folder)).result()
         monkeypatch.setattr(shipped_folders, "MAX_FILES", 1)
         if workers.scheduler:
             assert (original, names) == (folder, ["a.py", "b", "data"])
             with pytest.raises(InputError, match="mine is too large to send"):
-                workers.submit(look, Travelling(folder))
+                workers.submit(look, ShippedFolder(folder))
         else:
-            assert workers.submit(look, Travelling(folder)).result() == (None, names)
+            assert workers.submit(look, ShippedFolder(folder)).result() == (None, names)
 
 
 def test_processes_end_when_their_caller_is_killed(tmp_path):

@@ -18,7 +18,7 @@ from crazy_eights.arena import tournament
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import InputError
 from crazy_eights.game.plumbing import files
-from crazy_eights.jobs.processes.connecting import Door
+from crazy_eights.jobs.processes.connecting import ProcessListener
 from crazy_eights.jobs.safe_text import command_line
 from crazy_eights.train import load_config, train
 
@@ -177,7 +177,7 @@ def test_a_clusters_thread_settings_do_not_reach_an_entrant():
 
 
 def test_stray_connections_keep_no_process_out():
-    with Door() as door, Client(door.invitation.address):
+    with ProcessListener() as door, Client(door.invitation.address):
         Client(door.invitation.address).close()
         with pytest.raises(AuthenticationError):
             Client(door.invitation.address, authkey=b"wrong")

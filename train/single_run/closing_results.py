@@ -16,7 +16,8 @@ from ...arena import Evaluation, evaluate
 from ...game import InputError
 from ...game.plumbing.files import read_json
 from ...game.plumbing.formats import Format
-from ..user_code.user_modules import CodeName, UserModules
+from ..user_code.code_names import CodeName
+from ..user_code.user_modules import UserModules
 from .folder import RESULTS, read_config, write_json
 
 _FORMAT = Format("run's results", 1, "crazy-eights-run-results")

@@ -24,7 +24,7 @@ from ...game.plumbing.formats import Format, versions
 from ...jobs.locks import try_lock
 from ..config import Config
 from ..config_files import MAX_RUNS, load_with_ignored_keys, with_agents
-from ..user_code.user_modules import with_file
+from ..user_code.code_names import with_file
 from .kept_opponents import with_kept_opponents
 
 CONFIG = "config.toml"

@@ -11,8 +11,8 @@ from ...game.plumbing.errors import brief, require_extra
 from ...game.plumbing.values import whole_if_it_is
 from ...jobs.signals import termination_as_ctrl_c
 from ..config import Config, Parts
+from ..user_code.code_names import Code
 from ..user_code.sources import Choice, CodeLocation, locate_code
-from ..user_code.user_modules import Code
 from .folder import (
     PathLike,
     claimed,

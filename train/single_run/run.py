@@ -23,9 +23,10 @@ from ...game.plumbing.streams import Purpose, derive_seed
 from ...game.plumbing.values import plain
 from ...jobs.user_faults import AGENT_FAULTS, FaultError, MachineError, fault_of
 from ..config import Config, Parts, Stored
+from ..user_code.code_names import CodeName
 from ..user_code.named_agents import agents_sources
 from ..user_code.sources import CodeLocation, keep_sources
-from ..user_code.user_modules import CodeName, Source, UserModules, modules_for
+from ..user_code.user_modules import Source, UserModules, modules_for
 from ..user_config import config_class_for
 from .network import Blueprint, is_finite
 from .recorder import Recorder
@@ -217,7 +218,7 @@ class _RunCode:
     def call_back(self, on_status: OnStatus, status: Status) -> None:
         """What the caller imports or raises there is the caller's own."""
         try:
-            with self.modules.callers_turn() if self.names else nullcontext():
+            with self.modules.callers_imports() if self.names else nullcontext():
                 on_status(status)
         except BaseException as error:
             self.callers_error = error

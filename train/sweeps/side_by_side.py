@@ -15,7 +15,7 @@ from ...jobs.cores import all_cores
 from ...jobs.pool import Workers
 from ...jobs.processes.process import ProcessEnded, in_own_process
 from ...jobs.scratch import scratch_folder
-from ...jobs.shipped_folders import Files, Travelling, read_folder
+from ...jobs.shipped_folders import Files, ShippedFolder, read_folder
 from ..config import Config, Parts
 from ..single_run.folder import (
     CONFIG,
@@ -95,12 +95,12 @@ def _on_workers(
     workers: Workers, folder: Path, todo: Todo, report: OnStatus
 ) -> list[DivergedError | None]:
     pending, errors, edits = {}, {}, {}
-    travelling = cache(lambda root: Travelling(root, leaving_out=folder.resolve()))
+    shipped = cache(lambda root: ShippedFolder(root, leaving_out=folder.resolve()))
     for run, job in todo.items():
         if workers.scheduler:
             # A cluster's worker may share no disk with us, so the folder goes there and back.
             location = locate_code(run, job.config, job.code, job.resume_words)
-            homes = {root: travelling(root) for root in location.roots}
+            homes = {root: shipped(root) for root in location.roots}
             files = read_folder(run, math.inf) | {CONFIG: config_text(run, job.config)}
             originals = location.files if location.is_original else {}
             edits[run] = {name: Source(file, file.read_bytes()) for name, file in originals.items()}
@@ -163,7 +163,7 @@ def _in_place(run: Path, job: Job) -> tuple[Files, DivergedError | None]:
 
 
 def _on_a_copy(
-    files: Files, parts: Parts, location: CodeLocation, homes: dict[Path, Travelling]
+    files: Files, parts: Parts, location: CodeLocation, homes: dict[Path, ShippedFolder]
 ) -> tuple[Files, DivergedError | None]:
     """It runs in the folder of the user's code. Unless it trains, it sends no file back."""
     if homes:

@@ -21,8 +21,10 @@ from ...jobs.safe_text import command_line, printable
 from ...jobs.shipped_folders import Files
 from ..config import Config
 from ..single_run.status import EditedCode
+from .code_names import Code, CodeName
+from .module_files import root_of
 from .named_agents import AGENTS, names_in_copy
-from .user_modules import Code, CodeName, Source, root_of
+from .user_modules import Source
 
 Choice = Literal["original", "copy"]
 _EARLIER = "earlier-source"  # in a run folder: the copy as it was before each edit
@@ -75,7 +77,8 @@ def locate_code(
     if choice not in (None, "original", "copy"):
         raise InputError(f"--code is original or copy, not {brief(choice)}")
     listed = read_originals(run)
-    if named_anew and set(config.code) <= set(named_anew):
+    all_is_named_anew = named_anew and set(config.code) <= set(named_anew)
+    if all_is_named_anew:
         listed = {name: file for name, file in listed.items() if name.startswith(AGENTS)}
     edited, gone = edited_and_gone(run, listed)
     if edited and not choice:

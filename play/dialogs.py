@@ -11,11 +11,12 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from ..game import InputError, Rules, card_name
-from ..game.cards import SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS
+from ..game import NAME_SUIT, Game, InputError, Rules, card_name
+from ..game.cards import SUIT_LETTERS, SUIT_NAMES, SUIT_SYMBOLS, SUITS
 from ..game.sentences import by_suit, count_of, rules_in_words
 from ..jobs.safe_text import printable
 from . import words
+from .advice import advise, usual_adviser
 from .art import coloured
 from .background import in_background
 from .data_folder import Store
@@ -40,16 +41,38 @@ def _title(text: str) -> Static:
 
 
 class SuitPicker(Dialog[int]):
-    """Gives the suit, or None if the wild card goes back into the hand."""
+    """Two lines above the hand. It gives the suit, or None if the wild card goes back."""
 
-    AUTO_FOCUS = ""  # a second Enter must not name a suit
+    AUTO_FOCUS = ""
 
-    def __init__(self, card: int) -> None:
+    def __init__(self, game: Game, card: int, lines_below: int) -> None:
         super().__init__()
-        self._card = card
+        self._game, self._card, self._lines_below = game, card, lines_below
 
     def body(self) -> ComposeResult:
         yield _title(f"Name the suit for your {card_name(self._card)}")
+
+    def on_mount(self) -> None:
+        self.query_one(".dialog").styles.margin = (0, 0, self._lines_below, 0)
+        rules, hand = self._game.rules, self._game.view().hand
+        held = [card % SUITS for card in hand if rules.role(card) != "wild"]
+        self._choose(max(range(SUITS), key=held.count))
+
+    def _choose(self, suit: int) -> None:
+        self.query_one(f"#key-{SUIT_LETTERS[suit]}").focus()
+
+    def keys(self) -> list[Key]:
+        return [*super().keys(), Key(HINT_KEY, self._hint, "Hint")]
+
+    @work(exclusive=True)
+    async def _hint(self) -> None:
+        title, adviser = self.query_one(".title", Static), usual_adviser()
+        title.update("Thinking about a hint…")
+        naming = self._game.copy()
+        naming.step(self._card)
+        suit = (await in_background(advise, adviser, naming))[0].action - NAME_SUIT
+        title.update(f"{adviser.name.capitalize()} would name {SUIT_NAMES[suit]}")
+        self._choose(suit)
 
     def choices(self) -> list[Key]:
         suits = [

@@ -218,8 +218,9 @@ class TableScreen(KeyedScreen[None]):
         if action not in view.legal_actions:
             self._tell(words.why_not(view, action))
         elif view_for_naming(self.sitting.game, action):
+            lines_below = self.size.height - self.query_one("#message").region.bottom
             self.app.push_screen(
-                SuitPicker(action),
+                SuitPicker(self.sitting.game, action, lines_below),
                 lambda suit: None if suit is None else self._make(action, NAME_SUIT + suit),
             )
         else:

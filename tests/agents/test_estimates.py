@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from crazy_eights.agents import Champion, Expert, Games, Master, make_agent
 from crazy_eights.agents.estimates import Estimates
 from crazy_eights.agents.names import make_player
+from crazy_eights.agents.search import win_chances
 from crazy_eights.agents.search.opponent_models import OpponentModel, likely_deals
 from crazy_eights.arena import play_game
 from crazy_eights.game import DRAW, PASS, Game, Record, Rules, Views

@@ -141,10 +141,16 @@ async def test_choosing_refusals_and_back():
         assert "you must play" in screen_text(app)
         await click_card(pilot, cards("Ks")[0])
         assert "hearts, a 5 or an 8" in screen_text(app)
+        pile = app.screen.query_one("Pile")
         for go_back in (lambda: pilot.press("q"), lambda: pilot.click("#key-escape")):
-            await pilot.press("enter", "enter")
-            assert re.search("H . Hearts(?!.*Hint)", bottom_line(app))
+            await pilot.press("enter")
             assert isinstance(app.screen, SuitPicker)
+            await pilot.pause()
+            assert re.search("Enter . Hearts.*I Hint", bottom_line(app))
+            box = app.screen.query_one(".dialog").region
+            assert not any(box.overlaps(each.region) for each in (hand, pile))
+            await pilot.press("i")
+            await until_shown(pilot, "Champion would name")
             await go_back()
             assert (sitting.game.history, len(hand.cards)) == ((), 4)
         await pilot.press("enter", "s")

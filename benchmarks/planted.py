@@ -47,7 +47,7 @@ ERRORS = [
     ("train/collector.py", "actor(self._weights_ahead), seed)", "actor(), seed)", "laws_of_runs"),
     ("arena/statistics/tally.py", "(self.deals - 1))", "self.deals)", "statistics"),
     ("arena/statistics/intervals.py", "centre = (rate + pull / 2)", "centre = (rate + pull)", "statistics"),
-    ("arena/matches/blocks.py", "seat_seeds(self._seeds, seats, self._seat)", "seat_seeds(self._seeds, seats, 0)", "stored"),
+    ("arena/matches/blocks.py", "seat_seeds(self._seeds, seats, rounds)", "seat_seeds(self._seeds, seats, 0)", "stored"),
     ("agents/search/improvement.py", "play_moves(self.network, self._model.agent, deals", "play_moves(self.network, self.network, deals", "search"),
     ("agents/search/play_outs.py", "np.where(is_mine, GREEDY, sharpness[playing])", "np.where(is_mine, sharpness[playing], GREEDY)", "search"),
     ("agents/estimates.py", "np.bincount(hands, leads - leads.mean())", "leads - leads.mean()", "estimates"),
@@ -66,12 +66,12 @@ ERRORS = [
     ("train/single_run/recorder.py", "Purpose.MONITORING", "Purpose.EVALUATION", "training"),
     ("train/best_responses.py", "network=trained.agent, opponent=known)", "network=trained.agent)", "training"),
     ("agents/files/host.py", "        seed_global_generators(int(seat_seeds_of(views)[0]))\n", "", "user_classes"),
-    ("agents/files/file_agent.py", "(self.user_class, self.limits, self._profile", "(self.user_class, Limits(), self._profile", "user_classes"),
+    ("agents/files/file_agent.py", "self.user_class,\n            self.limits,", "self.user_class,\n            Limits(),", "user_classes"),
     ("arena/evaluation.py", "(comparison or result).margin", "result.margin", "arena"),
     ("arena/saving/saved_matches.py", "digest([self.asked, players])", "digest([players])", "grading"),
     ("arena/saving/store.py", 'checksum != b"%08x" % binascii.crc32(checked) or ', "", "store"),
     ("arena/matches/blocks.py", "self._table.are_played(rows).all()", "self._table.are_played(rows).any()", "laws_of_matches"),
-    ("arena/matches/pairings.py", "player.code, player.name", "player.name", "laws_of_matches"),
+    ("arena/matches/pairings.py", "player.code, neighbours, player.name", "player.name", "laws_of_matches"),
     ("arena/matches/pairings.py", "certain or counting.values()", "counting.values()", "grading"),
     ("agents/game_loop/serial_runner.py", "if self._waiting_turns[seat] or seat in self._seeds:", "if seat in self._seeds:", "one_game_at_a_time"),
     ("train/user_code/sources.py", "if edited and not choice:", "if False:", "own_trainer"),
@@ -84,6 +84,11 @@ ERRORS = [
     ("train/selfplay.py", "module.parameters(), config.max_grad_norm)", "module.parameters(), 1e9)", "ppo_maths"),
     ("train/selfplay.py", "config.entropy_weight(progress)", "config.entropy_weight(0)", "ppo_maths"),
     ("agents/neural/features/endings.py", "i_cannot_go_out = count(hand) > rounds_left", "i_cannot_go_out = count(hand) <= rounds_left", "features"),
+    ("train/collector.py", "seating[rows], seeds[rows])", "seating[rows], seeds[: len(rows)])", "threads"),
+    ("train/sweeps/scores.py", "equal_var=False", "equal_var=True", "sweeps"),
+    ("train/single_run/kept_opponents.py", "{number}-{zlib.crc32(os.fsencode(name)):08x}", "{number}", "laws_of_runs"),
+    ("agents/search/win_chances.py", "deals.rows[0, order])", "deals.rows[0, : len(order)])", "estimates"),
+    ("arena/matches/blocks.py", "0 if match.is_symmetric(index) else self._seat", "self._seat", "a_class"),
 ]  # fmt: skip
 
 
@@ -114,6 +119,7 @@ def main(numbers: Annotated[list[int] | None, typer.Argument(help="Only these.")
         package = Path(scratch, "crazy_eights")
         for folder in FOLDERS:
             shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("*.pyc"))
+        shutil.copy2(ROOT / "package" / "__init__.py", package)
         rows = (
             (number, ERRORS[number][0], "yes" if is_caught(package, *ERRORS[number]) else "NO")
             for number in numbers or range(len(ERRORS))

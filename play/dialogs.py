@@ -62,7 +62,10 @@ class SuitPicker(Dialog[int]):
         self.query_one(f"#key-{SUIT_LETTERS[suit]}").focus()
 
     def keys(self) -> list[Key]:
-        return [*super().keys(), Key(HINT_KEY, self._hint, "Hint")]
+        # The suits' keys are on their buttons, and the bar has no room for them.
+        listed = super().keys()
+        keys = [key._replace(label="") if key.names in SUIT_LETTERS else key for key in listed]
+        return [*keys, Key(HINT_KEY, self._hint, "Hint")]
 
     @work(exclusive=True)
     async def _hint(self) -> None:

@@ -208,3 +208,20 @@ def test_the_review_never_blames_the_hints_move():
     assert not review.marks
     first = next(g for g in review.positions if g.mover == 0 and len(g.legal_actions) > 1)
     assert advise(usual_adviser(), first)[0].action == game.history[len(first.history)].action
+
+
+def test_the_noise_is_measured_between_the_hands_that_were_played(monkeypatch):
+    played, grouped = [], []
+    play, measured = win_chances._play_to_the_end, Estimates.measured
+
+    def noting_hands(network, deals, which, *rest):
+        played.extend(deals.rows[0, which].tolist())
+        return play(network, deals, which, *rest)
+
+    monkeypatch.setattr(win_chances, "all_cores", lambda: 1)
+    monkeypatch.setattr(win_chances, "_play_to_the_end", noting_hands)
+    monkeypatch.setattr(
+        Estimates, "measured", lambda *given: grouped.extend(given[2]) or measured(*given)
+    )
+    Champion().estimates(Game.from_position("classic", ["5h 9h Kc", 3], "5c").view())
+    assert grouped == played != sorted(played)

@@ -285,3 +285,14 @@ def test_a_programs_default_type_changes_nothing(request):
         usual,
         torch.float64,
     )
+
+
+def test_an_opponent_that_is_added_later_overwrites_no_other():
+    first, second = (train(load_config(seed=seed, **SMALL)) for seed in (1, 2))
+    run = train(load_config(opponents={str(first): 0.5}, **SMALL))
+    kept = contents(run / "opponents")
+    config = run / "config.toml"
+    added = f"[opponents]\n{second.resolve().as_posix()!r} = 0.2\n"
+    config.write_text(config.read_text().replace("[opponents]\n", added))
+    resume(run, steps=200)
+    assert kept.items() < contents(run / "opponents").items()

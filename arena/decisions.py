@@ -58,7 +58,7 @@ class Decisions:
         """For a number, a list of numbers, a slice or a mask."""
         index = as_index(which)
         names = "rewards", "points", "_games", "_places"
-        picked = {name: np.array(getattr(self, name)[index], ndmin=1) for name in names}
+        picked = {name: getattr(self, name)[index].flatten() for name in names}
         return replace(self, **picked)
 
 
@@ -69,6 +69,8 @@ def load_decisions(
 
     `player` keeps the decisions of the seats with that name, and `rules` the games under them.
     """
+    if not isinstance(player, str | None):
+        raise InputError(f"player is one name, not {brief(player)}")
     files = RecordFiles(Path(path))
     recorded, is_wanted = _read(files, player, None if rules is None else Rules.load(rules))
     illegal, is_over, rewards, choosers = recorded.played()
@@ -105,7 +107,8 @@ def _read(
         names.update(table.players)
     if not first:
         under = "" if only is None else f" under the rules {only.name}"
-        raise InputError(f"{files.path} holds no game record{under}")
+        advice = "" if only else ". evaluate writes them with --out and --records"
+        raise InputError(f"{files.path} holds no game record{under}{advice}")
     if player is not None and player not in names:
         raise InputError(
             f"{files.path} has no player {brief(player)}, only {some_of(sorted(names), 20)}"

@@ -6,20 +6,20 @@ This file runs with a scripted stand-in.
 The agent takes the last legal move that the answer names. After a timeout, an error or an answer
 without one, it asks again. If that fails too, it falls back on a random move, and counts that.
 
-With a FOLDER, every finished game is saved there, and the same command goes on after a stop.
+With a FOLDER, the same command goes on after a stop, and asks nothing that was answered before.
 FOLDER/decisions.jsonl has a line for each decision, whose `game` is that of FOLDER/games.csv.
-A game that was broken off is played again, so keep the lines of each game's highest `attempt`.
+That number has 62 bits: pandas reads it whole, but jq and JavaScript round it.
 """
 
 import json
 import re
 import sys
 import threading
-import time
 import zlib
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ from crazy_eights.game import InputError, View, Views, parse_action
 REQUEST = "\n\nYou are playing Crazy Eights. End your answer with one of the legal moves."
 TRIES = 3
 MOST_FAILURES_IN_A_ROW = 20  # of decisions without any answer. Then the model is taken to be down
+
+Choice = dict[str, Any]  # a line of the log
 
 
 class TextAgent:
@@ -42,35 +44,61 @@ class TextAgent:
     ) -> None:
         self.answer, self.at_once, self.log = answer, at_once, log
         self.timeout, self.pause = timeout, pause
-        self.decisions = self.fallbacks = self.failures_in_a_row = self.attempt = 0
+        self.failures_in_a_row = 0
+        self.choices = {(each["game"], each["move"]): each for each in read_log(log)}
+        self.writing = threading.Lock()
 
-    def reset(self, seed: int) -> None:
-        self.attempt = time.time_ns()
+    @property
+    def decisions(self) -> int:
+        return len(self.choices)
+
+    @property
+    def fallbacks(self) -> int:
+        return sum(choice["fallback"] for choice in self.choices.values())
 
     def act_batch(self, views: Views) -> list[int]:
         # Unlike `act`, this is not asked at forced moves, and the model is never copied.
-        with ThreadPoolExecutor(self.at_once) as threads:
-            choices = threads.map(self.choose, views, views.random())
-            try:
-                return list(map(self.note, views.game.tolist(), choices))
-            finally:
-                threads.shutdown(cancel_futures=True)  # so that Ctrl-C pays for no more answers
+        threads, stop = ThreadPoolExecutor(self.at_once), threading.Event()
+        questions = views.game.tolist(), views, views.random()
+        try:
+            choices = list(threads.map(partial(self.choose, stop), *questions))
+        finally:  # after Ctrl-C, nothing more is asked
+            stop.set()
+            threads.shutdown(wait=False, cancel_futures=True)
+        for choice in choices:
+            self.note(choice)
+        return [choice["action"] for choice in choices]
 
-    def choose(self, view: View, luck: float) -> dict[str, Any]:
-        prompt, answers, errors = view.describe() + REQUEST, [], []
-        choice = {"move": len(view.history), "answers": answers, "errors": errors}
+    def choose(self, stop: threading.Event, game: int, view: View, luck: float) -> Choice:
+        if self.log and (earlier := self.choices.get((game, len(view.history)))):
+            return earlier
+        prompt, answers, errors, legal = view.describe() + REQUEST, [], [], []
         for _ in range(TRIES):
+            if stop.wait(self.pause * 2 ** (len(errors) - 1) if errors else 0):
+                raise CancelledError
             try:
                 answers.append(self.ask(prompt))
             except Exception as error:
-                time.sleep(self.pause * 2 ** len(errors))
                 errors.append(repr(error))
                 continue
             if legal := [move for move in actions_in(answers[-1]) if move in view.legal_actions]:
-                return choice | {"action": legal[-1], "fallback": False}  # reasons come first
+                break
             prompt += f"\n\nYou said: {answers[-1]}\nThat names no legal move. Try again."
         guess = view.legal_actions[int(luck * len(view.legal_actions))]
-        return choice | {"action": guess, "fallback": True}
+        choice = {
+            "game": game,
+            "move": len(view.history),
+            "answers": answers,
+            "errors": errors,
+            "action": legal[-1] if legal else guess,  # reasons come first, and the move last
+            "fallback": not legal,
+        }
+        if answers:  # noted at once, as it is paid for. The rest wait, in case the model is down
+            self.note(choice)
+        self.failures_in_a_row = 0 if answers else self.failures_in_a_row + 1
+        if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
+            raise ConnectionError(f"the model no longer answers: {errors[-1]}")
+        return choice
 
     def ask(self, prompt: str) -> str:
         """On a thread of its own, which can be left behind if it hangs."""
@@ -85,16 +113,18 @@ class TextAgent:
         threading.Thread(target=call, daemon=True).start()
         return reply.result(self.timeout)
 
-    def note(self, game: int, choice: dict[str, Any]) -> int:
-        self.decisions += 1
-        self.fallbacks += choice["fallback"]
-        if self.log:
-            with self.log.open("a", encoding="utf-8") as log:
-                print(json.dumps({"game": game, "attempt": self.attempt} | choice), file=log)
-        self.failures_in_a_row = 0 if choice["answers"] else self.failures_in_a_row + 1
-        if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
-            raise ConnectionError(f"the model no longer answers: {choice['errors'][-1]}")
-        return choice["action"]
+    def note(self, choice: Choice) -> None:
+        key = choice["game"], choice["move"]
+        with self.writing:
+            if self.log and key not in self.choices:
+                with self.log.open("a", encoding="utf-8") as log:
+                    log.write(json.dumps(choice) + "\n")
+            self.choices[key] = choice
+
+
+def read_log(log: Path | None) -> list[Choice]:
+    lines = log.read_text(encoding="utf-8").splitlines() if log and log.exists() else []
+    return [json.loads(line) for line in lines]
 
 
 def actions_in(text: str) -> list[int]:
@@ -128,7 +158,7 @@ if __name__ == "__main__":
     # An object cannot be checked, so this is your word that the model is still the same.
     saving = {"out": folder, "resume": True, "allow_changed": "TextAgent"} if folder else {}
     results = evaluate(agent, ["easy", "hard"], games=budget, seed=1000, **saving).results
-    print(f"{agent.fallbacks:,} of this run's {agent.decisions:,} moves were random fallbacks")
+    print(f"{agent.fallbacks:,} of {agent.decisions:,} moves were random fallbacks")
     for result in results:
         rate, (low, high), games = result.win_rate, result.ci95, result.games
         print(f"against {result.opponent}: {rate:.1%} ({low:.1%} to {high:.1%}) of {games:,} games")

@@ -14,6 +14,7 @@ from .plumbing.files import parse_json, read_json
 from .plumbing.streams import MAX_SEED
 from .record import MAX_RECORD_BYTES, Record, lines_of
 
+_SUFFIXES = (".json", ".jsonl")
 _action_of = lru_cache(maxsize=1024)(parse_action)
 
 
@@ -28,14 +29,14 @@ class UncheckedGame(NamedTuple):
 
 
 class RecordFiles:
-    """A file with a record a line, one record's .json, or a folder of either kind."""
+    """A file with a record a line, one record's .json, or a folder of such files."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._files = path, [path]
         if os.path.isdir(path):  # noqa: PTH112 (Path's raises on over-long names)
-            inside = sorted(path.glob("[!.]*"))
-            # An evaluation's folder has its results in a .json beside the games.
-            self._files = _ending_in(".jsonl", inside) or _ending_in(".json", inside)
+            # An evaluation's folder has its results beside the games.
+            inside = set(path.glob("[!.]*")) - {path / "results.json", path / "decisions.jsonl"}
+            self._files = sorted(file for file in inside if file.suffix.lower() in _SUFFIXES)
 
     def __iter__(self) -> Iterator[UncheckedGame]:
         """`Record` checks the first game of each table, and any that is not just like it."""
@@ -79,7 +80,3 @@ def _game_like(
 
 def _as_actions(words: Iterable[str]) -> bytes:
     return bytes(map(_action_of, words))
-
-
-def _ending_in(suffix: str, paths: list[Path]) -> list[Path]:
-    return [path for path in paths if path.suffix.lower() == suffix]

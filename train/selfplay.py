@@ -21,7 +21,7 @@ from .minibatches import Minibatch, minibatches
 from .muon import Muon
 from .selfplay_config import SelfPlayConfig
 from .single_run.run import Run
-from .single_run.torch_state import keep_few_compiled_products, torch_threads
+from .single_run.torch_state import torch_threads
 
 _WARM_UP_UPDATES = 3
 _GRADIENT_NORM = "gradient_norm"
@@ -29,8 +29,6 @@ _GRADIENT_NORM = "gradient_norm"
 
 def train_selfplay(run: Run) -> None:
     config: SelfPlayConfig = run.config
-    if config.bfloat16:
-        keep_few_compiled_products()
     module = run.network()
     assert run.blueprint
     agent = run.blueprint.agent

@@ -141,3 +141,12 @@ def test_a_folder_of_records_with_an_unfinished_game_and_other_rules():
         load_decisions("records")
     olsen = load_decisions("records", rules="olsen")
     assert (olsen.rules, set(olsen.records)) == (Rules("olsen"), {2})
+
+
+def test_a_folder_may_mix_both_kinds_of_file():
+    evaluate("hard", "easy", games=4, out="study")
+    with pytest.raises(InputError, match="--records"):
+        load_decisions("study")
+    evaluate("hard", "easy", games=4, out="mixed", records=True)
+    Record.load("mixed/games.jsonl", game=0).save("mixed/one.json")
+    assert set(load_decisions("mixed").records.tolist()) == set(range(5))

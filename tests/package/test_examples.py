@@ -167,13 +167,26 @@ def test_the_text_agent_outlasts_a_bad_model_and_its_log_joins_the_games():
     assert play().results[0].games == 40
     never.set()
     log = pd.read_json("out/decisions.jsonl", lines=True)
-    assert log.fallback.sum() == sum(agent.fallbacks for agent in agents) > 20
+    assert log.fallback.sum() == agents[-1].fallbacks
     assert log.errors.astype(str).str.contains("TimeoutError").any()
-    log = log[log.attempt == log.groupby("game").attempt.transform("max")]
     joined = log.merge(pd.read_csv("out/games.csv"), on="game", validate="many_to_one")
     assert (len(joined), joined.game.nunique()) == (len(log), 40)
     assert (joined.move < joined.actions).all()
     assert not joined.duplicated(["game", "move"]).any()
+
+
+def test_the_text_agent_pays_for_no_answer_twice():
+    def model(prompt):
+        prompts.append(prompt)
+        return stand_in(prompt)
+
+    prompts, stand_in = [], load("text_agent", "stand_in")
+    results, asked = [], []
+    for _ in range(2):
+        agent = load("text_agent", "TextAgent")(model, log=Path("log"))
+        results.append(evaluate(agent, "easy", games=10))
+        asked.append(len(prompts))
+    assert (results[0], asked[0]) == (results[1], asked[1])
 
 
 def test_the_text_agent_asks_side_by_side():

@@ -35,6 +35,7 @@ from .torch_state import (
     check_autograd,
     check_device,
     float32_by_default,
+    keep_few_compiled_products,
     one_training_at_a_time,
     pack,
     restore,
@@ -241,6 +242,7 @@ def run_trainer(
     check_device(config.device)
     check_autograd()
     keep_freed_memory()
+    keep_few_compiled_products()
     agents = agents_sources(config, parts, location.files) if location.is_original else {}
     code = _RunCode(folder, location, agents)
     code.on_commit = on_commit

@@ -74,7 +74,10 @@ def _show_responses(saved: Results) -> None:
 
 def _show_exploits(results: Results) -> None:
     settings = results["settings"]
-    _show_comparison("Win rate of the strongest response; lower is better", settings, has_par=True)
+    pars = " or ".join(dict.fromkeys(_percent(setting["par"]) for setting in settings))
+    _show_comparison(
+        f"Win rate of the strongest response; lower is better, and par is {pars}", settings
+    )
     runs = [run for setting in settings for run in setting["runs"]]
     if stuck := sum(not run["better_than_start"] for run in runs):
         print(f"For {stuck} of {len(runs)} runs, the trained response did no better", end=" ")
@@ -82,7 +85,7 @@ def _show_exploits(results: Results) -> None:
     print("The steps are those of the responses. Stronger ones may exist.")
 
 
-_TRAIN_LONGER = "More --steps or --minutes may find more."
+_TRAIN_LONGER = "A longer training may find more: train --resume adds --steps or --minutes."
 _POLICIES = {"greedy": "taking the likeliest move", "sampled": "sampling from the policy"}
 
 
@@ -120,11 +123,11 @@ def _show_settings(results: Results) -> None:
     print(f"Each run played {results['games']:,} games a level in each way.")
 
 
-def _show_comparison(title: str, settings: list[Results], has_par: bool = False) -> None:
+def _show_comparison(title: str, settings: list[Results]) -> None:
     is_one_game = len({setting["rules"] for setting in settings}) == 1
     verdicts = [setting["verdict"] for setting in settings]
     headers = ["setting", "seeds", "steps", "mean"]
-    headers += ["par"] if has_par or not is_one_game else []
+    headers += [] if is_one_game else ["par"]
     headers += ["95% interval"] if any(setting["ci95"] for setting in settings) else []
     headers += ["verdict"] if any(verdicts) else []
     rows = [[_cells_of(setting)[header] for header in headers] for setting in settings]

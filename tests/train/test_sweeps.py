@@ -399,3 +399,30 @@ def test_exploit_runs_no_class_that_was_not_named_and_no_unfinished_run(command)
     assert setting["runs"][1]["results"][0]["opponent"] == f"sampled:net.py:Net@{Path('s/seed-1')}"
     Path("s/seed-1/latest.safetensors").unlink()
     assert "train --resume s" in command(f"exploit net.py:Net@s {line}")[2]
+
+
+def test_exploit_resumes_only_the_same_job_and_takes_up_new_seeds(command):
+    command(f"train {QUICK} --seeds 1 --steps 1 --games 0 --out s")
+    line = f"{QUICK} --steps 1 --games 4 --search-games 0 --json --out"
+    assert command(f"exploit s {line} x")[0] == 0
+    assert "add --resume" in command(f"exploit s {line} x")[2]
+    assert "--steps 1: give the same" in command(f"exploit s {line} x --resume --steps 9")[2]
+    assert "has epochs = " in command(f"exploit s {line} x --resume --set epochs=7")[2]
+    assert "no run of s was trained with" in command(f"exploit other.py:Net@s {line} y")[2]
+    command("train --resume s --seeds 2")
+    resumed = command(f"exploit s/ {line} x --resume")[1]
+    assert table(resumed) == table(command(f"exploit s {line} fresh")[1])
+    command("train --resume s --steps 300")
+    assert "no longer has" in command(f"exploit s {line} x --resume")[2]
+
+
+def test_a_new_seed_never_trains_otherwise_than_the_earlier_ones(command):
+    Path("net.py").write_text("from networks import Small\nclass Net(Small): pass")
+    command(f"train {QUICK} --set network=net.py:Net --seeds 1 --steps 1 --games 0 --out s")
+    Path("net.py").write_text("from networks import Small\nclass Net(Small): edited = True")
+    assert "before your edit" in command("train --resume s --seeds 2 --code original")[2]
+    assert command("train --resume s --seeds 2 --code copy")[0] == 0
+    command(f"train {QUICK} --set past_selves=0.5 --seeds 1 --steps 1 --games 0 --out old")
+    about = Path("old/run.json")
+    about.write_text(json.dumps(json.loads(about.read_text()) | {"version": 2}))
+    assert "before 0.5" in command("train --resume old --seeds 2")[2]

@@ -44,6 +44,7 @@ PathLike = str | os.PathLike[str]
 class About(BaseModel):
     """What run.json says of the job, so that resuming goes on with the same one."""
 
+    version: int = _FORMAT.version
     seed: int
     seeds: int | None = Field(default=None, ge=1, le=MAX_RUNS)  # it holds a run for each
     settings: dict[str, dict[str, Any]] | None = None  # or a folder of seeds for each of these

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 
 from ...agents.agent_name import LATEST, AgentName
 from ...agents.neural.checkpoint import Counters
+from ...agents.neural.stored_code import edited_and_gone
 from ...game import InputError
 from ...game.plumbing.errors import whole_number
+from ...jobs.safe_text import command_line
 from ..config import Config, Parts
 from ..config_files import MAX_RUNS
 from ..single_run.folder import (
@@ -34,12 +36,13 @@ from ..single_run.folder import (
 from ..single_run.launch import checked_parts, option_words, stopped_as
 from ..single_run.status import DivergedError, OnStatus
 from ..user_code.named_agents import agents_sources
-from ..user_code.sources import Choice, keep_sources, locate_code, share_sources
+from ..user_code.sources import Choice, has_earlier_source, keep_sources, locate_code, share_sources
 from ..user_code.user_modules import Source, UserModules
 from .settings import Setting, folder_names, label_of
 from .side_by_side import Job, Todo, check_devices, train_all
 
 _SECONDS_WORTH_KEEPING = 30
+_VERSION_WITH_EARLY_LEAGUE = 3  # of run.json
 
 
 class Sweep(NamedTuple):
@@ -165,22 +168,34 @@ class _Training:
         for folder, about in self._abouts.items():
             if about.targets is not None:
                 raise InputError(
-                    "add the seeds to the sweep that was exploited, and exploit it anew"
+                    "add the seeds to the sweep that was exploited, then resume the exploit"
                 )
             if seeds < (about.seeds or 0):
                 raise InputError(
                     f"{self._folder} has {about.seeds} seeds: --seeds can only raise that"
                 )
-            if (
-                seeds > (about.seeds or 0)
-                and self._least_budget(folder) > self._budgets(folder)[-1]
-            ):
-                raise InputError(
-                    f"the runs in {folder} got more budget in a way that was not recorded, so a "
-                    "new seed could not train as they did: start a new sweep"
-                )
-            about.seeds = seeds
-        self._unsaved_words += option_words(seeds=seeds)
+            if seeds > (about.seeds or 0):
+                self._refuse_unlike_seeds(folder)
+                about.seeds = seeds
+                self._unsaved_words = option_words(seeds=seeds)
+
+    def _refuse_unlike_seeds(self, folder: Path) -> None:
+        """A setting's mean must not mix two ways of training."""
+        has_league = getattr(read_config(folder), "past_selves", 0)
+        if self._least_budget(folder) > self._budgets(folder)[-1]:
+            cause = "got more budget in a way that was not recorded"
+        elif has_league and self._abouts[folder].version < _VERSION_WITH_EARLY_LEAGUE:
+            cause = "met no past selves in their first updates, as releases before 0.5 had none"
+        elif any(map(has_earlier_source, runs_in(folder))):
+            cause = "went on with edited code"
+        elif self._code == "original" and edited_and_gone(folder)[0]:
+            cause = "trained before your edit, which --code copy leaves out"
+        else:
+            return
+        raise InputError(
+            f"the runs in {folder} {cause}. A new seed would not train as they did: "
+            "start a new sweep"
+        )
 
     def add_budget(self, minutes: float | None, steps: float | None) -> None:
         for folder, about in self._abouts.items():
@@ -218,6 +233,7 @@ class _Training:
         self._note_words()
         diverged: list[DivergedError] = []
         new_runs: list[Path] = []
+        added = self._unsaved_words
         stages = max(len(self._budgets(folder)) for folder in self._abouts)
         with stopped_as(self._folder, self._words_after_a_stop):
             try:
@@ -234,10 +250,15 @@ class _Training:
                     )
                 if diverged and self._unsaved_words:
                     raise InputError(f"no run got through an update: {diverged[0]}")
-            except InputError:
+            except InputError as error:
                 for run in new_runs:
                     if not has_trained(run):
                         shutil.rmtree(run, ignore_errors=True)
+                if added and not self._unsaved_words:
+                    raise InputError(
+                        f"{error}\nAnother run has already trained with {command_line(*added)}, so "
+                        "the sweep keeps that. Leave it out when you resume."
+                    ) from error
                 raise
         self._commit()  # if there was nothing to train
         return Sweep(self._folder, diverged)

@@ -130,6 +130,10 @@ def keep_sources(run: Path, sources: Mapping[str, Source], others: Originals, st
         _log.warning(printable(f"Copied to {copy}: {', '.join(sorted(new))}"))
 
 
+def has_earlier_source(run: Path) -> bool:
+    return (run / _EARLIER).exists()
+
+
 def _keep_earlier_copy(run: Path, steps: int) -> None:
     earlier = run / _EARLIER / f"until-step-{steps:012}"
     if not earlier.exists():  # else the code that came after it has not trained

@@ -1,0 +1,90 @@
+"""Goes on with an `exploit`, if its folder holds responses to the very agents that are named."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..agents.agent_name import AgentName
+from ..agents.neural.checkpoint import load_network
+from ..arena.saving.manifests import full_name
+from ..game import InputError
+from ..jobs.safe_text import command_line
+from .config import Config
+from .single_run import launch
+from .single_run.folder import agent_from, change_about, is_run, locked, read_about, read_config
+from .single_run.status import OnStatus
+from .sweeps.settings import Setting
+from .sweeps.sweep import Sweep, resume_sweep, runs_in, seed_folders
+
+HARDWARE = ("threads", "device")  # the keys that a resume may change
+_NOT_COMPARED = (*HARDWARE, "opponents")  # a run names its own copy of those
+
+
+def resume_responses(
+    out: Path,
+    settings: Sequence[Setting],
+    job: dict[str, Any],
+    scheduler: str | None,
+    on_status: OnStatus | None,
+    hardware: dict[str, Any],
+) -> Sweep:
+    about = read_about(out)
+    if full_name(about.exploits or ".") != full_name(job["exploits"]):
+        raise _refusal(out, f"responds to {about.exploits}")
+    for key in ("games", "search_games"):
+        if getattr(about, key) != job[key]:
+            raise _refusal(out, f"has {key} = {getattr(about, key)}")
+    if len(folders := list(seed_folders(out))) != len(settings):
+        raise _refusal(out, f"has {len(folders)} settings")
+    for folder, setting in zip(folders, settings, strict=True):
+        _refuse_other_keys(out, read_config(folder), setting.config)
+        for run, seed in runs_in(folder).items() if setting.targets else [(out, 0)]:
+            target = setting.targets.get(seed) if setting.targets else job["exploits"]
+            if is_run(run):
+                _refuse_other_weights(run, target)
+    if not about.holds_runs:
+        return Sweep(launch.resume(out, on_status=on_status, **hardware), [])
+    with locked(out):
+        for folder, setting in zip(folders, settings, strict=True):
+            targets = {seed: agent_from(folder, n) for seed, n in (setting.targets or {}).items()}
+            change_about(folder, targets=targets, seeds=len(targets))
+    return resume_sweep(out, scheduler, on_status, **hardware)
+
+
+def _refusal(out: Path, difference: str) -> InputError:
+    return InputError(f"{out} {difference}: resume with the same, or choose another --out")
+
+
+def _refuse_other_keys(out: Path, stored: Config, asked: Config) -> None:
+    then, now = stored.as_options(), asked.as_options()
+    for key in sorted(then.keys() | now.keys()):
+        if key in _NOT_COMPARED or _spelling(key, then.get(key)) == _spelling(key, now.get(key)):
+            continue
+        if key in ("steps", "minutes"):
+            longer = command_line("crazy-eights", "train", "--resume", out, "--steps", "N")
+            budget = f"--steps {stored.steps}" if stored.steps else f"--minutes {stored.minutes}"
+            raise InputError(f"{out} has {budget}: give the same. To train longer: {longer}")
+        shown = stored.rules.name if key == "rules" else then.get(key)
+        raise _refusal(out, f"has {key} = {shown}")
+
+
+def _spelling(key: str, value: Any) -> Any:
+    return full_name(value) if value and key in ("network", "start_from") else value
+
+
+def _refuse_other_weights(run: Path, target: str | None) -> None:
+    """The run keeps a copy of the network that it responds to."""
+    (kept,) = read_config(run).as_options()["opponents"]
+    if target is None or _digest(kept) != _digest(target):
+        raise InputError(
+            f"{run} responds to weights that {read_about(run).exploits} no longer has: "
+            "choose another --out"
+        )
+
+
+def _digest(name: str) -> str | None:
+    weights = AgentName.of(name).weights
+    try:
+        return load_network(Path(weights)).digest if weights else None
+    except InputError:  # it is a user's own kind of file
+        return None

@@ -166,3 +166,16 @@ def test_a_tournament_of_0_4_keeps_its_pairings(release_0_4, folder, reused):
         result = tournament(["hard", "class/ann", "class/bob"], games=8, out=folder, resume=True)
         assert result.pairings_reused == expected
         assert json.loads(json.dumps(result.as_dict()))["results"] == old["results"]
+
+
+def test_the_folders_of_0_5_resume(monkeypatch, command):
+    monkeypatch.chdir(shutil.copytree(SAMPLES / "release-0.5", "copy"))
+    games = Path("evaluation/games.jsonl").read_bytes()
+    again = evaluate("class/ann", "hard", games=8, records=True, out="evaluation", resume=True)
+    assert (again.seconds_per_move, Path("evaluation/games.jsonl").read_bytes()) == ({}, games)
+    students = ["class/ann", "class/bob"]
+    graded = tournament(students, games=8, against="hard", out="tournament", resume=True)
+    assert graded.pairings_reused == 2
+    code, out, _ = command("train --resume sweep --seeds 2 --json")
+    assert (code, min(json.loads(out)["settings"][0]["steps"]) >= 200) == (0, True)
+    assert command("train --resume exploit --steps 100")[0] == 0

@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from crazy_eights.arena import Comparison, Result
-from crazy_eights.arena.statistics.ratings import rate
+from crazy_eights.arena.statistics.intervals import standard_error_of_mean
+from crazy_eights.arena.statistics.ratings import ranking_key, rate
 from crazy_eights.arena.statistics.tally import Habits, Moments, Tally
 from crazy_eights.game.engine import WHOLE_WIN
 
@@ -135,3 +136,51 @@ def test_rating_intervals_cover_the_truth(agents, seats, deals, most):
         low, high = rate([""] * agents, tallies, anchor=0)[-1].ci95
         covered.append(low <= elos[-1] <= high)
     assert 0.925 <= np.mean(covered) <= most
+
+
+FIVE_DEALS = [[1, 1], [1, 1], [1, 0], [1, 0], [0, 0]]
+
+
+def test_tallies_add_up_to_that_of_all_their_deals():
+    wins = np.random.default_rng(0).integers(2, size=(300, 2))
+    later = Tally.of(WHOLE_WIN * wins[100:], 100, NO_HABITS, NO_HABITS)
+    total = tally_of(wins[:100]) + later
+    assert (total.model_dump(), total.games) == (tally_of(wins).model_dump(), 600)
+    assert len(total.wins_by_group) == 256  # stored tallies have so many
+
+
+def test_the_error_of_a_mean_by_hand():
+    """The mean's variance is 0.035, and one game's worth is 0.01."""
+    assert standard_error_of_mean([tally_of(FIVE_DEALS)]) == pytest.approx(0.045**0.5)
+
+
+def test_a_margin_reaches_the_further_end():
+    assert Result.of("", tally_of(FIVE_DEALS)).margin == pytest.approx(0.6 - 0.1866, abs=2e-4)
+    losing = Result.of("", tally_of(FIVE_DEALS).mirrored())
+    assert losing.margin == pytest.approx(0.6 - 0.1866, abs=2e-4)
+    assert compared(FIVE_DEALS, FIVE_DEALS[:2] + [[0, 1]] * 2 + [[0, 0]]).margin == pytest.approx(
+        0.27764, abs=1e-4
+    )
+
+
+def test_a_difference_stays_between_minus_one_and_one():
+    assert compared([[1, 1], [0, 0]], [[0, 0], [1, 1]]).ci95 == (-1, 1)
+
+
+def test_a_rating_among_four_by_hand():
+    """4 of 8 and an imaginary quarter are odds of 4.25 to 4.75, against three opponents.
+
+    The two deals' wins scatter by 4 in all, and Student's t for them is 12.706.
+    """
+    ratings = rate(["a", "b"], {(0, 1): tally_of([[1, 1, 1, 0], [1, 0, 0, 0]])}, anchor=1)
+    elo, half = ELO * np.log(3 * 4.25 / 4.75), ELO * 9 / 20.1875 * np.hypot(2 * 12.7062, 1.96)
+    assert ratings[0].ci95 == pytest.approx((elo - half, elo + half), abs=0.1)
+    assert ranking_key(ratings[0]) < ranking_key(ratings[1])
+
+
+def test_three_equal_agents_have_only_their_imaginary_game_to_doubt():
+    """Each of its two pairings has half of that game, and a win moves it by 4/3 in 10.5."""
+    tallies = dict.fromkeys(combinations(range(3), 2), tally_of([[1, 0]] * 5))
+    half = 1.96 * ELO * 4 / 3 / 10.5
+    for rating in rate(list("abc"), tallies, None):
+        assert rating.ci95 == pytest.approx((-half, half))

@@ -169,7 +169,10 @@ def copy_runs(
     starts: Integers,
     lengths: Integers,
 ) -> None:
+    """The room after each run is cleared."""
     for run in range(first, end):
-        copy, original = target[target_starts[run] :], source[starts[run] :]
+        room_ends = target_starts[run + 1] if run + 1 < len(starts) else len(target)
+        copy, original = target[target_starts[run] : room_ends], source[starts[run] :]
+        copy[lengths[run] :] = 0
         for at in range(np.uint64(lengths[run])):
             copy[at] = original[at]

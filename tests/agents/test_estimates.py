@@ -150,6 +150,10 @@ def test_margins_on_a_worked_example():
     assert in_pairs.margin(7, 9) == pytest.approx(1.96 * (2 * 1 + 1) ** 0.5 / 4, abs=1e-3)
     many = {action: np.tile(each, 10) for action, each in shares.items()}
     assert Estimates.measured(many, 9, np.arange(40)).is_better(7, 9)
+    of_three = Estimates.measured(shares | {11: shares[9]}, 9, np.arange(4))
+    assert of_three.margin(7, 9) == pytest.approx(2.2414 * 2**0.5 / 4, abs=1e-3)  # 2.5% for each
+    exact = Estimates({7: 0.5, 9: 0.5, 11: 0.6})
+    assert (exact.is_better(7, 9), exact.is_better(11, 9)) == (False, True)
 
 
 def test_no_hand_is_all_but_ruled_out_by_choices_that_the_agent_would_not_make():

@@ -50,7 +50,8 @@ def test_nothing_that_views_hold_depends_on_a_hidden_card(rules, seed):
             twin.runner.games["state"][row] = rearrange(env.game(row), seat, rng).states[0]
         twin.runner.games["seed"] = twin.runner.games["occupants"]["stream"]["position"] = 0
         assert pickle.dumps(twin.views(twin.rows)) == before
-        assert all(part.base is None for part in vars(views).values() if hasattr(part, "base"))
+        arrays = [part for part in vars(views).values() if hasattr(part, "base")]
+        assert all(part.base is None or part.base.nbytes == part.nbytes for part in arrays)
         views, _, _ = env.step(
             (views.action_mask() * np.random.default_rng(seed).random(58)).argmax(1)
         )

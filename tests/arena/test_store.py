@@ -33,6 +33,13 @@ def test_any_changed_byte_costs_its_own_entry_and_gives_no_wrong_one():
         assert len(found) == 2 or byte == ord("\n")  # which joins two entries
 
 
+def test_an_entry_is_in_the_file_as_soon_as_it_is_added():
+    for count in (1, 2):  # in a new file, and in one that exists
+        with closing(Store(Path("store"))) as store:
+            store.add("a", b"x")
+            assert Path("store").read_bytes().count(b" a eA==") == count
+
+
 def test_a_file_that_was_cut_anywhere_keeps_its_whole_entries_and_takes_more():
     whole = written()
     for length in range(len(whole)):

@@ -177,11 +177,11 @@ def test_a_clusters_thread_settings_do_not_reach_an_entrant():
 
 
 def test_stray_connections_keep_no_process_out():
-    with ProcessListener() as door, Client(door.invitation.address):
-        Client(door.invitation.address).close()
+    with ProcessListener() as listener, Client(listener.address.socket):
+        Client(listener.address.socket).close()
         with pytest.raises(AuthenticationError):
-            Client(door.invitation.address, authkey=b"wrong")
-        with door.invitation.connect() as theirs, door.wait_for(lambda: True) as ours:
+            Client(listener.address.socket, authkey=b"wrong")
+        with listener.address.connect() as theirs, listener.wait_for(lambda: True) as ours:
             theirs.send("hello")
             assert ours.recv() == "hello"
 

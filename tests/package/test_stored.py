@@ -165,7 +165,10 @@ def test_a_tournament_of_0_4_keeps_its_pairings(release_0_4, folder, reused):
     for expected in (reused, 3):
         result = tournament(["hard", "class/ann", "class/bob"], games=8, out=folder, resume=True)
         assert result.pairings_reused == expected
-        assert json.loads(json.dumps(result.as_dict()))["results"] == old["results"]
+        now = json.loads(json.dumps(result.as_dict()))["results"]
+        # Two users' agents now get other seeds, and the stopped one lacks their pairing.
+        kept = [row for row in old["results"] if reused == 3 or "hard" in row.values()]
+        assert [row for row in kept if row not in now] == []
 
 
 def test_the_folders_of_0_5_resume(monkeypatch, command):

@@ -85,7 +85,7 @@ async def play_to_the_end(pilot, sitting, by_mouse):
             await (pilot.click("#key-space") if by_mouse else pilot.press("space"))
             continue
         if isinstance(screen, SuitPicker):
-            await (pilot.click("#key-h") if by_mouse else pilot.press("right", "enter"))
+            await (pilot.click("#key-h") if by_mouse else pilot.press("enter"))
             continue
         assert sorted(screen.query_one(Hand).cards) == list(game.view().hand)
         written = set(re.findall(f"(?:10|[2-9JQKA])[{SUIT_SYMBOLS}]", screen_text(pilot.app)))

@@ -227,6 +227,13 @@ def test_minibatches_hold_each_decision_once_with_its_own_rows():
     assert sorted(orders[0]) == sorted(orders[1]) == numbers.tolist() != orders[0] != orders[1]
 
 
+def test_a_small_update_is_one_minibatch_and_equal_advantages_stay_small():
+    decisions = decisions_of(choices=[3, 3], chosen=[0, 1], lambda_return=[0.001, -0.001])
+    experience = Experience(decisions, [[np.arange(2)]], [])
+    (samples,) = minibatches(experience, [], 12, np.random.default_rng(0))
+    assert samples.advantages == pytest.approx([0.5, -0.5])
+
+
 class Hooked(MoveNet):
     def __init__(self, rules):
         super().__init__(rules)

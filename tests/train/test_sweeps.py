@@ -426,3 +426,11 @@ def test_a_new_seed_never_trains_otherwise_than_the_earlier_ones(command):
     about = Path("old/run.json")
     about.write_text(json.dumps(json.loads(about.read_text()) | {"version": 2}))
     assert "before 0.5" in command("train --resume old --seeds 2")[2]
+
+
+def test_a_setting_with_one_seed_is_compared_with_none():
+    one, two, other = exact(0.9), exact(0.5, 0.51), exact(0.1, 0.11)
+    assert verdicts([one, two, other]) == [None, None, None]
+    assert verdicts([two, exact(0.1)]) == [None, None]
+    assert verdicts([two, other, exact(0.05)]) == ["best", "worse", None]
+    assert summarise(one) == {"mean": 0.9, "standard_deviation": None, "ci95": None}

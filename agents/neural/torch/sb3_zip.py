@@ -93,6 +93,8 @@ def load_sb3_zip(path: Path) -> FlatNetwork:
 def _refuse_other_archives(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
+        if all(member.header_offset for member in archive.infolist()) and names:
+            raise zipfile.BadZipFile("it is cut short")  # and this is an archive inside it
     if code := [name for name in names if name.lower().endswith((".py", ".ipynb"))]:
         raise InputError(
             f"{path} is an archive of files such as {code[0]}, not a MaskablePPO model: "

@@ -1,5 +1,6 @@
 """Helpers that several test files use."""
 
+import json
 import random
 import subprocess
 import sys
@@ -129,3 +130,8 @@ class InBatches:
 
     def act_batch(self, views):
         return self.agent.act_batch(views)
+
+
+def results_in(text):
+    """Those of a results.json, without the last digits, which differ between SciPy's versions."""
+    return json.loads(text, parse_float=lambda number: round(float(number), 9))["results"]

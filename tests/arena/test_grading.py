@@ -22,7 +22,7 @@ from crazy_eights.arena.reports import tournament_folder
 from crazy_eights.game import InputError
 
 from classroom import agent, failing_late, write
-from support import SAMPLES
+from support import SAMPLES, results_in
 
 BY_FILES = "import utils\n" + agent("return view.legal_actions[utils.SEAT_INDEX + SEAT_INDEX]")
 BY_FILES += (
@@ -183,8 +183,7 @@ def test_a_folder_of_release_3_resumes_with_its_built_in_pairings():
     old = json.loads(Path("out/results.json").read_text())
     result = tournament(list(old["short_names"]), games=8, out="out", resume=True)
     assert result.pairings_reused >= 1
-    new = json.loads(Path("out/results.json").read_text())
-    assert new["results"] == old["results"]
+    assert results_in(Path("out/results.json").read_text()) == results_in(json.dumps(old))
 
 
 def test_nobody_leaves_the_results_by_being_forgotten(command):

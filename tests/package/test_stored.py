@@ -15,7 +15,7 @@ from crazy_eights.game import InputError, Record, Rules, Views
 from crazy_eights.train import resume
 
 from playthroughs import playthrough, recording
-from support import SAMPLES
+from support import SAMPLES, results_in
 
 
 def flattened(value, path=""):
@@ -161,13 +161,13 @@ def test_an_evaluation_of_0_4_refuses_changed_code(release_0_4):
 
 @pytest.mark.parametrize(("folder", "reused"), [("tournament", 3), ("stopped-tournament", 2)])
 def test_a_tournament_of_0_4_keeps_its_pairings(release_0_4, folder, reused):
-    old = json.loads(Path("tournament/results.json").read_text())
+    old = results_in(Path("tournament/results.json").read_text())
     for expected in (reused, 3):
         result = tournament(["hard", "class/ann", "class/bob"], games=8, out=folder, resume=True)
         assert result.pairings_reused == expected
-        now = json.loads(json.dumps(result.as_dict()))["results"]
+        now = results_in(json.dumps(result.as_dict()))
         # Two users' agents now get other seeds, and the stopped one lacks their pairing.
-        kept = [row for row in old["results"] if reused == 3 or "hard" in row.values()]
+        kept = [row for row in old if reused == 3 or "hard" in row.values()]
         assert [row for row in kept if row not in now] == []
 
 

@@ -129,7 +129,7 @@ def _play(
             if folder and not plan[match]:
                 folder.refuse_fewer([match], played.stop)
         plan = {match: more for match, more in plan.items() if more}
-    return outcomes
+    return {match: outcomes[match] for match in matches}
 
 
 def _matches(field: Field, agents: int, seed: int) -> list[Match]:

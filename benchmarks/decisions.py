@@ -14,11 +14,12 @@ from crazy_eights.game import Game, Record, parse_action
 from timing import hardware, print_table
 
 PEAK_MB = """
-import resource, sys
+import re, sys
 from crazy_eights.arena import load_decisions
 data = load_decisions(sys.argv[1], "hard")
 data.views if sys.argv[2] == "all" else data[:512].views
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+# Linux's getrusage would give the peak of the parent.
+print(int(re.findall("VmHWM:(.*)kB", open("/proc/self/status").read())[0]) // 1024)
 """
 
 
@@ -80,6 +81,6 @@ if __name__ == "__main__":
         ("games", "decisions a second, 16 at a time", "over one at a time"),
         (
             (games, f"{(speed := text_agents_speed(games, 16)):.0f}", f"{speed / one:.1f}×")
-            for games in (200, 1000)
+            for games in (200, 2000)
         ),
     )

@@ -299,3 +299,11 @@ def test_grades_are_shown_though_the_opponent_is_withdrawn(command):
     assert (code, "nothing_there" in errors) == (1, True)
     with pytest.raises(InputError, match="twice"):
         tournament(["class/ann", "class/ann/"])
+
+
+def test_results_keep_their_order_when_only_a_later_match_is_saved():
+    whole = evaluate("hard", ["easy", "medium"], games=20, out="out", workers=1)
+    store = Path("out/saved/matches")
+    *settings, _, second = store.read_bytes().split(b"\n")
+    store.write_bytes(b"\n".join([*settings, second]))
+    assert evaluate("hard", ["easy", "medium"], games=20, out="out", resume=True) == whole

@@ -233,10 +233,11 @@ RANDOM = agent("return random.choice(view.legal_actions)")
 
 @pytest.mark.parametrize("comment", ["# Ann\n", "~0\n"])
 def test_a_grade_against_a_file_is_its_evaluation_and_outlives_an_allowed_change(comment):
-    ann, rival = hand_in(ann=RANDOM, rival=f"0\n{RANDOM}")
-    alone = evaluate(ann, rival, games=60).results[0].win_rate
+    other = agent("return random.choice(view.legal_actions[::-1])")
+    ann, rival = hand_in(ann=RANDOM, rival=f"0\n{other}")
+    alone = evaluate(ann, rival, games=60).results[0]
     graded = tournament([ann], games=60, against=rival, out="out")
-    assert graded.grades[ann][rival].win_rate == pytest.approx(alone)
+    assert graded.grades[ann][rival] == alone
     Path(ann, "agent.py").write_text(comment + RANDOM)
     again = tournament([ann], games=60, against=rival, out="out", resume=True, allow_changed=ann)
     assert (again.pairings_reused, again.grades) == (1, graded.grades)

@@ -117,7 +117,7 @@ def _play(
     outcomes: dict[Match, Outcome] = {}
     plan = {m: range(m.in_whole_batches(deals) if precision else deals) for m in matches}
     while plan:
-        # What is saved comes first, so that a refusal does before any new game.
+        # Saved deals come first, so that no new game is played before a refusal.
         now = {m: plan[m] for m in plan if folder and folder.reaches(m, plan[m].stop)} or dict(plan)
         for match, failure in play_matches(pool, now, outcomes, folder and folder.saved):
             if failure:

@@ -145,7 +145,8 @@ def test_the_text_agent_asks_again_and_then_guesses():
 def test_the_text_agent_outlasts_a_bad_model_and_its_log_joins_the_games():
     def model(prompt):
         number = next(calls)
-        if number >= down_from or number % 11 == 0:
+        games_begun = {game for game, _ in list(agents[-1].choices)}
+        if len(games_begun) >= down_from or number % 11 == 0:
             raise ConnectionError
         if number % 101 == 1:
             never.wait()
@@ -159,7 +160,8 @@ def test_the_text_agent_outlasts_a_bad_model_and_its_log_joins_the_games():
         )
 
     calls, never, agents = itertools.count(), threading.Event(), []
-    stand_in, down_from = load("text_agent", "stand_in"), 400
+    stand_in = load("text_agent", "stand_in")
+    down_from = 21  # early in the second batch of 20 games
     with pytest.raises(AgentError, match="no longer answers"):
         play()
     assert len(pd.read_csv("out/games.csv")) == 20

@@ -37,7 +37,7 @@ def close_job(job: Sweep, games: int, **options: Any) -> tuple[Results, Callable
         if not any(setting["runs"] for setting in results["settings"]):
             return results, lambda: None
         print(f"The curves are {write_curves(job.folder, results['settings'])}", file=sys.stderr)
-        return results, partial(_show_settings if about.settings else _show_seeds, results)
+        return results, partial(_show_settings, results)
 
 
 def show_results(job: Sweep, results: Results, show: Callable[[], None], as_json: bool) -> None:
@@ -89,33 +89,14 @@ _TRAIN_LONGER = "A longer training may find more: train --resume adds --steps or
 _POLICIES = {"greedy": "taking the likeliest move", "sampled": "sampling from the policy"}
 
 
-def _show_seeds(results: dict[str, Any]) -> None:
-    setting = results["settings"][0]
-    for policy, how in _POLICIES.items():
-        by_run = [
-            run["sampled_results" if policy == "sampled" else "results"] for run in setting["runs"]
-        ]
-        rates = [[result["win_rate"] for result in run] for run in by_run]
-        rows = [
-            (run["run"], f"{trained:,}", *map(_percent, row))
-            for run, trained, row in zip(setting["runs"], setting["steps"], rates, strict=True)
-        ]
-        if len(rates) > 1:
-            columns = list(zip(*rates, strict=True))
-            rows.append(("mean", "", *map(_percent, map(statistics.mean, columns))))
-            rows.append(("standard deviation", "", *map(_percent, map(statistics.stdev, columns))))
-        margin = max(result["ci95"][1] - result["ci95"][0] for run in by_run for result in run) / 2
-        first = by_run[0]
-        title = f"Win rates {how}, in {first[0]['games']:,} games each, ±{100 * margin:.1f} (95%)"
-        show_table(title, ("run", "steps", *(result["opponent"] for result in first)), rows)
-    print(f"rules {setting['rules']}; each run is measured on deals of its own")
-
-
 def _show_settings(results: Results) -> None:
     settings = results["settings"]
     for policy, how in _POLICIES.items():
         scored = [each | each["sampled"] if policy == "sampled" else each for each in settings]
         _show_comparison(f"Mean win rate against the four levels, {how}", scored)
+        if len(scored) == 1:
+            by_level = [f"{level} {rate:.1%}" for level, rate in scored[0]["win_rates"].items()]
+            print(f"Against each: {', '.join(by_level)}\n")
     for setting in settings:
         if (twin := setting["same_weights_as"]) is not None:
             print(printable(f"{setting['setting']} gave the very same weights as {twin}."), end=" ")

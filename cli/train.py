@@ -98,7 +98,8 @@ def train(
             options.together(changes, grid[0])  # refuses what is given twice
             settings = settings_of(configs or ["selfplay"], grid, changes)
             if len(settings) == 1 and seeds is None and not scheduler:
-                job = sweeps.Sweep(launch.train(settings[0].config, out, report, games=games), [])
+                run = launch.train_job(settings[0].config, out, report, games=games)
+                job = sweeps.Sweep(run, [])
             else:
                 count = 1 if seeds is None else seeds
                 job = sweeps.train_sweep(settings, count, out, scheduler, report, games=games)

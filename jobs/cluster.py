@@ -131,8 +131,7 @@ class Cluster:
         if id(part) not in self._sent:
             content = part
             if type(part) is ShippedFolder:
-                files = read_folder(part.path, whole=part.whole, leaving_out=part.leaving_out)
-                content = part.original or part.path, files
+                content = part.original or part.path, read_folder(part)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 future = self._client.submit(bytes, pickle.dumps(content), pure=False)

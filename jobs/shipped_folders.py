@@ -1,6 +1,6 @@
 """Folders that go along with work to a cluster, whose workers may share no disk with us."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -33,24 +33,26 @@ def files_under(path: Path, leaving_out: Path | None = None) -> Iterator[Path]:
                 yield from files_under(inner, leaving_out)
 
 
-def read_folder(
-    path: Path, max_bytes: float = MAX_BYTES, whole: bool = False, leaving_out: Path | None = None
-) -> Files:
-    """A folder above the limit is refused before any of it is read."""
-    files, size = [], 0
-    for file in path.rglob("*") if whole else files_under(path, leaving_out):
+def read_folder(folder: ShippedFolder) -> Files:
+    """One above the limit is refused before any of it is read."""
+    path, files, size = folder.path, [], 0
+    for file in path.rglob("*") if folder.whole else files_under(path, folder.leaving_out):
         files.append(file)
         size += file.stat().st_size
-        if size > max_bytes or len(files) > MAX_FILES:
+        if size > MAX_BYTES or len(files) > MAX_FILES:
             raise InputError(
-                f"{path} is too large to send to a cluster: the limit is {max_bytes / 2**20:g} MiB "
+                f"{path} is too large to send to a cluster: the limit is {MAX_BYTES / 2**20:g} MiB "
                 f"and {MAX_FILES:,} files. {largest_part(path)}. Give the code a folder of its own "
                 "with what it needs, or install it on the workers and name it as module:Class"
             )
+    return read_files(path, files)
+
+
+def read_files(folder: Path, paths: Iterable[Path]) -> Files:
     content = {}
-    for file in files:
-        name = file.relative_to(path).as_posix()
-        content |= {f"{name}/": b""} if file.is_dir() else {name: file.read_bytes()}
+    for path in paths:
+        name = path.relative_to(folder).as_posix()
+        content |= {f"{name}/": b""} if path.is_dir() else {name: path.read_bytes()}
     return content
 
 

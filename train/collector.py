@@ -37,12 +37,11 @@ class Collected(NamedTuple):
 
 
 class Collector:
-    def __init__(
-        self, config: SelfPlayConfig, learner: Learner, opponents: Opponents, threads: Threads
-    ) -> None:
+    def __init__(self, config: SelfPlayConfig, learner: Learner, opponents: Opponents) -> None:
         self._config, self._learner, self._opponents = config, learner, opponents
-        self._threads = threads
         self._playing_threads = config.threads // 2
+        # With a lag, one more hands the parts to those that play, and waits.
+        self.threads = Threads(self._playing_threads + 1 if learner.lag else config.threads)
         self.learning_threads = config.threads - learner.lag * self._playing_threads
         self.steps_a_game = np.zeros(())  # in the last update
         self._ahead: Job[Collected] | None = None
@@ -65,7 +64,7 @@ class Collector:
         self._weights_ahead = weights_of(self._learner.module)
         if self._playing_threads and self._opponents.can_play_on_a_thread(self._config.rules):
             actor = self._learner.actor(self._weights_ahead)
-            self._ahead = self._threads.submit(self._play_update, actor, next_seed)
+            self._ahead = self.threads.submit(self._play_update, actor, next_seed)
 
     def state_dict(self) -> Tensors:
         return self._weights_ahead
@@ -119,7 +118,7 @@ class Collector:
         # An agent with only `act` needs a copy for each game in play, and may be large.
         parts = most_parts if any(each.every_turn for each in seated) else min(parts, most_parts)
         can_share = actor.compiled and all(each.traits.on_threads for each in seated)
-        each_of = self._threads.map if can_share and self._playing_threads > 1 else map
+        each_of = self.threads.map if can_share and self._playing_threads > 1 else map
         return list(each_of(play, np.array_split(np.arange(games), max(1, parts))))
 
 

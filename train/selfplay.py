@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from ..agents.neural.networks import Arrays
-from ..jobs.threads import Threads
 from .collector import Collector
 from .experience import Experience
 from .league import Opponents
@@ -35,8 +34,8 @@ def train_selfplay(run: Run) -> None:
     learner = Learner(agent, config)
     optimiser = Muon(module.parameters(), config.learning_rate)
     opponents = Opponents(config, run.opponents, agent)
-    with Threads(config.threads) as threads:
-        collector = Collector(config, learner, opponents, threads)
+    collector = Collector(config, learner, opponents)
+    with collector.threads:
         state = {
             "optimiser": optimiser,
             "past": opponents,

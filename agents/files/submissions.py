@@ -27,8 +27,8 @@ class Stamp(NamedTuple):
 Stamps = dict[str, Stamp]  # by path within a folder
 
 
-class FolderTooLarge(InputError):
-    pass
+class UnusableFolder(InputError):
+    """It is too large, or cannot be read."""
 
 
 def stamps_of(root: Path, leaving_out: Container[Path] = ()) -> Stamps:
@@ -38,7 +38,7 @@ def stamps_of(root: Path, leaving_out: Container[Path] = ()) -> Stamps:
         stamp = stamps[path.relative_to(root).as_posix()] = _stamp(path)
         total += max(stamp.size, _BLOCK_BYTES)
         if total > MAX_FOLDER_BYTES:
-            raise FolderTooLarge(
+            raise UnusableFolder(
                 f"{root} holds more than the limit of {MAX_FOLDER_BYTES / 2**30:g} GiB. "
                 + largest_part(root)
             )
@@ -80,8 +80,11 @@ class Submission:
     def of(cls, folder: Path, scratch: Path, left_out: Container[Path] = ()) -> "Submission":
         """All its copies lie in `scratch`, which the caller removes."""
         pristine = Path(tempfile.mkdtemp(dir=scratch)) / folder.name
-        stamps = stamps_of(folder, left_out)
-        _copy_missing(folder, pristine, stamps)
+        try:
+            stamps = stamps_of(folder, left_out)
+            _copy_missing(folder, pristine, stamps)
+        except PermissionError as error:
+            raise UnusableFolder(f"{error.filename} cannot be read: {error.strerror}") from None
         digests = {
             name: digest_of(pristine / name) for name in stamps if (pristine / name).is_file()
         }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...agents.files.file_agent import Limits
-from ...agents.files.submissions import FolderTooLarge
+from ...agents.files.submissions import UnusableFolder
 from ...agents.game_loop.players import Player, ProcessReport
 from ...agents.names import rules_for
 from ...agents.wrappers import own_rules
@@ -45,7 +45,7 @@ def with_private_copies(
     for player in players:
         try:
             copied.append(player.with_private_copy(scratch, {out.resolve()} if out else ()))
-        except FolderTooLarge as error:
+        except UnusableFolder as error:
             on_failure(player.name, error)
     return copied
 

@@ -308,3 +308,19 @@ def test_results_keep_their_order_when_only_a_later_match_is_saved():
     *settings, _, second = store.read_bytes().split(b"\n")
     store.write_bytes(b"\n".join([*settings, second]))
     assert evaluate("hard", ["easy", "medium"], games=20, out="out", resume=True) == whole
+
+
+def test_a_file_that_cannot_be_read_withdraws_only_its_entrant(monkeypatch):
+    def copy(source, target):
+        if source.name == "private":
+            raise PermissionError(13, "Permission denied", str(source))
+        return plain_copy(source, target)
+
+    ann, bob = hand_in(ann=agent(LOWEST), bob=agent(LOWEST))
+    Path(bob, "private").touch()
+    plain_copy = submissions.shutil.copy2
+    monkeypatch.setattr(submissions.shutil, "copy2", copy)
+    result = tournament([ann, bob], games=4, against="hard")
+    assert [each.agent for each in result.withdrawn] == [bob]
+    assert "private cannot be read: Permission denied" in result.withdrawn[0].cause
+    assert result.grades[ann]["hard"].games == 4

@@ -45,9 +45,9 @@ def test_a_class_gets_the_table_of_its_honest_agents(cluster, tmp_path, monkeypa
     honest, everybody = write_class()
     local = tournament(["hard", *honest], "classic", 8, workers=1)
 
-    def read_and_delete(folder, **options):
-        files = shipped_folders.read_folder(folder, **options)
-        shutil.rmtree(folder)
+    def read_and_delete(folder):
+        files = shipped_folders.read_folder(folder)
+        shutil.rmtree(folder.path)
         return files
 
     monkeypatch.setattr(on_cluster, "read_folder", read_and_delete)

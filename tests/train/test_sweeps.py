@@ -29,6 +29,7 @@ from crazy_eights.agents.neural.checkpoint import Checkpoint
 from crazy_eights.arena import evaluate
 from crazy_eights.cli.progress import Reporter
 from crazy_eights.game import InputError, Rules
+from crazy_eights.jobs.shipped_folders import MAX_FILES
 from crazy_eights.train import exploit, load_config, train
 from crazy_eights.train.config_files import read_grid
 from crazy_eights.train.sweeps import side_by_side
@@ -239,7 +240,7 @@ def test_a_users_trainer_ends_alike_here_in_processes_and_on_a_cluster(
     line += " --threads 1 --set monitor_games=0 --games 0 --out"
     assert command(f"{line} here")[0] == command(f"{line} there --scheduler {cluster}")[0] == 0
     monkeypatch.setattr(side_by_side, "all_cores", lambda: 2)
-    monkeypatch.setattr(side_by_side, "read_folder", None)  # nothing is packed
+    monkeypatch.setattr(side_by_side, "read_files", None)  # nothing is packed
     assert command(f"{line} beside")[0] == 0
     assert digests("here") == digests("there") == digests("beside")
     assert len(set(digests("here"))) == 2
@@ -269,7 +270,9 @@ def test_a_grid_survives_a_kill_and_gives_one_table_anywhere(command, cluster):
 def test_seeds_resume_with_other_threads_and_enter_a_tournament(command):
     code, out, _ = command(f"train {QUICK} --steps 100 --games 4 --seeds 2 --seed 5 --out many")
     assert code == 0
-    assert all(word in out for word in ("expert", "seed-6", "mean", "standard deviation"))
+    (setting,) = json.loads(Path("many/results.json").read_text())["settings"]
+    assert "{:.1f}–{:.1f}".format(*100 * np.array(setting["ci95"])) in out
+    assert f"expert {setting['win_rates']['expert']:.1%}" in out
     before = digests("many")
     assert command("train --resume many --threads 2 --steps 500 --games 0")[0] == 0
     assert not set(before) & set(digests("many"))
@@ -434,3 +437,12 @@ def test_a_setting_with_one_seed_is_compared_with_none():
     assert verdicts([two, exact(0.1)]) == [None, None]
     assert verdicts([two, other, exact(0.05)]) == ["best", "worse", None]
     assert summarise(one) == {"mean": 0.9, "standard_deviation": None, "ci95": None}
+
+
+def test_a_run_with_thousands_of_files_goes_to_a_cluster_and_back(command, cluster):
+    command(f"train {QUICK} --seeds 1 --steps 1 --games 0 --out s")
+    before = digests("s")
+    for number in range(MAX_FILES):
+        Path(f"s/seed-0/note-{number}").touch()
+    assert command(f"train --resume s --steps 300 --scheduler {cluster}")[0] == 0
+    assert digests("s") != before

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -222,3 +223,20 @@ def test_the_command_keeps_torchs_threads_from_spinning():
         b"False",
         b"PASSIVE",
     ]
+
+
+def test_with_a_lag_only_half_of_the_threads_play(monkeypatch):
+    def noted(*arguments):
+        playing.append(None)
+        at_once.append(len(playing))
+        time.sleep(0.01)
+        try:
+            return play_games(*arguments)
+        finally:
+            playing.pop()
+
+    playing, at_once, play_games = [], [], collector.play_games
+    monkeypatch.setattr(collector, "play_games", noted)
+    monkeypatch.setattr(collector, "_STEPS_A_PART", 50)
+    train(load_config(threads=8, **SMALL))
+    assert 1 < max(at_once) <= 5  # four, and in the first update also the one that later waits

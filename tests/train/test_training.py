@@ -31,6 +31,7 @@ from crazy_eights.train import (
 )
 from crazy_eights.train.best_responses import best_response_config
 from crazy_eights.train.league import Opponents
+from crazy_eights.train.single_run.launch import train_job
 from crazy_eights.train.single_run.status import DivergedError, Interrupted
 
 from support import COMMAND, HOUSE, ROOT, SAMPLES
@@ -308,7 +309,8 @@ def test_the_searching_response_is_told_the_policy_of_an_agent_with_one(target, 
     players, changes = [], {"steps": 1, "steps_per_update": 160, "monitor_games": 0}
     monkeypatch.setattr(best_responses, "evaluate", noted)
     monkeypatch.setattr(best_responses, "_PLAY_OUTS", 64)
-    run = train(best_response_config(target, **changes), exploits=target, search_games=4)
+    config = best_response_config(target, **changes)
+    run = train_job(config, None, None, exploits=target, search_games=4)
     best_responses.measure_responses(run, 4, workers=1)
     trained, searching, champion = players
     assert champion.name == "champion"
@@ -376,3 +378,8 @@ def test_what_cannot_train_leaves_no_folder(changes):
     with pytest.raises(InputError):
         train(small("selfplay", **changes), "run")
     assert not Path("run").exists()
+
+
+def test_train_takes_no_keyword_that_it_would_ignore():
+    with pytest.raises(TypeError, match="'steps'"):
+        train(load_config(steps=1), steps=1000)

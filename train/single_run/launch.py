@@ -28,12 +28,15 @@ from .kept_opponents import with_kept_opponents
 from .status import Interrupted, OnStatus
 
 
-def train(
-    config: Config, out: PathLike | None = None, on_status: OnStatus | None = None, **job: Any
-) -> Path:
-    """Train into a new run folder, and return its path. `job` is kept in run.json."""
+def train(config: Config, out: PathLike | None = None, on_status: OnStatus | None = None) -> Path:
+    """Train into a new run folder, and return its path."""
     if not isinstance(config, Config):
         raise InputError(f"train takes what load_config returns, not {brief(config)}")
+    return train_job(config, out, on_status)
+
+
+def train_job(config: Config, out: PathLike | None, on_status: OnStatus | None, **job: Any) -> Path:
+    """`job` says how the run is to be measured, and is kept in run.json."""
     parts = checked_parts(config, None)
     from .run import run_trainer
 

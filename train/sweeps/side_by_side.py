@@ -1,6 +1,5 @@
 """Trains several runs: one after another, in processes, or on a Dask cluster."""
 
-import math
 import os
 import time
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from ...jobs.cores import all_cores
 from ...jobs.pool import Workers
 from ...jobs.processes.process import ProcessEnded, in_own_process
 from ...jobs.scratch import scratch_folder
-from ...jobs.shipped_folders import Files, ShippedFolder, read_folder
+from ...jobs.shipped_folders import Files, ShippedFolder, files_under, read_files
 from ..config import Config, Parts
 from ..single_run.folder import (
     CONFIG,
@@ -101,7 +100,7 @@ def _on_workers(
             # A cluster's worker may share no disk with us, so the folder goes there and back.
             location = locate_code(run, job.config, job.code, job.resume_words)
             homes = {root: shipped(root) for root in location.roots}
-            files = read_folder(run, math.inf) | {CONFIG: config_text(run, job.config)}
+            files = _files_of(run) | {CONFIG: config_text(run, job.config)}
             originals = location.files if location.is_original else {}
             edits[run] = {name: Source(file, file.read_bytes()) for name, file in originals.items()}
             work = _on_a_copy, files, job.parts, location, homes
@@ -127,6 +126,11 @@ def _on_workers(
             report(Status(run, 1, spent_by(run).steps, {}))
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     return [errors[run] for run in todo]
+
+
+def _files_of(run: Path) -> Files:
+    """Without a limit, since a long run has thousands of checkpoints."""
+    return read_files(run, files_under(run))
 
 
 def _train(run: Path, job: Job, on_status: OnStatus | None) -> DivergedError | None:
@@ -179,4 +183,4 @@ def _on_a_copy(
             for root, copy in homes.items():
                 message = message.replace(str(copy.path), str(root))
             raise InputError(message) from None
-        return {} if spent_by(run) == before else read_folder(run, math.inf), error
+        return {} if spent_by(run) == before else _files_of(run), error

@@ -3,7 +3,7 @@
 import inspect
 
 from ..game import Game, Record
-from ..jobs.user_faults import Fault, Place, fault_of, own_place
+from ..jobs.user_faults import Fault, SourceLocation, fault_of, user_location
 from .protocols import has_method
 
 
@@ -29,8 +29,8 @@ class AgentError(Exception):
         return cls(fault_of(error), Record.from_game(game, names), seat)
 
 
-def acting_place(agent: object) -> Place | None:
+def acting_place(agent: object) -> SourceLocation | None:
     """Where the method that acts begins, for a fault that has no line of its own."""
     method = getattr(agent, "act_batch" if has_method(agent, "act_batch") else "act")
     code = getattr(inspect.unwrap(method), "__code__", None)
-    return code and own_place([(code.co_filename, code.co_firstlineno)])
+    return code and user_location([(code.co_filename, code.co_firstlineno)])

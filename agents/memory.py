@@ -7,7 +7,7 @@ import numpy as np
 
 from ..game import Views
 from ..game.plumbing.structs import Integers
-from ..game.views import SEAT_SEED, RunnerKey
+from ..game.views import SEAT_SEED, RunnerContext
 
 
 class SeatMemory:
@@ -15,14 +15,12 @@ class SeatMemory:
 
     def __init__(self, dtype: Any) -> None:
         self._dtype = dtype
-        self._by_runner: WeakKeyDictionary[RunnerKey, Any] = WeakKeyDictionary()
+        self._by_runner: WeakKeyDictionary[RunnerContext, Any] = WeakKeyDictionary()
 
     def items_for(self, views: Views) -> Any:
         """Zeros at first. A view's item is at its SEAT_INDEX, which the next game there has too."""
-        if (items := self._by_runner.get(views._runner_key)) is None:
-            items = self._by_runner[views._runner_key] = np.zeros(
-                views._runner_key.seats, self._dtype
-            )
+        if (items := self._by_runner.get(views._context)) is None:
+            items = self._by_runner[views._context] = np.zeros(views._context.seats, self._dtype)
         return items
 
     def __getstate__(self) -> tuple[Any, ...]:

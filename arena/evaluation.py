@@ -20,7 +20,7 @@ from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
-from .matches.entrants import MEMORY_GB, MOVE_SECONDS, Field, admit, with_private_copies
+from .matches.entrants import MEMORY_GB, MOVE_SECONDS, AdmittedPlayers, admit, with_private_copies
 from .matches.match import Match, Outcome, seconds_per_move
 from .matches.schedule import Progress, play_matches
 from .reports.results import Evaluation
@@ -92,15 +92,15 @@ def evaluate(
         folder = EvaluationFolder(path, bool(records), resume, cleanup) if path else None
         players = with_private_copies(players, path, _stop, cleanup)
         with ExitStack() as writing, pool:
-            field = admit(pool, players, rules, limits, transfer, _stop, _agents_rules)
-            matches = _matches(field, len(sides), seed)
-            deals = _first_deals(games, precision, field.rules)
+            admitted = admit(pool, players, rules, limits, transfer, _stop, _agents_rules)
+            matches = _matches(admitted, len(sides), seed)
+            deals = _first_deals(games, precision, admitted.rules)
             if folder:
-                folder.begin(field, matches, limits, patterns, None if precision else deals)
+                folder.begin(admitted, matches, limits, patterns, None if precision else deals)
                 writing.push(lambda failure, *_: folder.write_games(is_finished=not failure))
             outcomes = _play(pool, matches, deals, precision, folder, progress)
         allowed = folder.saved.allowed_changes if folder else {}
-        evaluation = _evaluation(field, seed, outcomes, allowed)
+        evaluation = _evaluation(admitted, seed, outcomes, allowed)
         if folder:
             folder.write_results(evaluation)
     return evaluation
@@ -132,11 +132,11 @@ def _play(
     return {match: outcomes[match] for match in matches}
 
 
-def _matches(field: Field, agents: int, seed: int) -> list[Match]:
+def _matches(admitted: AdmittedPlayers, agents: int, seed: int) -> list[Match]:
     """The first `agents` players of the field meet each of the rest."""
     matches: list[Match] = []
-    for opponent in field.players[agents:]:
-        match = Match(field.rules, tuple(field.players[:agents]), opponent, seed)
+    for opponent in admitted.players[agents:]:
+        match = Match(admitted.rules, tuple(admitted.players[:agents]), opponent, seed)
         repeat = sum(earlier.labels[-1] == match.labels[-1] for earlier in matches)
         matches.append(replace(match, repeat=repeat))
     return matches
@@ -149,19 +149,22 @@ def _report(progress: Progress, match: Match, outcome: Outcome, planned: range) 
 
 
 def _evaluation(
-    field: Field, seed: int, outcomes: dict[Match, Outcome], allowed: dict[str, list[str]]
+    admitted: AdmittedPlayers,
+    seed: int,
+    outcomes: dict[Match, Outcome],
+    allowed: dict[str, list[str]],
 ) -> Evaluation:
     agents = next(iter(outcomes)).agents
     measured = [_measured(match, outcome) for match, outcome in outcomes.items()]
     return Evaluation(
         agents[0].name,
-        field.rules,
+        admitted.rules,
         seed,
         [result for result, _ in measured],
         agents[1].name if len(agents) > 1 else None,
         [comparison for _, comparison in measured if comparison],
-        field.weights,
-        field.transferred,
+        admitted.weights,
+        admitted.transferred,
         seconds_per_move(outcomes),
         allowed,
         standard_error_of_mean([outcome.tallies[0] for outcome in outcomes.values()]),

@@ -22,7 +22,7 @@ from .evaluation import DEFAULT_GAMES, deals_for, opponents_in
 from .matches.entrants import (
     MEMORY_GB,
     MOVE_SECONDS,
-    Field,
+    AdmittedPlayers,
     OnFailure,
     admit,
     agreed_rules,
@@ -33,7 +33,7 @@ from .matches.pairings import Pairings, pairings_of
 from .matches.run_folders import entrants_of
 from .matches.schedule import Progress
 from .reports.logs import Logs
-from .reports.results import Tournament, WayOfPlaying, Withdrawal
+from .reports.results import PlayStyle, Tournament, Withdrawal
 from .reports.short_names import short_names
 from .reports.tournament_folder import ReportFolder, with_saved_records
 from .saving.manifests import Patterns, as_patterns, full_name
@@ -107,23 +107,23 @@ def tournament(
             folder.check_entrants(all_names, [drop] if isinstance(drop, str) else drop)
         players = with_private_copies(players, saved and saved.folder, refuse, cleanup)
         with pool:
-            field = admit(pool, players, rules, limits, transfer, refuse, agreed_rules, logs)
-            deals = deals_for(games, field.rules)
-            matches = pairings_of(field, seed, opponents)
+            admitted = admit(pool, players, rules, limits, transfer, refuse, agreed_rules, logs)
+            deals = deals_for(games, admitted.rules)
+            matches = pairings_of(admitted, seed, opponents)
             if saved and folder and logs:
-                games = deals * field.rules.players
-                folder.check_same(field.rules, games, seed)
-                for player, files in saved.enter(field, seed, limits, patterns).items():
+                games = deals * admitted.rules.players
+                folder.check_same(admitted.rules, games, seed)
+                for player, files in saved.enter(admitted, seed, limits, patterns).items():
                     announce(_plays_again(player, files))
                     logs.start_anew(player.name)
                 saved.save_settings(games=games, short_names=short)
-                copy_old_pairings(saved, field, matches, deals, folder.earlier_names(all_names))
-            pairings = Pairings(field, matches, deals, opponents, saved, logs)
+                copy_old_pairings(saved, admitted, matches, deals, folder.earlier_names(all_names))
+            pairings = Pairings(admitted, matches, deals, opponents, saved, logs)
             if pairings.reused:
                 announce(f"Finished pairings to reuse: {len(pairings.reused):,}.")
             pairings.play(pool, progress, announce)
         allowed = saved.allowed_changes if saved else {}
-        result = _result(pairings, field, seed, deals, short, not_admitted, allowed, opponents)
+        result = _result(pairings, admitted, seed, deals, short, not_admitted, allowed, opponents)
         return folder.write(result) if folder else with_saved_records(result)
 
 
@@ -199,7 +199,7 @@ def _withdrawal(name: str, error: Exception, grades: Mapping[str, Result]) -> Wi
 
 def _result(
     pairings: Pairings,
-    field: Field,
+    admitted: AdmittedPlayers,
     seed: int,
     deals: int,
     short: dict[str, str],
@@ -223,16 +223,16 @@ def _result(
         for a in short
     }
     return Tournament(
-        field.rules,
+        admitted.rules,
         seed,
-        deals * field.rules.players,
+        deals * admitted.rules.players,
         ratings,
         {a: {b: Result.of(b, tally) for b, tally in row.items()} for a, row in rows.items()},
-        [WayOfPlaying.of(agent, total(row.values())) for agent, row in rows.items()],
+        [PlayStyle.of(agent, total(row.values())) for agent, row in rows.items()],
         [_withdrawal(name, faults[name], grades[name]) for name in short if name in faults],
         short,
-        {name: digest for name, digest in field.weights.items() if name in index},
-        field.transferred,
+        {name: digest for name, digest in admitted.weights.items() if name in index},
+        admitted.transferred,
         sorted(against),
         grades,
         seconds_per_move(outcomes),

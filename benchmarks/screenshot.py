@@ -8,34 +8,34 @@ from pathlib import Path
 
 from crazy_eights.game import DRAW
 from crazy_eights.play.app import PlayApp
-from crazy_eights.play.data_folder import Store
-from crazy_eights.play.sitting import Sitting
+from crazy_eights.play.data_folder import DataFolder
+from crazy_eights.play.series import GameSeries
 
 
-def shows_much(sitting: Sitting) -> bool:
+def shows_much(series: GameSeries) -> bool:
     """A score, a named suit, a card just drawn and a choice."""
-    view = sitting.game.view()
+    view = series.game.view()
     return (
-        sitting.games_played > 0
-        and sitting.persons_turn
+        series.games_played > 0
+        and series.persons_turn
         and view.rules.role(view.top) == "wild"
         and len(view.history) > 12
         and 4 < len(view.hand) < 8
         and 1 < len(view.legal_actions) < len(view.hand)
         and view.legal_actions[-1] < DRAW
-        and bool(sitting.newly_drawn(view.seat))
+        and bool(series.newly_drawn(view.seat))
     )
 
 
 async def screenshot() -> str:
-    store = Store()
-    sitting = Sitting(["hard", "champion", "expert"], "olsen", 3, store, target=250)
-    while not shows_much(sitting):
-        game = sitting.game
-        sitting.step(game.legal_actions[0] if sitting.persons_turn else sitting.think(game.view()))
+    data_folder = DataFolder()
+    series = GameSeries(["hard", "champion", "expert"], "olsen", 3, data_folder, target=250)
+    while not shows_much(series):
+        game = series.game
+        series.step(game.legal_actions[0] if series.persons_turn else series.think(game.view()))
         if game.over:
-            sitting.deal()
-    app = PlayApp(store, sitting)
+            series.deal()
+    app = PlayApp(data_folder, series)
     async with app.run_test(size=(80, 24)) as pilot:
         await pilot.pause(1)
         await pilot.press("i")

@@ -12,24 +12,24 @@ from typer import Exit
 from ..jobs.safe_text import printable
 from ..train.exploitability import results_of
 from ..train.single_run.closing_results import against_levels, save_results
-from ..train.single_run.folder import read_about
-from ..train.single_run.launch import stopped_as
+from ..train.single_run.folder import read_metadata
+from ..train.single_run.launch import raising_interrupted
 from ..train.sweeps.comparison import Results, compare_by_levels
 from ..train.sweeps.curves import write_curves
 from ..train.sweeps.sweep import Sweep
 from .tables import show_evaluation, show_table
 
 
-def close_job(job: Sweep, games: int, **options: Any) -> tuple[Results, Callable[[], None]]:
+def evaluate_job(job: Sweep, games: int, **options: Any) -> tuple[Results, Callable[[], None]]:
     """Measure and save. Gives the results for --json, and a function that prints them."""
-    about = read_about(job.folder)
+    metadata = read_metadata(job.folder)
     if not games:
         return {"run": str(job.folder)}, lambda: None
-    if about.exploits:
+    if metadata.exploits:
         results = results_of(job, games, **options)
-        return results, partial(_show_exploits if about.holds_runs else _show_responses, results)
-    with stopped_as(job.folder):
-        if not about.holds_runs:
+        return results, partial(_show_exploits if metadata.holds_runs else _show_responses, results)
+    with raising_interrupted(job.folder):
+        if not metadata.holds_runs:
             evaluation = against_levels(job.folder, games, **options)
             saved = save_results(job.folder, {"games": games} | evaluation.as_dict())
             return saved, partial(show_evaluation, evaluation)
@@ -98,8 +98,9 @@ def _show_settings(results: Results) -> None:
             by_level = [f"{level} {rate:.1%}" for level, rate in scored[0]["win_rates"].items()]
             print(f"Against each: {', '.join(by_level)}\n")
     for setting in settings:
-        if (twin := setting["same_weights_as"]) is not None:
-            print(printable(f"{setting['setting']} gave the very same weights as {twin}."), end=" ")
+        if (same_as := setting["same_weights_as"]) is not None:
+            pair = printable(f"{setting['setting']} gave the very same weights as {same_as}.")
+            print(pair, end=" ")
             print("What differs between them has no effect in runs of this length.")
     print(f"Each run played {results['games']:,} games a level in each way.")
 

@@ -59,10 +59,10 @@ def evaluate(
     from .. import arena
     from ..agents.agent_name import split_names
     from ..agents.names import THE_LEVELS
-    from .progress import goes_on_later, reporting
+    from .progress import reporting, resume_hint
     from .tables import show_evaluation
 
-    with goes_on_later(out), reporting() as reporter:
+    with resume_hint(out), reporting() as reporter:
         evaluation = arena.evaluate(
             agent,
             THE_LEVELS if against is None else split_names(",".join(against)),

@@ -16,7 +16,7 @@ _SHOW_CURSOR = b"\x1b[?25h"
 
 
 @contextmanager
-def prompt_ctrl_c() -> Iterator[None]:
+def responsive_ctrl_c() -> Iterator[None]:
     """A signal's number reaches a thread at once, even while the main one is in native code."""
     if threading.current_thread() is not threading.main_thread():
         yield

@@ -12,7 +12,7 @@ import typer
 from .advise import advise
 from .evaluate import evaluate
 from .exploit import exploit
-from .interrupts import prompt_ctrl_c
+from .interrupts import responsive_ctrl_c
 from .play import play
 from .replay import replay
 from .tournament import tournament
@@ -54,7 +54,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does
     try:
-        with prompt_ctrl_c():
+        with responsive_ctrl_c():
             app()
     except ImportError as error:
         if error.name != "crazy_eights":

@@ -58,7 +58,7 @@ def chosen_rules(rules: str | None, players: int | None) -> Any:
     return {"players": players} if rules is None else Rules.load(rules, players=players)
 
 
-def together(flags: dict[str, Any], assigned: dict[str, Any]) -> dict[str, Any]:
+def merge_options(flags: dict[str, Any], assigned: dict[str, Any]) -> dict[str, Any]:
     """The config keys that options such as `--seed` gave, and those that `--set` gave."""
     from ..game import InputError
 

@@ -21,38 +21,44 @@ def play(
     """Play in the terminal. With no arguments, a menu opens."""
     from ..game import InputError
     from ..play.console import can_draw_cards
-    from ..play.data_folder import Store
+    from ..play.data_folder import DataFolder
     from ..play.seating import never_a_path
-    from ..play.sitting import Sitting
+    from ..play.series import GameSeries
     from ..play.statistics import Preferences
     from ..play.words import HOW_TO_CONTINUE
     from .progress import announce_compilation
 
-    store, sitting = Store(), None
+    data_folder, series = DataFolder(), None
     in_lines = options.use_lines(plain) or not can_draw_cards()
     has_arguments = bool(agents) or any(given is not None for given in (rules, players, to, seed))
     if go_on and has_arguments:
         raise InputError("--continue keeps the game's players, rules and score: give it alone")
     with announce_compilation():
         if go_on:
-            if not (unfinished := store.last_unfinished()):
-                missing = f"there is no unfinished game in {store.folder}, or it is open elsewhere"
-                raise InputError(". ".join([missing, *store.take_notices()]))
-            sitting = Sitting.continued(unfinished[0], store)
+            if not (unfinished := data_folder.last_unfinished()):
+                missing = (
+                    f"there is no unfinished game in {data_folder.folder}, or it is open elsewhere"
+                )
+                raise InputError(". ".join([missing, *data_folder.take_notices()]))
+            series = GameSeries.continued(unfinished[0], data_folder)
         elif has_arguments:
             opponents = agents or [never_a_path(Preferences().opponent)]
-            sitting = Sitting(opponents, options.chosen_rules(rules, players), seed, store, to)
+            series = GameSeries(
+                opponents, options.chosen_rules(rules, players), seed, data_folder, to
+            )
         if in_lines:
             from ..play.plain import play_in_lines
 
-            if not go_on and store.last_unfinished():
+            if not go_on and data_folder.last_unfinished():
                 print(HOW_TO_CONTINUE, file=sys.stderr)
-            return play_in_lines(sitting or Sitting.preferred(store.read().preferences, store))
+            return play_in_lines(
+                series or GameSeries.preferred(data_folder.read().preferences, data_folder)
+            )
 
     from ..play.app import PlayApp
 
-    app = PlayApp(store, sitting, offer=not go_on)
+    app = PlayApp(data_folder, series, offer=not go_on)
     app.run_to_end()
-    if app.sitting and app.sitting.is_kept:
+    if app.series and app.series.is_kept:
         print(HOW_TO_CONTINUE)
     sys.exit(app.return_code)

@@ -119,7 +119,7 @@ def resumable() -> Iterator[None]:
 
 
 @contextmanager
-def goes_on_later(out: Path | None) -> Iterator[None]:
+def resume_hint(out: Path | None) -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, AgentError, MachineError, OSError):

@@ -21,12 +21,12 @@ def replay(
     """Step through a recorded game with the hands open."""
     from ..game import Record
     from ..play.console import can_draw_cards
-    from ..play.data_folder import Store
+    from ..play.data_folder import DataFolder
     from ..play.review import Review
     from .progress import announce_compilation
 
     with announce_compilation():
-        review = Review(Record.load(file or Store().last_record(), game), agent)
+        review = Review(Record.load(file or DataFolder().last_record(), game), agent)
     if options.use_lines(plain) or not can_draw_cards():
         return review.print_all()
 

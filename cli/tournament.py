@@ -43,10 +43,10 @@ def tournament(
     from .. import arena
     from ..agents.agent_name import split_names
     from ..arena.reports.tournament_folder import CURVE
-    from .progress import goes_on_later, reporting
+    from .progress import reporting, resume_hint
     from .tables import show_tournament
 
-    with goes_on_later(out), reporting() as reporter:
+    with resume_hint(out), reporting() as reporter:
         result = arena.tournament(
             agents,
             options.chosen_rules(rules, players),

@@ -56,10 +56,10 @@ def train(
     from ..game.plumbing.errors import require_extra, whole_number
     from ..train.config_files import read_grid
     from ..train.single_run import launch
-    from ..train.single_run.folder import read_about
+    from ..train.single_run.folder import read_metadata
     from ..train.sweeps import sweep as sweeps
     from ..train.sweeps.settings import settings_of
-    from .closing import close_job, show_results
+    from .closing import evaluate_job, show_results
     from .progress import reporting, resumable
 
     require_extra("train", "Training")
@@ -80,7 +80,7 @@ def train(
             fixed |= {"--out": out, "--set": None if grid == [named] else grid}
             if given := [name for name, value in fixed.items() if value is not None]:
                 raise InputError(f"a resumed run keeps its own settings: leave out {given[0]}")
-            if not read_about(resume).holds_runs:
+            if not read_metadata(resume).holds_runs:
                 if scheduler or seeds is not None:
                     option = "--scheduler" if scheduler else "--seeds"
                     raise InputError(f"{resume} is one run, and {option} is for a sweep")
@@ -95,7 +95,7 @@ def train(
             raise InputError("--code goes with --resume")
         else:
             changes |= {"rules": rules, "players": players, "seed": seed}
-            options.together(changes, grid[0])  # refuses what is given twice
+            options.merge_options(changes, grid[0])  # refuses what is given twice
             settings = settings_of(configs or ["selfplay"], grid, changes)
             if len(settings) == 1 and seeds is None and not scheduler:
                 run = launch.train_job(settings[0].config, out, report, games=games)
@@ -104,6 +104,6 @@ def train(
                 count = 1 if seeds is None else seeds
                 job = sweeps.train_sweep(settings, count, out, scheduler, report, games=games)
         print(f"Saved in {job.folder}", file=sys.stderr)
-        games = next(n for n in (games, read_about(job.folder).games, _GAMES) if n is not None)
-        results, show = close_job(job, games, scheduler=scheduler, progress=reporter.games)
+        games = next(n for n in (games, read_metadata(job.folder).games, _GAMES) if n is not None)
+        results, show = evaluate_job(job, games, scheduler=scheduler, progress=reporter.games)
     show_results(job, results, show, as_json)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..agents.protocols import as_actions
 from ..game import Game, Rules, Views
 from ..game.plumbing.errors import whole_number
-from ..game.plumbing.parts import MAX_THREADS
+from ..game.plumbing.parallel import MAX_THREADS
 from ..game.plumbing.structs import Flags, Integers
 from ..game.rules import RulesLike
 from ..jobs.cores import all_cores

@@ -30,16 +30,16 @@ class CrazyEightsEnv(gymnasium.Env[Floats, Any]):
         **rule_changes: Any,
     ) -> None:
         rules = Rules.load(rules, **rule_changes)
-        self._sit(single_learner_envs(1, rules, opponent, reward), 0, render_mode)
+        self._bind(single_learner_envs(1, rules, opponent, reward), 0, render_mode)
 
     @classmethod
     def at(cls, envs: SubEnvs, row: int, render_mode: str | None) -> "CrazyEightsEnv":
         """One game of a vector env."""
         env = object.__new__(cls)
-        env._sit(envs, row, render_mode)
+        env._bind(envs, row, render_mode)
         return env
 
-    def _sit(self, envs: SubEnvs, row: int, render_mode: str | None) -> None:
+    def _bind(self, envs: SubEnvs, row: int, render_mode: str | None) -> None:
         self.rules = envs.rules
         self.render_mode = check_render_mode(render_mode)
         self.observation_space = observation_box(self.rules, envs.reward)

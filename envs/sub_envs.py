@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..agents.candidates import NO_ACTION
 from ..agents.game_loop.event_log import LENGTH, START
-from ..agents.game_loop.kernels import NOBODY, deal_one, look_at, play_on, seat_one
+from ..agents.game_loop.kernels import NOBODY, deal_one, fill_view, play_on, seat_one
 from ..agents.game_loop.runner import NO_NUMBERS, Runner
 from ..agents.protocols import Reads, as_actions
 from ..game import PASS, IllegalActionError, InputError, Rules, Views
@@ -16,7 +16,7 @@ from ..game.cards import ACTIONS
 from ..game.events import Events
 from ..game.plumbing.compiled import entry, inlined
 from ..game.plumbing.errors import brief, whole_number
-from ..game.plumbing.parts import in_parts
+from ..game.plumbing.parallel import parallel_for
 from ..game.plumbing.streams import Purpose, child_seed, child_seeds, derive_seed, seat_seed
 from ..game.plumbing.structs import (
     ROWS_AHEAD,
@@ -151,17 +151,17 @@ class SubEnvs:
         to be asked is there another.
         """
         runner, size = self.runner, len(self.rows)
-        info = runner.runner_key.memory.empty("info", (size,), INFO_STATE)
+        info = runner.context.memory.empty("info", (size,), INFO_STATE)
         labels = np.empty((LABELS, size), np.int64)
         rewards = np.zeros((size, self.rules.players), np.float32)
         done = np.zeros(size, bool)
         self.in_play[:] = False
         while True:
             dealt = np.zeros(size, bool)
-            in_parts(
+            parallel_for(
                 _play_and_deal,
                 size,
-                runner.runner_key.threads,
+                runner.context.threads,
                 actions,
                 runner.games,
                 runner.legal,
@@ -184,7 +184,7 @@ class SubEnvs:
                 break
             actions = NO_NUMBERS
         self.in_play[:] = True
-        views = Views._from_parts(self.rules, runner.runner_key, info, labels, runner.log.events)
+        views = Views._from_parts(self.rules, runner.context, info, labels, runner.log.events)
         return views, rewards, done
 
     def play_or_forfeit(self, rows: Integers, actions: Integers) -> Outcome:
@@ -298,4 +298,4 @@ def _play_and_deal(
                 agent = agent_in(seat, players, seed, shares)
                 seat_one(game.occupants[seat], occupants[agent], seat_seed(seed, seat))
             action = NO_ACTION
-        look_at(info[row], labels[:, row], game, span, row, game.state.public.mover)
+        fill_view(info[row], labels[:, row], game, span, row, game.state.public.mover)

@@ -13,10 +13,10 @@ from .knowledge.observation import observation_size, observe, scratch
 from .plumbing.compiled import entry
 from .plumbing.errors import IllegalActionError, InputError, brief, whole_number
 from .plumbing.streams import check_seed
-from .plumbing.structs import Floats, Structs, overlay
+from .plumbing.structs import Floats, Structs, view_as_struct
 from .positions import Cards, arrange
 from .public_moves import Moves, replay_moves
-from .referee import NO_DECK, final_reward, movers_actions, see, start, step_one
+from .referee import NO_DECK, fill_info_state, final_reward, movers_actions, start, step_one
 from .rules import Rules, RulesLike
 from .state import INFO_STATE, STATE, pack_rules
 from .view import View
@@ -139,19 +139,19 @@ class Game:
         return f"<Game {self.rules.name}, seed {self.seed}, after {len(self._events)} moves>"
 
     def copy(self) -> "Game":
-        twin = object.__new__(type(self))
+        copy = object.__new__(type(self))
         if type(self) is not Game:
-            vars(twin).update(vars(self))
+            vars(copy).update(vars(self))
         # One by one, since a copy of the instance's dict takes three times as long.
-        twin.rules = self.rules
-        twin.seed = self.seed
-        twin.deck = self.deck
-        twin.beginning = self.beginning
-        twin._legal = self._legal
-        twin._mover = self._mover
-        twin._memory = self._memory.copy()
-        twin._events = self._events[:]
-        return twin
+        copy.rules = self.rules
+        copy.seed = self.seed
+        copy.deck = self.deck
+        copy.beginning = self.beginning
+        copy._legal = self._legal
+        copy._mover = self._mover
+        copy._memory = self._memory.copy()
+        copy._events = self._events[:]
+        return copy
 
     __copy__ = copy
 
@@ -258,20 +258,20 @@ def check_deck(deck: Any, rules: Rules) -> tuple[int, ...]:
 
 @entry
 def _start(memory: bytearray, rules: Structs, seed: Any, deck: NDArray[np.int8]) -> tuple[int, int]:
-    state = overlay(memory, STATE)
+    state = view_as_struct(memory, STATE)
     start(state, rules[0], seed, deck, True)
     return movers_actions(state), state.public.mover
 
 
 @entry
 def _turn(memory: bytearray) -> tuple[int, int]:
-    state = overlay(memory, STATE)
+    state = view_as_struct(memory, STATE)
     return movers_actions(state), state.public.mover
 
 
 @entry
 def _see(info: Structs, memory: bytearray, seat: int) -> int:
-    see(info[0], overlay(memory, STATE), seat)
+    fill_info_state(info[0], view_as_struct(memory, STATE), seat)
     return info[0].legal
 
 
@@ -279,7 +279,7 @@ def _see(info: Structs, memory: bytearray, seat: int) -> int:
 def _observe(
     observation: Floats, mask: NDArray[np.int8], memory: bytearray, seat: int, beliefs: Structs
 ) -> None:
-    state = overlay(memory, STATE)
+    state = view_as_struct(memory, STATE)
     observe(observation, state.public, state.clues, seat, state.hands[seat], beliefs[0])
     legal = movers_actions(state) if state.public.mover == seat else 0
     for action in range(ACTIONS):
@@ -289,4 +289,4 @@ def _observe(
 @entry
 def _fill_rewards(by_seat: NDArray[np.float64], memory: bytearray, by_points: bool) -> None:
     for seat in range(len(by_seat)):
-        by_seat[seat] = final_reward(overlay(memory, STATE), seat, by_points)
+        by_seat[seat] = final_reward(view_as_struct(memory, STATE), seat, by_points)

@@ -15,7 +15,7 @@ from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
 from .plumbing.structs import Structs
 from .positions import Cards, read_cards
-from .referee import see, step_one
+from .referee import fill_info_state, step_one
 from .rules import Rules
 from .state import INFO_STATE, STATE, pack_rules
 
@@ -184,4 +184,4 @@ def _legal(states: Structs, hand: int) -> int:
 @entry
 def _see_with(info: Structs, states: Structs, hand: int) -> None:
     states[0].hands[states[0].public.mover] = hand
-    see(info[0], states[0], states[0].public.mover)
+    fill_info_state(info[0], states[0], states[0].public.mover)

@@ -11,7 +11,7 @@ from .events import DRAWN, RESHUFFLED, event_for
 from .knowledge.clues import begin_clues, note_action, note_drawn_card, note_reshuffle
 from .plumbing.bits import widened
 from .plumbing.compiled import entry, inlined, kernel
-from .plumbing.structs import Structs, copy_struct, overlay
+from .plumbing.structs import Structs, copy_struct, view_as_struct
 from .state import STATE, InfoState, State
 
 NO_DECK = np.zeros(0, np.int8)
@@ -38,7 +38,7 @@ def movers_actions(state: State) -> int:
 
 
 @inlined
-def see(info: InfoState, state: State, seat: int) -> None:
+def fill_info_state(info: InfoState, state: State, seat: int) -> None:
     """Copy all that `seat` may know. This is the one place where that is decided."""
     info.seat, info.hand = seat, state.hands[seat]
     info.legal = movers_actions(state) if seat == state.public.mover else 0
@@ -57,7 +57,7 @@ def final_reward(state: State, seat: int, by_points: bool) -> float:
 @entry
 def step_one(memory: Structs | bytearray, action: int) -> tuple[int, int, int]:
     """`memory` holds one STATE. Returns the legal actions and the mover after it, and its event."""
-    state = overlay(memory, STATE)
+    state = view_as_struct(memory, STATE)
     event = step(state, action)
     return movers_actions(state), state.public.mover, event
 

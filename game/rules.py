@@ -31,7 +31,7 @@ from .cards import (
 from .migration import SWITCHES, with_roles
 from .plumbing.errors import InputError, brief, explain, whole_number
 from .plumbing.files import CONFIGS, read_toml
-from .plumbing.values import plain, whole_if_it_is
+from .plumbing.values import int_if_whole, plain
 
 DEFAULT_PRESET = "classic"
 _PRESET_FILES = {path.stem: path for path in (CONFIGS / "rules").glob("*.toml")}
@@ -68,7 +68,7 @@ class Rules(BaseModel, frozen=True):
 
     def __init__(self, /, base: str = DEFAULT_PRESET, **options: Any) -> None:
         preset = _preset_options(base)
-        options = {key: whole_if_it_is(plain(value)) for key, value in options.items()}
+        options = {key: int_if_whole(plain(value)) for key, value in options.items()}
         if "players" in options and "hand_size" not in options:
             options["hand_size"] = min(preset["hand_size"], _largest_hand(preset | options))
         try:

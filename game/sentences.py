@@ -39,7 +39,7 @@ def describe(view: SeatView) -> str:
     names = [
         YOU if seat == view.seat else f"Player {seat + 1}" for seat in range(view.rules.players)
     ]
-    events = Account(view, names, spoken=True).recent()
+    events = MoveLog(view, names, spoken=True).recent()
     sections = {
         "Rules": rules_in_words(view.rules),
         "Latest moves": [f"{event}." for event in events] or ["None are known."],
@@ -114,7 +114,7 @@ def rules_in_words(rules: Rules) -> list[str]:
     ]
 
 
-class Account:
+class MoveLog:
     """What has happened in a game: a line for each move, for a run of draws, and for each effect.
 
     `drawn` has the cards that the reader may know of, by the number of the move that drew them.
@@ -144,13 +144,15 @@ class Account:
         """The latest moves, after the opening if they are all that there are."""
         history = self._view.history
         since = max(0, len(history) - moves)
-        while since and _deed(history[since - 1]) == _deed(history[since]):
+        while since and _grouping_key(history[since - 1]) == _grouping_key(history[since]):
             since -= 1  # half a run of draws would give a wrong count
         return [*([] if since else self.opening()), *self.moves(since)]
 
     def moves(self, since: int, until: int | None = None) -> list[str]:
         history, lines = self._view.history, []
-        for _, run in groupby(range(len(history))[since:until], lambda at: _deed(history[at])):
+        for _, run in groupby(
+            range(len(history))[since:until], lambda at: _grouping_key(history[at])
+        ):
             numbers = list(run)
             if any(history[at].reshuffled for at in numbers):
                 lines.append("The pile was reshuffled")
@@ -175,7 +177,7 @@ class Account:
         return f"took {short}{move.penalty} penalty cards{f': {known}' if known else ''}"
 
 
-def _deed(move: Move) -> tuple[int, ...]:
+def _grouping_key(move: Move) -> tuple[int, ...]:
     """Alike for consecutive moves only in a run of draws."""
     return move.seat, move.action, move.penalty
 

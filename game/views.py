@@ -14,9 +14,9 @@ from .events import Events, Histories, Move, write_history
 from .knowledge.observation import observations
 from .knowledge.opponent_history import HistoryCache
 from .plumbing.bits import write_set
+from .plumbing.buffer_pool import BufferPool
 from .plumbing.compiled import entry
 from .plumbing.errors import InputError, brief, whole_number
-from .plumbing.recycling import Recycler
 from .plumbing.streams import child_seeds
 from .plumbing.structs import Flags, Floats, Integers, Seeds, Structs
 from .rules import Rules
@@ -31,25 +31,25 @@ LABELS = 7
 SEAT, LEGAL, GAME, SEAT_INDEX, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS)
 
 
-class RunnerKey:
-    """Tells whose views these are, so that an agent can keep memory for that runner's seats."""
+class RunnerContext:
+    """What one runner's views share. An agent keeps its memory of that runner's seats under it."""
 
     def __init__(self, seats: int, threads: int = 1, number: int | None = None) -> None:
         self.seats = seats
         self.threads = threads
-        self.memory = Recycler()
+        self.memory = BufferPool()
         self.number = secrets.randbits(63) if number is None else number  # a pickle keeps it
         self.cache: HistoryCache | None = None  # only saves time, so a copy starts without
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RunnerKey, (self.seats, self.threads, self.number)
+        return RunnerContext, (self.seats, self.threads, self.number)
 
 
 class Views:
     """Immutable, and with no hidden card in it. Each array is made anew when it is asked for."""
 
     rules: Rules
-    _runner_key: RunnerKey
+    _context: RunnerContext
     _info: Structs
     _labels: Integers  # [LABELS, decisions]
     _events: Events
@@ -59,17 +59,22 @@ class Views:
 
     @classmethod
     def _from_parts(
-        cls, rules: Rules, runner_key: RunnerKey, info: Structs, labels: Integers, events: Events
+        cls,
+        rules: Rules,
+        context: RunnerContext,
+        info: Structs,
+        labels: Integers,
+        events: Events,
     ) -> "Views":
         views = object.__new__(cls)
         vars(views).update(
-            rules=rules, _runner_key=runner_key, _info=info, _labels=labels, _events=events
+            rules=rules, _context=context, _info=info, _labels=labels, _events=events
         )
         return views
 
     @classmethod
     def of(
-        cls, views: Sequence[View], seed: int = 0, runner_key: RunnerKey | None = None
+        cls, views: Sequence[View], seed: int = 0, context: RunnerContext | None = None
     ) -> "Views":
         """Single views as a batch. They count as the games `seed`, `seed + 1` and so on."""
         if not isinstance(views, Sequence) or not views or {*map(type, views)} != {View}:
@@ -83,8 +88,8 @@ class Views:
         labels[SEAT_INDEX] = rows * rules.players + labels[SEAT]
         labels[GAME] = labels[SEAT_SEED] = rows + whole_number("seed", seed, 0, 2**62)
         events, labels[FIRST_EVENT], labels[EVENTS] = Histories.of([v._events for v in views])
-        runner_key = runner_key or RunnerKey(len(views) * rules.players)
-        return cls._from_parts(rules, runner_key, info, labels, events)
+        context = context or RunnerContext(len(views) * rules.players)
+        return cls._from_parts(rules, context, info, labels, events)
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"Views cannot be changed, so neither can their {name}")
@@ -118,9 +123,7 @@ class Views:
             seat, legal = self._labels[[SEAT, LEGAL], row].tolist()
             parts = self._info[row : row + 1].tobytes(), self.histories.as_bytes(row)
             return View._from_parts(self.rules, seat, legal, *parts)
-        return self._from_parts(
-            self.rules, self._runner_key, self._info.take(rows), *self._own(rows)
-        )
+        return self._from_parts(self.rules, self._context, self._info.take(rows), *self._own(rows))
 
     def _own(self, rows: Integers) -> tuple[Integers, Events]:
         """The labels of these rows, and their histories with nobody else's."""
@@ -131,11 +134,11 @@ class Views:
     def __reduce__(self) -> tuple[Any, ...]:
         # As bytes, since pickling a struct's description takes longer than most batches.
         arrays = self._info, *self._own(np.arange(len(self)))
-        return _unpickled, (self.rules, self._runner_key, *(array.tobytes() for array in arrays))
+        return _unpickled, (self.rules, self._context, *(array.tobytes() for array in arrays))
 
-    def with_runner_key(self, runner_key: RunnerKey) -> "Views":
-        """For another process, in which one key must stand for all that have its number."""
-        return self._from_parts(self.rules, runner_key, self._info, self._labels, self._events)
+    def with_context(self, context: RunnerContext) -> "Views":
+        """For another process, in which one context must stand for all that have its number."""
+        return self._from_parts(self.rules, context, self._info, self._labels, self._events)
 
     @property
     def seat(self) -> Integers:
@@ -152,8 +155,8 @@ class Views:
         return self._info["public"]["hand_sizes"][:, : self.rules.players].astype(np.int64)
 
     def observation(self) -> Floats:
-        key = self._runner_key
-        return observations(self._info, self.rules, key.threads, key.memory)
+        context = self._context
+        return observations(self._info, self.rules, context.threads, context.memory)
 
     def action_mask(self) -> Flags:
         return masks_of(self._labels[LEGAL])
@@ -193,19 +196,19 @@ class Views:
 
     def opponent_histories(self) -> Structs:
         """An OPPONENT_HISTORY for each decision."""
-        key, players = self._runner_key, self.rules.players
-        key.cache = key.cache or HistoryCache(math.ceil(key.seats / players))
+        context, players = self._context, self.rules.players
+        context.cache = context.cache or HistoryCache(math.ceil(context.seats / players))
         rows = self._labels[SEAT_INDEX] // players
         games = self._labels[GAME]
-        return key.cache.read(self._info, rows, games, self.histories)
+        return context.cache.read(self._info, rows, games, self.histories)
 
 
 def _unpickled(
-    rules: Rules, runner_key: RunnerKey, info: bytes, labels: bytes, events: bytes
+    rules: Rules, context: RunnerContext, info: bytes, labels: bytes, events: bytes
 ) -> Views:
     return Views._from_parts(
         rules,
-        runner_key,
+        context,
         np.frombuffer(bytearray(info), INFO_STATE),
         np.frombuffer(bytearray(labels), np.int64).reshape(LABELS, -1),
         np.frombuffer(bytearray(events), np.uint32),

@@ -22,11 +22,11 @@ from ..game.plumbing.formats import versions
 from .scratch import scratch_folder
 from .shipped_folders import ShippedFolder, read_folder, write_folder
 from .threads import Threads
-from .user_faults import blamed
+from .user_faults import as_user_error
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKER_SECONDS = 60
-_SECONDS_BETWEEN_LOOKS = 0.05
+_POLL_SECONDS = 0.05
 _SMALLEST_SHARED_BYTES = 2**16
 
 
@@ -121,7 +121,9 @@ class Cluster:
                 large[id(obj)] = obj
                 return id(obj)
 
-        with blamed("an object cannot be sent to a cluster, so name its class's file instead"):
+        with as_user_error(
+            "an object cannot be sent to a cluster, so name its class's file instead"
+        ):
             Pickler(work).dump((function, arguments))
         parts = versions(), work.getvalue(), list(large), *map(self._send, large.values())
         return ClusterJob(self._client, self._client.submit(_on_worker, *parts, pure=False))
@@ -184,11 +186,11 @@ def _on_worker(
                 return received[pid]
 
         try:
-            with blamed("a Dask worker cannot read the work"):
+            with as_user_error("a Dask worker cannot read the work"):
                 function, arguments = Unpickler(io.BytesIO(work)).load()
             with Threads(1) as thread:
                 job = thread.submit(function, *arguments)
-                while not wait([job.future], _SECONDS_BETWEEN_LOOKS).done:
+                while not wait([job.future], _POLL_SECONDS).done:
                     if task.state == "cancelled":
                         break
             return None, job.future.result()

@@ -17,12 +17,12 @@ _OUR_FOLDERS = [
 ]
 _MOST_SHOWN_CHARACTERS = 2000
 
-Place = tuple[str, int]  # a file and a line
+SourceLocation = tuple[str, int]  # a file and a line
 
 
 class Fault(NamedTuple):
     cause: str
-    place: Place | None = None
+    place: SourceLocation | None = None
 
     def __str__(self) -> str:
         return self.cause + (" ({}, line {})".format(*self.place) if self.place else "")
@@ -63,10 +63,10 @@ def fault_of(error: BaseException) -> Fault:
     except Exception:  # the error's class may be the user's too
         text = ""
     cause = f"{kind}: {text}" if text else kind
-    return Fault(printable(cause[:_MOST_SHOWN_CHARACTERS]), own_place(frames))
+    return Fault(printable(cause[:_MOST_SHOWN_CHARACTERS]), user_location(frames))
 
 
-def own_place(frames: Iterable[Place]) -> Place | None:
+def user_location(frames: Iterable[SourceLocation]) -> SourceLocation | None:
     """The innermost of these frames, outermost first, that is in the user's own code."""
     foreign = [
         (Path(file), line)
@@ -83,7 +83,7 @@ def own_place(frames: Iterable[Place]) -> Place | None:
 
 
 @contextmanager
-def blamed(what: str) -> Iterator[None]:
+def as_user_error(what: str) -> Iterator[None]:
     """Turn whatever a user's code raises within the block into an error that starts with `what`."""
     try:
         yield

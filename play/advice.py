@@ -10,7 +10,7 @@ from ..agents.names import make_player
 from ..agents.protocols import has_method, reset_agent
 from ..game import Game, InputError, View, action_name
 from ..game.cards import SUIT_NAMES
-from ..jobs.user_faults import blamed
+from ..jobs.user_faults import as_user_error
 
 USUAL_ADVISER = "champion"
 _FEW_DEALS = 200  # then a figure's margin is over 7 points
@@ -45,7 +45,7 @@ def advise(player: Player, game: Game, seed: int = 0) -> list[Advice]:
     wilds = [action for action in chances if game.rules.role(action) == "wild"]
     suit = None
     if wilds and (naming := view_for_naming(game, wilds[0])):
-        with blamed(f"{player.name} failed to name a suit"):
+        with as_user_error(f"{player.name} failed to name a suit"):
             # An agent that searches remembers the suit that it meant with the card.
             acts = has_method(agent, "act")
             named = agent.act(naming) if acts else next(iter(agent.estimates(naming)))
@@ -71,7 +71,7 @@ def estimates_of(name: str, agent: object, view: View, seed: int = 0) -> Estimat
             f"{name} gives no chances of winning: name expert, champion, master, "
             "a trained network, or a class with estimates(view)"
         )
-    with blamed(f"{name} failed in estimates(view)"):
+    with as_user_error(f"{name} failed in estimates(view)"):
         reset_agent(agent, seed)
         chances = as_estimates(estimate(view))
     are_chances = all(0 <= chance <= 1 for chance in chances.values())

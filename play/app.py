@@ -9,12 +9,12 @@ from textual.binding import Binding, BindingType
 
 from ..game import InputError
 from . import background
-from .data_folder import Store
-from .dialogs import Offer
+from .data_folder import DataFolder
+from .dialogs import ContinueDialog
 from .menu import Menu
 from .replay_screen import ReplayScreen
 from .review import Review
-from .sitting import Sitting
+from .series import GameSeries
 from .table import TableScreen
 
 _PAUSE_SECONDS = {"slow": 1.4, "normal": 0.8, "fast": 0.3}
@@ -47,16 +47,25 @@ class CardApp(App[InputError]):
 
 
 class PlayApp(CardApp):
-    """Opens the table for `sitting`, or without one the menu. `offer` asks about a kept game."""
+    """Opens the table for `series`, or without one the menu. `offer` asks about a kept game."""
 
     def __init__(
-        self, store: Store, sitting: Sitting | None, pause: float | None = None, offer: bool = True
+        self,
+        data_folder: DataFolder,
+        series: GameSeries | None,
+        pause: float | None = None,
+        offer: bool = True,
     ) -> None:
         super().__init__()
-        self._store, self.sitting, self._pause, self._offer = store, sitting, pause, offer
+        self._data_folder, self.series, self._pause, self._offer = (
+            data_folder,
+            series,
+            pause,
+            offer,
+        )
 
     def run_to_end(self) -> None:
-        background.start(background.rehearse, () if self.sitting else _REHEARSED)
+        background.start(background.warm_up, () if self.series else _REHEARSED)
         super().run_to_end()
 
     def on_mount(self) -> None:
@@ -64,16 +73,18 @@ class PlayApp(CardApp):
 
     @work
     async def _go_round(self) -> None:
-        store = self._store
-        if self._offer and (unfinished := store.last_unfinished()):
-            self.sitting = await self.push_screen_wait(Offer(store, *unfinished)) or self.sitting
+        data_folder = self._data_folder
+        if self._offer and (unfinished := data_folder.last_unfinished()):
+            self.series = (
+                await self.push_screen_wait(ContinueDialog(data_folder, *unfinished)) or self.series
+            )
         while True:
-            self.sitting = self.sitting or await self.push_screen_wait(Menu(store))
-            usual = _PAUSE_SECONDS[store.read().preferences.pace]
+            self.series = self.series or await self.push_screen_wait(Menu(data_folder))
+            usual = _PAUSE_SECONDS[data_folder.read().preferences.pace]
             pause = usual if self._pause is None else self._pause
-            await self.push_screen_wait(TableScreen(self.sitting, pause))
-            self.sitting.leave()
-            self.sitting = None
+            await self.push_screen_wait(TableScreen(self.series, pause))
+            self.series.leave()
+            self.series = None
 
 
 class ReplayApp(CardApp):

@@ -44,7 +44,7 @@ def is_compiling() -> bool:
     return any(not future.done() for future in _compiling.copy())
 
 
-def rehearse(built_ins: Iterable[str]) -> None:
+def warm_up(built_ins: Iterable[str]) -> None:
     """Compile the engine, then hints, then these agents, before anybody has to wait for them."""
     _play_a_little("easy")
     advise(usual_adviser(), Game(Rules(), seed=0))

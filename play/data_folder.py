@@ -15,12 +15,12 @@ from ..game.plumbing.formats import NewerVersionError
 from ..jobs.locks import try_lock
 from ..jobs.safe_text import printable
 from .statistics import Statistics
-from .unfinished import Slot, Unfinished
+from .unfinished import SaveSlot, Unfinished
 
 _LOCK_SECONDS = 10
 
 
-class Store:
+class DataFolder:
     """Trouble with the files never stops a game: it is told through `take_notices`."""
 
     def __init__(self) -> None:
@@ -70,21 +70,21 @@ class Store:
             raise InputError(f"no finished game is in {self.folder}: play one, or name a record")
         return paths[0]
 
-    def new_slot(self) -> Slot:
-        return Slot(self.folder / "unfinished" / f"{_unique_stamp()}.json")
+    def new_slot(self) -> SaveSlot:
+        return SaveSlot(self.folder / "unfinished" / f"{_unique_stamp()}.json")
 
-    def keep(self, slot: Slot, unfinished: Unfinished) -> None:
+    def keep(self, slot: SaveSlot, unfinished: Unfinished) -> None:
         with self._noticing("The game cannot be kept for later"):
             slot.write(unfinished)
 
-    def discard(self, slot: Slot) -> None:
+    def discard(self, slot: SaveSlot) -> None:
         with self._noticing("The unfinished game cannot be removed"):
             if slot.is_held or slot.path.exists():
                 slot.clear()
 
-    def last_unfinished(self) -> tuple[Slot, Unfinished] | None:
+    def last_unfinished(self) -> tuple[SaveSlot, Unfinished] | None:
         """The latest that is not open in another window."""
-        for slot in map(Slot, _newest_first(self.folder / "unfinished")):
+        for slot in map(SaveSlot, _newest_first(self.folder / "unfinished")):
             with self._noticing(f"{slot.path.name} cannot be continued"):
                 if slot.is_free():
                     with self._set_aside_if_damaged(slot.path):

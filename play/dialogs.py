@@ -19,12 +19,12 @@ from . import words
 from .advice import advise, usual_adviser
 from .art import coloured
 from .background import in_background
-from .data_folder import Store
+from .data_folder import DataFolder
 from .screens import CompileNotice, Dialog, Key, KeyButton, KeyedScreen
 from .seating import opponents_name
-from .sitting import Sitting
+from .series import GameSeries
 from .statistics import Statistics
-from .unfinished import Slot, Unfinished
+from .unfinished import SaveSlot, Unfinished
 
 AfterGame = Literal["new", "review", "menu"]
 
@@ -85,7 +85,7 @@ class SuitPicker(Dialog[int]):
         return [*suits, Key("escape b backspace", self.dismiss, "Back", "Esc")]
 
 
-class Cover(KeyedScreen[None]):
+class HandoverScreen(KeyedScreen[None]):
     """Hides the whole table while the keyboard changes hands."""
 
     def __init__(self, name: str) -> None:
@@ -134,20 +134,20 @@ class GiveUp(Dialog[bool]):
 
 
 class Result(Dialog[AfterGame]):
-    def __init__(self, sitting: Sitting) -> None:
+    def __init__(self, series: GameSeries) -> None:
         super().__init__()
-        self._sitting = sitting
+        self._series = series
 
     def body(self) -> ComposeResult:
-        sitting, game, rules = self._sitting, self._sitting.game, self._sitting.rules
-        who, why = sitting.outcome()
-        score = f"score of {sitting.target}" if sitting.target else "score"
+        series, game, rules = self._series, self._series.game, self._series.rules
+        who, why = series.outcome()
+        score = f"score of {series.target}" if series.target else "score"
         numbers = (Column(name, justify="right", no_wrap=True) for name in ("worth", score, "wins"))
         hands = Table(
             Column("", no_wrap=True), Column("hand", ratio=1), *numbers, box=None, expand=True
         )
-        for participant in sitting.participants:
-            seat = sitting.seated.index(participant)
+        for participant in series.participants:
+            seat = series.seated.index(participant)
             hand = game.hands[seat]
             hands.add_row(
                 Text(participant.name, "bold" if seat in game.winners else ""),
@@ -156,8 +156,8 @@ class Result(Dialog[AfterGame]):
                 words.score(participant.points),
                 str(participant.wins),
             )
-        standing, path = sitting.standing, sitting.record_path
-        notes = [words.standing_line(standing, sitting.opponents)] if standing else []
+        standing, path = series.standing, series.record_path
+        notes = [words.standing_line(standing, series.opponents)] if standing else []
         notes.append(f"Seed {game.seed}." + (f" Saved as {path}" if path else ""))
         yield _title(who)
         yield Static(Text(why), classes="section centred")
@@ -165,23 +165,23 @@ class Result(Dialog[AfterGame]):
         yield Static(Text("\n".join(map(printable, notes))), classes="note")
 
     def choices(self) -> list[Key]:
-        return after_game_keys(self._sitting, self.dismiss)
+        return after_game_keys(self._series, self.dismiss)
 
 
-def after_game_keys(sitting: Sitting, choose: Callable[[AfterGame], object]) -> list[Key]:
+def after_game_keys(series: GameSeries, choose: Callable[[AfterGame], object]) -> list[Key]:
     return [
-        Key("n", lambda: choose("new"), "New match" if sitting.match_winners else "New game"),
+        Key("n", lambda: choose("new"), "New match" if series.match_winners else "New game"),
         Key("r", lambda: choose("review"), "Review"),
         Key("m", lambda: choose("menu"), "Menu"),
     ]
 
 
-class Offer(Dialog[Sitting]):
+class ContinueDialog(Dialog[GameSeries]):
     """Gives the unfinished game, ready to go on, or None."""
 
-    def __init__(self, store: Store, slot: Slot, kept: Unfinished) -> None:
+    def __init__(self, data_folder: DataFolder, slot: SaveSlot, kept: Unfinished) -> None:
         super().__init__()
-        self._store, self._slot, self._kept = store, slot, kept
+        self._data_folder, self._slot, self._kept = data_folder, slot, kept
         self._is_opening = False
 
     def body(self) -> ComposeResult:
@@ -214,7 +214,7 @@ class Offer(Dialog[Sitting]):
             return
         self._show_progress("Opening…", True)
         try:
-            self.dismiss(await in_background(Sitting.continued, self._slot, self._store))
+            self.dismiss(await in_background(GameSeries.continued, self._slot, self._data_folder))
         except (InputError, OSError) as error:
             self._show_progress(printable(str(error)), False)
 
@@ -224,7 +224,7 @@ class Offer(Dialog[Sitting]):
         self.refresh_keys()
 
     def _discard(self) -> None:
-        self._store.discard(self._slot)
+        self._data_folder.discard(self._slot)
         self.dismiss()
 
 

@@ -13,11 +13,11 @@ from ..game.rules import PRESETS, preset_summary
 from . import words
 from .art import coloured
 from .background import in_background
-from .data_folder import Store
-from .dialogs import Offer, Standings
+from .data_folder import DataFolder
+from .dialogs import ContinueDialog, Standings
 from .screens import CompileNotice, Key, KeyButton, KeyedScreen
 from .seating import HUMAN
-from .sitting import Sitting
+from .series import GameSeries
 from .statistics import Preferences
 
 OPPONENTS = {
@@ -39,13 +39,13 @@ _COLUMNS: dict[str, tuple[str, dict[Any, str]]] = {
 }
 
 
-class Menu(KeyedScreen[Sitting]):
+class Menu(KeyedScreen[GameSeries]):
     AUTO_FOCUS = "#opponent"
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, data_folder: DataFolder) -> None:
         super().__init__()
-        self._store, self._statistics = store, store.read()
-        self._unfinished = store.last_unfinished()
+        self._data_folder, self._statistics = data_folder, data_folder.read()
+        self._unfinished = data_folder.last_unfinished()
         self._is_dealing = False
         self._chosen = Preferences(
             **{
@@ -88,7 +88,7 @@ class Menu(KeyedScreen[Sitting]):
 
     def on_mount(self) -> None:
         self._describe()
-        self.show_notices(self._store)
+        self.show_notices(self._data_folder)
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
         key = str(event.option_list.id)
@@ -113,17 +113,19 @@ class Menu(KeyedScreen[Sitting]):
         self._is_dealing = True
         chosen = self._chosen.model_copy()
         self._describe("Dealing…")
-        sitting = await in_background(Sitting.preferred, chosen, self._store)
-        self._store.update(lambda saved: setattr(saved, "preferences", chosen))
-        self.dismiss(sitting)
+        series = await in_background(GameSeries.preferred, chosen, self._data_folder)
+        self._data_folder.update(lambda saved: setattr(saved, "preferences", chosen))
+        self.dismiss(series)
 
     @work
     async def _offer(self) -> None:
         if not self._unfinished or not self.is_active:
             return
-        if sitting := await self.app.push_screen_wait(Offer(self._store, *self._unfinished)):
-            self.dismiss(sitting)
+        if series := await self.app.push_screen_wait(
+            ContinueDialog(self._data_folder, *self._unfinished)
+        ):
+            self.dismiss(series)
         else:
-            self._unfinished = self._store.last_unfinished()
+            self._unfinished = self._data_folder.last_unfinished()
             self.query_one("#key-c").display = bool(self._unfinished)
             self.refresh_keys()

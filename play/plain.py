@@ -10,7 +10,7 @@ from ..jobs.safe_text import printable
 from . import console, words
 from .advice import advise, comparisons, usual_adviser, view_for_naming
 from .console import EndOfInput, say
-from .sitting import Sitting
+from .series import GameSeries
 
 _COMMANDS = (
     "Type a card (qh, 10s), or d to draw, p to pass, i for a hint, n for a new game, ? or q."
@@ -25,64 +25,64 @@ class _Quit(Exception):
     pass
 
 
-def play_in_lines(sitting: Sitting) -> None:
-    say(f"Crazy Eights, {sitting.rules.name} rules, against {printable(sitting.opponents)}.")
+def play_in_lines(series: GameSeries) -> None:
+    say(f"Crazy Eights, {series.rules.name} rules, against {printable(series.opponents)}.")
     say(_COMMANDS)
     with suppress(_Quit, EndOfInput, KeyboardInterrupt):
         while True:
-            _play_game(sitting)
-            if sitting.game.over:
-                _show_result(sitting)
-                what = "match" if sitting.match_winners else "game"
+            _play_game(series)
+            if series.game.over:
+                _show_result(series)
+                what = "match" if series.match_winners else "game"
                 while _ask(f"Enter for another {what}, q to quit") not in ("", "new", *_YES):
                     pass
-            sitting.deal()
-    _show_notices(sitting)
+            series.deal()
+    _show_notices(series)
     say("")
-    if sitting.is_kept:
+    if series.is_kept:
         say(words.HOW_TO_CONTINUE)
     say("Goodbye.")
-    sitting.leave()
+    series.leave()
 
 
-def _play_game(sitting: Sitting) -> None:
-    game = sitting.game
+def _play_game(series: GameSeries) -> None:
+    game = series.game
     say("", f"{'Continued' if game.history else 'New'} game, seed {game.seed}.")
-    if sitting.target:
-        say(f"Game {sitting.games_played + 1} of a match to {sitting.target}.")
+    if series.target:
+        say(f"Game {series.games_played + 1} of a match to {series.target}.")
     told: dict[int, int] = {}  # the number of moves that each person has heard of
-    at_keyboard = sitting.people[0] if len(sitting.people) == 1 else None
+    at_keyboard = series.people[0] if len(series.people) == 1 else None
     while not game.over:
-        if not sitting.persons_turn:
-            sitting.step(sitting.think(game.view()))
+        if not series.persons_turn:
+            series.step(series.think(game.view()))
             continue
         if game.mover != at_keyboard:
             at_keyboard = game.mover
             print(_CLEAR_SCREEN_AND_SCROLLBACK if sys.stdout.isatty() else "", end="")
             # A word, so that the last player's second Enter shows nothing.
-            while _ask(f"Pass the keyboard to {sitting.names[at_keyboard]}, who types ok") != "ok":
+            while _ask(f"Pass the keyboard to {series.names[at_keyboard]}, who types ok") != "ok":
                 pass
-        _tell(sitting, game.mover, told)
-        if not _take_turn(sitting, game.view()):
+        _tell(series, game.mover, told)
+        if not _take_turn(series, game.view()):
             return
-    _tell(sitting, sitting.people[0] if at_keyboard is None else at_keyboard, told)
+    _tell(series, series.people[0] if at_keyboard is None else at_keyboard, told)
 
 
-def _tell(sitting: Sitting, seat: int, told: dict[int, int]) -> None:
-    account = sitting.account(seat, spoken=True)
+def _tell(series: GameSeries, seat: int, told: dict[int, int]) -> None:
+    account = series.account(seat, spoken=True)
     for line in account.moves(told[seat]) if seat in told else account.recent():
         say(f"{line}.")
-    told[seat] = len(sitting.game.history)
-    _show_notices(sitting)
+    told[seat] = len(series.game.history)
+    _show_notices(series)
 
 
-def _take_turn(sitting: Sitting, view: View) -> bool:
+def _take_turn(series: GameSeries, view: View) -> bool:
     """Ask until a move is made. False if a new game is wanted instead."""
-    say("", *situation(view, sitting.names), *choices(view, sitting.names))
-    if sitting.target:
+    say("", *situation(view, series.names), *choices(view, series.names))
+    if series.target:
         scores = (
             f"{participant.name}: {words.score(participant.points)}"
-            for participant in sitting.participants
+            for participant in series.participants
         )
         say(f"Score. {', '.join(scores)}.")
     while True:
@@ -92,10 +92,10 @@ def _take_turn(sitting: Sitting, view: View) -> bool:
             if not sys.stdin.isatty() or _ask("Give up this game? Type y or n") in _YES:
                 return False
         elif answer in _HINT:
-            _show_hint(sitting.game)
+            _show_hint(series.game)
         elif answer in ("?", "help"):
             say(_COMMANDS, *rules_in_words(view.rules), *words.tips(view.rules))
-        elif _try_move(sitting, view, answer):
+        elif _try_move(series, view, answer):
             return True
 
 
@@ -108,7 +108,7 @@ def _show_hint(game: Game) -> None:
         say(sentence)
 
 
-def _try_move(sitting: Sitting, view: View, answer: str) -> bool:
+def _try_move(series: GameSeries, view: View, answer: str) -> bool:
     try:
         action = _SHORT_MOVES.get(answer) or parse_action(answer)
     except InputError:
@@ -117,12 +117,12 @@ def _try_move(sitting: Sitting, view: View, answer: str) -> bool:
     if action not in view.legal_actions:
         say(words.why_not(view, action, spoken_card))
         return False
-    if not view_for_naming(sitting.game, action):
-        sitting.step(action)
+    if not view_for_naming(series.game, action):
+        series.step(action)
         return True
     while (answer := _ask("Name a suit (c, d, h, s), or b to go back")) not in ("b", "back"):
         if answer in _HINT:
-            naming = sitting.game.copy()
+            naming = series.game.copy()
             naming.step(action)
             _show_hint(naming)
             continue
@@ -130,26 +130,26 @@ def _try_move(sitting: Sitting, view: View, answer: str) -> bool:
             suit = parse_suit(answer)
         except InputError:
             continue
-        sitting.step(action, NAME_SUIT + suit)
+        series.step(action, NAME_SUIT + suit)
         return True
     return False
 
 
-def _show_result(sitting: Sitting) -> None:
-    say("", *sitting.outcome())
-    rules = sitting.rules
-    for participant, hand in zip(sitting.seated, sitting.game.hands, strict=True):
+def _show_result(series: GameSeries) -> None:
+    say("", *series.outcome())
+    rules = series.rules
+    for participant, hand in zip(series.seated, series.game.hands, strict=True):
         left = f"{codes(hand, rules)} ({words.hand_value(hand, rules)})" if hand else "no cards"
         score = count_of(round(participant.points, 1), "point")
         say(f"{participant.name}: {left}. In all: {score}, {count_of(participant.wins, 'win')}.")
-    if sitting.standing:
-        say(printable(words.standing_line(sitting.standing, sitting.opponents)))
-    if sitting.record_path:
-        say(printable(f"The game is saved as {sitting.record_path}"))
+    if series.standing:
+        say(printable(words.standing_line(series.standing, series.opponents)))
+    if series.record_path:
+        say(printable(f"The game is saved as {series.record_path}"))
 
 
-def _show_notices(sitting: Sitting) -> None:
-    for notice in sitting.store.take_notices():
+def _show_notices(series: GameSeries) -> None:
+    for notice in series.data_folder.take_notices():
         print(notice, file=sys.stderr)
 
 

@@ -10,7 +10,7 @@ from ..agents.game_loop.players import Player
 from ..agents.names import make_player
 from ..game import DRAW, Record, View, action_name
 from ..game.cards import SUIT_NAMES, action_code
-from ..game.sentences import YOU, Account, codes
+from ..game.sentences import YOU, MoveLog, codes
 from ..jobs.safe_text import printable
 from . import words
 from .advice import estimates_of, gives_chances, usual_adviser
@@ -106,14 +106,14 @@ class Review:
             for index, move in enumerate(self.history)
             if move.action == DRAW
         }
-        account = Account(last.view(), self.names, spoken, drawn)
+        account = MoveLog(last.view(), self.names, spoken, drawn)
         deeds = (". ".join(account.moves(at, at + 1)) for at in range(len(self.history)))
         lines = [f"{at + 1}. {deed}{self._remark(at, spoken)}" for at, deed in enumerate(deeds)]
         ending = words.verdict(last, self.names) if last.over else ["The record ends here."]
         return [*lines, " ".join([*ending, printable(self.record.fault or "")]).rstrip()]
 
     def opening(self, spoken: bool = False) -> str:
-        return ". ".join(Account(self.positions[0].view(), self.names, spoken).opening()) + "."
+        return ". ".join(MoveLog(self.positions[0].view(), self.names, spoken).opening()) + "."
 
     def _remark(self, index: int, spoken: bool) -> str:
         if not (mark := self.marks.get(index)):

@@ -13,7 +13,7 @@ from textual.widgets import Button, Static
 
 from .art import YELLOW
 from .background import is_compiling
-from .data_folder import Store
+from .data_folder import DataFolder
 
 Outcome = TypeVar("Outcome")
 
@@ -93,8 +93,8 @@ class KeyedScreen(Screen[Outcome]):
     def refresh_keys(self) -> None:
         self.query(KeyBar).refresh()
 
-    def show_notices(self, store: Store) -> None:
-        for notice in store.take_notices():
+    def show_notices(self, data_folder: DataFolder) -> None:
+        for notice in data_folder.take_notices():
             self.notify(notice, severity="warning", markup=False, timeout=15)
 
     def on_resize(self) -> None:

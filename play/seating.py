@@ -12,9 +12,9 @@ from ..game import IllegalActionError, InputError, Rules, View, Views
 from ..game.cards import MAX_PLAYERS, as_set
 from ..game.game import check_action, refusal
 from ..game.sentences import YOU
-from ..game.views import RunnerKey
+from ..game.views import RunnerContext
 from ..jobs.safe_text import printable
-from ..jobs.user_faults import blamed
+from ..jobs.user_faults import as_user_error
 
 HUMAN = "human"
 _PERSON = Player(HUMAN, None, built_in=True)
@@ -48,11 +48,11 @@ class Opponent:
     def __init__(self, player: Player, seed: int) -> None:
         self._name = player.name
         self._seed = seed
-        self._runner_key = RunnerKey(MAX_PLAYERS)
+        self._context = RunnerContext(MAX_PLAYERS)
         self._by_view = has_method(player.agent, "act")
         self._agent = player.fresh_agent() if self._by_view else player.agent
         self.missed: list[View] = []  # its turns before the game was continued
-        with blamed(f"{player.name} failed in reset(seed)"):
+        with as_user_error(f"{player.name} failed in reset(seed)"):
             reset_agent(self._agent, seed)
 
     def act(self, view: View) -> int:
@@ -61,13 +61,13 @@ class Opponent:
         return self._act(view)
 
     def _act(self, view: View) -> int:
-        with blamed(f"{self._name} failed at move {len(view.history) + 1}"):
+        with as_user_error(f"{self._name} failed at move {len(view.history) + 1}"):
             if self._by_view:
                 action = self._agent.act(view)
             elif len(view.legal_actions) == 1:
                 action = view.legal_actions[0]
             else:
-                views = Views.of([view], self._seed, self._runner_key)
+                views = Views.of([view], self._seed, self._context)
                 action = as_actions(self._agent.act_batch(views), 1)[0]
             if (action := check_action(action)) not in view.legal_actions:
                 raise IllegalActionError(refusal(view.seat, action, as_set(view.legal_actions)))

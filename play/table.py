@@ -11,16 +11,25 @@ from textual.widgets import Static
 
 from ..game import DRAW, NAME_SUIT, PASS, InputError, View, action_name
 from ..game.cards import CARDS
-from ..game.sentences import Account, by_suit, prompt
+from ..game.sentences import MoveLog, by_suit, prompt
 from . import words
 from .advice import advise, comparisons, usual_adviser, view_for_naming
 from .art import coloured
 from .background import in_background
-from .dialogs import HINT_KEY, AfterGame, Cover, GiveUp, Help, Result, SuitPicker, after_game_keys
+from .dialogs import (
+    HINT_KEY,
+    AfterGame,
+    GiveUp,
+    HandoverScreen,
+    Help,
+    Result,
+    SuitPicker,
+    after_game_keys,
+)
 from .replay_screen import ReplayScreen
 from .review import Review
 from .screens import CompileNotice, Key, KeyedScreen
-from .sitting import Sitting
+from .series import GameSeries
 from .widgets import Chosen, Hand, Pile, Seat, Stock
 
 _DRAW_PAUSE = 0.5  # as a share of the pause before any other move
@@ -30,14 +39,14 @@ _LOGGED_MOVES = 300
 class TableScreen(KeyedScreen[None]):
     """It closes when the menu is wanted."""
 
-    def __init__(self, sitting: Sitting, pause: float) -> None:
+    def __init__(self, series: GameSeries, pause: float) -> None:
         super().__init__()
-        self.sitting = sitting
+        self.series = series
         self._pause = pause
         self._viewer: int | None = None  # whose hand is on the screen
 
     def content(self) -> ComposeResult:
-        opponents = list(range(1, self.sitting.rules.players))
+        opponents = list(range(1, self.series.rules.players))
         across = opponents if len(opponents) == 1 else opponents[1:-1]
         yield Static(id="heading")
         with Horizontal(id="upper"):
@@ -66,15 +75,15 @@ class TableScreen(KeyedScreen[None]):
 
     def keys(self) -> list[Key]:
         always = [Key("question_mark", self._help, "Help", "?"), self.quit_key]
-        if self.sitting.game.over:
-            after_game = after_game_keys(self.sitting, self._after_game)
+        if self.series.game.over:
+            after_game = after_game_keys(self.series, self._after_game)
             return [Key("enter", self._show_result, "Result"), *after_game, *always]
         leaving = [Key("n", self._give_up, "New game"), Key("m", self.dismiss, "Menu")]
         return [*(self._move_keys() if self._is_viewers_turn else []), *leaving, *always]
 
     def _move_keys(self) -> list[Key]:
         """A key that is refused now is not listed, but says why."""
-        legal = self.sitting.game.legal_actions
+        legal = self.series.game.legal_actions
         hand = self.query_one(Hand)
         labels = {action: action_name(action).capitalize() for action in legal if action >= CARDS}
         first = legal[0] if hand.selected is None else hand.selected
@@ -100,7 +109,7 @@ class TableScreen(KeyedScreen[None]):
 
     @property
     def _is_viewers_turn(self) -> bool:
-        return self.sitting.persons_turn and self.sitting.game.mover == self._viewer
+        return self.series.persons_turn and self.series.game.mover == self._viewer
 
     @property
     def _is_in_view(self) -> bool:
@@ -111,7 +120,7 @@ class TableScreen(KeyedScreen[None]):
         return self._is_in_view and self._is_viewers_turn
 
     def _begin(self) -> None:
-        people = self.sitting.people
+        people = self.series.people
         self._viewer = people[0] if len(people) == 1 else None
         self._show()
         self._advance()
@@ -119,18 +128,18 @@ class TableScreen(KeyedScreen[None]):
     @work(exclusive=True)
     async def _advance(self) -> None:
         """Let the opponents move, up to a person's turn or the end."""
-        sitting, game = self.sitting, self.sitting.game
-        while not game.over and not sitting.persons_turn:
+        series, game = self.series, self.series.game
+        while not game.over and not series.persons_turn:
             view = game.view()
             pause = self._pause * (_DRAW_PAUSE if view.draws_this_turn else 1)
             try:
                 action, _ = await asyncio.gather(
-                    in_background(sitting.think, view), asyncio.sleep(pause)
+                    in_background(series.think, view), asyncio.sleep(pause)
                 )
             except InputError as error:
                 return self.app.exit(error)
             await self._until_in_view()
-            sitting.step(action)
+            series.step(action)
             self._show()
         if game.over:
             await asyncio.sleep(self._pause)
@@ -140,7 +149,7 @@ class TableScreen(KeyedScreen[None]):
             self._viewer = None
             self._show()
             await self._until_in_view()
-            await self.app.push_screen_wait(Cover(sitting.names[game.mover]))
+            await self.app.push_screen_wait(HandoverScreen(series.names[game.mover]))
             self._viewer = game.mover
             self._show()
 
@@ -150,45 +159,45 @@ class TableScreen(KeyedScreen[None]):
             await asyncio.sleep(0.05)
 
     def _show(self) -> None:
-        sitting, viewer = self.sitting, self._viewer
-        view = sitting.game.view(sitting.people[0] if viewer is None else viewer)
+        series, viewer = self.series, self._viewer
+        view = series.game.view(series.people[0] if viewer is None else viewer)
         legal = () if viewer is None else view.legal_actions
         playable = by_suit([action for action in legal if action < CARDS], view.rules)
         self.query_one(Hand).show(
             () if viewer is None else by_suit(view.hand, view.rules),
             playable if legal else None,
-            () if viewer is None else sitting.newly_drawn(viewer),
+            () if viewer is None else series.newly_drawn(viewer),
         )
         self.query_one(Stock).show(view, legal)
         self.query_one(Pile).show(view)
         self._show_seats(view)
-        account = sitting.account(viewer)
+        account = series.account(viewer)
         self._write("#heading", self._heading())
         self._write("#log", "\n".join(account.recent(_LOGGED_MOVES)))
         if view.winners:
-            self._tell(sitting.outcome()[0], account)
+            self._tell(series.outcome()[0], account)
         else:
             self._tell(
-                prompt(view) if legal else f"Waiting for {sitting.names[view.mover]}…", account
+                prompt(view) if legal else f"Waiting for {series.names[view.mover]}…", account
             )
         self.query_one("#hint").display = False
         self.refresh_keys()
-        self.show_notices(sitting.store)
+        self.show_notices(series.data_folder)
 
     def _show_seats(self, view: View) -> None:
         turns = view.rules.reverse and view.rules.players > 2
         direction = ("clockwise" if view.direction > 0 else "anticlockwise") if turns else ""
         for widget in self.query(Seat):
             seat = (view.seat + widget.place) % view.rules.players
-            participant = self.sitting.seated[seat]
+            participant = self.series.seated[seat]
             moving = seat == view.mover and not view.winners
             note = participant.note if widget.place else direction
             widget.show(participant.name, note, view.hand_sizes[seat], moving)
 
-    def _tell(self, text: str, account: Account | None = None) -> None:
+    def _tell(self, text: str, account: MoveLog | None = None) -> None:
         """`text`, under as much of what the last player did as fits in a line."""
-        account = account or self.sitting.account(self._viewer)
-        history = self.sitting.game.history
+        account = account or self.series.account(self._viewer)
+        history = self.series.game.history
         since = len(history)
         while since and history[since - 1].seat == history[-1].seat:
             since -= 1
@@ -198,15 +207,15 @@ class TableScreen(KeyedScreen[None]):
         self._write("#message", f"{' '.join(f'{line}.' for line in news)}\n{text}")
 
     def _heading(self) -> str:
-        sitting = self.sitting
+        series = self.series
         scores = " · ".join(
             f"{participant.name}: {words.score(participant.points)}"
-            for participant in sitting.participants
+            for participant in series.participants
         )
-        scores = f"{f'To {sitting.target}' if sitting.target else 'Score'} │ {scores}"
+        scores = f"{f'To {series.target}' if series.target else 'Score'} │ {scores}"
         if len(scores) > self.app.size.width - 2:
             scores = scores.replace("Player ", "P")
-        return f"{scores} │ {sitting.rules.name} · seed {sitting.game.seed}"
+        return f"{scores} │ {series.rules.name} · seed {series.game.seed}"
 
     def _write(self, selector: str, text: str) -> None:
         self.query_one(selector, Static).update(coloured(text))
@@ -214,20 +223,20 @@ class TableScreen(KeyedScreen[None]):
     def _act(self, action: int) -> None:
         if not self.awaits_move:
             return
-        view = self.sitting.game.view()
+        view = self.series.game.view()
         if action not in view.legal_actions:
             self._tell(words.why_not(view, action))
-        elif view_for_naming(self.sitting.game, action):
+        elif view_for_naming(self.series.game, action):
             lines_below = self.size.height - self.query_one("#message").region.bottom
             self.app.push_screen(
-                SuitPicker(self.sitting.game, action, lines_below),
+                SuitPicker(self.series.game, action, lines_below),
                 lambda suit: None if suit is None else self._make(action, NAME_SUIT + suit),
             )
         else:
             self._make(action)
 
     def _make(self, *actions: int) -> None:
-        self.sitting.step(*actions)
+        self.series.step(*actions)
         self._show()
         self._advance()
 
@@ -235,12 +244,12 @@ class TableScreen(KeyedScreen[None]):
     async def _hint(self) -> None:
         if not self._is_viewers_turn:
             return
-        game, hint = self.sitting.game.copy(), self.query_one("#hint", Static)
+        game, hint = self.series.game.copy(), self.query_one("#hint", Static)
         hint.update("Thinking about a hint…")
         hint.display = True
         adviser = usual_adviser()
         advice = await in_background(advise, adviser, game)
-        if not self._is_viewers_turn or self.sitting.game.view() != game.view():
+        if not self._is_viewers_turn or self.series.game.view() != game.view():
             return  # by now somebody else may be looking
         odds = [f"{action_name(one.action):>4} {one.chance:4.0%}" for one in advice]
         rows = ["   ".join(odds[at : at + 2]) for at in range(0, len(odds), 2)]
@@ -250,7 +259,7 @@ class TableScreen(KeyedScreen[None]):
         self.query_one(Hand).select(advice[0].action)
 
     def _help(self) -> None:
-        self.app.push_screen(Help(self.sitting.rules))
+        self.app.push_screen(Help(self.series.rules))
 
     def _give_up(self) -> None:
         self.app.push_screen(GiveUp(), lambda is_sure: self._new_game() if is_sure else None)
@@ -258,7 +267,7 @@ class TableScreen(KeyedScreen[None]):
     def _new_game(self) -> None:
         self.workers.cancel_node(self)
         try:
-            self.sitting.deal()
+            self.series.deal()
         except InputError as error:
             return self.app.exit(error)
         self._begin()
@@ -266,7 +275,7 @@ class TableScreen(KeyedScreen[None]):
     def _show_result(self) -> None:
         self.workers.cancel_node(self)
         self._show()
-        self.app.push_screen(Result(self.sitting), self._after_game)
+        self.app.push_screen(Result(self.series), self._after_game)
 
     def _after_game(self, choice: AfterGame | None) -> None:
         self.workers.cancel_node(self)
@@ -280,7 +289,7 @@ class TableScreen(KeyedScreen[None]):
     @work(exclusive=True)
     async def _review(self) -> None:
         self._tell("Reviewing the game…")
-        review = await in_background(Review, self.sitting.record(), None, self.sitting.names)
+        review = await in_background(Review, self.series.record(), None, self.series.names)
         self._show()
         await self._until_in_view()
         replay = ReplayScreen(review, next(iter(review.costliest), 0), "Close")

@@ -61,7 +61,7 @@ class Unfinished(BaseModel):
             raise InputError(f"{source}: this game is over")
 
 
-class Slot:
+class SaveSlot:
     """The file of one unfinished game. Its lock ends with the process, however that ends."""
 
     def __init__(self, path: Path) -> None:

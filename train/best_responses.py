@@ -17,7 +17,7 @@ from .config import Config
 from .config_files import load_config
 from .selfplay_config import SelfPlayConfig
 from .single_run.closing_results import agent_name_of, player_of, save_results, saved_results
-from .single_run.folder import read_about, read_config, snapshots
+from .single_run.folder import read_config, read_metadata, snapshots
 from .sweeps.comparison import Results, compare_settings, figures_of
 from .sweeps.scores import Score
 from .sweeps.sweep import Sweep
@@ -66,11 +66,11 @@ def measure_responses(run: Path, games: int, seed: int | None = None, **options:
 def _play_responses(
     run: Path, config: SelfPlayConfig, games: int, seed: int, options: dict[str, Any]
 ) -> dict[str, Evaluation]:
-    about = read_about(run)
+    metadata = read_metadata(run)
     (kept,) = map(as_built_in, config.opponents)
     target = make_player(kept, config.rules)
     if not target.built_in:  # the run has its own copy of a network
-        target = replace(target, name=about.exploits or target.name)
+        target = replace(target, name=metadata.exploits or target.name)
 
     def play(player: Player, count: int, baseline: Any = None) -> Evaluation:
         return evaluate(player, target, config.rules, count, seed, compare=baseline, **options)
@@ -81,7 +81,7 @@ def _play_responses(
         is_here = not options.get("scheduler")
         trained, start = (cleanup.enter_context(player_of(run, each, is_here)) for each in names)
         evaluations = {"trained": play(trained, games, start)}
-        if search_games := min(games, about.search_games or 0):
+        if search_games := min(games, metadata.search_games or 0):
             known = target.agent if hasattr(target.agent, "policy") else None
             searcher = Master(play_outs=_PLAY_OUTS, network=trained.agent, opponent=known)
             title = f"the search on {trained.name}" + (", told the agent's policy" if known else "")
@@ -99,8 +99,8 @@ def compare_by_responses(sweep: Sweep, games: int, **options: Any) -> Results:
         rates = [run["results"][0]["win_rate"] for run in runs]
         return figures_of(list(map(Score, rates, [run["standard_error"] for run in runs])))
 
-    about = {"games": games, "exploits": read_about(sweep.folder).exploits}
-    return compare_settings(sweep, measure, scored, lower_is_better=True, **about)
+    metadata = {"games": games, "exploits": read_metadata(sweep.folder).exploits}
+    return compare_settings(sweep, measure, scored, lower_is_better=True, **metadata)
 
 
 def _lower_bound(result: Result, responses: int) -> float:

@@ -17,7 +17,7 @@ from ..game import InputError, Rules
 from ..game.plumbing.streams import MAX_SEED
 from ..jobs.threads import Job, Threads
 from .experience import Actor, Experience, join, play_games
-from .league import Opponents
+from .league import League
 from .learner import Learner
 from .random_rules import random_rules
 from .selfplay_config import SelfPlayConfig
@@ -37,7 +37,7 @@ class Collected(NamedTuple):
 
 
 class Collector:
-    def __init__(self, config: SelfPlayConfig, learner: Learner, opponents: Opponents) -> None:
+    def __init__(self, config: SelfPlayConfig, learner: Learner, opponents: League) -> None:
         self._config, self._learner, self._opponents = config, learner, opponents
         self._playing_threads = config.threads // 2
         # With a lag, one more hands the parts to those that play, and waits.

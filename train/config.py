@@ -16,7 +16,7 @@ from ..agents.neural.recipe import Recipe
 from ..game import InputError, Rules
 from ..game.plumbing.errors import unknown_key, validate
 from ..game.plumbing.streams import MAX_SEED
-from ..game.plumbing.values import plain, whole_if_it_is
+from ..game.plumbing.values import int_if_whole, plain
 from ..game.rules import RULE_KEYS
 from .user_code.code_names import Code, CodeName
 
@@ -29,7 +29,7 @@ Stored = Network | ModuleWeights
 _FINEST_SPACING = 2500  # steps between measurements
 
 
-class Parts(NamedTuple):
+class LoadedAgents(NamedTuple):
     """The agents that a config names, loaded. They are sent to workers that lack the files."""
 
     opponents: dict[Player, float]  # with their shares
@@ -59,7 +59,7 @@ class Config(BaseModel):
     @classmethod
     def _read_as_toml_would(cls, value: Any) -> Any:
         value = plain(value)
-        return list(value) if isinstance(value, tuple) else whole_if_it_is(value)
+        return list(value) if isinstance(value, tuple) else int_if_whole(value)
 
     @field_validator("device")
     @classmethod
@@ -91,7 +91,7 @@ class Config(BaseModel):
             return min(1.0, spent.seconds / (60 * self.minutes))
         return min(1.0, spent.steps / (self.steps or 1))
 
-    def mark_before(self, steps: int) -> int:
+    def last_monitor_step(self, steps: int) -> int:
         """The last step at which a measurement was due, which is the same for every seed.
 
         The spacing grows as the root of the budget. It doubles, so that budgets share their marks.
@@ -103,7 +103,7 @@ class Config(BaseModel):
         return max(mark, self.steps) if steps >= self.steps else mark
 
     @abstractmethod
-    def load_parts(self, resumed: Checkpoint | None) -> Parts:
+    def load_agents(self, resumed: Checkpoint | None) -> LoadedAgents:
         """Load what the run still needs, and refuse what cannot work or does not fit `resumed`."""
 
     def changed(self, /, **changes: Any) -> Self:
@@ -157,19 +157,19 @@ class NetworkConfig(Config):
     def recipe(self, args: Mapping[str, Any]) -> Recipe:
         return Recipe.of(self.rules, args=args)
 
-    def load_parts(self, resumed: Checkpoint | None) -> Parts:
+    def load_agents(self, resumed: Checkpoint | None) -> LoadedAgents:
         from .move_net import check_start, load_start
 
         if resumed:
             then, now = resumed.network.rules, self.network_rules
             refuse_change("rules", *(rules.name if rules else "random" for rules in (then, now)))
-            return Parts({}, resumed.network)
+            return LoadedAgents({}, resumed.network)
         if not self.start_from:
-            return Parts({})
+            return LoadedAgents({})
         # Paths in a config are absolute, so a built-in's name is never one.
         start = load_start(as_built_in(self.start_from), self.network_rules)
         check_start(start, self.network_rules, self.start_from)
-        return Parts({}, start)
+        return LoadedAgents({}, start)
 
 
 def refuse_change(key: str, then: object, now: object) -> None:

@@ -37,12 +37,12 @@ class Actor(NamedTuple):
 
     score: Callable[[Views], Scores]
     compiled: MoveNetwork | None  # which does the scoring. Unlike a user's code, it suits threads
-    needs_truths: bool
+    needs_hidden_cards: bool
     by_points: bool
     gae_lambda: float
 
 
-class Truth(NamedTuple):
+class HiddenCards(NamedTuple):
     """What was hidden in some decisions, from which a module makes its `targets`."""
 
     views: Views
@@ -54,14 +54,14 @@ class Experience(NamedTuple):
 
     decisions: Structs
     inputs: list[Arrays]
-    truths: list[Truth]  # empty for a module without `targets`
+    hidden_cards: list[HiddenCards]  # empty for a module without `targets`
 
 
 def join(parts: Sequence[Experience]) -> Experience:
     return Experience(
         joined([np.empty(0, DECISION), *(part.decisions for part in parts)]),
         [piece for part in parts for piece in part.inputs],
-        [piece for part in parts for piece in part.truths],
+        [piece for part in parts for piece in part.hidden_cards],
     )
 
 
@@ -71,7 +71,7 @@ def play_games(
     """Play a game for each seed. In `seating`, 0 is the learner and 1 the first opponent."""
     runner = Runner(rules, len(seeds), [None, *opponents])
     rounds = []
-    truths = []
+    hidden_cards = []
     # A module sees a game's number, so that must not give away the seed of its deal.
     numbers = np.random.default_rng(seeds.sum()).integers(2**62) + runner.rows
     runner.play(seeds, seating, seat_seeds(seeds, rules.players), numbers)
@@ -79,17 +79,17 @@ def play_games(
     while len(unfinished) > len(seeds) * _LEFT_UNFINISHED:
         stop_if_asked()
         views = runner.views(unfinished)
-        if actor.needs_truths:
+        if actor.needs_hidden_cards:
             seats = (views.seat[:, None] + np.arange(rules.players)) % rules.players
             hands = np.take_along_axis(runner.hands(unfinished), seats[..., None], 1)
-            truths.append(Truth(views, hands))
+            hidden_cards.append(HiddenCards(views, hands))
         rounds.append(_play_round(actor, runner, unfinished, views))
         unfinished = unfinished[~runner.are_over(unfinished)]
     experience = join(rounds)
     rewards = runner.rewards(runner.rows, actor.by_points)
     rewards[unfinished] = np.nan
     fill_returns(experience.decisions, rewards, actor.gae_lambda)
-    return experience._replace(truths=truths)
+    return experience._replace(hidden_cards=hidden_cards)
 
 
 def _play_round(actor: Actor, runner: Runner, rows: Integers, views: Views) -> Experience:

@@ -13,11 +13,11 @@ from ..agents.neural.torch.modules import ModuleAgent
 from ..agents.neural.torch.weights import as_arrays, weights_of
 from ..game import Rules
 from ..game.plumbing.structs import Integers
-from .move_net import MoveNet, compiled, compiled_twin
+from .move_net import MoveNet, as_compiled, compiled
 from .selfplay_config import SelfPlayConfig
 
 
-class Opponents:
+class League:
     def __init__(
         self, config: SelfPlayConfig, fixed: dict[Player, float], learner: ModuleAgent
     ) -> None:
@@ -40,7 +40,7 @@ class Opponents:
             past_self = compiled(self._learner, weights)
         else:
             copy = self._learner.copy_at(weights)
-            past_self = compiled_twin(copy) or copy
+            past_self = as_compiled(copy) or copy
         self._past.append((weights, past_self))
 
     def can_play_on_a_thread(self, rules: Rules) -> bool:

@@ -15,10 +15,10 @@ from ..agents.neural.torch.modules import ModuleAgent
 from ..agents.neural.torch.weights import load_weights, weights_of
 from ..game import ACTIONS, InputError, Views
 from ..game.plumbing.errors import brief
-from ..jobs.user_faults import blamed
-from .experience import Actor, Truth
+from ..jobs.user_faults import as_user_error
+from .experience import Actor, HiddenCards
 from .minibatches import Minibatch
-from .move_net import NEVER, MoveNet, compiled_twin, has_move_nets_layers, plays_as_move_net
+from .move_net import NEVER, MoveNet, as_compiled, has_move_nets_layers, plays_as_move_net
 from .selfplay_config import SelfPlayConfig
 from .single_run.torch_state import has_fast_bfloat16, torch_threads
 
@@ -76,11 +76,11 @@ class Learner:
         if weights:
             load_weights(agent.module, weights, f"{agent.name} does not fit its own weights")
         agent.module.eval()
-        twin = compiled_twin(agent)
+        network = as_compiled(agent)
         return Actor(
-            twin.scores if twin else partial(self._score, agent),
-            twin,
-            needs_truths=hasattr(self.module, "targets"),
+            network.scores if network else partial(self._score, agent),
+            network,
+            needs_hidden_cards=hasattr(self.module, "targets"),
             by_points=self._config.reward == "points",
             gae_lambda=self._config.gae_lambda,
         )
@@ -92,10 +92,10 @@ class Learner:
         self._check_shapes("inputs", scores.inputs)
         return scores._replace(inputs=[array.copy() for array in scores.inputs])
 
-    def targets(self, truth: Truth) -> Arrays:
+    def targets(self, hidden: HiddenCards) -> Arrays:
         """Only for games that have no more moves, so that no module can play on what it saw."""
-        targets = self.agent.arrays_from("targets", truth.views, truth.hands)
-        self.agent.check_rows("targets", targets, {len(truth.views)})
+        targets = self.agent.arrays_from("targets", hidden.views, hidden.hands)
+        self.agent.check_rows("targets", targets, {len(hidden.views)})
         self._check_shapes("targets", targets)
         return [array.copy() for array in targets]  # a module may hand out the same buffer again
 
@@ -155,7 +155,7 @@ class Learner:
             returns,
             progress,
         )
-        with blamed(f"{name} failed in loss"):
+        with as_user_error(f"{name} failed in loss"):
             terms = loss(batch)
         if not isinstance(terms, Mapping):
             raise InputError(f'{name}: loss must return {{"name": term}}, not {brief(terms)}')

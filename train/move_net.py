@@ -159,18 +159,18 @@ def has_move_nets_layers(module: Any) -> bool:
     return all(type(layer) is nn.Linear and layer.bias is not None for layer in module.layers)
 
 
-def compiled_twin(agent: ModuleAgent) -> MoveNetwork | None:
+def as_compiled(agent: ModuleAgent) -> MoveNetwork | None:
     """The same agent without torch, unless its class has changed how a MoveNet plays."""
     module: Any = agent.module
     if not plays_as_move_net(module):
         return None
-    twin = compiled(agent, weights_of(module.layers))
+    network = compiled(agent, weights_of(module.layers))
     if type(module) is MoveNet:
-        return twin
+        return network
     views = fixed_positions(agent.recipe.rules)  # for what no class shows, such as a hook
-    ours = twin.scores(views).outputs
+    ours = network.scores(views).outputs
     its = agent.scores(views).outputs
-    return twin if np.allclose(ours, its, atol=1e-4) else None
+    return network if np.allclose(ours, its, atol=1e-4) else None
 
 
 def load_start(name: str | os.PathLike[str], rules: Rules | None) -> Start:

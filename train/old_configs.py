@@ -9,7 +9,7 @@ from ..game.plumbing.files import read_json
 
 _STEPS_A_GAME = 20  # about that of the first release's presets, whose runs counted games
 _SIZES_UP_TO_RELEASE_3 = [128, 64]
-_MAX_ABOUT_BYTES = 2**22
+_MAX_METADATA_BYTES = 2**22
 _VERSIONS_WITHOUT_LAG = (1, 2)  # of run.json
 
 
@@ -29,13 +29,13 @@ def migrated(options: dict[str, Any], run: Path) -> dict[str, Any]:
 
 def _lag_of(options: dict[str, Any], run: Path) -> dict[str, int]:
     """Release 0.4 had a lag where it had two threads, and none of the user's code played."""
-    about = read_json(run / "run.json", _MAX_ABOUT_BYTES)
-    if not isinstance(about, dict) or about.get("version") not in _VERSIONS_WITHOUT_LAG:
+    metadata = read_json(run / "run.json", _MAX_METADATA_BYTES)
+    if not isinstance(metadata, dict) or metadata.get("version") not in _VERSIONS_WITHOUT_LAG:
         return {}
     latest = Checkpoint.load(run / LATEST) if (run / LATEST).exists() else None
     if latest and latest.counters.updates:
         return {"lag": int(any(name.startswith("ahead.") for name in latest.training))}
-    release = str(about.get("versions", {}).get("crazy-eights"))
+    release = str(metadata.get("versions", {}).get("crazy-eights"))
     opponents = [name for name, share in options.get("opponents", {}).items() if share]
     has_code = any(
         AgentName.of(name, run).kind not in ("built-in", "weights") for name in opponents

@@ -8,11 +8,11 @@ from ..agents.agent_name import as_built_in
 from ..agents.game_loop.players import Player
 from ..agents.names import make_player
 from ..agents.neural.recipe import Reward
-from ..game.plumbing.values import whole_if_it_is
+from ..game.plumbing.values import int_if_whole
 from .config import Config, Positive, Share, Weight
 
 MOST_UPDATE_STEPS = 2**22
-_Size = Annotated[int, Field(ge=1, le=1024), BeforeValidator(whole_if_it_is)]
+_Size = Annotated[int, Field(ge=1, le=1024), BeforeValidator(int_if_whole)]
 Sizes = Annotated[list[_Size], Field(min_length=1, max_length=8)]
 
 

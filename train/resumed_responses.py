@@ -11,7 +11,14 @@ from ..game import InputError
 from ..jobs.safe_text import command_line
 from .config import Config
 from .single_run import launch
-from .single_run.folder import agent_from, change_about, is_run, locked, read_about, read_config
+from .single_run.folder import (
+    agent_from,
+    change_metadata,
+    is_run,
+    locked,
+    read_config,
+    read_metadata,
+)
 from .single_run.status import OnStatus
 from .sweeps.settings import Setting
 from .sweeps.sweep import Sweep, resume_sweep, runs_in, seed_folders
@@ -28,12 +35,12 @@ def resume_responses(
     on_status: OnStatus | None,
     hardware: dict[str, Any],
 ) -> Sweep:
-    about = read_about(out)
-    if full_name(about.exploits or ".") != full_name(job["exploits"]):
-        raise _refusal(out, f"responds to {about.exploits}")
+    metadata = read_metadata(out)
+    if full_name(metadata.exploits or ".") != full_name(job["exploits"]):
+        raise _refusal(out, f"responds to {metadata.exploits}")
     for key in ("games", "search_games"):
-        if getattr(about, key) != job[key]:
-            raise _refusal(out, f"has {key} = {getattr(about, key)}")
+        if getattr(metadata, key) != job[key]:
+            raise _refusal(out, f"has {key} = {getattr(metadata, key)}")
     if len(folders := list(seed_folders(out))) != len(settings):
         raise _refusal(out, f"has {len(folders)} settings")
     for folder, setting in zip(folders, settings, strict=True):
@@ -42,12 +49,12 @@ def resume_responses(
             target = setting.targets.get(seed) if setting.targets else job["exploits"]
             if is_run(run):
                 _refuse_other_weights(run, target)
-    if not about.holds_runs:
+    if not metadata.holds_runs:
         return Sweep(launch.resume(out, on_status=on_status, **hardware), [])
     with locked(out):
         for folder, setting in zip(folders, settings, strict=True):
             targets = {seed: agent_from(folder, n) for seed, n in (setting.targets or {}).items()}
-            change_about(folder, targets=targets, seeds=len(targets))
+            change_metadata(folder, targets=targets, seeds=len(targets))
     return resume_sweep(out, scheduler, on_status, **hardware)
 
 
@@ -77,7 +84,7 @@ def _refuse_other_weights(run: Path, target: str | None) -> None:
     (kept,) = read_config(run).as_options()["opponents"]
     if target is None or _digest(kept) != _digest(target):
         raise InputError(
-            f"{run} responds to weights that {read_about(run).exploits} no longer has: "
+            f"{run} responds to weights that {read_metadata(run).exploits} no longer has: "
             "choose another --out"
         )
 

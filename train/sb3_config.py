@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from ..agents.neural.checkpoint import Checkpoint
 from ..game import InputError
-from .config import Parts, refuse_change
+from .config import LoadedAgents, refuse_change
 from .ppo_config import MOST_UPDATE_STEPS, PpoConfig, Sizes
 
 
@@ -25,7 +25,7 @@ class Sb3Config(PpoConfig):
             raise ValueError("minibatch_size leaves a last minibatch of one step, which gives NaN")
         return self
 
-    def load_parts(self, resumed: Checkpoint | None) -> Parts:
+    def load_agents(self, resumed: Checkpoint | None) -> LoadedAgents:
         if resumed:
             network: Any = resumed.network
             refuse_change("rules", getattr(network.rules, "name", None), self.rules.name)
@@ -33,4 +33,4 @@ class Sb3Config(PpoConfig):
                 refuse_change(key, getattr(network, key), getattr(self, key))
         if not (opponents := self._opponents()):
             raise InputError("sb3 needs opponents, such as opponents = { hard = 1.0 }")
-        return Parts(opponents)
+        return LoadedAgents(opponents)

@@ -14,7 +14,7 @@ from torch import Tensor
 from ..agents.neural.networks import Arrays
 from .collector import Collector
 from .experience import Experience
-from .league import Opponents
+from .league import League
 from .learner import Learner, Prediction, is_own_term
 from .minibatches import Minibatch, minibatches
 from .muon import Muon
@@ -29,11 +29,11 @@ _GRADIENT_NORM = "gradient_norm"
 def train_selfplay(run: Run) -> None:
     config: SelfPlayConfig = run.config
     module = run.network()
-    assert run.blueprint
-    agent = run.blueprint.agent
+    assert run.builder
+    agent = run.builder.agent
     learner = Learner(agent, config)
     optimiser = Muon(module.parameters(), config.learning_rate)
-    opponents = Opponents(config, run.opponents, agent)
+    opponents = League(config, run.opponents, agent)
     collector = Collector(config, learner, opponents)
     with collector.threads:
         state = {
@@ -56,7 +56,7 @@ def train_selfplay(run: Run) -> None:
                 if updates > 1 and updates % config.past_self_every == 0:
                     opponents.remember_learner()
                 collector.play_ahead(run.next_seed)
-                targets = [learner.targets(truth) for truth in experience.truths]
+                targets = [learner.targets(hidden) for hidden in experience.hidden_cards]
                 batches = _epochs(experience, targets, config, seed)
                 by_step = learn(learner, optimiser, batches, config, run.progress)
             metrics = _means(by_step)

@@ -10,7 +10,7 @@ from ..agents.neural.checkpoint import Checkpoint
 from ..agents.neural.networks import FlatNetwork
 from ..agents.neural.recipe import Recipe
 from ..game import InputError, Rules
-from .config import NetworkConfig, Parts, Share, refuse_change
+from .config import LoadedAgents, NetworkConfig, Share, refuse_change
 from .ppo_config import MOST_UPDATE_STEPS, PpoConfig, Sizes
 
 
@@ -49,7 +49,7 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
         recipe = Recipe.of(self.rules, bool(self.random_rules), args=args, reward=self.reward)
         return replace(recipe, hidden_sizes=self.hidden_sizes or recipe.hidden_sizes)
 
-    def load_parts(self, resumed: Checkpoint | None) -> Parts:
+    def load_agents(self, resumed: Checkpoint | None) -> LoadedAgents:
         opponents = self._opponents()
         trained = (getattr(player.agent, "rules", None) for player in opponents)
         if self.random_rules and any(isinstance(rules, Rules) for rules in trained):
@@ -58,10 +58,10 @@ class SelfPlayConfig(PpoConfig, NetworkConfig):
             refuse_change("trainer", "sb3", "selfplay")
         if resumed:
             refuse_change("reward", resumed.network.reward, self.reward)
-        start = super().load_parts(resumed).start
+        start = super().load_agents(resumed).start
         if start and not resumed and self.hidden_sizes not in (None, start.hidden_sizes):
             raise InputError(
                 f"hidden_sizes would be ignored: start_from takes the sizes of {self.start_from}, "
                 f"which are {start.hidden_sizes}. Leave out one of the two"
             )
-        return Parts(opponents, start)
+        return LoadedAgents(opponents, start)

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, create_model
 from ..game import InputError
 from ..game.plumbing.errors import require_extra
 from ..game.rules import RULE_KEYS
-from ..jobs.user_faults import blamed
+from ..jobs.user_faults import as_user_error
 from .config import Config, NetworkConfig
 from .user_code.code_names import Code, CodeName
 from .user_code.user_modules import modules_for
@@ -39,7 +39,7 @@ def config_class_of(trainer: Code) -> type[Config]:
 
 @lru_cache(maxsize=8)
 def config_class_for(function: Callable[..., Any], name: str) -> type[Config]:
-    with blamed(f"{name} could not be read"):
+    with as_user_error(f"{name} could not be read"):
         parameters = list(inspect.signature(function).parameters.values())
     if not parameters:
         raise InputError(f"{name} must take the run first, as in def train(run, epsilon=0.1)")
@@ -56,7 +56,7 @@ def config_class_for(function: Callable[..., Any], name: str) -> type[Config]:
             is_annotated = each.annotation is not each.empty and type(each.annotation) is not str
             default = Field(each.default, strict=False) if kind is tuple else each.default
             fields[each.name] = each.annotation if is_annotated else kind, default
-    with blamed(f"{name} has a key that a config cannot hold"):
+    with as_user_error(f"{name} has a key that a config cannot hold"):
         made = create_model("UserConfig", __base__=NetworkConfig, **fields)
     made.own_keys = tuple(fields)
     return made

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...game import InputError, Rules, Views
 from ...game.plumbing.errors import brief
-from ...game.views import RunnerKey
+from ...game.views import RunnerContext
 from ...jobs.processes.process import Process, ProcessEnded
 from ...jobs.shipped_folders import ShippedFolder
 from ...jobs.user_faults import Fault, FaultError, FaultInRow, MachineError
@@ -38,7 +38,7 @@ class Limits:
 
 def _if_it_has(method: str) -> Any:
     def bound(self: "FileAgent") -> Callable[[Any], Any]:
-        if method not in self.profile.methods:
+        if method not in self.info.methods:
             raise AttributeError(method)
         return partial(self._ask, method)
 
@@ -54,7 +54,7 @@ class FileAgent:
         self,
         user_class: UserClass,
         limits: Limits,
-        profile: host.Profile | None = None,
+        info: host.AgentInfo | None = None,
         traits: dict[Rules, Traits] | None = None,
         submission: Submission | None = None,
     ) -> None:
@@ -66,17 +66,17 @@ class FileAgent:
         self.cpu_seconds = 0.0  # that its calls have taken
         self.report = ProcessReport()
         self._descendants_loading = math.inf  # their CPU seconds until it was loaded
-        self._profile = profile
+        self._info = info
         self._traits = dict(traits or {})
         self._process: Process | None = None
-        self._runner_keys = WeakSet[RunnerKey]()
+        self._contexts = WeakSet[RunnerContext]()
         self._turn = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FileAgent, (
             self.user_class,
             self.limits,
-            self._profile,
+            self._info,
             self._traits,
             self.submission,
         )
@@ -86,14 +86,14 @@ class FileAgent:
 
     def __getattr__(self, name: str) -> Any:
         if name in ("rules", "reward"):
-            return getattr(self.profile, name)
+            return getattr(self.info, name)
         raise AttributeError(
             f"{self.name} runs in a process of its own, which passes on no {name}. "
             "To have the object itself, import its class"
         )
 
     def limited(self, limits: Limits) -> "FileAgent":
-        return FileAgent(self.user_class, limits, self._profile, self._traits, self.submission)
+        return FileAgent(self.user_class, limits, self._info, self._traits, self.submission)
 
     def transferred(self, rules: Rules) -> "FileAgent":
         return FileAgent(
@@ -101,8 +101,8 @@ class FileAgent:
         )
 
     @property
-    def profile(self) -> host.Profile:
-        return self._profile or self._load()
+    def info(self) -> host.AgentInfo:
+        return self._info or self._load()
 
     def traits_for(self, rules: Rules) -> Traits:
         if rules not in self._traits:
@@ -130,21 +130,21 @@ class FileAgent:
     def close(self) -> None:
         if self._process:
             self._process.close()
-            if ending := self._process.ending:
-                seconds = ending.descendants_seconds - self._descendants_loading
+            if ended := self._process.exit_report:
+                seconds = ended.descendants_seconds - self._descendants_loading
                 self.report.descendants_seconds += max(0.0, seconds)
                 if self.report.output is not None:
-                    self.report.output.append(ending.output)
+                    self.report.output.append(ended.output)
             self._process = None
             if self.submission:
-                self.submission.take_back(self._folder)
+                self.submission.release_copy(self._folder)
 
-    def _load(self) -> host.Profile:
+    def _load(self) -> host.AgentInfo:
         self.close()
         found = self.user_class
         if self.submission:
             try:
-                self._folder = self.submission.lend()
+                self._folder = self.submission.acquire_copy()
             except OSError as error:
                 raise MachineError(
                     f"the folder of {self.name} cannot be copied: {error}"
@@ -153,16 +153,16 @@ class FileAgent:
         libraries = {host.__name__}
         libraries |= {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
         libraries |= {"torch"} if found.weights else set()
-        libraries |= set(self._profile.libraries if self._profile else ())
+        libraries |= set(self._info.libraries if self._info else ())
         self._process = Process(
             tuple(sorted(libraries)),
             self.limits.memory_gb * 1e9,
             keeps_output=self.report.output is not None,
         )
         try:
-            profile = self._call(host.load, found, self.limits.move_seconds, bool(self.submission))
+            info = self._call(host.load, found, self.limits.move_seconds, bool(self.submission))
             self._descendants_loading = self._process.descendants_seconds()
-            if self._profile and profile.imports != self._profile.imports:
+            if self._info and info.imports != self._info.imports:
                 raise FaultError(Fault(f"a module that {self.name} imports has changed meanwhile"))
         except FaultError as error:
             self.close()
@@ -170,18 +170,18 @@ class FileAgent:
                 raise
             cause, place = error.fault
             raise FaultError(Fault(f"{self.name} could not be loaded: {cause}", place)) from None
-        place = self._as_sent(Fault("", profile.place)).place
-        self._profile = self._profile or profile._replace(place=place)
-        return self._profile
+        place = self._as_sent(Fault("", info.place)).place
+        self._info = self._info or info._replace(place=place)
+        return self._info
 
     def _ask(self, method: str, argument: Any) -> Any:
         with self._turn:
             if not (self._process and self._process.is_usable):
                 self._load()
             held = None
-            if isinstance(argument, Views) and argument._runner_key not in self._runner_keys:
-                self._runner_keys.add(argument._runner_key)
-                held = {runner_key.number for runner_key in self._runner_keys}
+            if isinstance(argument, Views) and argument._context not in self._contexts:
+                self._contexts.add(argument._context)
+                held = {context.number for context in self._contexts}
             value, self.cpu_seconds = self._call(host.answer, method, argument, held)
             return value
 

@@ -10,17 +10,17 @@ from typing import Any
 from ...game import Rules
 from ...game.plumbing.files import relative_path
 from ...jobs.threads import without_loop_lock
-from ...jobs.user_faults import FaultError, FaultInRow, Place
+from ...jobs.user_faults import FaultError, FaultInRow, SourceLocation
 from ..game_loop.players import ITSELF, Manifest, Player, ProcessReport
 from ..game_loop.runner import Seated
 from ..game_loop.turns import TurnTaker
 from ..protocols import Traits
 from .file_agent import FileAgent, Limits
-from .host import Profile
+from .host import AgentInfo
 from .last_writes import last_writes
 from .submissions import Submission
 
-Findings = tuple[Profile, dict[Rules, Traits]]
+ProbeResult = tuple[AgentInfo, dict[Rules, Traits]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +35,23 @@ class FilePlayer(Player):
 
     @property
     def has_only_act(self) -> bool:
-        return "act_batch" not in self.agent.profile.methods
+        return "act_batch" not in self.agent.info.methods
 
     @property
     def title(self) -> str:
-        return self.agent.profile.class_name
+        return self.agent.info.class_name
 
     @property
     def code(self) -> tuple[Any, ...]:
         return self.agent.user_class.source, self.agent.user_class.class_name
 
     @property
-    def neighbours(self) -> Manifest:
+    def sibling_modules(self) -> Manifest:
         return self.agent.submission.digests if self.agent.submission else self.imports
 
     @property
-    def place(self) -> Place | None:
-        return self.agent.profile.place
+    def place(self) -> SourceLocation | None:
+        return self.agent.info.place
 
     @property
     def folder(self) -> Path:
@@ -59,7 +59,7 @@ class FilePlayer(Player):
 
     @property
     def imports(self) -> Manifest:
-        return self.agent.profile.imports
+        return self.agent.info.imports
 
     def manifest(self, rules: Rules, left_out: Container[Path]) -> Manifest:
         found, submission = self.agent.user_class, self.agent.submission
@@ -85,14 +85,14 @@ class FilePlayer(Player):
         submission = Submission.of(found.folder, scratch(), left_out)
         return replace(self, agent=FileAgent(found, self.agent.limits, submission=submission))
 
-    def findings(self, rules: Rules | None, report: ProcessReport) -> Findings:
+    def probe(self, rules: Rules | None, report: ProcessReport) -> ProbeResult:
         with closing(self._reporting_to(report)) as agent:
-            return agent.profile, {rules: agent.traits_for(rules)} if rules else {}
+            return agent.info, {rules: agent.traits_for(rules)} if rules else {}
 
-    def with_findings(self, findings: Findings) -> Player:
+    def with_probe_result(self, probe: ProbeResult) -> Player:
         agent = self.agent
         return replace(
-            self, agent=FileAgent(agent.user_class, agent.limits, *findings, agent.submission)
+            self, agent=FileAgent(agent.user_class, agent.limits, *probe, agent.submission)
         )
 
     def seated(self, rules: Rules) -> Seated:

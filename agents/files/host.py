@@ -14,11 +14,18 @@ from numba.core import event
 from ...game import InputError, Rules, Views
 from ...game.game import check_action
 from ...game.plumbing.files import digest_of, relative_path
-from ...game.views import RunnerKey
+from ...game.views import RunnerContext
 from ...jobs.installed import is_installed
 from ...jobs.processes.child import Child
 from ...jobs.processes.clock import Clock
-from ...jobs.user_faults import Fault, FaultError, FaultInRow, MachineError, Place, fault_of
+from ...jobs.user_faults import (
+    Fault,
+    FaultError,
+    FaultInRow,
+    MachineError,
+    SourceLocation,
+    fault_of,
+)
 from ..estimates import Estimates, as_estimates
 from ..faults import acting_place
 from ..game_loop.seat_copies import copy_of, seated
@@ -39,19 +46,19 @@ _FAIR_DESCRIPTORS, _FAIR_BYTES = 200, 2**28
 _IN_BATCHES = Traits(games_per_block=2**14)  # enough to outweigh the start of a process
 
 
-class Profile(NamedTuple):
+class AgentInfo(NamedTuple):
     """What loading an agent has shown."""
 
     class_name: str
     methods: tuple[str, ...]
     rules: Rules | None  # those that it was trained for
     reward: str  # what the value of its policy counts
-    place: Place | None  # of the method that acts, for a fault that has no line
+    place: SourceLocation | None  # of the method that acts, for a fault that has no line
     libraries: tuple[str, ...]  # the slow ones that it imported
     imports: dict[str, str]  # the digest of each neighbouring module, by its path from the folder
 
 
-def load(child: Child, user_class: UserClass, move_seconds: float, is_copy: bool) -> Profile:
+def load(child: Child, user_class: UserClass, move_seconds: float, is_copy: bool) -> AgentInfo:
     os.chdir(user_class.folder)
     sys.path.insert(0, str(user_class.folder))
     sys.argv = [user_class.module]
@@ -61,7 +68,7 @@ def load(child: Child, user_class: UserClass, move_seconds: float, is_copy: bool
     timed = partial(_timed, child.clock, move_seconds, is_copy)
     child.held = host = timed(Host, user_class, child.clock, timed)
     seed_global_generators(int.from_bytes(os.urandom(4)))
-    return host.profile
+    return host.info
 
 
 def take_turns(child: Child, seed: int | None, turns: bytes, events: bytes) -> tuple[int, float]:
@@ -72,17 +79,17 @@ def take_turns(child: Child, seed: int | None, turns: bytes, events: bytes) -> t
 
 
 def answer(
-    child: Child, method: str, argument: Any, runner_keys: set[int] | None
+    child: Child, method: str, argument: Any, contexts: set[int] | None
 ) -> tuple[Any, float]:
-    """The value, and the CPU seconds so far. `runner_keys` are those that the caller holds."""
+    """The value, and the CPU seconds so far. `contexts` are those that the caller holds."""
     host: Host = child.held
-    if runner_keys is not None:
-        host.runner_keys = {
-            number: host.runner_keys[number] for number in runner_keys & host.runner_keys.keys()
+    if contexts is not None:
+        host.contexts = {
+            number: host.contexts[number] for number in contexts & host.contexts.keys()
         }
     if isinstance(argument, Views):
-        runner_key = host.runner_keys.setdefault(argument._runner_key.number, argument._runner_key)
-        argument = argument.with_runner_key(runner_key)
+        context = host.contexts.setdefault(argument._context.number, argument._context)
+        argument = argument.with_context(context)
     value = host.timed(getattr(host, method), argument)
     return value, child.clock.seconds
 
@@ -94,24 +101,24 @@ class Host:
         self._user_class = user_class
         self._clock = clock
         self.timed = timed
-        # By number, since memory is tied to one key, and each pickle makes another.
-        self.runner_keys: dict[int, RunnerKey] = {}
+        # By number, since memory is tied to one context, and each pickle makes another.
+        self.contexts: dict[int, RunnerContext] = {}
         known = set(sys.modules)
-        with clock.excused(LOADING_SECONDS):
+        with clock.untimed(LOADING_SECONDS):
             self._module = user_class.import_module()
             self._agent = agent = user_class.build(self._module)
         self._seated = seated(user_class.name, agent, Traits(), self._new_copy, clock.lap)
-        neighbours = self._neighbours(sorted(set(sys.modules) - known))
-        self.profile = Profile(
+        sibling_modules = self._neighbours(sorted(set(sys.modules) - known))
+        self.info = AgentInfo(
             getattr(user_class.class_in(self._module), "__name__", user_class.class_name),
             tuple(m for m in ("act", "act_batch", "estimates", "policy") if has_method(agent, m)),
             own_rules(agent),
             "points" if str(getattr(agent, "reward", "")) == "points" else "win",
             acting_place(agent),
-            tuple(name for name in SLOW_LIBRARIES if name in sys.modules.keys() - neighbours),
+            tuple(name for name in SLOW_LIBRARIES if name in sys.modules.keys() - sibling_modules),
             {
                 relative_path(file, user_class.folder): digest_of(file)
-                for file in neighbours.values()
+                for file in sibling_modules.values()
             },
         )
 
@@ -127,11 +134,11 @@ class Host:
         return files
 
     def _new_copy(self) -> Any:
-        with self._clock.excused(LOADING_SECONDS):
+        with self._clock.untimed(LOADING_SECONDS):
             return copy_of(self._agent, self._user_class.name)
 
     def traits_for(self, rules: Rules) -> Traits:
-        with self._clock.excused(LOADING_SECONDS):
+        with self._clock.untimed(LOADING_SECONDS):
             weights = traits_of(self._agent, rules).weights
         traits = Traits() if self._seated.every_turn else _IN_BATCHES
         return traits._replace(weights=weights)
@@ -226,7 +233,7 @@ class _Compilations(event.Listener):
         self._clock, self._open = clock, []
 
     def on_start(self, event: event.Event) -> None:
-        self._open.append(self._clock.excused(_COMPILING_SECONDS))
+        self._open.append(self._clock.untimed(_COMPILING_SECONDS))
         self._open[-1].__enter__()
 
     def on_end(self, event: event.Event) -> None:

@@ -69,8 +69,8 @@ def _contents(root: Path, leaving_out: Container[Path]) -> Iterator[Path]:
 class Submission:
     """Each process borrows a copy. Of that, only what it has written to is copied again."""
 
-    def __init__(self, pristine: ShippedFolder, digests: dict[str, str]) -> None:
-        self._pristine = pristine  # no process runs in it
+    def __init__(self, template: ShippedFolder, digests: dict[str, str]) -> None:
+        self._template = template  # no process runs in it
         self.digests = digests  # of its files, by path
         self._free: list[Path] = []
         self._stamps: dict[Path, Stamps] = {}  # of each copy, as it was lent
@@ -79,22 +79,22 @@ class Submission:
     @classmethod
     def of(cls, folder: Path, scratch: Path, left_out: Container[Path] = ()) -> "Submission":
         """All its copies lie in `scratch`, which the caller removes."""
-        pristine = Path(tempfile.mkdtemp(dir=scratch)) / folder.name
+        template = Path(tempfile.mkdtemp(dir=scratch)) / folder.name
         try:
             stamps = stamps_of(folder, left_out)
-            _copy_missing(folder, pristine, stamps)
+            _copy_missing(folder, template, stamps)
         except PermissionError as error:
             raise UnusableFolder(f"{error.filename} cannot be read: {error.strerror}") from None
         digests = {
-            name: digest_of(pristine / name) for name in stamps if (pristine / name).is_file()
+            name: digest_of(template / name) for name in stamps if (template / name).is_file()
         }
-        return cls(ShippedFolder(pristine, folder, whole=True), digests)
+        return cls(ShippedFolder(template, folder, whole=True), digests)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Submission, (self._pristine, self.digests)
+        return Submission, (self._template, self.digests)
 
-    def lend(self) -> Path:
-        source = self._pristine.path
+    def acquire_copy(self) -> Path:
+        source = self._template.path
         with self._lock:
             copy = self._free.pop() if self._free else None
         if not (copy and self._remove_what_was_written(copy)):
@@ -112,7 +112,7 @@ class Submission:
             return False
         return True
 
-    def take_back(self, copy: Path) -> None:
+    def release_copy(self, copy: Path) -> None:
         """Once its process has ended."""
         self._free.append(copy)
 

@@ -12,7 +12,7 @@ from typing import Any
 from ...game import InputError, Rules
 from ...game.plumbing.files import check_file
 from ...jobs.shipped_folders import ShippedFolder
-from ...jobs.user_faults import blamed
+from ...jobs.user_faults import as_user_error
 from ..agent_name import AGENT_FILE, AgentName, exists, typed_path
 from ..neural.checkpoint import ModuleWeights, load_network
 from ..neural.stored_code import NO_FILE
@@ -79,7 +79,7 @@ class UserClass:
         return self.named_in if self.named_in.is_dir() else Path.cwd()
 
     def import_module(self) -> ModuleType:
-        with blamed(f"{self.name} could not be read"):
+        with as_user_error(f"{self.name} could not be read"):
             if self.home:
                 return import_file(self.folder / self.module, self.source, as_main=True)
             return importlib.import_module(self.module)
@@ -109,7 +109,7 @@ class UserClass:
                 or f"{self.name} is a network: name its weights too, as in {self.name}@runs/mine"
             )
         argument = str(self.attachment.path) if self.attachment else self.argument
-        with blamed(f"{self.name} could not be built"):
+        with as_user_error(f"{self.name} could not be built"):
             return agent_class(argument) if argument else agent_class()
 
     def _only_agent(self, module: ModuleType) -> str:

@@ -7,8 +7,8 @@ at its table begins where it ended. When one span is full, all move to a new arr
 import numpy as np
 
 from ...game.events import Events, Histories, copy_runs
-from ...game.plumbing.parts import in_parts
-from ...game.plumbing.recycling import Recycler
+from ...game.plumbing.buffer_pool import BufferPool
+from ...game.plumbing.parallel import parallel_for
 
 START, LENGTH, END = range(3)  # the rows of `spans`
 # More room means fewer moves. It is no power of two, or all games' newest events would compete
@@ -23,7 +23,7 @@ class EventLog:
     """Compiled code appends to a game's span until it is full, and then asks for `make_room`."""
 
     def __init__(self, games: int, threads: int = 1) -> None:
-        self._threads, self._memory = threads, Recycler()
+        self._threads, self._memory = threads, BufferPool()
         self.events: Events = np.zeros(0, np.uint32)
         self.spans = np.zeros((3, games), np.int64)
 
@@ -43,5 +43,5 @@ class EventLog:
         # New memory is cleared by the system page by page, which no second thread makes faster.
         self.events = self._memory.empty("events", (int(sizes.sum()),), self.events.dtype)
         runs = self.events, ends - sizes, source, old_starts, lengths
-        in_parts(copy_runs, len(lengths), self._threads, *runs)
+        parallel_for(copy_runs, len(lengths), self._threads, *runs)
         self.spans = np.stack([ends - sizes, lengths, ends])

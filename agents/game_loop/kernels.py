@@ -13,7 +13,7 @@ from ...game.plumbing.bits import has_several, lowest, widened, write_set
 from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.streams import STREAM
 from ...game.plumbing.structs import Flags, Integers, Seeds, Structs, copy_struct, struct
-from ...game.referee import final_reward, inlined_step, movers_actions, see, start
+from ...game.referee import fill_info_state, final_reward, inlined_step, movers_actions, start
 from ...game.state import STATE, InfoState
 from ..candidates import NO_ACTION
 from ..levels.heuristics import AGENT_STREAM, heuristic_action, worth_choosing
@@ -81,7 +81,7 @@ def deal_one(
 
 
 @entry
-def take_up(games: Structs, legal: Integers, waiting_for: Integers) -> None:
+def resume_games(games: Structs, legal: Integers, waiting_for: Integers) -> None:
     for row in range(len(games)):
         games[row].number = row
         legal[row] = movers_actions(games[row].state)
@@ -210,7 +210,7 @@ def _count_choice(game: Game, action: int) -> None:
 
 
 @entry
-def look(
+def fill_views(
     first: int,
     end: int,
     info: Structs,
@@ -224,14 +224,14 @@ def look(
     for at in range(first, end):
         game = games[rows[at]]
         viewer = seats[at] if len(seats) else game.state.public.mover
-        look_at(info[at], labels[:, at], game, spans[:, rows[at]], rows[at], viewer)
+        fill_view(info[at], labels[:, at], game, spans[:, rows[at]], rows[at], viewer)
 
 
 @inlined
-def look_at(
+def fill_view(
     info: InfoState, labels: Integers, game: Game, span: Integers, row: int, seat: int
 ) -> None:
-    see(info, game.state, seat)
+    fill_info_state(info, game.state, seat)
     labels[_FIRST_EVENT], labels[_EVENTS] = span[START], span[LENGTH]
     labels[_SEAT], labels[_LEGAL] = seat, info.legal
     labels[_GAME], labels[_SEAT_SEED] = game.number, game.occupants[seat].seed

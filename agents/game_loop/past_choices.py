@@ -17,7 +17,7 @@ from ...game.plumbing.bits import count, widened
 from ...game.plumbing.compiled import entry, kernel
 from ...game.plumbing.streams import Stream, random_member
 from ...game.plumbing.structs import Integers, Structs, copy_struct
-from ...game.referee import see, step
+from ...game.referee import fill_info_state, step
 from ...game.state import INFO_STATE, STATE, Clues, InfoState, PublicState, State
 from .runner import Runner
 
@@ -53,7 +53,7 @@ def past_choices(runner: Runner, left_out: Integers, most: int) -> tuple[Views, 
         scratch,
     )
     labels = labels[:, :found].copy()
-    past = Views._from_parts(runner.rules, runner.runner_key, info[:found], labels, events)
+    past = Views._from_parts(runner.rules, runner.context, info[:found], labels, events)
     return past, actions[:found], past.game
 
 
@@ -133,9 +133,9 @@ def _replay_in_public(replay: Structs, state: State, now: PublicState, history: 
     turn_starter(state.public, widened(now.starter))
     begin_clues(state.clues, state.public)
     for at in range(len(history)):
-        see(replay[at], state, state.public.mover)
+        fill_info_state(replay[at], state, state.public.mover)
         step(state, part_of(history[at], ACTION))
-    see(replay[len(history)], state, state.public.mover)
+    fill_info_state(replay[len(history)], state, state.public.mover)
 
 
 @kernel

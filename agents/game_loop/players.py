@@ -8,7 +8,7 @@ from time import thread_time
 from typing import Any, ClassVar
 
 from ...game import Rules
-from ...jobs.user_faults import Place
+from ...jobs.user_faults import SourceLocation
 from ..faults import acting_place
 from ..protocols import Traits, has_method, traits_of
 from .runner import Seated
@@ -56,7 +56,7 @@ class Player:
         return self.name
 
     @property
-    def neighbours(self) -> Manifest:
+    def sibling_modules(self) -> Manifest:
         """The other files that it plays with."""
         return {}
 
@@ -66,7 +66,7 @@ class Player:
         return ()
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> SourceLocation | None:
         """Of the method that acts, for a fault that has no line of its own."""
         return acting_place(self.agent)
 
@@ -93,12 +93,12 @@ class Player:
         """If it is a folder, one that plays from copies of that folder as it is now."""
         return self
 
-    def findings(self, rules: Rules | None, report: ProcessReport) -> Any:
+    def probe(self, rules: Rules | None, report: ProcessReport) -> Any:
         """Refuses an agent that does not load or cannot play the rules. It may run elsewhere."""
         if rules:
             self.traits(rules)
 
-    def with_findings(self, findings: Any) -> "Player":
+    def with_probe_result(self, probe: Any) -> "Player":
         return self
 
     def fresh_agent(self) -> Any:

@@ -12,9 +12,9 @@ from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.structs import Integers, Structs, struct
 from ...game.referee import final_reward, movers_actions, start, step
 from ...game.state import INFO_STATE, pack_rules
-from ...game.views import LABELS, RunnerKey
+from ...game.views import LABELS, RunnerContext
 from .event_log import LENGTH, START
-from .kernels import GAME, Game, look_at
+from .kernels import GAME, Game, fill_view
 
 NO_CHOICE = -1
 RECORDED = struct(
@@ -61,8 +61,8 @@ class RecordedGames(NamedTuple):
         order = places.argsort()  # so that each game is played once
         scratch = np.zeros(1, GAME), np.zeros(3, np.int64), pack_rules(self.rules)
         _look(info, labels, events, order, games, places, self.games, self.actions, *scratch)
-        key = RunnerKey(len(places) * self.rules.players)
-        return Views._from_parts(self.rules, key, info, labels, events)
+        context = RunnerContext(len(places) * self.rules.players)
+        return Views._from_parts(self.rules, context, info, labels, events)
 
 
 @inlined
@@ -124,4 +124,4 @@ def _look(
         for place in range(recorded.first_move + span[LENGTH], places[row]):
             events[span[START] + span[LENGTH]] = step(game.state, widened(actions[place]))
             span[LENGTH] += 1
-        look_at(info[row], labels[:, row], game, span, row, game.state.public.mover)
+        fill_view(info[row], labels[:, row], game, span, row, game.state.public.mover)

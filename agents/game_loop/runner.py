@@ -15,11 +15,11 @@ from ...game import Game, IllegalActionError, InputError, Rules, Views
 from ...game.cards import CARDS
 from ...game.events import Histories
 from ...game.game import check_action, refusal
-from ...game.plumbing.parts import in_parts
+from ...game.plumbing.parallel import parallel_for
 from ...game.plumbing.structs import Flags, Integers, Seeds, Structs
 from ...game.referee import NO_DECK
 from ...game.state import INFO_STATE, pack_rules
-from ...game.views import LABELS, RunnerKey
+from ...game.views import LABELS, RunnerContext
 from ...jobs.threads import stop_if_asked
 from ...jobs.user_faults import AGENT_FAULTS, FaultInRow, MachineError, fault_of
 from ..faults import AgentError
@@ -61,7 +61,7 @@ class Runner:
         self._queue = np.empty(size, np.int64)
         self.log = EventLog(size, threads)
         self._decks: dict[int, tuple[int, ...]] = {}
-        self.runner_key = RunnerKey(size * rules.players, threads)
+        self.context = RunnerContext(size * rules.players, threads)
         self._agents = agents
         self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
         self.occupants = np.zeros(len(agents), kernels.OCCUPANT)
@@ -77,7 +77,7 @@ class Runner:
     ) -> "Runner":
         """One that takes over these GAMEs in mid-play."""
         runner = cls(rules, len(games), agents, games=games)
-        kernels.take_up(games, runner.legal, runner.waiting_for)
+        kernels.resume_games(games, runner.legal, runner.waiting_for)
         if runner._reads >= Reads.HISTORY:
             runner.log.fill(histories)
         return runner
@@ -153,10 +153,10 @@ class Runner:
     def _play_on(self, rows: Integers, actions: Integers) -> None:
         if len(actions) and (at := kernels.first_illegal(self.legal, rows, actions)) >= 0:
             self._refuse(int(rows[at]), int(actions[at]))
-        in_parts(
+        parallel_for(
             kernels.advance,
             len(rows),
-            self.runner_key.threads,
+            self.context.threads,
             self.games,
             rows,
             actions,
@@ -223,11 +223,13 @@ class Runner:
     def views(self, rows: Integers, seats: Integers = NO_NUMBERS) -> Views:
         """What `seats` see of the games in `rows`; by default, the movers."""
         log = self.log
-        info = self.runner_key.memory.empty("info", (len(rows),), INFO_STATE)
+        info = self.context.memory.empty("info", (len(rows),), INFO_STATE)
         labels = np.empty((LABELS, len(rows)), np.int64)
-        threads = self.runner_key.threads
-        in_parts(kernels.look, len(rows), threads, info, labels, self.games, rows, seats, log.spans)
-        return Views._from_parts(self.rules, self.runner_key, info, labels, log.events)
+        threads = self.context.threads
+        parallel_for(
+            kernels.fill_views, len(rows), threads, info, labels, self.games, rows, seats, log.spans
+        )
+        return Views._from_parts(self.rules, self.context, info, labels, log.events)
 
     def rewards(self, rows: Integers, by_points: bool = False) -> NDArray[np.float64]:
         """[rows, players]; zero for a game that is not over."""

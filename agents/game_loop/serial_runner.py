@@ -12,7 +12,7 @@ from ...game.events import Events
 from ...game.plumbing.bits import count, lowest
 from ...game.plumbing.compiled import entry
 from ...game.plumbing.structs import Flags, Integers, Structs
-from ...game.referee import see
+from ...game.referee import fill_info_state
 from ...jobs.threads import holding_loop_lock, stop_if_asked, without_loop_lock
 from ...jobs.user_faults import FaultInRow
 from ..candidates import NO_ACTION
@@ -149,7 +149,7 @@ def _play_to_a_choice(
             break
         turn = turns[seat, waiting_turns[seat]]
         turn.seat, turn.legal, turn.moves = seat, legal, span[LENGTH]
-        see(turn.info, game.state, seat)
+        fill_info_state(turn.info, game.state, seat)
         waiting_turns[seat] += 1
         if count(legal) > 1 or waiting_turns[seat] == _MOST_WAITING_TURNS:
             break

@@ -21,7 +21,7 @@ from ...game.plumbing.structs import Integers, Structs
 from ...game.rules import RulesLike
 from ...jobs.processes.launcher import AT_NO_KNOWN_LINE
 from ..reports.logs import Output
-from ..statistics.tally import Habits, Moments, Tally
+from ..statistics.tally import Moments, PlayCounts, Tally
 from .game_table import GameTable
 from .match import LARGEST_BATCH, Match, Outcome, spans
 
@@ -146,17 +146,17 @@ class _Games:
         rounds = 0 if match.is_symmetric(index) else self._seat
         self._seat_seeds = seat_seeds(self._seeds, seats, rounds)
         self._numbers = match.game_numbers(index, self._deal, self._seat)
-        self._habits = np.zeros((2, len(Habits.model_fields)), np.int64)
+        self._habits = np.zeros((2, len(PlayCounts.model_fields)), np.int64)
 
-    def play(self) -> list[Habits]:
+    def play(self) -> list[PlayCounts]:
         """Returns the agent's habits, and the opponent's."""
         if self._match.is_serial(self._index):
             for seat in range(self._match.rules.players):
                 self._play_in_turn(self._table.rows(self._index, seat, self._table.deals))
         else:
             self._play_in_batches()
-        names = Habits.model_fields
-        return [Habits(**dict(zip(names, row, strict=True))) for row in self._habits.tolist()]
+        names = PlayCounts.model_fields
+        return [PlayCounts(**dict(zip(names, row, strict=True))) for row in self._habits.tolist()]
 
     def _play_in_turn(self, rows: Integers) -> None:
         rows = rows[~self._table.are_played(rows)]
@@ -187,7 +187,7 @@ class _Games:
     def _batches(self) -> Iterator[Integers]:
         match, index, table = self._match, self._index, self._table
         seats = range(match.rules.players)
-        if match.is_ours(index):
+        if match.is_batch_independent(index):
             for deals in spans(table.deals, LARGEST_BATCH, LARGEST_BATCH):
                 rows = np.concatenate([table.rows(index, seat, deals) for seat in seats])
                 yield from np.split(rows, range(LARGEST_BATCH, len(rows), LARGEST_BATCH))
@@ -198,7 +198,7 @@ class _Games:
     def _play(self, rows: Integers, runner: Runner) -> None:
         by_seat = self._seating.take(rows, axis=0), self._seat_seeds.take(rows, axis=0)
         runner.play(self._seeds[rows], *by_seat, self._numbers[rows])
-        _add_habits(self._habits, runner.games, self._seat[rows])
+        _add_play_counts(self._habits, runner.games, self._seat[rows])
 
     def _keep(self, rows: Integers, runner: Runner, first: int = 0) -> None:
         self._table.note(rows, runner, first)
@@ -235,8 +235,8 @@ def play_game(
 
 
 @entry
-def _add_habits(sums: Integers, games: Structs, agents_seats: Integers) -> None:
-    """The fields of Habits, for the agent and for the opponent."""
+def _add_play_counts(sums: Integers, games: Structs, agents_seats: Integers) -> None:
+    """The fields of PlayCounts, for the agent and for the opponent."""
     for at in range(len(games)):
         public, occupants = games[at].state.public, games[at].occupants
         for seat in range(public.rules.players):

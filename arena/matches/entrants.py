@@ -25,7 +25,7 @@ MOVE_SECONDS, MEMORY_GB = 60.0, 8.0  # the default limits
 OnFailure = Callable[[str, InputError], object]  # gets the player's name
 
 
-class Field(NamedTuple):
+class AdmittedPlayers(NamedTuple):
     rules: Rules
     players: list[Player]
     transferred: dict[str, str]  # by player, the name of the rules that it was trained for
@@ -59,21 +59,21 @@ def admit(
     on_failure: OnFailure,
     choose_rules: Callable[[RulesLike | None, list[Player]], Rules],
     logs: Logs | None = None,
-) -> Field:
+) -> AdmittedPlayers:
     """Where `rules` leaves them open, `choose_rules` can ask the players for their own."""
 
     def checked(players: Sequence[Player], rules: Rules | None) -> list[Player]:
         elsewhere = [player for player in players if player.has_own_process]
-        jobs = {p: workers.submit(_examined, p, rules, bool(logs)) for p in elsewhere}
+        jobs = {p: workers.submit(_probed, p, rules, bool(logs)) for p in elsewhere}
         passed = []
         for player in players:
-            found, output = jobs[player].result() if player in jobs else _examined(player, rules)
+            found, output = jobs[player].result() if player in jobs else _probed(player, rules)
             if logs:
                 logs.add({player.name: output}, "loading")
             if isinstance(found, InputError):
                 on_failure(player.name, found)
             else:
-                passed.append(player.with_findings(found))
+                passed.append(player.with_probe_result(found))
         return passed
 
     players = [player.limited(limits) for player in players]
@@ -91,16 +91,16 @@ def admit(
             moved.append(player)
         except InputError as error:
             on_failure(player.name, error)
-    return Field(rules, checked(moved, rules), trained_for)
+    return AdmittedPlayers(rules, checked(moved, rules), trained_for)
 
 
-def _examined(
+def _probed(
     player: Player, rules: Rules | None, keeps_output: bool = False
 ) -> tuple[Any, list[bytes]]:
     """Its findings or the error that refuses it, and what it printed."""
     report = ProcessReport([] if keeps_output else None)
     try:
-        found = player.findings(rules, report)
+        found = player.probe(rules, report)
     except InputError as error:
         found = error
     return found, report.output or []

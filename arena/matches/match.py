@@ -60,7 +60,7 @@ class Match:
     def on_threads(self) -> bool:
         return all(player.on_threads(self.rules) for player in self.players)
 
-    def is_ours(self, side: int) -> bool:
+    def is_batch_independent(self, side: int) -> bool:
         """Whether `agents[side]` and the opponent play a game alike in whatever batch it is."""
         table = self.agents[side], self.opponent
         return all(player.traits(self.rules).identity for player in table)
@@ -71,7 +71,7 @@ class Match:
         Between two users' agents, nothing says which one is the opponent.
         """
         has_built_in = self.agents[side].built_in or self.opponent.built_in
-        return self.rules.players == 2 and not (has_built_in or self.is_ours(side))
+        return self.rules.players == 2 and not (has_built_in or self.is_batch_independent(side))
 
     @cached_property
     def mirrored(self) -> "Match":
@@ -84,7 +84,7 @@ class Match:
     def blocks(self, deals: range) -> Iterator[range]:
         first = _FIRST_BLOCK_GAMES // self.rules.players
         largest = max(self._deals_per_block(self.players), self._largest_users_batch)
-        if all(map(self.is_ours, range(len(self.agents)))):
+        if all(map(self.is_batch_independent, range(len(self.agents)))):
             first = max(
                 first, largest // 8
             )  # the quickest games take less time than a block's start
@@ -109,7 +109,9 @@ class Match:
     @property
     def _largest_users_batch(self) -> int:
         sides = range(len(self.agents))
-        batched = [side for side in sides if not (self.is_ours(side) or self.is_serial(side))]
+        batched = [
+            side for side in sides if not (self.is_batch_independent(side) or self.is_serial(side))
+        ]
         return max(map(self._largest_batch, batched), default=1)
 
     @cached_property

@@ -11,15 +11,18 @@ from ...jobs.pool import Workers
 from ...jobs.processes.launcher import KILLED
 from ..reports.logs import Logs
 from ..saving.saved_matches import SavedMatches
-from .entrants import Field
+from .entrants import AdmittedPlayers
 from .match import Match, Outcome
 from .schedule import Progress, play_matches
 
 
 def _precedence(player: Player, rules: Rules) -> tuple[Any, ...]:
     """Who comes first decides a pairing's game numbers, so it must follow from the two alone."""
-    weights, neighbours = player.traits(rules).weights or "", sorted(player.neighbours.items())
-    return player.built_in, weights, player.code, neighbours, player.name
+    weights, sibling_modules = (
+        player.traits(rules).weights or "",
+        sorted(player.sibling_modules.items()),
+    )
+    return player.built_in, weights, player.code, sibling_modules, player.name
 
 
 def withdrawals(faults: Mapping[Match, AgentError]) -> dict[str, AgentError]:
@@ -40,12 +43,12 @@ def _names(match: Match) -> set[str]:
     return {player.name for player in match.players}
 
 
-def pairings_of(field: Field, seed: int, against: Collection[str]) -> list[Match]:
+def pairings_of(admitted: AdmittedPlayers, seed: int, against: Collection[str]) -> list[Match]:
     """With `against`, only those between one of these and another entrant."""
-    players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
+    players = sorted(admitted.players, key=lambda player: _precedence(player, admitted.rules))
     # At a larger table, one A among Bs and one B among As are different games.
-    pairs = (combinations if field.rules.players == 2 else permutations)(players, 2)
-    matches = [Match(field.rules, (agent,), opponent, seed) for agent, opponent in pairs]
+    pairs = (combinations if admitted.rules.players == 2 else permutations)(players, 2)
+    matches = [Match(admitted.rules, (agent,), opponent, seed) for agent, opponent in pairs]
     return [match for match in matches if not against or len(_names(match) & {*against}) == 1]
 
 
@@ -54,7 +57,7 @@ class Pairings:
 
     def __init__(
         self,
-        field: Field,
+        admitted: AdmittedPlayers,
         matches: list[Match],
         deals: int,
         against: Collection[str],
@@ -63,8 +66,10 @@ class Pairings:
     ) -> None:
         self._matches, self._deals = matches, range(deals)
         self._saved, self._logs = saved, logs
-        self._games = deals * field.rules.players
-        self.players = sorted(field.players, key=lambda player: _precedence(player, field.rules))
+        self._games = deals * admitted.rules.players
+        self.players = sorted(
+            admitted.players, key=lambda player: _precedence(player, admitted.rules)
+        )
         # The opponents that grades are made of.
         self.graders = [each.name for each in self.players if each.built_in or each.name in against]
         found = {match: saved and saved.outcome(match, self._deals) for match in matches}

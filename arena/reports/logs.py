@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from ...game.plumbing.files import naming
+from ...game.plumbing.files import with_filename
 from ...jobs.processes.launcher import MAX_OUTPUT_BYTES
 
 Output = dict[str, list[bytes]]  # by the player's name, a piece for each of its processes
@@ -47,4 +47,4 @@ class Logs:
                 if room >= 0:
                     file.write(text if len(text) <= room else text[:room] + _CUT)
         except OSError as error:
-            raise naming(path, error) from None
+            raise with_filename(path, error) from None

@@ -60,7 +60,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
-class WayOfPlaying:
+class PlayStyle:
     """How an agent played, over the games of its row in the matrix."""
 
     agent: str
@@ -70,7 +70,7 @@ class WayOfPlaying:
     win_rate_by_seat: tuple[float, ...]
 
     @classmethod
-    def of(cls, agent: str, tally: Tally) -> "WayOfPlaying":
+    def of(cls, agent: str, tally: Tally) -> "PlayStyle":
         habits = tally.agent
         return cls(
             agent,
@@ -117,7 +117,7 @@ class Tournament:
     games: int  # in each cell of the matrix
     ratings: list[Rating]  # the best first, and the rest in this order
     matrix: dict[str, dict[str, Result]]  # by agent, then by opponent
-    styles: list[WayOfPlaying]
+    styles: list[PlayStyle]
     withdrawn: list[Withdrawal]
     short_names: dict[str, str]
     weights: dict[str, str]  # a digest, for each agent with any

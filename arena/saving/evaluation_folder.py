@@ -11,7 +11,7 @@ from ...agents.game_loop.players import Player
 from ...game import InputError, Rules
 from ...game.plumbing.files import write_atomically
 from ...jobs.safe_text import command_line, some_of
-from ..matches.entrants import Field
+from ..matches.entrants import AdmittedPlayers
 from ..matches.match import Match
 from ..reports.game_files import write_games
 from ..reports.results import Evaluation
@@ -35,7 +35,7 @@ class EvaluationFolder:
 
     def begin(
         self,
-        field: Field,
+        admitted: AdmittedPlayers,
         matches: Sequence[Match],
         limits: Limits,
         allow_changed: Sequence[str],
@@ -47,17 +47,17 @@ class EvaluationFolder:
             "agents": [player.name for player in matches[0].agents],
             "opponents": [match.opponent.name for match in matches],
             "records": saved.has_moves,
-            "transferred": sorted(field.transferred.values()),
+            "transferred": sorted(admitted.transferred.values()),
         }
         if self._earlier:
             self._refuse_other_players(settings)
         if self._old:
-            saved.earlier_players = self._old.players(saved, field)
-        changes = saved.enter(field, matches[0].seed, limits, allow_changed)
+            saved.earlier_players = self._old.players(saved, admitted)
+        changes = saved.enter(admitted, matches[0].seed, limits, allow_changed)
         if self._earlier:
             self._refuse_other_settings(settings | saved.asked)
         if changes:
-            raise self._refusal_of(changes, field.rules)
+            raise self._refusal_of(changes, admitted.rules)
         if self._old:
             self._old.move_into(saved, matches)
         self._matches = matches

@@ -17,7 +17,7 @@ from ...game.engine import WHOLE_WIN
 from ...game.plumbing.errors import validate
 from ...game.plumbing.files import read_json
 from ...game.plumbing.formats import Format
-from ..matches.entrants import Field
+from ..matches.entrants import AdmittedPlayers
 from ..matches.game_table import GameTable
 from ..matches.match import LARGEST_BATCH, Match, game_numbers_of
 from .manifests import SavedPlayer, digest
@@ -47,12 +47,12 @@ class OldEvaluation:
         del versions["crazy-eights"]
         return self._stored | {"versions": versions}
 
-    def players(self, saved: SavedMatches, field: Field) -> list[SavedPlayer]:
+    def players(self, saved: SavedMatches, admitted: AdmittedPlayers) -> list[SavedPlayer]:
         """It knew a player by one digest of its code and weights, so no file can be named."""
         names = [*self._stored["agents"], *self._stored["opponents"]]
-        manifests, players = saved.manifests(field), []
-        for at, player in enumerate(field.players):
-            now = _identity(player, names[at], field, saved.folder, whole_folder=False)
+        manifests, players = saved.manifests(admitted), []
+        for at, player in enumerate(admitted.players):
+            now = _identity(player, names[at], admitted, saved.folder, whole_folder=False)
             changes = {} if now == self._stored["identities"][at] else {ITSELF: UNKNOWN}
             players.append(SavedPlayer.new(player.name, manifests[player] | changes, at))
         return players
@@ -108,7 +108,7 @@ def _mapped(path: Path, kind: np.dtype[Any]) -> Any:
 
 def copy_old_pairings(
     saved: SavedMatches,
-    field: Field,
+    admitted: AdmittedPlayers,
     matches: Sequence[Match],
     deals: int,
     earlier_names: Mapping[str, str],
@@ -124,13 +124,13 @@ def copy_old_pairings(
         return
     identities = {
         player: _identity(
-            player, earlier_names.get(player.name, player.name), field, folder, whole_folder=True
+            player, earlier_names.get(player.name, player.name), admitted, folder, whole_folder=True
         )
-        for player in field.players
-        if player.has_own_process or player.traits(field.rules).identity
+        for player in admitted.players
+        if player.has_own_process or player.traits(admitted.rules).identity
     }
     versions = {"crazy-eights": "0.3.0"} | saved.asked["versions"]
-    asked = {"rules": field.rules.name} | saved.asked | {"versions": versions}
+    asked = {"rules": admitted.rules.name} | saved.asked | {"versions": versions}
     mirrored = [match.mirrored for match in matches if match.rules.players == 2]
     for match in (*matches, *mirrored):
         pair = [identities.get(player) for player in match.players]
@@ -140,18 +140,22 @@ def copy_old_pairings(
                 saved.add_outcome(match, range(deals), validate(SavedOutcome, fields, folder))
 
 
-def _identity(player: Player, name: str, field: Field, out: Path, whole_folder: bool) -> str | None:
-    traits = player.traits(field.rules)
+def _identity(
+    player: Player, name: str, admitted: AdmittedPlayers, out: Path, whole_folder: bool
+) -> str | None:
+    traits = player.traits(admitted.rules)
     try:
-        code = _code(player, field, out, whole_folder) if isinstance(player, FilePlayer) else []
+        code = _code(player, admitted, out, whole_folder) if isinstance(player, FilePlayer) else []
     except (InputError, OSError):
         return None
     return _digest_of_text((name, traits.identity, traits.weights, code, []))
 
 
-def _code(player: FilePlayer, field: Field, out: Path, whole_folder: bool) -> list[object]:
+def _code(
+    player: FilePlayer, admitted: AdmittedPlayers, out: Path, whole_folder: bool
+) -> list[object]:
     found, submission = player.agent.user_class, player.agent.submission
-    classes = [each.agent.user_class for each in field.players if isinstance(each, FilePlayer)]
+    classes = [each.agent.user_class for each in admitted.players if isinstance(each, FilePlayer)]
     others = {path for each in classes for path in (each.folder, each.folder / each.module)}
     others.add(out.resolve())
 

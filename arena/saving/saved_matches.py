@@ -18,7 +18,7 @@ from ...game import InputError
 from ...game.plumbing.formats import Format, versions
 from ...jobs.locks import try_lock
 from ...jobs.signals import termination_as_ctrl_c
-from ..matches.entrants import Field
+from ..matches.entrants import AdmittedPlayers
 from ..matches.game_table import GameTable
 from ..matches.match import LARGEST_BATCH, Match, Outcome
 from .manifests import SavedPlayer, changed_files, digest, full_name, is_allowed, paths_of
@@ -88,28 +88,28 @@ class SavedMatches:
         stored = (each.full_name for each in self.earlier_players if each.name == name)
         return next(stored, None) or full_name(name)
 
-    def manifests(self, field: Field) -> dict[Player, Manifest]:
-        left_out = self._left_out(field)
-        return {player: player.manifest(field.rules, left_out) for player in field.players}
+    def manifests(self, admitted: AdmittedPlayers) -> dict[Player, Manifest]:
+        left_out = self._left_out(admitted)
+        return {player: player.manifest(admitted.rules, left_out) for player in admitted.players}
 
-    def _left_out(self, field: Field) -> set[Path]:
-        return paths_of(field.players, field.rules) | {self.folder.resolve()}
+    def _left_out(self, admitted: AdmittedPlayers) -> set[Path]:
+        return paths_of(admitted.players, admitted.rules) | {self.folder.resolve()}
 
     def enter(
-        self, field: Field, seed: int, limits: Limits, patterns: Sequence[str]
+        self, admitted: AdmittedPlayers, seed: int, limits: Limits, patterns: Sequence[str]
     ) -> dict[Player, list[str]]:
         """Returns the changes that `patterns` do not allow. Such a player's games are not found."""
         self._limits = limits
         self.asked = {
-            "rule_options": field.rules.as_options(),
+            "rule_options": admitted.rules.as_options(),
             "seed": seed,
             "versions": {part: at for part, at in versions().items() if part != "crazy-eights"},
         }
-        self._transferred = field.transferred
+        self._transferred = admitted.transferred
         self._players: dict[Player, SavedPlayer] = {}
-        unmatched, left_out = list(self.earlier_players), self._left_out(field)
+        unmatched, left_out = list(self.earlier_players), self._left_out(admitted)
         refused, namesakes = {}, Counter[str]()
-        for player, manifest in self.manifests(field).items():
+        for player, manifest in self.manifests(admitted).items():
             saved = SavedPlayer.new(player.name, manifest, namesakes[player.name])
             namesakes[player.name] += 1
             if earlier := self._take_earlier(player.name, unmatched):

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from ...game.plumbing.files import naming
+from ...game.plumbing.files import with_filename
 
 
 class Store:
@@ -49,7 +49,7 @@ class Store:
                 if self._file.write(line) != len(line):
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             except OSError as error:
-                raise naming(self.path, error) from None
+                raise with_filename(self.path, error) from None
             self._lines[key].append((self._file.tell() - len(line), len(line)))
 
     def values(self, key: str) -> list[bytes]:

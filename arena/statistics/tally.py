@@ -53,7 +53,7 @@ class Moments(Sums):
         return spread / (self.deals**2 * (self.deals - 1))
 
 
-class Habits(Sums):
+class PlayCounts(Sums):
     """How an agent played: sums over the seats that it filled."""
 
     seats: int
@@ -69,11 +69,13 @@ class Tally(Sums):
     wins: Moments  # in parts of WHOLE_WIN, summed over a deal's games
     wins_by_seat: list[int]
     wins_by_group: list[int]
-    agent: Habits
-    opponent: Habits
+    agent: PlayCounts
+    opponent: PlayCounts
 
     @classmethod
-    def of(cls, wins: Integers, first_deal: int, agent: Habits, opponent: Habits) -> "Tally":
+    def of(
+        cls, wins: Integers, first_deal: int, agent: PlayCounts, opponent: PlayCounts
+    ) -> "Tally":
         """From [deals, seats] of wins."""
         by_deal = wins.sum(axis=1)
         groups = (first_deal + np.arange(len(wins))) % GROUPS

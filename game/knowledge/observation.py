@@ -8,10 +8,18 @@ import numpy as np
 from ..card_sets import plain_cards, unseen_cards
 from ..cards import CARDS, NO_SUIT, RANKS, SUITS
 from ..plumbing.bits import count, lowest, widened, write_set
+from ..plumbing.buffer_pool import BufferPool
 from ..plumbing.compiled import entry, inlined, kernel
-from ..plumbing.parts import in_parts
-from ..plumbing.recycling import Recycler
-from ..plumbing.structs import ROWS_AHEAD, Floats, Structs, copy_struct, overlay, prefetch, struct
+from ..plumbing.parallel import parallel_for
+from ..plumbing.structs import (
+    ROWS_AHEAD,
+    Floats,
+    Structs,
+    copy_struct,
+    prefetch,
+    struct,
+    view_as_struct,
+)
 from ..rules import Rules
 from ..state import Clues, PublicState
 from .belief import BELIEF, Belief, ways_without, weigh_clues
@@ -96,12 +104,12 @@ def could_be_observations(numbers: Floats, size: int) -> bool:
 
 
 def observations(
-    info: Structs, rules: Rules, threads: int = 1, memory: Recycler | None = None
+    info: Structs, rules: Rules, threads: int = 1, memory: BufferPool | None = None
 ) -> Floats:
     """A fresh row for each INFO_STATE."""
     shape = len(info), observation_size(rules)
     rows = memory.empty("observations", shape, _FLOAT) if memory else np.empty(shape, _FLOAT)
-    in_parts(_observe_on_this_thread, len(info), threads, rows, info)
+    parallel_for(_observe_on_this_thread, len(info), threads, rows, info)
     return rows
 
 
@@ -163,7 +171,7 @@ def _next_up(public: PublicState, seat: int) -> int:
 def _encode_opponent(out: Floats, public: PublicState, belief: Belief, opponent: int) -> None:
     chance = belief.chance[opponent]
     wild_rank = lowest(public.rules.wild) // SUITS
-    copy_struct(overlay(out, _CHANCES), overlay(chance, _CHANCES))
+    copy_struct(view_as_struct(out, _CHANCES), view_as_struct(chance, _CHANCES))
     wilds = np.float32(0)
     for suit in range(SUITS):
         wilds += chance[SUITS * wild_rank + suit]

@@ -76,7 +76,7 @@ def imagine(state: State, sampler: Sampler, info: InfoState, stream: Stream) -> 
         else:
             _make_room(sampler, slot, stream)
     if public.rules.players > 2:
-        _even_out(sampler, lowest(public.rules.pack), stream)
+        _metropolis_swaps(sampler, lowest(public.rules.pack), stream)
 
     copy_struct(state.public, public)
     for seat in range(MAX_PLAYERS):
@@ -130,7 +130,7 @@ def _make_room(sampler: Sampler, needy: int, stream: Stream) -> None:
 
 
 @kernel
-def _even_out(sampler: Sampler, first_card: int, stream: Stream) -> None:
+def _metropolis_swaps(sampler: Sampler, first_card: int, stream: Stream) -> None:
     """Metropolis swaps, which wear away the bias from filling several opponents' slots in order."""
     for _ in range(_SWAPS_PER_SLOT * sampler.slots):
         slot = random_below(stream, sampler.slots)

@@ -5,7 +5,7 @@
 - It cannot be interrupted, so keep a call under a second.
 - Import other files' kernels and constants by name, above the file's first kernel: see `_key_of`.
 - Mixing signed and unsigned 64-bit integers gives floats. Card sets are signed, and seeds unsigned.
-- Share a kernel among threads with `in_parts`. Numba's thread pool can reset torch's thread count.
+- Share a kernel among threads with `parallel_for`. Numba's own pool can reset torch's thread count.
 """
 
 import hashlib

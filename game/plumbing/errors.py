@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from .values import plain, whole_if_it_is
+from .values import int_if_whole, plain
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -38,7 +38,7 @@ def whole_number(name: str, value: Any, lowest: int, highest: int, floats: bool 
     """`value` as an int, if it is a whole number within the range. NumPy's will do."""
     number = value
     if type(number) is not int and getattr(number, "ndim", 0) == 0:
-        number = whole_if_it_is(plain(number)) if floats else plain(number)
+        number = int_if_whole(plain(number)) if floats else plain(number)
     try:
         number = None if isinstance(number, bool) else operator.index(number)
     except TypeError:

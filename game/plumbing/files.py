@@ -91,7 +91,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         put_in_place(partial, path)
     except OSError as error:
-        raise naming(path, error) from None
+        raise with_filename(path, error) from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -123,6 +123,6 @@ def relative_path(path: Path, folder: Path) -> str:
         return path.as_posix()
 
 
-def naming(path: Path, error: OSError) -> OSError:
+def with_filename(path: Path, error: OSError) -> OSError:
     """A failed write does not say which file it was to."""
     return OSError(error.errno, error.strerror, str(path))

@@ -61,7 +61,7 @@ def _overlay(typing_context: Any, numbers: Any, dtype: Any) -> Any:
 
 
 # In compiled code: the start of an array or of bytes, as one struct of the given dtype.
-overlay = cast(Callable[[Any, np.dtype[np.void]], Any], _overlay)
+view_as_struct = cast(Callable[[Any, np.dtype[np.void]], Any], _overlay)
 
 
 @intrinsic

@@ -21,7 +21,7 @@ def plain(value: Any) -> Any:
     return value
 
 
-def whole_if_it_is(value: Any) -> Any:
+def int_if_whole(value: Any) -> Any:
     """A float such as 1e6, or the 64.0 of a tuning library, as an int. Anything else stays."""
     is_whole = isinstance(value, float) and value.is_integer()
     return int(value) if is_whole and abs(value) <= _LARGEST_EXACT_FLOAT else value

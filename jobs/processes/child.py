@@ -18,7 +18,7 @@ from .connecting import ListenerAddress, receiver
 from .process_trees import adopt_orphans
 
 TRACE_SIGNAL = getattr(signal, "SIGUSR1", None)
-LEFT_IN_ORDER = -1  # in place of a row
+CLEAN_EXIT = -1  # in place of a row
 
 
 class ProcessContext(NamedTuple):
@@ -39,7 +39,7 @@ class Child:
 
 def serve(
     listener_address: ListenerAddress,
-    marks: Any,
+    shared_status: Any,
     trace: Path,
     output: Path | None,
     caller_context: ProcessContext,
@@ -59,13 +59,15 @@ def serve(
     with trace.open("w") as stacks:
         connection = listener_address.connect()
         receive = receiver(connection)
-        child = Child(connection, Clock(marks))
+        child = Child(connection, Clock(shared_status))
         own_id = os.getpid()
         faulthandler.enable(stacks)
         if TRACE_SIGNAL:
             faulthandler.register(TRACE_SIGNAL, stacks)
         else:
-            threading.Thread(target=_trace_when_asked, args=(marks, stacks), daemon=True).start()
+            threading.Thread(
+                target=_trace_when_asked, args=(shared_status, stacks), daemon=True
+            ).start()
         try:
             while True:
                 reply = _answer(child, receive())
@@ -73,13 +75,13 @@ def serve(
                     break
                 connection.send_bytes(pickle.dumps(reply))
         except (EOFError, OSError, KeyboardInterrupt):
-            marks[ROW] = LEFT_IN_ORDER
+            shared_status[ROW] = CLEAN_EXIT
         os._exit(0)  # without waiting for a user's threads
 
 
-def _trace_when_asked(marks: Any, stacks: TextIO) -> None:
+def _trace_when_asked(shared_status: Any, stacks: TextIO) -> None:
     """Unlike a signal, it has to wait for native code that holds Python's lock."""
-    while not marks[TRACE_WANTED]:
+    while not shared_status[TRACE_WANTED]:
         time.sleep(0.05)
     faulthandler.dump_traceback(stacks)
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from ..user_faults import Fault, FaultError
 
-# The marks, which lie in shared memory. LIMIT is the CPU seconds that the current call may take,
+# The status, which lies in shared memory. LIMIT is the CPU seconds that the current call may take,
 # ROW counts the calls of one request, and STAGE changes whenever the time starts anew.
 # Where no signal can, the launcher asks for a traceback with TRACE_WANTED.
-MARKS = 4
-LIMIT, STAGE, ROW, TRACE_WANTED = range(MARKS)
+STATUS_FIELDS = 4
+LIMIT, STAGE, ROW, TRACE_WANTED = range(STATUS_FIELDS)
 # Asking for the CPU time costs as much as a simple move, so quicker calls are timed together.
 _FINEST_SECONDS = 0.001
 
@@ -25,46 +25,46 @@ def overrun(limit: float) -> str:
 
 
 class Clock:
-    def __init__(self, marks: Any) -> None:
-        self._marks = memoryview(marks).cast("B").cast("d")
+    def __init__(self, shared_status: Any) -> None:
+        self._status = memoryview(shared_status).cast("B").cast("d")
         self._limit, self._cpu_time, self._read_at = math.inf, 0.0, 0.0
         self.seconds = 0.0  # of all timed calls
 
     @property
     def row(self) -> int:
-        return int(self._marks[ROW])
+        return int(self._status[ROW])
 
     def start(self, limit: float) -> None:
         """Before one call, or before several with a `lap` after each."""
-        self._limit, self._marks[ROW] = limit, 0
+        self._limit, self._status[ROW] = limit, 0
         self._cpu_time = process_time()
         self._read_at = perf_counter()
-        self._show(limit)
+        self._publish_limit(limit)
 
     def stop(self) -> None:
-        self._show(math.inf)
+        self._publish_limit(math.inf)
 
     def lap(self) -> None:
         if perf_counter() - self._read_at > _FINEST_SECONDS:
             self.check()
-        self._marks[ROW] += 1
+        self._status[ROW] += 1
 
     @contextmanager
-    def excused(self, seconds: float) -> Iterator[None]:
+    def untimed(self, seconds: float) -> Iterator[None]:
         """Within a call, a block that may take so much longer, and does not count."""
-        limit = self._marks[LIMIT]
+        limit = self._status[LIMIT]
         spent = process_time() - self._cpu_time
-        self._marks[LIMIT] = max(limit, self._limit + seconds)
+        self._status[LIMIT] = max(limit, self._limit + seconds)
         try:
             yield
         finally:
             self._cpu_time = process_time() - spent
-            self._show(limit)
+            self._publish_limit(limit)
 
-    def _show(self, limit: float) -> None:
+    def _publish_limit(self, limit: float) -> None:
         # The launcher reads them in the other order, so it never holds an old call to a new limit.
-        self._marks[STAGE] += 1
-        self._marks[LIMIT] = limit
+        self._status[STAGE] += 1
+        self._status[LIMIT] = limit
 
     def check(self) -> None:
         """Count the time since the last check, and raise if that is over the limit."""

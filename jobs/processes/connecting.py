@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, Self
 
 from ..threads import stop_if_asked, without_loop_lock
 
-_SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
 _MOST_WAITING = 16
 _SECONDS_AWAKE = 100e-6
 
@@ -91,7 +91,7 @@ class ProcessListener:
 
     def wait_for(self, is_alive: Callable[[], bool]) -> Any:
         """The connection. It raises EOFError if the process ends first."""
-        while not wait([self._arrival], _SECONDS_BETWEEN_LOOKS).done:
+        while not wait([self._arrival], _POLL_SECONDS).done:
             stop_if_asked()
             if not is_alive():
                 raise EOFError

@@ -22,9 +22,9 @@ from typing import Any, NamedTuple
 import psutil
 
 from ...game import Game, Views
-from ..user_faults import Fault, Place, own_place
-from .child import LEFT_IN_ORDER, TRACE_SIGNAL, ProcessContext, serve
-from .clock import LIMIT, MARKS, ROW, TRACE_WANTED, overrun
+from ..user_faults import Fault, SourceLocation, user_location
+from .child import CLEAN_EXIT, TRACE_SIGNAL, ProcessContext, serve
+from .clock import LIMIT, ROW, STATUS_FIELDS, TRACE_WANTED, overrun
 from .connecting import ListenerAddress
 from .process_trees import ProcessTree, adopt_orphans, kill_orphans, kills_for_lack_of_memory
 
@@ -32,7 +32,7 @@ KILLED = "its process was killed from outside, or by itself"
 AT_NO_KNOWN_LINE = ", at a line that could not be found"
 MAX_OUTPUT_BYTES = 10**6
 _POLL_SECONDS = 0.05
-_SECONDS_BETWEEN_TREE_LOOKS = 0.25  # each reads the system's whole list of processes
+_TREE_POLL_SECONDS = 0.25  # each reads the system's whole list of processes
 _WAITING_FACTOR = 10  # a call that uses no CPU is ended after so many times its limit
 _SHORTEST_WAIT_SECONDS = 2  # on a busy machine, any call may have to wait a little
 _IDLE_SECONDS = 15  # without a child; then the launcher ends, and frees its memory
@@ -51,7 +51,7 @@ class Start(NamedTuple):
     listener_address: ListenerAddress
     max_bytes: float
     caller_context: ProcessContext
-    keeps_output: bool  # for its Ending. Else it goes to the caller's standard error
+    keeps_output: bool  # for its ExitReport. Else it goes to the caller's standard error
 
 
 class IsAlive(NamedTuple):
@@ -65,13 +65,13 @@ class DescendantsSeconds(NamedTuple):
 
 
 class End(NamedTuple):
-    """A request to end a child. The answer is its Ending, or None if it left in order."""
+    """A request to end a child. The answer is its ExitReport, or None after a clean exit."""
 
     number: int
-    with_place: bool  # finding the line that it is at takes a moment
+    with_location: bool  # finding the line that it is at takes a moment
 
 
-class Ending(NamedTuple):
+class ExitReport(NamedTuple):
     fault: Fault
     row: int  # of the batch that the child was answering
     machine_failed: bool = False
@@ -108,8 +108,8 @@ def launch() -> None:
 class _Children:
     def __init__(self, context: Any, traces: Path) -> None:
         self._context, self._traces = context, traces
-        self._living: dict[int, _Watched] = {}
-        self._endings: dict[int, Ending] = {}  # that nobody has asked for yet
+        self._living: dict[int, _MonitoredChild] = {}
+        self._exit_reports: dict[int, ExitReport] = {}  # that nobody has asked for yet
         self._last_used = time.monotonic()
 
     @property
@@ -124,10 +124,12 @@ class _Children:
             return self._living[number].descendants_seconds() if number in self._living else 0.0
         if isinstance(request, End):
             if number in self._living:
-                return self._end(number, request.with_place)
-            return self._endings.pop(number, None)
+                return self._end(number, request.with_location)
+            return self._exit_reports.pop(number, None)
         try:
-            self._living[number] = _Watched(self._context, request, self._traces / str(number))
+            self._living[number] = _MonitoredChild(
+                self._context, request, self._traces / str(number)
+            )
         except OSError as error:
             return error
         return None
@@ -136,18 +138,18 @@ class _Children:
         for number, child in list(self._living.items()):
             self._last_used = time.monotonic()
             if child.has_to_end():
-                ending = self._end(number, with_place=True)
-                if ending.row != LEFT_IN_ORDER:
-                    self._endings[number] = ending
+                report = self._end(number, with_location=True)
+                if report.row != CLEAN_EXIT:
+                    self._exit_reports[number] = report
 
-    def _end(self, number: int, with_place: bool) -> Ending:
-        ending = self._living.pop(number).end(with_place)
+    def _end(self, number: int, with_location: bool) -> ExitReport:
+        report = self._living.pop(number).end(with_location)
         kill_orphans({child.pid for child in self._living.values()})
-        return ending
+        return report
 
     def end_all(self) -> None:
         for number in list(self._living):
-            self._end(number, with_place=False)
+            self._end(number, with_location=False)
 
 
 def _preload(libraries: tuple[str, ...]) -> None:
@@ -160,15 +162,15 @@ def _preload(libraries: tuple[str, ...]) -> None:
     gc.freeze()  # or each child's first collection would copy every page
 
 
-class _Watched:
+class _MonitoredChild:
     def __init__(self, context: Any, request: Start, trace: Path) -> None:
-        self._marks = context.RawArray("d", [math.inf] + [0] * (MARKS - 1))
+        self._status = context.RawArray("d", [math.inf] + [0] * (STATUS_FIELDS - 1))
         self._trace, self._max_bytes = trace, request.max_bytes
         self._memory_kills_before = kills_for_lack_of_memory()
         self._output = trace.with_suffix(".output") if request.keeps_output else None
         arguments = (
             request.listener_address,
-            self._marks,
+            self._status,
             trace,
             self._output,
             request.caller_context,
@@ -177,18 +179,18 @@ class _Watched:
         self._process.start()
         self.pid: int = self._process.pid
         self._tree = ProcessTree(self.pid)
-        self._excess: str | None = None
-        self._call: list[float] = []  # the stage and the row at the last look
-        self._cpu_at_first_look = self._waited = 0.0
-        self._descendants_at_second_look: float | None = None
-        self._looked_at = self._tree_looked_at = time.monotonic()
+        self._limit_passed: str | None = None
+        self._call: list[float] = []  # the stage and the row at the last poll
+        self._cpu_at_first_poll = self._waited = 0.0
+        self._descendants_at_second_poll: float | None = None
+        self._polled_at = self._tree_polled_at = time.monotonic()
 
     def has_to_end(self) -> bool:
-        if time.monotonic() - self._looked_at >= _POLL_SECONDS:
+        if time.monotonic() - self._polled_at >= _POLL_SECONDS:
             with suppress(psutil.Error):
-                self._excess = self._excess_of_time() or self._excess_of_memory()
+                self._limit_passed = self._time_limit_passed() or self._memory_limit_passed()
             self._cut_output()
-        return bool(self._excess) or not self._process.is_alive()
+        return bool(self._limit_passed) or not self._process.is_alive()
 
     def descendants_seconds(self) -> float:
         self._tree.find_descendants()
@@ -208,40 +210,40 @@ class _Watched:
                 return output
         return b""
 
-    def _excess_of_time(self) -> str | None:
+    def _time_limit_passed(self) -> str | None:
         # Read first, so that the CPU time cannot include anything after the call.
         times = self._tree.root.cpu_times()
         cpu = times.user + times.system
         descendants = self._tree.descendants_cpu_seconds()
-        marks = self._marks[:]
-        limit, call = marks[LIMIT], marks[LIMIT + 1 :]
+        shared_status = self._status[:]
+        limit, call = shared_status[LIMIT], shared_status[LIMIT + 1 :]
         # Time for which the machine slept does not count.
-        self._waited += min(time.monotonic() - self._looked_at, 1)
-        self._looked_at = time.monotonic()
+        self._waited += min(time.monotonic() - self._polled_at, 1)
+        self._polled_at = time.monotonic()
         if call != self._call:
-            self._call, self._cpu_at_first_look, self._waited = call, cpu, 0.0
-            self._descendants_at_second_look = None
-        elif self._descendants_at_second_look is not None:
-            cpu += descendants - self._descendants_at_second_look
+            self._call, self._cpu_at_first_poll, self._waited = call, cpu, 0.0
+            self._descendants_at_second_poll = None
+        elif self._descendants_at_second_poll is not None:
+            cpu += descendants - self._descendants_at_second_poll
         elif limit < math.inf:  # finding them all is too slow for every short call
-            self._descendants_at_second_look = self.descendants_seconds()
-        if cpu - self._cpu_at_first_look > limit:
+            self._descendants_at_second_poll = self.descendants_seconds()
+        if cpu - self._cpu_at_first_poll > limit:
             return overrun(limit)
         if self._waited > (patience := max(_WAITING_FACTOR * limit, _SHORTEST_WAIT_SECONDS)):
             return f"waited more than {patience:g} s in one call"
         return None
 
-    def _excess_of_memory(self) -> str | None:
-        if time.monotonic() - self._tree_looked_at >= _SECONDS_BETWEEN_TREE_LOOKS:
+    def _memory_limit_passed(self) -> str | None:
+        if time.monotonic() - self._tree_polled_at >= _TREE_POLL_SECONDS:
             self._tree.find_descendants()
-            self._tree_looked_at = time.monotonic()
+            self._tree_polled_at = time.monotonic()
         if self._tree.memory_bytes() > self._max_bytes:
             return f"used more than {self._max_bytes / 1e9:g} GB of memory"
         return None
 
-    def end(self, with_place: bool) -> Ending:
-        if with_place and self._process.is_alive():
-            self._marks[TRACE_WANTED] = True
+    def end(self, with_location: bool) -> ExitReport:
+        if with_location and self._process.is_alive():
+            self._status[TRACE_WANTED] = True
             if TRACE_SIGNAL:
                 os.kill(self.pid, TRACE_SIGNAL)
             self._process.join(4 * _POLL_SECONDS)
@@ -250,23 +252,23 @@ class _Watched:
         self._tree.kill()
         self._process.join()
         self._process.close()
-        cause = self._excess or _cause_of(status)
-        row = int(self._marks[ROW])
-        place = self._traced_place()
-        fault = Fault(cause + (AT_NO_KNOWN_LINE if self._excess and not place else ""), place)
+        cause = self._limit_passed or _cause_of(status)
+        row = int(self._status[ROW])
+        place = self._traced_location()
+        fault = Fault(cause + (AT_NO_KNOWN_LINE if self._limit_passed and not place else ""), place)
         machine_failed = cause == KILLED and kills_for_lack_of_memory() > self._memory_kills_before
         if machine_failed:
             fault = Fault("the system ended a process for lack of memory")
-        return Ending(fault, row, machine_failed, seconds, self._take_output())
+        return ExitReport(fault, row, machine_failed, seconds, self._take_output())
 
-    def _traced_place(self) -> Place | None:
+    def _traced_location(self) -> SourceLocation | None:
         """From what faulthandler wrote last: the main thread, innermost frame first."""
         with suppress(OSError):
             trace = self._trace.read_text("ascii", "replace")
             self._trace.unlink()
             last = trace.rpartition("(most recent call first):")[2]
             frames = re.findall(r'File "([^<].*)", line (\d+) in', last)
-            return own_place((_unescaped(file), int(line)) for file, line in reversed(frames))
+            return user_location((_unescaped(file), int(line)) for file, line in reversed(frames))
 
 
 def _cause_of(exit_status: int | None) -> str:

@@ -24,7 +24,7 @@ from ..threads import WakeOnCancel, stop_if_asked
 from ..user_faults import Fault, FaultInRow, MachineError
 from .child import Child, ProcessContext
 from .connecting import ProcessListener, receiver
-from .launcher import DescendantsSeconds, End, Ending, IsAlive, Request, Setup, Start, launch
+from .launcher import DescendantsSeconds, End, ExitReport, IsAlive, Request, Setup, Start, launch
 
 # Elsewhere, system libraries do not bear forking, or there is none.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
@@ -44,7 +44,7 @@ class Process:
     """A fresh process that has imported `libraries`. It ends once it is closed or forgotten.
 
     Ctrl-C ends it. With `may_finish`, it first gets a message, and time to answer.
-    With `keeps_output`, what it prints is in its `ending`, and not on standard error.
+    With `keeps_output`, what it prints is in its `exit_report`, and not on standard error.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class Process:
         self._number = next(_numbers)
         self._owner = os.getpid()
         self._may_finish = may_finish
-        self.ending: Ending | None = None
+        self.exit_report: ExitReport | None = None
         self._one_ends_it = threading.Lock()
         self.interrupted_call: Fault | None = None  # where Ctrl-C found a long one
         try:
@@ -81,7 +81,7 @@ class Process:
     def close(self) -> None:
         """When this returns, the process and all that it has started are gone."""
         if self.is_usable:
-            self._end(with_place=False)
+            self._end(with_location=False)
         self._connection.close()
 
     def descendants_seconds(self) -> float:
@@ -131,17 +131,17 @@ class Process:
         else:
             self._end()
 
-    def _end(self, with_place: bool = True) -> Ending:
+    def _end(self, with_location: bool = True) -> ExitReport:
         with self._one_ends_it:
-            self.ending = self.ending or self._ask_for_the_end(with_place)
-            return self.ending
+            self.exit_report = self.exit_report or self._ask_for_the_end(with_location)
+            return self.exit_report
 
-    def _ask_for_the_end(self, with_place: bool) -> Ending:
+    def _ask_for_the_end(self, with_location: bool) -> ExitReport:
         try:
-            ending = self._launcher.ask(End(self._number, with_place))
+            exit_report = self._launcher.ask(End(self._number, with_location))
         except (EOFError, OSError):
-            return Ending(Fault("the process that watches the others has ended"), 0, True)
-        return ending or Ending(Fault("broke its process's connection"), 0)
+            return ExitReport(Fault("the process that watches the others has ended"), 0, True)
+        return exit_report or ExitReport(Fault("broke its process's connection"), 0)
 
 
 def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,6 +1,7 @@
 """Chances of winning: exact where the game ends, and else what the play-outs won."""
 
 import itertools
+import threading
 
 import numpy as np
 import pytest
@@ -229,3 +230,42 @@ def test_the_noise_is_measured_between_the_hands_that_were_played(monkeypatch):
     )
     Champion().estimates(Game.from_position("classic", ["5h 9h Kc", 3], "5c").view())
     assert grouped == played != sorted(played)
+
+
+def test_wild_cards_share_the_figure_of_the_one_that_the_agent_would_play(monkeypatch):
+    def noting_moves(network, deals, which, moves, seat):
+        played.update(moves.tolist())
+        return play(network, deals, which, moves, seat)
+
+    played, play = set(), win_chances._play_to_the_end
+    monkeypatch.setattr(win_chances, "_play_to_the_end", noting_moves)
+    view = Game.from_position("classic", ["5h 8c 8s Kd 2d", 3], "5c").view()
+    five, first_wild, own_wild = cards("5h 8c 8s")
+    chances = win_chances.estimates(Champion(), view, 0, own_wild)
+    assert played == {five, own_wild}
+    assert chances[first_wild] == chances[own_wild] != chances[five]
+
+
+def test_a_hint_has_a_bounded_effort(monkeypatch):
+    def noting_effort(*arguments):
+        efforts.append((play_outs := play(*arguments)).effort)
+        return play_outs
+
+    efforts, play = [], win_chances._play_to_the_end
+    monkeypatch.setattr(win_chances, "_play_to_the_end", noting_effort)
+    monkeypatch.setattr(win_chances, "_EFFORT", 10_000)
+    Champion().estimates(Game.from_position("classic", ["5h 9c Kc 2d 3s 8s", 7], "5c").view())
+    assert efforts[0] < 3000
+    assert 6000 < sum(efforts) < 16_000
+
+
+def test_a_users_network_gives_its_estimates_on_the_callers_thread():
+    class Noting(Highest):
+        def policy(self, views):
+            threads.add(threading.current_thread())
+            return super().policy(views)
+
+    threads = set()
+    view = Game.from_position("classic", ["5h 9c", 1], "5c").view()
+    win_chances.estimates(Noting(), view, 0, view.legal_actions[0])
+    assert threads == {threading.current_thread()}

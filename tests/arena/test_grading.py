@@ -232,13 +232,13 @@ def test_a_named_file_is_replayed_if_its_data_has_changed():
 def test_only_what_was_written_to_is_copied_again():
     write("ann", {"weights": "1", "table": "2", "deep/gone": "3"})
     copies = submissions.Submission.of(Path("ann").absolute(), Path.cwd())
-    first, second = copies.lend(), copies.lend()
+    first, second = copies.acquire_copy(), copies.acquire_copy()
     weights = (first / "weights").stat().st_ctime_ns
     write(first, {"table": "learned", "new/log": ""})
     shutil.rmtree(first / "deep")
     (first / "deep").symlink_to(second / "deep")
-    copies.take_back(first)
-    assert copies.lend() == first != second
+    copies.release_copy(first)
+    assert copies.acquire_copy() == first != second
     assert submissions.stamps_of(first) == submissions.stamps_of(second)
     assert ((first / "weights").stat().st_ctime_ns, (first / "deep").is_symlink()) == (
         weights,

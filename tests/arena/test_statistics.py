@@ -9,10 +9,10 @@ from scipy import stats
 from crazy_eights.arena import Comparison, Result
 from crazy_eights.arena.statistics.intervals import standard_error_of_mean
 from crazy_eights.arena.statistics.ratings import ranking_key, rate
-from crazy_eights.arena.statistics.tally import Habits, Moments, Tally
+from crazy_eights.arena.statistics.tally import Moments, PlayCounts, Tally
 from crazy_eights.game.engine import WHOLE_WIN
 
-NO_HABITS = Habits(**dict.fromkeys(Habits.model_fields, 0))
+NO_HABITS = PlayCounts(**dict.fromkeys(PlayCounts.model_fields, 0))
 ELO = 400 / np.log(10)
 
 

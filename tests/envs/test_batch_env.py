@@ -18,7 +18,7 @@ from hypothesis import assume, given, settings
 from crazy_eights.arena import AgentError, evaluate, play_game
 from crazy_eights.envs import BatchEnv, make_vec_env
 from crazy_eights.game import PASS, Game, IllegalActionError, InputError, Rules, View, Views
-from crazy_eights.game.plumbing.parts import SMALLEST_PART, in_parts
+from crazy_eights.game.plumbing.parallel import SMALLEST_PART, parallel_for
 
 from support import Lowest, LowestInBatches, arranged, rule_sets, seeds
 
@@ -202,7 +202,7 @@ def test_an_error_in_one_part_is_raised_after_all_have_ended(failing_start):
         ended.append(stop)
 
     with pytest.raises(ZeroDivisionError):
-        in_parts(work, 3 * SMALLEST_PART, 3)
+        parallel_for(work, 3 * SMALLEST_PART, 3)
     assert len(ended) == 2
 
 
@@ -219,7 +219,7 @@ def test_ctrl_c_waits_for_the_other_parts():
 
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have it ignored
     with pytest.raises(KeyboardInterrupt):
-        in_parts(work, 2 * SMALLEST_PART, 2)
+        parallel_for(work, 2 * SMALLEST_PART, 2)
     signal.signal(signal.SIGINT, usual)
     assert len(ended) == 2
 

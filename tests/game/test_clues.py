@@ -16,7 +16,7 @@ from oracle import Oracle
 from support import arranged, cards, random_positions, rule_sets, seeds
 
 
-class Account:
+class MoveLog:
     """Every card that each seat ever got, with the clues that it came under, and when.
 
     It commits to no guess about which of them a played card was.
@@ -66,7 +66,7 @@ def accounted_positions(rules, seed):
     before = None
     for game in random_positions(rules, seed):
         if before is None:
-            account = Account(game.view())
+            account = MoveLog(game.view())
         else:
             account.follow(before, game.history[-1])
         before = game.view()

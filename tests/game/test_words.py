@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from crazy_eights.game import Game, Rules, parse_action
 from crazy_eights.game.cards import CARDS, parse_cards
 from crazy_eights.game.rules import PRESETS
-from crazy_eights.game.sentences import Account, prompt, rules_in_words
+from crazy_eights.game.sentences import MoveLog, prompt, rules_in_words
 from crazy_eights.play.words import tips, verdict, why_not
 
 from support import arranged, cards, random_positions, rule_sets, seeds
@@ -21,7 +21,7 @@ def some_positions(rules, seed):
 
 
 def told(game, names="ABC", **options):
-    return Account(game.view(), names, **options).recent()
+    return MoveLog(game.view(), names, **options).recent()
 
 
 @settings(max_examples=25)
@@ -46,7 +46,7 @@ def test_what_is_announced_is_what_the_engine_does(rules, seed):
     players, names, announced, direction = rules.players, "ABCDEFG", [], 1
     for game in some_positions(rules, seed):
         view, moves = game.view(), len(game.history)
-        account = Account(view, names)
+        account = MoveLog(view, names)
         lines = account.moves(moves - 1) if moves else account.opening()
         last_seat, action = game.history[-1][:2] if moves else (players - 1, game.starter)
         expected = []
@@ -77,7 +77,7 @@ def test_draws_are_counted_and_only_known_ones_are_named():
     ]
     drawn = dict(enumerate([card] for card in cards("Kc Kd 8s")))
     assert told(game, drawn=drawn)[1] == "A drew K♣, K♦ and 8♠"
-    assert Account(game.view(), "AB").recent(3)[1] == "A drew 3 cards on ♥"
+    assert MoveLog(game.view(), "AB").recent(3)[1] == "A drew 3 cards on ♥"
     assert "the 8 of spades; the named suit is clubs" in game.view().describe()
 
 

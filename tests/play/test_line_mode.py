@@ -15,10 +15,10 @@ from crazy_eights.cli.main import main
 from crazy_eights.game import Game, Record, Rules
 from crazy_eights.game.cards import action_code
 from crazy_eights.game.rules import PRESETS
-from crazy_eights.play.data_folder import Store
+from crazy_eights.play.data_folder import DataFolder
 from crazy_eights.play.plain import play_in_lines
 from crazy_eights.play.review import Review
-from crazy_eights.play.sitting import Sitting
+from crazy_eights.play.series import GameSeries
 from crazy_eights.play.words import verdict
 
 from support import COMMAND, SAMPLES, arranged, rule_sets
@@ -26,41 +26,41 @@ from support import COMMAND, SAMPLES, arranged, rule_sets
 
 @pytest.fixture
 def play(monkeypatch, capfd):
-    def run(sitting, answer):
+    def run(series, answer):
         monkeypatch.setattr(builtins, "input", answer)
-        play_in_lines(sitting)
+        play_in_lines(series)
         return capfd.readouterr().out
 
     return run
 
 
-def first_legal(sitting):
+def first_legal(series):
     def answer(question):
-        if sitting.game.over:
+        if series.game.over:
             raise KeyboardInterrupt
-        return "♥" if "suit" in question else action_code(sitting.game.legal_actions[0]).upper()
+        return "♥" if "suit" in question else action_code(series.game.legal_actions[0]).upper()
 
     return answer
 
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_whole_game_is_counted_and_recorded(play, preset):
-    sitting = Sitting(["hard"], preset, 4, Store())
-    shown = play(sitting, first_legal(sitting))
-    won = 0 in sitting.game.winners
-    standing = Store().read().standing(preset, "hard")
+    series = GameSeries(["hard"], preset, 4, DataFolder())
+    shown = play(series, first_legal(series))
+    won = 0 in series.game.winners
+    standing = DataFolder().read().standing(preset, "hard")
     assert (standing.wins, standing.losses) == (won, not won)
-    assert Record.load(sitting.record_path).players[:2] == ("human", "hard")
+    assert Record.load(series.record_path).players[:2] == ("human", "hard")
     assert shown.isascii()
     assert shown.endswith("Goodbye.\n")
 
 
 def test_refusals_say_why_and_back_takes_the_eight_back(play):
     game = arranged(["2h 8c Ks", "3d 4d 6d"], "5h")
-    sitting = Sitting(["easy"], game.rules, 0, Store())
-    sitting.game = game
+    series = GameSeries(["easy"], game.rules, 0, DataFolder())
+    series.game = game
     typed = iter(["ks", "3d", "d", "pass", "hearts", "zz", "8♣", "i", "b", "i", "q"])
-    shown = play(sitting, lambda _: next(typed))
+    shown = play(series, lambda _: next(typed))
     for reason in (
         "cannot play the king of spades: it must be hearts, a 5 or an 8",
         "do not hold the 3 of diamonds",
@@ -75,29 +75,29 @@ def test_refusals_say_why_and_back_takes_the_eight_back(play):
 
 def test_a_stray_enter_does_not_lift_the_cover(play):
     game = arranged(["2h Kc", "3d 4d"], "5h")
-    sitting = Sitting(["human"], game.rules, 0, Store())
-    sitting.game = game
+    series = GameSeries(["human"], game.rules, 0, DataFolder())
+    series.game = game
     typed = iter(["ok", "2h", "", "", "q"])
-    assert re.findall("Your hand: (.*)", play(sitting, lambda _: next(typed))) == ["Kc 2h"]
+    assert re.findall("Your hand: (.*)", play(series, lambda _: next(typed))) == ["Kc 2h"]
 
 
 @settings(max_examples=12)
 @given(rules=rule_sets())
 def test_any_rules_can_be_played_hinted_and_reviewed(play, capfd, rules):
-    sitting, asked = Sitting(["medium"], rules, 0, Store()), ["?", "i"]
-    answer = first_legal(sitting)
-    shown = play(sitting, lambda question: asked.pop() if asked else answer(question))
-    assert verdict(sitting.game, sitting.names)[0] in shown
-    Review(Record.load(sitting.record_path)).print_all()
-    assert f"\n{len(sitting.game.history)}. " in capfd.readouterr().out
+    series, asked = GameSeries(["medium"], rules, 0, DataFolder()), ["?", "i"]
+    answer = first_legal(series)
+    shown = play(series, lambda question: asked.pop() if asked else answer(question))
+    assert verdict(series.game, series.names)[0] in shown
+    Review(Record.load(series.record_path)).print_all()
+    assert f"\n{len(series.game.history)}. " in capfd.readouterr().out
 
 
 def test_the_sentences_are_those_of_describe_and_own_draws_are_named(play):
-    sitting = Sitting(["easy"], "classic", 0, Store())
-    sitting.game = arranged(["2c 3c", "4c 6c"], "5h", "Kc")
+    series = GameSeries(["easy"], "classic", 0, DataFolder())
+    series.game = arranged(["2c 3c", "4c 6c"], "5h", "Kc")
     typed = iter(["d", "q"])
-    shown = play(sitting, lambda _: next(typed))
-    assert sitting.game.view().describe().split("Now:")[1].replace("Player 2", "Easy") in shown
+    shown = play(series, lambda _: next(typed))
+    assert series.game.view().describe().split("Now:")[1].replace("Player 2", "Easy") in shown
     assert (shown.count("The pile began"), shown.count("You drew the king of clubs.")) == (1, 1)
 
 
@@ -106,19 +106,19 @@ def test_the_sentences_are_those_of_describe_and_own_draws_are_named(play):
 )
 def test_a_new_game_is_confirmed_at_a_terminal(play, monkeypatch, at_terminal, typed, seed):
     monkeypatch.setattr(sys.stdin, "isatty", lambda: at_terminal)
-    sitting, answers = Sitting(["easy"], None, 4, Store()), iter(typed.split())
-    play(sitting, lambda _: next(answers))
-    assert sitting.game.seed == seed
+    series, answers = GameSeries(["easy"], None, 4, DataFolder()), iter(typed.split())
+    play(series, lambda _: next(answers))
+    assert series.game.seed == seed
 
 
 def test_a_match_is_played_to_its_winner_and_replay_opens_the_last_game(play, command):
     assert "no finished game" in command("replay")[2]
-    sitting = Sitting(["easy"], "mau-mau", 4, Store(), 150)
-    move = first_legal(sitting)
-    shown = play(sitting, lambda asked: "" if "another game" in asked else move(asked))
-    assert re.search(f"{sitting.match_winners[0]} wins? the match to 150!", shown)
+    series = GameSeries(["easy"], "mau-mau", 4, DataFolder(), 150)
+    move = first_legal(series)
+    shown = play(series, lambda asked: "" if "another game" in asked else move(asked))
+    assert re.search(f"{series.match_winners[0]} wins? the match to 150!", shown)
     assert "Game 2 of a match to 150" in shown
-    assert f"seed {sitting.game.seed}." in command("replay")[1]
+    assert f"seed {series.game.seed}." in command("replay")[1]
 
 
 def test_a_killed_game_is_continued(command, monkeypatch):
@@ -187,6 +187,6 @@ def test_replay_marks_only_where_the_agent_differs(capfd):
 def test_a_game_goes_on_where_nothing_can_be_saved(play, monkeypatch):
     Path("file").touch()
     monkeypatch.setenv("CRAZY_EIGHTS_HOME", "file/inside")
-    sitting = Sitting(["easy"], None, 4, Store())
-    assert " win" in play(sitting, first_legal(sitting))
-    assert sitting.record_path is None
+    series = GameSeries(["easy"], None, 4, DataFolder())
+    assert " win" in play(series, first_legal(series))
+    assert series.record_path is None

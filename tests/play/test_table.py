@@ -13,13 +13,20 @@ from crazy_eights.game import DRAW, InputError, Record, Rules, card_name
 from crazy_eights.game.cards import RANK_NAMES, SUIT_SYMBOLS
 from crazy_eights.play import art, background, table
 from crazy_eights.play.app import PlayApp, ReplayApp
-from crazy_eights.play.data_folder import Store
-from crazy_eights.play.dialogs import Cover, GiveUp, Help, Offer, Result, SuitPicker
+from crazy_eights.play.data_folder import DataFolder
+from crazy_eights.play.dialogs import (
+    ContinueDialog,
+    GiveUp,
+    HandoverScreen,
+    Help,
+    Result,
+    SuitPicker,
+)
 from crazy_eights.play.menu import Menu
 from crazy_eights.play.replay_screen import ReplayScreen
 from crazy_eights.play.review import Review
 from crazy_eights.play.screens import KeyBar, KeyedScreen
-from crazy_eights.play.sitting import Sitting
+from crazy_eights.play.series import GameSeries
 from crazy_eights.play.widgets import Hand, Pile, Stock
 
 from support import SAMPLES, arranged, cards
@@ -32,9 +39,9 @@ def in_event_loop(test):
 
 
 def table_for(rivals, rules="classic", seed=1, game=None, target=None):
-    sitting = Sitting(rivals, game.rules if game else rules, seed, Store(), target)
-    sitting.game = game or sitting.game
-    return PlayApp(sitting.store, sitting, pause=0), sitting
+    series = GameSeries(rivals, game.rules if game else rules, seed, DataFolder(), target)
+    series.game = game or series.game
+    return PlayApp(series.data_folder, series, pause=0), series
 
 
 def screen_lines(app):
@@ -75,11 +82,11 @@ async def click_card(pilot, card):
     await pilot.click(Hand, offset=(place.x + 1, place.y + 1))
 
 
-async def play_to_the_end(pilot, sitting, by_mouse):
+async def play_to_the_end(pilot, series, by_mouse):
     covers = 0
     while not isinstance(screen := await until_asked(pilot), Result):
-        game = sitting.game
-        if isinstance(screen, Cover):
+        game = series.game
+        if isinstance(screen, HandoverScreen):
             covers += 1
             assert not re.search(f"[{SUIT_SYMBOLS}]", screen_text(pilot.app))
             await (pilot.click("#key-space") if by_mouse else pilot.press("space"))
@@ -110,27 +117,27 @@ async def play_to_the_end(pilot, sitting, by_mouse):
 )
 @in_event_loop
 async def test_whole_games(rules, rivals, by_mouse):
-    app, sitting = table_for(rivals, rules)
+    app, series = table_for(rivals, rules)
     async with app.run_test(size=SIZE) as pilot:
-        covers = await play_to_the_end(pilot, sitting, by_mouse)
-        game, shown = sitting.game, screen_text(app)
+        covers = await play_to_the_end(pilot, series, by_mouse)
+        game, shown = series.game, screen_text(app)
         assert (covers > 1) == ("human" in rivals)
-        assert f"{sitting.names[game.winners[0]]} win" in shown
+        assert f"{series.names[game.winners[0]]} win" in shown
         assert all(card_name(card) in shown for hand in game.hands for card in hand)
-        assert Record.load(sitting.record_path).game().history == game.history
-        assert [participant.points for participant in sitting.participants] == list(game.scores)
+        assert Record.load(series.record_path).game().history == game.history
+        assert [participant.points for participant in series.participants] == list(game.scores)
         await (pilot.click("#key-n") if by_mouse else pilot.press("enter"))
         await until_asked(pilot)
-        assert (sitting.game.seed, sitting.game.over) == (2, False)
+        assert (series.game.seed, series.game.over) == (2, False)
 
 
 @in_event_loop
 async def test_choosing_refusals_and_back():
-    app, sitting = table_for(["human"], game=arranged(["2h 8c Ks 9h", "3d 4d 6d 7d"], "5h"))
+    app, series = table_for(["human"], game=arranged(["2h 8c Ks 9h", "3d 4d 6d 7d"], "5h"))
     async with app.run_test(size=SIZE) as pilot:
         await until_asked(pilot)
         await pilot.press("enter")
-        assert isinstance(app.screen, Cover)
+        assert isinstance(app.screen, HandoverScreen)
         await pilot.press("space")
         await until_asked(pilot)
         hand = app.screen.query_one(Hand)
@@ -152,9 +159,9 @@ async def test_choosing_refusals_and_back():
             await pilot.press("i")
             await until_shown(pilot, "Champion would name")
             await go_back()
-            assert (sitting.game.history, len(hand.cards)) == ((), 4)
+            assert (series.game.history, len(hand.cards)) == ((), 4)
         await pilot.press("enter", "s")
-        assert [move.action for move in sitting.game.history] == cards("8c spades")
+        assert [move.action for move in series.game.history] == cards("8c spades")
 
 
 @in_event_loop
@@ -202,8 +209,8 @@ async def test_a_huge_hand_fits_and_survives_resizing_without_colour(monkeypatch
 @in_event_loop
 async def test_the_screen_answers_while_a_rival_thinks_and_a_failure_is_reported():
     release = threading.Event()
-    app, sitting = table_for(["easy"], game=arranged(["2h 3h", "3d 4d"], "5h", moves="2h"))
-    sitting._agents[1]._agent.act = lambda view: release.wait(240) and 57
+    app, series = table_for(["easy"], game=arranged(["2h 3h", "3d 4d"], "5h", moves="2h"))
+    series._agents[1]._agent.act = lambda view: release.wait(240) and 57
     async with app.run_test(size=SIZE) as pilot:
         await until_shown(pilot, "Waiting for Easy")
         assert "Hint" not in bottom_line(app)
@@ -220,10 +227,10 @@ async def test_the_screen_answers_while_a_rival_thinks_and_a_failure_is_reported
 
 @in_event_loop
 async def test_the_menu_describes_and_remembers_and_shows_the_statistics():
-    Store().folder.mkdir()
-    shutil.copy(SAMPLES / "statistics-v1.json", Store().folder / "statistics.json")
+    DataFolder().folder.mkdir()
+    shutil.copy(SAMPLES / "statistics-v1.json", DataFolder().folder / "statistics.json")
     for keys in (["down", "left", "up", "left", "left", "down"], []):
-        app = PlayApp(Store(), None)
+        app = PlayApp(DataFolder(), None)
         async with app.run_test(size=SIZE) as pilot:
             await until_shown(pilot, "Opponent")
             await pilot.press(*keys, "s")
@@ -232,7 +239,7 @@ async def test_the_menu_describes_and_remembers_and_shows_the_statistics():
             assert re.search(r"The German game.*\n.*Works out what", screen_text(app))
             await pilot.press("enter")
             await until_shown(pilot, "To 100 │ You: 0 · West: 0 · North: 0 · East: 0 │ mau-mau")
-            assert app.sitting.opponents == "expert"
+            assert app.series.opponents == "expert"
 
 
 @in_event_loop
@@ -241,7 +248,7 @@ async def test_the_menu_says_that_it_compiles_and_deals_to_seven():
         with event.trigger_event("numba:compile"):
             release.wait(240)
 
-    release, app = threading.Event(), PlayApp(Store(), None)
+    release, app = threading.Event(), PlayApp(DataFolder(), None)
     background.start(compiling)
     async with app.run_test(size=SIZE) as pilot:
         await until_shown(pilot, "Compiling")
@@ -250,18 +257,18 @@ async def test_the_menu_says_that_it_compiles_and_deals_to_seven():
         await pilot.press("right", "end")
         await pilot.press("enter")
         await until(pilot, lambda: not isinstance(app.screen, Menu))
-        assert (app.sitting.rules.players, app.sitting.rules.hand_size) == (7, 6)
-    assert background.start(background.rehearse, ["expert"]).result(240) is None
+        assert (app.series.rules.players, app.series.rules.hand_size) == (7, 6)
+    assert background.start(background.warm_up, ["expert"]).result(240) is None
 
 
 @in_event_loop
 async def test_no_key_loses_a_game_without_asking():
-    app, sitting = table_for(["easy"], "classic", seed=42)
+    app, series = table_for(["easy"], "classic", seed=42)
     async with app.run_test(size=SIZE) as pilot:
         await until_asked(pilot)
         await pilot.press("enter")
         await until_asked(pilot)
-        game, before = sitting.game, screen_text(app)
+        game, before = series.game, screen_text(app)
         for opens, dialog, closes in [
             ("n", GiveUp, "enter"),
             ("N", GiveUp, "Q"),
@@ -271,25 +278,25 @@ async def test_no_key_loses_a_game_without_asking():
             await pilot.press(opens)
             assert isinstance(app.screen, dialog)
             await pilot.press(closes)
-            assert (app.screen.awaits_move, sitting.game) == (True, game)
+            assert (app.screen.awaits_move, series.game) == (True, game)
         await pilot.press("m")
         await until_shown(pilot, "Continue (C)")
         await pilot.press("q")
-    app = PlayApp(Store(), None, pause=0)
+    app = PlayApp(DataFolder(), None, pause=0)
     async with app.run_test(size=SIZE) as pilot:
-        assert isinstance(await until_asked(pilot), Offer)
+        assert isinstance(await until_asked(pilot), ContinueDialog)
         await pilot.press("enter")
         await until(pilot, lambda: screen_text(app) == before)
         await pilot.press("n", "y")
         await until_shown(pilot, "seed 43")
-    assert not list(Store().folder.glob("unfinished/*"))
+    assert not list(DataFolder().folder.glob("unfinished/*"))
 
 
 @in_event_loop
 async def test_a_kept_game_can_be_put_off_and_thrown_away():
-    (Store().folder / "unfinished").mkdir(parents=True)
-    shutil.copy(SAMPLES / "unfinished-v1.json", Store().folder / "unfinished")
-    app = PlayApp(Store(), None)
+    (DataFolder().folder / "unfinished").mkdir(parents=True)
+    shutil.copy(SAMPLES / "unfinished-v1.json", DataFolder().folder / "unfinished")
+    app = PlayApp(DataFolder(), None)
     async with app.run_test(size=SIZE) as pilot:
         await until_shown(pilot, "Game 2 of a match to 500, after 9 moves")
         await pilot.press("escape")
@@ -298,7 +305,7 @@ async def test_a_kept_game_can_be_put_off_and_thrown_away():
         await until_shown(pilot, "Throw it away")
         await pilot.press("x")
         await until(pilot, lambda: "Continue" not in screen_text(app))
-    assert Store().last_unfinished() is None
+    assert DataFolder().last_unfinished() is None
 
 
 @in_event_loop
@@ -321,7 +328,7 @@ async def test_the_table_says_what_happened_and_which_keys_work():
 
 @in_event_loop
 async def test_a_small_window_takes_no_moves():
-    app, sitting = table_for(["human"], game=arranged(["8h 3h", "3d 4d"], "5h"))
+    app, series = table_for(["human"], game=arranged(["8h 3h", "3d 4d"], "5h"))
     async with app.run_test(size=SIZE) as pilot:
         await until_asked(pilot)
         for opening in (["space"], ["right", "enter"]):  # the table, then the suit picker
@@ -331,24 +338,24 @@ async def test_a_small_window_takes_no_moves():
             await until_shown(pilot, "too small")
             await pilot.press("enter", "h")
             await pilot.click(offset=(38, 18))
-            assert (sitting.game.history, bottom_line(app).strip()) == ((), "Q Quit")
+            assert (series.game.history, bottom_line(app).strip()) == ((), "Q Quit")
             await pilot.resize_terminal(*SIZE)
         await pilot.press("h")
-        assert [move.action for move in sitting.game.history] == cards("8h hearts")
+        assert [move.action for move in series.game.history] == cards("8h hearts")
 
 
 @in_event_loop
 async def test_the_result_of_a_match_leads_to_the_costliest_move_and_to_the_menu():
-    app, sitting = table_for(["hard"], target=1)
-    while not (game := sitting.game).over:
-        sitting.step(game.legal_actions[-1] if sitting.persons_turn else sitting.think(game.view()))
+    app, series = table_for(["hard"], target=1)
+    while not (game := series.game).over:
+        series.step(game.legal_actions[-1] if series.persons_turn else series.think(game.view()))
     async with app.run_test(size=SIZE) as pilot:
         await until_shown(pilot, "New match (N)")
         assert "the match to 1!" in screen_text(app)
         await pilot.press("right", "enter")
         await until_shown(pilot, "Costly move 1 of")
         assert isinstance(app.screen, ReplayScreen)
-        assert app.screen.position == Review(sitting.record()).costliest[0]
+        assert app.screen.position == Review(series.record()).costliest[0]
         assert re.search(r"Chance to win after +\S+ \d+%", screen_text(app))
         await pilot.press("c")
         await until_shown(pilot, "Costly move 2 of")

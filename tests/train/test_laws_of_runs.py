@@ -23,7 +23,7 @@ from crazy_eights.game import InputError
 from crazy_eights.train import load_config, resume, selfplay, train
 from crazy_eights.train.single_run import recorder
 from crazy_eights.train.single_run.status import DivergedError, EditedCode, Interrupted
-from crazy_eights.train.sweeps import side_by_side
+from crazy_eights.train.sweeps import parallel_runs
 from crazy_eights.train.sweeps.settings import Setting
 from crazy_eights.train.sweeps.sweep import resume_sweep, train_sweep
 
@@ -69,18 +69,18 @@ configs = st.fixed_dictionaries(
     },
 )
 # Each has the threads, the update in which it stops, and the seeds that it asks for.
-sittings = st.tuples(st.integers(1, 2), st.integers(0, 7), st.integers(1, 3))
+resumes = st.tuples(st.integers(1, 2), st.integers(0, 7), st.integers(1, 3))
 
 
 @settings(max_examples=settings().max_examples // 8)
-@given(configs, st.lists(sittings, min_size=1, max_size=3), st.sampled_from([None, 300]))
-def test_a_sweeps_runs_get_the_weights_of_plain_runs(keys, sittings, more_steps):
-    one_core = mock.patch.object(side_by_side, "all_cores", lambda: 1)
+@given(configs, st.lists(resumes, min_size=1, max_size=3), st.sampled_from([None, 300]))
+def test_a_sweeps_runs_get_the_weights_of_plain_runs(keys, resumes, more_steps):
+    one_core = mock.patch.object(parallel_runs, "all_cores", lambda: 1)
     with tempfile.TemporaryDirectory() as folder, chdir(folder), one_core:
         write("rival", {"agent.py": RIVAL})
         config = load_config(**SMALL | keys, threads=1)
         seeds, added = 1, more_steps
-        for at, (threads, stop, wanted) in enumerate([*sittings, (1, None, 2)]):
+        for at, (threads, stop, wanted) in enumerate([*resumes, (1, None, 2)]):
             threads = threads if config.lag else 1  # without a lag, they change the rounding
             seeds = max(seeds, wanted)
             try:
@@ -170,7 +170,7 @@ SOUND = "batch.log_probs[batch.mask].square().mean()"
 
 @pytest.mark.parametrize("seeds", ["", "--seeds 2"])
 def test_a_resume_changes_nothing_until_an_update_has_succeeded(command, seeds, monkeypatch):
-    monkeypatch.setattr(side_by_side, "all_cores", lambda: 1)
+    monkeypatch.setattr(parallel_runs, "all_cores", lambda: 1)
     Path("net.py").write_text(first := NET.format(term=SOUND))
     line = (
         "train --set network=net.py:Net --steps 1 --set steps_per_update=99 --set monitor_games=0"

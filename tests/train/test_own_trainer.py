@@ -22,7 +22,7 @@ from crazy_eights.game import InputError
 from crazy_eights.train import load_config, resume, train
 from crazy_eights.train.single_run.closing_results import agent_name_of
 from crazy_eights.train.single_run.status import Interrupted
-from crazy_eights.train.sweeps import side_by_side
+from crazy_eights.train.sweeps import parallel_runs
 
 from support import ROOT, SAMPLES
 
@@ -233,7 +233,7 @@ def test_the_file_is_imported_once_and_the_trainer_called_once():
 @pytest.mark.parametrize("seeds", ["", " --seeds 2"])
 @pytest.mark.parametrize(("choice", "pace"), [("edit", "2"), ("copy", "1")])
 def test_after_an_edit_a_resume_offers_both_ways_on(command, choice, pace, seeds, monkeypatch):
-    monkeypatch.setattr(side_by_side, "all_cores", lambda: 1)
+    monkeypatch.setattr(parallel_runs, "all_cores", lambda: 1)
     own(log="run.log(20); open('paces.txt', 'a').write(helper.PACE)")
     Path("mine.py").write_text("import helper\n" + Path("mine.py").read_text())
     Path("helper.py").write_text("PACE = '1'")
@@ -249,7 +249,7 @@ def test_after_an_edit_a_resume_offers_both_ways_on(command, choice, pace, seeds
 
 
 def test_a_sweep_stops_at_a_first_update_that_fails_and_leaves_nothing(command, monkeypatch):
-    monkeypatch.setattr(side_by_side, "all_cores", lambda: 1)
+    monkeypatch.setattr(parallel_runs, "all_cores", lambda: 1)
     own(log="open('calls.txt', 'a').write('x'); 1 / 0")
     line = "train --set trainer=mine.py:train --steps 1 --seeds 3 --games 0 --out s"
     code, _, error = command(f"{line} --set monitor_games=0")

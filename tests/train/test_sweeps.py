@@ -32,7 +32,7 @@ from crazy_eights.game import InputError, Rules
 from crazy_eights.jobs.shipped_folders import MAX_FILES
 from crazy_eights.train import exploit, load_config, train
 from crazy_eights.train.config_files import read_grid
-from crazy_eights.train.sweeps import side_by_side
+from crazy_eights.train.sweeps import parallel_runs
 from crazy_eights.train.sweeps.scores import Score, summarise, verdicts
 from crazy_eights.train.sweeps.settings import label_of, settings_of
 
@@ -45,7 +45,7 @@ GRID += " --steps 600 --games 6"
 
 @pytest.fixture(autouse=True)
 def _one_core(monkeypatch):
-    monkeypatch.setattr(side_by_side, "all_cores", lambda: 1)
+    monkeypatch.setattr(parallel_runs, "all_cores", lambda: 1)
 
 
 @pytest.fixture(scope="module")
@@ -196,7 +196,7 @@ def test_runs_by_the_clock_get_a_line_each(command):
 def test_budgets_share_their_steps_of_measurement():
     def marks(budget):
         config = load_config(steps=budget)
-        return {config.mark_before(done) for done in range(0, 10**6, 1000)}
+        return {config.last_monitor_step(done) for done in range(0, 10**6, 1000)}
 
     assert marks(10**6) == set(range(0, 10**6, 160_000))
     assert marks(2 * 10**7) == {0, 640_000}
@@ -239,8 +239,8 @@ def test_a_users_trainer_ends_alike_here_in_processes_and_on_a_cluster(
     line = f"train --set trainer={ROOT}/examples/dmc.py:train --set games=8 --seeds 2 --steps 300"
     line += " --threads 1 --set monitor_games=0 --games 0 --out"
     assert command(f"{line} here")[0] == command(f"{line} there --scheduler {cluster}")[0] == 0
-    monkeypatch.setattr(side_by_side, "all_cores", lambda: 2)
-    monkeypatch.setattr(side_by_side, "read_files", None)  # nothing is packed
+    monkeypatch.setattr(parallel_runs, "all_cores", lambda: 2)
+    monkeypatch.setattr(parallel_runs, "read_files", None)  # nothing is packed
     assert command(f"{line} beside")[0] == 0
     assert digests("here") == digests("there") == digests("beside")
     assert len(set(digests("here"))) == 2
@@ -426,8 +426,8 @@ def test_a_new_seed_never_trains_otherwise_than_the_earlier_ones(command):
     assert "before your edit" in command("train --resume s --seeds 2 --code original")[2]
     assert command("train --resume s --seeds 2 --code copy")[0] == 0
     command(f"train {QUICK} --set past_selves=0.5 --seeds 1 --steps 1 --games 0 --out old")
-    about = Path("old/run.json")
-    about.write_text(json.dumps(json.loads(about.read_text()) | {"version": 2}))
+    metadata = Path("old/run.json")
+    metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"version": 2}))
     assert "before 0.5" in command("train --resume old --seeds 2")[2]
 
 

@@ -179,7 +179,7 @@ def test_a_module_is_measured_on_its_runs_device(monkeypatch):
 def test_freed_memory_is_kept_on_a_clusters_worker():
     script = """
 import resource, numpy as np
-from crazy_eights.game.plumbing.recycling import keep_freed_memory
+from crazy_eights.game.plumbing.buffer_pool import keep_freed_memory
 keep_freed_memory()
 np.ones(2**21)
 before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt

@@ -30,7 +30,7 @@ from crazy_eights.train import (
     train,
 )
 from crazy_eights.train.best_responses import best_response_config
-from crazy_eights.train.league import Opponents
+from crazy_eights.train.league import League
 from crazy_eights.train.single_run.launch import train_job
 from crazy_eights.train.single_run.status import DivergedError, Interrupted
 
@@ -97,7 +97,10 @@ def test_the_run_folder(trainer):
     run = train(config, "mes runs/é")
     assert load_config(run / "config.toml", network=config.code.get("network")) == config
     about = json.loads((run / "run.json").read_text())
-    assert (about["seed"], about["versions"]["torch"]) == (config.seed, metadata.version("torch"))
+    assert (about["seed"], about["versions"]["torch"]) == (
+        config.seed,
+        metadata.version("torch"),
+    )
     assert latest(run).network.rules == HOUSE
     log = EventAccumulator(str(run / "tensorboard")).Reload()
     logged = log.Tags()["scalars"]
@@ -273,7 +276,7 @@ def test_nothing_is_overwritten():
 def test_the_mix_of_opponents():
     config = small("selfplay", rules="olsen", past_selves=0.1, opponents={"hard": 0.3})
     learner = as_agent(MoveNet("olsen"), "olsen")
-    opponents = Opponents(config, config.load_parts(None).opponents, learner)
+    opponents = League(config, config.load_agents(None).opponents, learner)
     opponents.remember_learner()
     players, seating = opponents.seat(8000, 4, np.random.default_rng(0))
     assert [player.name for player in players] == ["hard", "a past self"]

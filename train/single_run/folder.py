@@ -31,9 +31,9 @@ CONFIG = "config.toml"
 TENSORBOARD = "tensorboard"
 MARGIN = "win_rate/margin"  # in its log
 RESULTS = "results.json"
-_ABOUT = "run.json"
+_METADATA = "run.json"
 _FORMAT = Format("run", 3, "crazy-eights-run")
-_MAX_ABOUT_BYTES = 4 * 1024 * 1024
+_MAX_METADATA_BYTES = 4 * 1024 * 1024
 _LOCK = ".lock"
 _USUAL_PARENT = Path("runs")
 _LIBRARIES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
@@ -41,7 +41,7 @@ _LIBRARIES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 PathLike = str | os.PathLike[str]
 
 
-class About(BaseModel):
+class RunMetadata(BaseModel):
     """What run.json says of the job, so that resuming goes on with the same one."""
 
     version: int = _FORMAT.version
@@ -87,7 +87,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(
+def new_run_folder(
     out: PathLike | None, config: Config, is_worth_keeping: Callable[[Path], bool]
 ) -> Iterator[Path]:
     """Make and lock a folder. One that holds anything is refused.
@@ -133,17 +133,17 @@ def has_trained(run: Path) -> bool:
     return spent_by(run).updates > 0
 
 
-def describe_job(folder: Path, config: Config, **job: Any) -> None:
+def write_metadata(folder: Path, config: Config, **job: Any) -> None:
     """Write config.toml, and last run.json, which makes the folder a run. `job` is About's."""
-    about = _FORMAT.header() | About(seed=config.seed, **job).model_dump(exclude_none=True)
-    about["versions"] = versions() | _library_versions()
+    metadata = _FORMAT.header() | RunMetadata(seed=config.seed, **job).model_dump(exclude_none=True)
+    metadata["versions"] = versions() | _library_versions()
     folder.mkdir(exist_ok=True)
     save_config(folder, config)
-    write_json(folder / _ABOUT, about)
+    write_json(folder / _METADATA, metadata)
 
 
-def change_about(folder: Path, **changes: Any) -> None:
-    write_json(folder / _ABOUT, read_json(folder / _ABOUT, _MAX_ABOUT_BYTES) | changes)
+def change_metadata(folder: Path, **changes: Any) -> None:
+    write_json(folder / _METADATA, read_json(folder / _METADATA, _MAX_METADATA_BYTES) | changes)
 
 
 @cache
@@ -166,7 +166,7 @@ def _refuse_unless_empty(folder: Path) -> None:
 
 
 def is_run(folder: Path) -> bool:
-    return (folder / _ABOUT).exists()
+    return (folder / _METADATA).exists()
 
 
 def save_config(folder: Path, config: Config) -> None:
@@ -195,16 +195,16 @@ def _from(folder: Path, name: str) -> str:
     return relative_path(Path(name), folder) if is_path and Path(name).is_absolute() else name
 
 
-def read_about(folder: Path) -> About:
-    path = folder / _ABOUT
+def read_metadata(folder: Path) -> RunMetadata:
+    path = folder / _METADATA
     if not is_run(folder):
-        raise InputError(f"{folder}: not a run folder, as it has no {_ABOUT}")
-    return validate(About, _FORMAT.checked(read_json(path, _MAX_ABOUT_BYTES), path), path)
+        raise InputError(f"{folder}: not a run folder, as it has no {_METADATA}")
+    return validate(RunMetadata, _FORMAT.checked(read_json(path, _MAX_METADATA_BYTES), path), path)
 
 
 def read_config(folder: Path, **changes: Any) -> Config:
     """It runs none of the user's code."""
-    seed = read_about(folder).seed
+    seed = read_metadata(folder).seed
     config, _ = load_with_ignored_keys(folder / CONFIG, changes, imports_trainer=False)
     if config.seed != seed:
         raise InputError(f"{folder / CONFIG}: the run has the seed {seed}, which cannot change")

@@ -8,21 +8,21 @@ from typing import Any
 from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import brief, require_extra
-from ...game.plumbing.values import whole_if_it_is
+from ...game.plumbing.values import int_if_whole
 from ...jobs.signals import termination_as_ctrl_c
-from ..config import Config, Parts
+from ..config import Config, LoadedAgents
 from ..user_code.code_names import Code
 from ..user_code.sources import Choice, CodeLocation, locate_code
 from .folder import (
     PathLike,
-    claimed,
-    describe_job,
     has_trained,
     locked,
-    read_about,
+    new_run_folder,
     read_config,
     read_latest,
+    read_metadata,
     save_config,
+    write_metadata,
 )
 from .kept_opponents import with_kept_opponents
 from .status import Interrupted, OnStatus
@@ -37,15 +37,15 @@ def train(config: Config, out: PathLike | None = None, on_status: OnStatus | Non
 
 def train_job(config: Config, out: PathLike | None, on_status: OnStatus | None, **job: Any) -> Path:
     """`job` says how the run is to be measured, and is kept in run.json."""
-    parts = checked_parts(config, None)
+    agents = checked_agents(config, None)
     from .run import run_trainer
 
-    with claimed(out, config, has_trained) as folder, stopped_as(folder):
+    with new_run_folder(out, config, has_trained) as folder, raising_interrupted(folder):
         kept = with_kept_opponents(folder, config)
         if kept is not config:  # an opponent that is still training may have saved meanwhile
-            parts = kept.load_parts(None)
-        describe_job(folder, kept, **job)
-        run_trainer(folder, kept, parts, None, CodeLocation(config.code, {}), on_status)
+            agents = kept.load_agents(None)
+        write_metadata(folder, kept, **job)
+        run_trainer(folder, kept, agents, None, CodeLocation(config.code, {}), on_status)
     return folder
 
 
@@ -67,15 +67,15 @@ def resume(
     `network` and `trainer` say where that code is now, or are the class and function themselves.
     """
     folder = Path(run)
-    if read_about(folder).holds_runs:
+    if read_metadata(folder).holds_runs:
         raise InputError(f"{folder} holds several runs: name one of the folders in it")
     if code == "copy" and (network or trainer):
         raise InputError("with --code copy, leave out the network and the trainer")
     changes = {"device": device, "threads": threads, "network": network, "trainer": trainer}
-    pending = list(option_words(minutes=minutes, steps=steps, **changes))
+    pending = list(option_args(minutes=minutes, steps=steps, **changes))
     words = folder, *pending
-    pending += option_words(code=code)
-    with locked(folder), stopped_as(folder, pending):
+    pending += option_args(code=code)
+    with locked(folder), raising_interrupted(folder, pending):
         config = read_config(folder, minutes=minutes, steps=steps, **changes)
         latest = read_latest(folder)
         spent = latest.counters if latest else Counters()
@@ -84,25 +84,25 @@ def resume(
         if config.progress(spent) < 1 or network or trainer:
             named_anew = [key for key in config.code if changes[key]]
             location = locate_code(folder, config, code, words, named_anew)
-            parts = checked_parts(config.changed(**location.agents), latest)
+            agents = checked_agents(config.changed(**location.agents), latest)
             from .run import run_trainer
 
             def commit() -> None:
                 save_config(folder, config)
-                pending[:] = option_words(code=code if code == "copy" else None)
+                pending[:] = option_args(code=code if code == "copy" else None)
 
-            run_trainer(folder, config, parts, latest, location, on_status, commit)
+            run_trainer(folder, config, agents, latest, location, on_status, commit)
     return folder
 
 
-def option_words(**options: Any) -> tuple[object, ...]:
+def option_args(**options: Any) -> tuple[object, ...]:
     """As they are typed after `--resume DIR`."""
     words: list[object] = []
     for key, value in options.items():
         if key in ("network", "trainer"):
             words += ["--set", f"{key}={value}"] if isinstance(value, str) else []
         elif value is not None:
-            words += [f"--{key}", whole_if_it_is(value)]
+            words += [f"--{key}", int_if_whole(value)]
     return tuple(words)
 
 
@@ -114,18 +114,18 @@ def extended(config: Config, minutes: float, steps: int) -> Config:
     )
 
 
-def checked_parts(config: Config, resumed: Checkpoint | None) -> Parts:
+def checked_agents(config: Config, resumed: Checkpoint | None) -> LoadedAgents:
     """Refuses what cannot work, before a folder is made or changed for it."""
     require_extra("train", "Training")
     from .torch_state import check_device
 
     check_device(config.device)
     config.as_options()  # which checks the names of the user's code
-    return config.load_parts(resumed)
+    return config.load_agents(resumed)
 
 
 @contextmanager
-def stopped_as(folder: Path, options: Sequence[object] = ()) -> Iterator[None]:
+def raising_interrupted(folder: Path, options: Sequence[object] = ()) -> Iterator[None]:
     """Within the block, Ctrl-C and SIGTERM raise `Interrupted`, with the `options` of that time."""
     try:
         with termination_as_ctrl_c():

@@ -12,13 +12,13 @@ from ...agents.neural.torch.modules import ModuleAgent, fixed_positions
 from ...agents.neural.torch.weights import load_weights
 from ...game import InputError, Rules
 from ...game.rules import PRESETS
-from ...jobs.user_faults import blamed
+from ...jobs.user_faults import as_user_error
 from ..config import NetworkConfig, Stored, refuse_change
 from ..move_net import MoveNet, build_from, compiled
 from .torch_state import torch_threads
 
 
-class Blueprint:
+class NetworkBuilder:
     agent: ModuleAgent  # with the module that is being trained, once that is built
 
     def __init__(
@@ -45,8 +45,8 @@ class Blueprint:
 
     def _refuse_ignored_sizes(self) -> None:
         wanted = getattr(self._config, "hidden_sizes", None)
-        parts = self.agent.module.modules()
-        built = [part.hidden_sizes for part in parts if isinstance(part, MoveNet)]
+        agents = self.agent.module.modules()
+        built = [part.hidden_sizes for part in agents if isinstance(part, MoveNet)]
         if wanted and "hidden_sizes" not in self._config.own_keys and wanted not in built:
             raise InputError(
                 f"hidden_sizes would be ignored: {self._name} has no MoveNet that takes its sizes "
@@ -90,22 +90,22 @@ def _check(agent: ModuleAgent) -> None:
     if broken := [key for key, array in weights.tensors.items() if np.isnan(array).any()]:
         raise InputError(f"{name} has a NaN in {broken[0]}")
     # A copy, so that the module that is trained has run no more often than in a resumed run.
-    twin = build_from(type(agent.module), recipe, weights, name)
+    rebuilt = build_from(type(agent.module), recipe, weights, name)
     positions = fixed_positions(recipe.rules)
     for views in (positions[:1], positions):  # a batch of one is rare, and trips up `squeeze()`
-        _, inputs, outputs = twin.scores(views)
+        _, inputs, outputs = rebuilt.scores(views)
         if not all(np.isfinite(array).all() for array in inputs):
             raise InputError(f"{name}: inputs(views) gave a NaN or an infinity")
         if not np.isfinite(outputs).all():
             raise InputError(f"{name}: forward gave a NaN or an infinity for a legal action")
-    if not twin.computes(weights.fingerprint()):
+    if not rebuilt.computes(weights.fingerprint()):
         raise InputError(
             f"{name} computes something else when it is built again and given the same weights: "
             "keep tensors with register_buffer, and layers in an nn.ModuleList"
         )
     for preset in PRESETS if recipe.any_rules else ():
-        with blamed("random_rules needs inputs of one shape"):
-            twin.transferred(Rules(preset))
+        with as_user_error("random_rules needs inputs of one shape"):
+            rebuilt.transferred(Rules(preset))
 
 
 def is_finite(stored: Stored) -> bool:

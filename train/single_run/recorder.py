@@ -105,7 +105,7 @@ class Recorder:
         if config.progress(spent) >= 1:
             return True
         if config.steps or config.monitor_steps:
-            return config.mark_before(spent.steps) > self._measured.steps
+            return config.last_monitor_step(spent.steps) > self._measured.steps
         return spent.seconds - self._measured.seconds >= config.monitor_seconds
 
     def _measure(self, checkpoint: Checkpoint, log: TensorBoardLog) -> None:
@@ -123,7 +123,7 @@ class Recorder:
             self._win_rates = {result.opponent: result.win_rate for result in results}
             rates = {f"win_rate/{name}": rate for name, rate in self._win_rates.items()}
             margin = statistics.mean(result.margin for result in results)
-            log.add_scalars(rates | {MARGIN: margin}, config.mark_before(spent.steps))
+            log.add_scalars(rates | {MARGIN: margin}, config.last_monitor_step(spent.steps))
         (self.folder / _MEASURING).unlink(missing_ok=True)
 
     def _report(self, spent: Counters) -> None:

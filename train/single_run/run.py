@@ -17,18 +17,18 @@ from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...agents.neural.torch.seeding import seed_everything, seeded
 from ...agents.neural.torch.weights import as_state
 from ...game import InputError
+from ...game.plumbing.buffer_pool import keep_freed_memory
 from ...game.plumbing.errors import brief, validate, whole_number
-from ...game.plumbing.recycling import keep_freed_memory
 from ...game.plumbing.streams import Purpose, derive_seed
 from ...game.plumbing.values import plain
 from ...jobs.user_faults import AGENT_FAULTS, FaultError, MachineError, fault_of
-from ..config import Config, Parts, Stored
+from ..config import Config, LoadedAgents, Stored
 from ..user_code.code_names import CodeName
 from ..user_code.named_agents import agents_sources
 from ..user_code.sources import CodeLocation, keep_sources
 from ..user_code.user_modules import Source, UserModules, modules_for
 from ..user_config import config_class_for
-from .network import Blueprint, is_finite
+from .network import NetworkBuilder, is_finite
 from .recorder import Recorder
 from .status import DivergedError, OnStatus, Status
 from .torch_state import (
@@ -49,20 +49,20 @@ class Run:
     def __init__(
         self,
         config: Config,
-        parts: Parts,
+        agents: LoadedAgents,
         resumed: Checkpoint | None,
         recorder: Recorder,
         code: "_RunCode",
     ) -> None:
         self._code = code
         self.config: Any = config
-        self.rules, self.opponents = config.rules, parts.opponents
+        self.rules, self.opponents = config.rules, agents.opponents
         self.folder: Path = recorder.folder
         self.counters = resumed.counters.model_copy() if resumed else Counters()
-        self._start, self._resumed, self._recorder = parts.start, resumed, recorder
+        self._start, self._resumed, self._recorder = agents.start, resumed, recorder
         self.has_updated = bool(self.counters.updates)
-        self.blueprint: Blueprint | None = None
-        self._blueprints: dict[Any, Blueprint] = {}  # by the module that each built
+        self.builder: NetworkBuilder | None = None
+        self._builders: dict[Any, NetworkBuilder] = {}  # by the module that each built
         self._steps, self._metrics = 0, {}  # of the update under way
 
     @property
@@ -90,11 +90,11 @@ class Run:
             arguments = {}
         code = configured or default
         found, name = self._code.modules.load(code) if code else (None, "")
-        self.blueprint = Blueprint(
+        self.builder = NetworkBuilder(
             self.config, found, name, plain(arguments) | self.config.network_args
         )
-        module = self.blueprint.build(self._start, is_resumed=bool(self._resumed))
-        self._blueprints[module] = self.blueprint
+        module = self.builder.build(self._start, is_resumed=bool(self._resumed))
+        self._builders[module] = self.builder
         return module
 
     def updates(self, network: nn.Module | Callable[[], Stored], /, **state: Any) -> Iterator[int]:
@@ -103,14 +103,14 @@ class Run:
         `network` is the run's agent. `state` is all else that one update hands to the next: it is
         saved between updates, and set in place before the first one of a resumed run.
         """
-        self.blueprint = self._blueprint_of(network)
-        if not (self.blueprint or self.config.function):
+        self.builder = self._builder_of(network)
+        if not (self.builder or self.config.function):
             raise InputError("build the network with run.network(), so that it can be loaded again")
         if self._resumed:
             for name, item in state.items():
                 restore(name, item, self._resumed.training)
-            if self.blueprint:
-                self.blueprint.restore(self._resumed.network)
+            if self.builder:
+                self.builder.restore(self._resumed.network)
         start = self._checkpoint(network, state)
         if not self._resumed:
             self._code.keep(steps=0)
@@ -133,14 +133,14 @@ class Run:
             self._recorder.record(checkpoint, metrics)
         self._code.commit(self.counters.steps)  # a resume may only have said where the code is
 
-    def _blueprint_of(self, network: Any) -> Blueprint | None:
+    def _builder_of(self, network: Any) -> NetworkBuilder | None:
         """By its parameters, so that a wrapper such as `torch.compile` makes no difference."""
         if not isinstance(network, nn.Module):
             return None
         parameters = set(network.parameters())
-        for module, blueprint in self._blueprints.items():
+        for module, builder in self._builders.items():
             if set(module.parameters()) == parameters:
-                return blueprint
+                return builder
         return None
 
     def log(self, steps: int, metrics: Mapping[str, Any] | None = None) -> None:
@@ -171,7 +171,7 @@ class Run:
 
     def _checkpoint(self, network: Any, state: dict[str, Any]) -> Checkpoint:
         """A copy, so that Ctrl-C can stop the next update anywhere."""
-        stored = self.blueprint.store() if self.blueprint else network()
+        stored = self.builder.store() if self.builder else network()
         if not is_finite(stored):
             raise self.diverged("the weights are no longer finite")
         tensors = {key: t for name, item in state.items() for key, t in pack(name, item).items()}
@@ -179,7 +179,7 @@ class Run:
         return Checkpoint(stored, self.counters.model_copy(), tensors or {"": np.zeros(0)})
 
     def _agent(self, stored: Stored) -> Any:
-        return self.blueprint.agent_at(stored) if self.blueprint else stored
+        return self.builder.agent_at(stored) if self.builder else stored
 
 
 def _check_that_it_loads(checkpoint: Checkpoint) -> None:
@@ -229,7 +229,7 @@ class _RunCode:
 def run_trainer(
     folder: Path,
     config: Config,
-    parts: Parts,
+    agents: LoadedAgents,
     resumed: Checkpoint | None,
     location: CodeLocation,
     on_status: OnStatus | None,
@@ -243,8 +243,8 @@ def run_trainer(
     check_autograd()
     keep_freed_memory()
     keep_few_compiled_products()
-    agents = agents_sources(config, parts, location.files) if location.is_original else {}
-    code = _RunCode(folder, location, agents)
+    sources = agents_sources(config, agents, location.files) if location.is_original else {}
+    code = _RunCode(folder, location, sources)
     code.on_commit = on_commit
     on_status = on_status and partial(code.call_back, on_status)
     with (
@@ -261,15 +261,15 @@ def run_trainer(
             config = validate(config_class_for(function, name), dict(config), name)
         with closing(Recorder(folder, config, on_status)) as recorder:
             config = config.changed(**location.agents)
-            run = Run(config, parts, resumed, recorder, code)
-            with _in_one_line(run, code):
+            run = Run(config, agents, resumed, recorder, code)
+            with _short_user_errors(run, code):
                 function(run, **{key: getattr(config, key) for key in config.own_keys})
                 if not run.counters.updates:
                     raise InputError("it returned without an update: loop over run.updates")
 
 
 @contextmanager
-def _in_one_line(run: Run, code: _RunCode) -> Iterator[None]:
+def _short_user_errors(run: Run, code: _RunCode) -> Iterator[None]:
     """For what is raised through a user's trainer, or in a first update with their network."""
     config: Config = run.config
     try:

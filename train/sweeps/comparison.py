@@ -31,9 +31,9 @@ def seed_of_deals(run_seed: int) -> int:
 
 
 def compare_settings(
-    sweep: Sweep, measure: Measure, scored: Scored, lower_is_better: bool = False, **about: Any
+    sweep: Sweep, measure: Measure, scored: Scored, lower_is_better: bool = False, **metadata: Any
 ) -> Results:
-    """Compare the settings that play one game, and save that in the folder with `about`."""
+    """Compare the settings that play one game, and save that in the folder with `metadata`."""
     diverged = {error.folder for error in sweep.diverged}
     by_game = defaultdict(list)
     labels_by_weights: dict[object, str] = {}
@@ -46,7 +46,7 @@ def compare_settings(
             measure(run, seed_of_deals(runs[run])) | {"training_seed": runs[run]} for run in sound
         ]
         weights = rules, *(load_network(run).digest for run in sound)
-        twin = labels_by_weights.setdefault(weights, label) if sound else label
+        same_as = labels_by_weights.setdefault(weights, label) if sound else label
         by_game[rules].append(
             {
                 "setting": label,
@@ -54,7 +54,7 @@ def compare_settings(
                 "rules": rules.name,
                 "par": 1 / rules.players,
                 **scored(measured),
-                "same_weights_as": None if twin == label else twin,
+                "same_weights_as": None if same_as == label else same_as,
                 "steps": [spent_by(run).steps for run in sound],
                 "runs": measured,
                 "diverged": [str(run) for run in runs if run in diverged],
@@ -63,7 +63,7 @@ def compare_settings(
     for game, settings in by_game.items():
         by_game[game] = _ranked(settings, lower_is_better)
         _ranked([each["sampled"] for each in settings if "sampled" in each], lower_is_better)
-    results = SWEEP_FORMAT.header() | about | {"settings": [*chain(*by_game.values())]}
+    results = SWEEP_FORMAT.header() | metadata | {"settings": [*chain(*by_game.values())]}
     write_json(sweep.folder / RESULTS, results)
     return results
 

@@ -81,7 +81,7 @@ def _measured(label: str, results: dict[str, Any], trained: int) -> list[Point]:
     margins = logged(MARGIN)
     measured_at = set.intersection(*map(set, by_level))
     means = {at: statistics.mean(rates[at] for rates in by_level) for at in measured_at}
-    last = max([read_config(run).mark_before(trained), *means])
+    last = max([read_config(run).last_monitor_step(trained), *means])
     means[last] = statistics.mean(each["win_rate"] for each in results["results"])
     margins[last] = _Z * results["standard_error"]
 

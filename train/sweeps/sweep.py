@@ -15,31 +15,31 @@ from ...agents.neural.stored_code import edited_and_gone
 from ...game import InputError
 from ...game.plumbing.errors import whole_number
 from ...jobs.safe_text import command_line
-from ..config import Config, Parts
+from ..config import Config, LoadedAgents
 from ..config_files import MAX_RUNS
 from ..single_run.folder import (
     RESULTS,
-    About,
     PathLike,
+    RunMetadata,
     agent_from,
-    change_about,
-    claimed,
-    describe_job,
+    change_metadata,
     has_trained,
     is_run,
     locked,
-    read_about,
+    new_run_folder,
     read_config,
     read_latest,
+    read_metadata,
     spent_by,
+    write_metadata,
 )
-from ..single_run.launch import checked_parts, option_words, stopped_as
+from ..single_run.launch import checked_agents, option_args, raising_interrupted
 from ..single_run.status import DivergedError, OnStatus
 from ..user_code.named_agents import agents_sources
 from ..user_code.sources import Choice, has_earlier_source, keep_sources, locate_code, share_sources
 from ..user_code.user_modules import Source, UserModules
+from .parallel_runs import RunTask, Todo, check_devices, train_all
 from .settings import Setting, folder_names, label_of
-from .side_by_side import Job, Todo, check_devices, train_all
 
 _SECONDS_WORTH_KEEPING = 30
 _VERSION_WITH_EARLY_LEAGUE = 3  # of run.json
@@ -52,17 +52,17 @@ class Sweep(NamedTuple):
 
 def seed_folders(folder: Path) -> dict[Path, dict[str, Any]]:
     """Each setting's folder, with its values."""
-    settings = read_about(folder).settings
+    settings = read_metadata(folder).settings
     return (
         {folder / name: values for name, values in settings.items()} if settings else {folder: {}}
     )
 
 
-def runs_in(seed_folder: Path, about: About | None = None) -> dict[Path, int]:
+def runs_in(seed_folder: Path, metadata: RunMetadata | None = None) -> dict[Path, int]:
     """Each run's folder, with its seed."""
-    about = about or read_about(seed_folder)
-    seeds = range(about.seed, about.seed + (about.seeds or 0))
-    seeds = seeds if about.targets is None else about.targets
+    metadata = metadata or read_metadata(seed_folder)
+    seeds = range(metadata.seed, metadata.seed + (metadata.seeds or 0))
+    seeds = seeds if metadata.targets is None else metadata.targets
     return {seed_folder / f"seed-{seed}": seed for seed in seeds}
 
 
@@ -80,13 +80,13 @@ def train_sweep(
     for values, config, _ in settings:
         try:
             last = config.changed(seed=config.seed + seeds - 1)
-            parts = checked_parts(_as_checked_here(last, scheduler), None)
-            sources.append(_sources_of(config, parts))
+            agents = checked_agents(_as_checked_here(last, scheduler), None)
+            sources.append(_sources_of(config, agents))
         except InputError as error:
             raise InputError(f"with {label_of(values)}: {error}") if values else error from None
     check_devices({setting.config.device for setting in settings}, scheduler)
     first = settings[0].config
-    with claimed(out, first, _has_a_finished_run) as folder:
+    with new_run_folder(out, first, _has_a_finished_run) as folder:
         names = folder_names(settings) if len(settings) > 1 else ["."]
         for name, setting, own in zip(names, settings, sources, strict=True):
             targets = {
@@ -94,20 +94,20 @@ def train_sweep(
                 for seed, agent in (setting.targets or {}).items()
             }
             own_job = job | {"seeds": seeds, "targets": targets or None}
-            describe_job(folder / name, setting.config, **own_job)
+            write_metadata(folder / name, setting.config, **own_job)
             keep_sources(folder / name, own, {}, steps=0)
         if len(settings) > 1:
             values = {name: setting.values for name, setting in zip(names, settings, strict=True)}
-            describe_job(folder, first, settings=values, **job)
+            write_metadata(folder, first, settings=values, **job)
         return _Training(folder, scheduler).finish(on_status)
 
 
-def _sources_of(config: Config, parts: Parts) -> dict[str, Source]:
+def _sources_of(config: Config, agents: LoadedAgents) -> dict[str, Source]:
     """Importing the user's code shows its mistakes before any run starts."""
     with UserModules() as modules:
         for code in config.code.values():
             modules.load(code)
-        return modules.sources() | agents_sources(config, parts, {})
+        return modules.sources() | agents_sources(config, agents, {})
 
 
 def _has_a_finished_run(sweep: Path) -> bool:
@@ -136,7 +136,7 @@ def resume_sweep(
     `changes` are the device and the threads.
     """
     folder = Path(run)
-    read_about(folder)
+    read_metadata(folder)
     with locked(folder):
         training = _Training(folder, scheduler, code, changes)
         if seeds is not None:
@@ -158,33 +158,33 @@ class _Training:
     ) -> None:
         self._folder, self._scheduler, self._changes = folder, scheduler, changes or {}
         self._code: Choice | None = code
-        self._abouts = {each: read_about(each) for each in seed_folders(folder)}
-        self._usual_words = option_words(scheduler=scheduler, **self._changes)
-        self._unsaved_words: tuple[object, ...] = ()
-        self._words_after_a_stop: list[object] = []
+        self._metadata = {each: read_metadata(each) for each in seed_folders(folder)}
+        self._usual_args = option_args(scheduler=scheduler, **self._changes)
+        self._pending_args: tuple[object, ...] = ()
+        self._args_after_a_stop: list[object] = []
 
     def raise_seeds(self, seeds: int) -> None:
-        seeds = whole_number("seeds", seeds, 1, MAX_RUNS // len(self._abouts))
-        for folder, about in self._abouts.items():
-            if about.targets is not None:
+        seeds = whole_number("seeds", seeds, 1, MAX_RUNS // len(self._metadata))
+        for folder, metadata in self._metadata.items():
+            if metadata.targets is not None:
                 raise InputError(
                     "add the seeds to the sweep that was exploited, then resume the exploit"
                 )
-            if seeds < (about.seeds or 0):
+            if seeds < (metadata.seeds or 0):
                 raise InputError(
-                    f"{self._folder} has {about.seeds} seeds: --seeds can only raise that"
+                    f"{self._folder} has {metadata.seeds} seeds: --seeds can only raise that"
                 )
-            if seeds > (about.seeds or 0):
+            if seeds > (metadata.seeds or 0):
                 self._refuse_unlike_seeds(folder)
-                about.seeds = seeds
-                self._unsaved_words = option_words(seeds=seeds)
+                metadata.seeds = seeds
+                self._pending_args = option_args(seeds=seeds)
 
     def _refuse_unlike_seeds(self, folder: Path) -> None:
         """A setting's mean must not mix two ways of training."""
         has_league = getattr(read_config(folder), "past_selves", 0)
         if self._least_budget(folder) > self._budgets(folder)[-1]:
             cause = "got more budget in a way that was not recorded"
-        elif has_league and self._abouts[folder].version < _VERSION_WITH_EARLY_LEAGUE:
+        elif has_league and self._metadata[folder].version < _VERSION_WITH_EARLY_LEAGUE:
             cause = "met no past selves in their first updates, as releases before 0.5 had none"
         elif any(map(has_earlier_source, runs_in(folder))):
             cause = "went on with edited code"
@@ -198,17 +198,17 @@ class _Training:
         )
 
     def add_budget(self, minutes: float | None, steps: float | None) -> None:
-        for folder, about in self._abouts.items():
+        for folder, metadata in self._metadata.items():
             config = read_config(folder)
             unit, more = _budget_of(config.changed(minutes=minutes, steps=steps))
             if unit != (own_unit := _budget_of(config)[0]):
                 raise InputError(f"the budget of {folder} is in {own_unit}: add --{own_unit}")
             so_far = max(self._budgets(folder)[-1], self._least_budget(folder))
-            about.later_budgets = [*(about.later_budgets or []), so_far + more]
-        self._unsaved_words += option_words(minutes=minutes, steps=steps)
+            metadata.later_budgets = [*(metadata.later_budgets or []), so_far + more]
+        self._pending_args += option_args(minutes=minutes, steps=steps)
 
     def _budgets(self, folder: Path) -> list[float]:
-        return [_budget_of(read_config(folder))[1], *(self._abouts[folder].later_budgets or [])]
+        return [_budget_of(read_config(folder))[1], *(self._metadata[folder].later_budgets or [])]
 
     def _least_budget(self, folder: Path) -> float:
         """Among its runs, to which an earlier release or a resume of one run may have added."""
@@ -216,29 +216,29 @@ class _Training:
         return min((_budget_of(read_config(run))[1] for run in runs), default=0)
 
     def _commit(self) -> None:
-        if not self._unsaved_words:
+        if not self._pending_args:
             return
-        for folder, about in self._abouts.items():
-            if about.later_budgets != read_about(folder).later_budgets:
+        for folder, metadata in self._metadata.items():
+            if metadata.later_budgets != read_metadata(folder).later_budgets:
                 (self._folder / RESULTS).unlink(missing_ok=True)  # they are about earlier weights
-            change_about(folder, seeds=about.seeds, later_budgets=about.later_budgets)
-        self._unsaved_words = ()
-        self._note_words()
+            change_metadata(folder, seeds=metadata.seeds, later_budgets=metadata.later_budgets)
+        self._pending_args = ()
+        self._note_args()
 
-    def _note_words(self) -> None:
-        code = option_words(code=self._code)
-        self._words_after_a_stop[:] = *self._unsaved_words, *self._usual_words, *code
+    def _note_args(self) -> None:
+        code = option_args(code=self._code)
+        self._args_after_a_stop[:] = *self._pending_args, *self._usual_args, *code
 
     def finish(self, on_status: OnStatus | None) -> Sweep:
-        self._note_words()
+        self._note_args()
         diverged: list[DivergedError] = []
         new_runs: list[Path] = []
-        added = self._unsaved_words
-        stages = max(len(self._budgets(folder)) for folder in self._abouts)
-        with stopped_as(self._folder, self._words_after_a_stop):
+        added = self._pending_args
+        stages = max(len(self._budgets(folder)) for folder in self._metadata)
+        with raising_interrupted(self._folder, self._args_after_a_stop):
             try:
-                for folder, about in self._abouts.items():
-                    for run, seed in runs_in(folder, about).items():
+                for folder, metadata in self._metadata.items():
+                    for run, seed in runs_in(folder, metadata).items():
                         if not is_run(run):
                             new_runs.append(run)
                             self._make_run(folder, run, seed)
@@ -248,13 +248,13 @@ class _Training:
                     diverged += train_all(
                         self._folder, todo, self._scheduler, on_status, self._commit
                     )
-                if diverged and self._unsaved_words:
+                if diverged and self._pending_args:
                     raise InputError(f"no run got through an update: {diverged[0]}")
             except InputError as error:
                 for run in new_runs:
                     if not has_trained(run):
                         shutil.rmtree(run, ignore_errors=True)
-                if added and not self._unsaved_words:
+                if added and not self._pending_args:
                     raise InputError(
                         f"{error}\nAnother run has already trained with {command_line(*added)}, so "
                         "the sweep keeps that. Leave it out when you resume."
@@ -264,24 +264,24 @@ class _Training:
         return Sweep(self._folder, diverged)
 
     def _make_run(self, folder: Path, run: Path, seed: int) -> None:
-        about = self._abouts[folder]
+        metadata = self._metadata[folder]
         config = read_config(folder).changed(seed=seed)
         share_sources(folder, run)
-        if about.targets is None:
-            describe_job(run, config, games=about.games)
+        if metadata.targets is None:
+            write_metadata(run, config, games=metadata.games)
             return
-        target = AgentName.of(about.targets[seed], folder)
+        target = AgentName.of(metadata.targets[seed], folder)
         whole = str(target.with_paths(lambda path: str((folder / path).resolve())))
         shown = str(target.with_paths(lambda path: os.path.normpath(folder / path)))
-        job = {"games": about.games, "search_games": about.search_games, "exploits": shown}
-        describe_job(run, config.changed(opponents={whole: 1.0}), **job)
+        job = {"games": metadata.games, "search_games": metadata.search_games, "exploits": shown}
+        write_metadata(run, config.changed(opponents={whole: 1.0}), **job)
 
     def _todo(self, stage: int, but_for: set[Path]) -> Todo:
         todo = {}
-        for folder, about in self._abouts.items():
+        for folder, metadata in self._metadata.items():
             unit, _ = _budget_of(read_config(folder))
             budget = self._budgets(folder)[: stage + 1][-1]
-            for run in runs_in(folder, about):
+            for run in runs_in(folder, metadata):
                 config = read_config(run, **self._changes)
                 if (getattr(config, unit) or budget) < budget:
                     config = config.changed(**{unit: budget})
@@ -289,16 +289,16 @@ class _Training:
                     todo[run] = job
         return todo
 
-    def _job(self, run: Path, config: Config) -> Job | None:
+    def _job(self, run: Path, config: Config) -> RunTask | None:
         latest = read_latest(run)
         spent = latest.counters if latest else Counters()
         if config.progress(spent) >= 1:
             return None
-        words = self._folder, *self._unsaved_words, *self._usual_words
+        words = self._folder, *self._pending_args, *self._usual_args
         location = locate_code(run, config, self._code, words)
         checked = _as_checked_here(config.changed(**location.agents), self._scheduler)
         code = self._code if location.is_original else "copy"
-        return Job(config, checked_parts(checked, latest), spent.steps, code, (self._folder,))
+        return RunTask(config, checked_agents(checked, latest), spent.steps, code, (self._folder,))
 
 
 def _budget_of(config: Config) -> tuple[str, float]:

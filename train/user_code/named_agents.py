@@ -10,7 +10,7 @@ from ...agents.agent_name import AGENT_FILE, AgentName, is_file, typed_path
 from ...agents.neural.stored_code import Originals
 from ...jobs.installed import is_installed
 from ...jobs.shipped_folders import files_under
-from ..config import Config, NetworkConfig, Parts
+from ..config import Config, LoadedAgents, NetworkConfig
 from ..ppo_config import PpoConfig
 from .user_modules import Source
 
@@ -36,10 +36,10 @@ def _copy_of(file: Path, listed: Originals) -> str | None:
     return next((at for at in listed if at.startswith(AGENTS) and listed[at] == file), None)
 
 
-def agents_sources(config: Config, parts: Parts, listed: Originals) -> dict[str, Source]:
+def agents_sources(config: Config, agents: LoadedAgents, listed: Originals) -> dict[str, Source]:
     """By their paths in a run's copy. `listed` are those that it has already."""
     imports = {name: [] for name in _own_keys(config).values()}
-    for player in parts.opponents:
+    for player in agents.opponents:
         if player.folder:
             imports[player.name] = [player.folder / each for each in player.imports]
     sources = {}

@@ -66,12 +66,12 @@ def locate_code(
     run: Path,
     config: Config,
     choice: Choice | None,
-    resume_words: tuple[object, ...],
+    resume_args: tuple[object, ...],
     named_anew: Collection[str] = (),
 ) -> CodeLocation:
     """The originals if they are unchanged, and the copy if they are gone. Else the user chooses.
 
-    `resume_words` follow `--resume` in the commands that are then offered. The code of the keys in
+    `resume_args` follow `--resume` in the commands that are then offered. The code of the keys in
     `named_anew` is where the config says.
     """
     if choice not in (None, "original", "copy"):
@@ -82,7 +82,7 @@ def locate_code(
         listed = {name: file for name, file in listed.items() if name.startswith(AGENTS)}
     edited, gone = edited_and_gone(run, listed)
     if edited and not choice:
-        raise _choice_needed(run, edited, resume_words)
+        raise _choice_needed(run, edited, resume_args)
     uses_copy = choice == "copy" if choice else bool(gone)
     if not (uses_copy and listed):
         present = {name: file for name, file in listed.items() if file not in gone}
@@ -98,8 +98,8 @@ def locate_code(
     return CodeLocation(names, files, False, names_in_copy(config, run, listed, copy))
 
 
-def _choice_needed(run: Path, edited: list[Path], resume_words: tuple[object, ...]) -> EditedCode:
-    resume = ("crazy-eights", "train", "--resume", *resume_words, "--code")
+def _choice_needed(run: Path, edited: list[Path], resume_args: tuple[object, ...]) -> EditedCode:
+    resume = ("crazy-eights", "train", "--resume", *resume_args, "--code")
     return EditedCode(
         f"{', '.join(map(str, edited))} changed after {run} began to train with it.\n"
         f"To go on with the edit: {command_line(*resume, 'original')}\n"

@@ -12,7 +12,7 @@ from ...agents.files.importing import import_file, was_named_by_file
 from ...agents.neural.stored_code import NO_FILE
 from ...game import InputError
 from ...jobs.installed import editable_projects
-from ...jobs.user_faults import blamed
+from ...jobs.user_faults import as_user_error
 from .code_names import Code, CodeName
 from .module_files import (
     file_of,
@@ -42,23 +42,23 @@ class UserModules:
         """`expected` has the files of a stored run's modules, by their paths in its copy."""
         self._expected = dict(expected or {})
         self._roots = [root_of(file, name) for name, file in self._expected.items()]
-        self._homes: set[Path] = set()  # the folders from which the named code was imported
+        self._import_roots: set[Path] = set()  # the folders from which the named code was imported
         self._by_file: dict[Path, ModuleType] = {}
         self._own_modules: dict[str, ModuleType] = {}
         self._sources: dict[str, Source] = {}
-        self._count_at_last_look = 0
+        self._count_last_seen = 0
 
     def __enter__(self) -> Self:
-        self._displaced = {name: sys.modules.pop(name) for name in self._namesakes()}
+        self._displaced = {name: sys.modules.pop(name) for name in self._name_clashes()}
         self._callers_modules = set(sys.modules)
         self._callers_path = sys.path[:]
         sys.modules.update(self._own_modules)
-        sys.path[:0] = map(str, dict.fromkeys([*self._roots, *self._homes]))
+        sys.path[:0] = map(str, dict.fromkeys([*self._roots, *self._import_roots]))
         sys.path.append(str(Path.cwd()))
         importlib.invalidate_caches()
         return self
 
-    def _namesakes(self) -> list[str]:
+    def _name_clashes(self) -> list[str]:
         """The program's modules that stand in the way of the run's."""
         taken = set(map(top_package, self._own_modules))
         for in_copy, expected in self._expected.items():
@@ -112,7 +112,7 @@ class UserModules:
             )
         shown = where.name if isinstance(where, Path) else where
         # Seeded, so that what a module draws as it is imported is the same in every process.
-        with blamed(f"{shown} could not be read"), seeded(0):
+        with as_user_error(f"{shown} could not be read"), seeded(0):
             if isinstance(where, str):
                 return importlib.import_module(where)
             return self._import_once(where.resolve())
@@ -133,9 +133,9 @@ class UserModules:
         if not was_named_by_file(module) and is_library(file):
             return f"{module.__name__}:{member}"
         in_copy = path_in_copy(module.__name__, module, file)
-        self._homes.add(root_of(file, in_copy))
+        self._import_roots.add(root_of(file, in_copy))
         self._note(in_copy, file)
-        self._count_at_last_look = 0
+        self._count_last_seen = 0
         if "/" in in_copy:  # an agent is named by a file at the top, which leads into the package
             in_copy = f"{module.__name__.replace('.', '_')}_{member}.py"
             link = f"from {module.__name__} import {member}\n"
@@ -148,10 +148,10 @@ class UserModules:
         They are the user's own that the run has imported, and those that the program had imported
         from the named code's folder before, since Python does not import a module twice.
         """
-        has_new_modules = len(sys.modules) != self._count_at_last_look
-        if self._homes and has_new_modules:
-            self._count_at_last_look = len(sys.modules)
-            homes = tuple(map(str, self._homes))
+        has_new_modules = len(sys.modules) != self._count_last_seen
+        if self._import_roots and has_new_modules:
+            self._count_last_seen = len(sys.modules)
+            homes = tuple(map(str, self._import_roots))
             for name, module in list(sys.modules.items()):
                 is_new = name not in self._callers_modules
                 if is_new or is_under(module, homes):
@@ -182,7 +182,9 @@ class UserModules:
             return False
         # A project that is installed with pip's -e is the user's own if the named code is in it.
         projects = [folder for folder in editable_projects() if place.is_relative_to(folder)]
-        return all(any(home.is_relative_to(folder) for home in self._homes) for folder in projects)
+        return all(
+            any(home.is_relative_to(folder) for home in self._import_roots) for folder in projects
+        )
 
     def is_up_to_date(self) -> bool:
         files = ((file, content) for file, content in self._sources.values() if file)

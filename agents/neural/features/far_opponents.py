@@ -14,7 +14,7 @@ from ....game.knowledge.belief import chance_of_none
 from ....game.knowledge.opponent_history import CHOICE_KINDS, OpponentHistory
 from ....game.plumbing.bits import count
 from ....game.plumbing.compiled import kernel
-from ....game.plumbing.structs import Floats, overlay, struct
+from ....game.plumbing.structs import Floats, struct, view_as_struct
 from ....game.state import PublicState
 from .columns import FAR_OPPONENT, FAR_OPPONENT_WIDTH, WAY_BACK
 from .forecast import Odds
@@ -84,7 +84,7 @@ def describe_far_opponents(
             stuck += chain.arriving[suit] * chain.stuck_on[seat, suit]
         game_goes_on *= stuck if after.hand_sizes[seat] == 1 else 1.0
         if further < described:
-            out = overlay(row[further * FAR_OPPONENT_WIDTH :], FAR_OPPONENT)
+            out = view_as_struct(row[further * FAR_OPPONENT_WIDTH :], FAR_OPPONENT)
             _describe_opponent(out, scratch, past, seat, stuck)
         for left in range(SUITS):
             chain.leaving[left] = 0
@@ -93,7 +93,7 @@ def describe_far_opponents(
         for suit in range(SUITS):
             chain.arriving[suit] = chain.leaving[suit]
     _describe_way_back(
-        overlay(row[described * FAR_OPPONENT_WIDTH :], WAY_BACK), scratch, game_goes_on
+        view_as_struct(row[described * FAR_OPPONENT_WIDTH :], WAY_BACK), scratch, game_goes_on
     )
 
 

@@ -16,7 +16,15 @@ from ....game.knowledge.belief import chance_of_none
 from ....game.knowledge.opponent_history import CHOICE_KINDS, OpponentHistory
 from ....game.plumbing.bits import count, lowest, widened
 from ....game.plumbing.compiled import entry, inlined, kernel
-from ....game.plumbing.structs import Flags, Floats, Integers, Structs, copy_struct, overlay, struct
+from ....game.plumbing.structs import (
+    Flags,
+    Floats,
+    Integers,
+    Structs,
+    copy_struct,
+    struct,
+    view_as_struct,
+)
 from ....game.rules import RulesLike
 from ....game.state import PUBLIC_STATE, PublicState
 from ....game.views import masks_of
@@ -126,8 +134,8 @@ def _describe_all(
         for at in range(starts[decision], starts[decision + 1]):
             row, candidate = features[at], candidates[at]
             _look_ahead(scratch, public, hand, actions[at], candidate)
-            _describe_suits(overlay(row, NEAR), scratch, past)
-            _describe_table(overlay(row, NEAR), scratch, candidate)
+            _describe_suits(view_as_struct(row, NEAR), scratch, past)
+            _describe_table(view_as_struct(row, NEAR), scratch, candidate)
             for column in range(np.uint64(NEAR_WIDTH), np.uint64(len(row))):
                 row[column] = 0  # for what does not apply at this table
             _describe_further_blocks(
@@ -157,9 +165,9 @@ def _describe_further_blocks(
     if far_at is not None and public.rules.players > 2:
         describe_far_opponents(row[far_at:], far_opponents, scratch, past)
     if roles_at is not None:
-        describe_roles(overlay(row[roles_at:], ROLES), scratch, public, action)
+        describe_roles(view_as_struct(row[roles_at:], ROLES), scratch, public, action)
     if ending_at is not None:
-        describe_ending(overlay(row[ending_at:], ENDING), scratch, action)
+        describe_ending(view_as_struct(row[ending_at:], ENDING), scratch, action)
 
 
 @kernel

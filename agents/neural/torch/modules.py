@@ -15,7 +15,7 @@ from ....game import Game, InputError, Rules, View, Views
 from ....game.cards import ACTIONS
 from ....game.plumbing.errors import brief
 from ....game.plumbing.structs import Floats
-from ....jobs.user_faults import blamed
+from ....jobs.user_faults import as_user_error
 from ...protocols import Traits
 from ..checkpoint import ModuleWeights, Tensors
 from ..choices import choices_of
@@ -49,7 +49,7 @@ class ModuleAgent(Scorer):
         check_class(module_class, name)
         call = ", ".join(["rules", *(f"{key}={brief(v)}" for key, v in recipe.args.items())])
         failure = f"{name} could not be built as {module_class.__name__}({call})"
-        with blamed(failure), recipe.in_force():
+        with as_user_error(failure), recipe.in_force():
             agent = cls(module_class(recipe.rules, **recipe.args), recipe, name)
         if any(map(nn.parameter.is_lazy, agent.module.state_dict().values())):
             agent.scores(fixed_positions(recipe.rules))  # gives them their shapes
@@ -109,7 +109,7 @@ class ModuleAgent(Scorer):
 
     def transferred(self, rules: Rules) -> Self:
         agent = super().transferred(rules)
-        with blamed(f"the inputs of {self.name} do not fit the rules {rules.name}"):
+        with as_user_error(f"the inputs of {self.name} do not fit the rules {rules.name}"):
             agent.scores(fixed_positions(rules))
         return agent
 
@@ -128,7 +128,7 @@ class ModuleAgent(Scorer):
         return Scores(choices, inputs, outputs)
 
     def arrays_from(self, method: str, *arguments: Any) -> Arrays:
-        with blamed(f"{self.name} failed in {method}"), self.recipe.in_force():
+        with as_user_error(f"{self.name} failed in {method}"), self.recipe.in_force():
             given = getattr(self.module, method)(*arguments)
             return [np.asarray(a) for a in (given if isinstance(given, tuple | list) else [given])]
 
@@ -143,7 +143,7 @@ class ModuleAgent(Scorer):
 
     def forward(self, inputs: Sequence[Tensor], count: int) -> tuple[Tensor, Tensor, tuple]:
         """The logits and the Q-values, both [count, 58], and all that the module returned."""
-        with blamed(f"{self.name} failed in forward"):
+        with as_user_error(f"{self.name} failed in forward"):
             given = self.module(*inputs)
         outputs: tuple = tuple(given) if isinstance(given, tuple | list) else (given,)
         shapes = [list(part.shape) if isinstance(part, Tensor) else part for part in outputs[:2]]

@@ -15,7 +15,7 @@ from ...jobs.pool import Workers
 from ...jobs.processes.process import ProcessEnded, in_own_process
 from ...jobs.scratch import scratch_folder
 from ...jobs.shipped_folders import Files, ShippedFolder, files_under, read_files
-from ..config import Config, Parts
+from ..config import Config, LoadedAgents
 from ..single_run.folder import (
     CONFIG,
     RESULTS,
@@ -26,23 +26,23 @@ from ..single_run.folder import (
     save_config,
     spent_by,
 )
-from ..single_run.launch import stopped_as
+from ..single_run.launch import raising_interrupted
 from ..single_run.status import DivergedError, OnStatus, Status
 from ..user_code.sources import Choice, CodeLocation, keep_sources, locate_code, write_files
 from ..user_code.user_modules import Source
 
 
-class Job(NamedTuple):
+class RunTask(NamedTuple):
     config: Config  # it is saved once an update has succeeded
-    parts: Parts
+    agents: LoadedAgents
     steps: int  # that the run has so far
     code: Choice | None
-    resume_words: tuple[object, ...]  # for the sweep, should a file be edited before the run starts
+    resume_args: tuple[object, ...]  # for the sweep, should a file be edited before the run starts
 
 
-Todo = dict[Path, Job]
+Todo = dict[Path, RunTask]
 
-_SECONDS_BETWEEN_LOOKS = 0.2
+_POLL_SECONDS = 0.2
 _PROGRESS = ".progress"  # in a run folder, while another process trains it
 
 
@@ -98,12 +98,12 @@ def _on_workers(
     for run, job in todo.items():
         if workers.scheduler:
             # A cluster's worker may share no disk with us, so the folder goes there and back.
-            location = locate_code(run, job.config, job.code, job.resume_words)
+            location = locate_code(run, job.config, job.code, job.resume_args)
             homes = {root: shipped(root) for root in location.roots}
             files = _files_of(run) | {CONFIG: config_text(run, job.config)}
             originals = location.files if location.is_original else {}
             edits[run] = {name: Source(file, file.read_bytes()) for name, file in originals.items()}
-            work = _on_a_copy, files, job.parts, location, homes
+            work = _on_a_copy, files, job.agents, location, homes
         else:
             work = _in_place, run, job
         pending[run] = workers.submit(in_own_process, *work)
@@ -124,7 +124,7 @@ def _on_workers(
                     write_files(run, files)
             errors[run] = error and DivergedError(run, error.steps, error.cause, error.advice)
             report(Status(run, 1, spent_by(run).steps, {}))
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
     return [errors[run] for run in todo]
 
 
@@ -133,14 +133,18 @@ def _files_of(run: Path) -> Files:
     return read_files(run, files_under(run))
 
 
-def _train(run: Path, job: Job, on_status: OnStatus | None) -> DivergedError | None:
+def _train(run: Path, job: RunTask, on_status: OnStatus | None) -> DivergedError | None:
     with locked(run):
-        location = locate_code(run, job.config, job.code, job.resume_words)
-        return _train_with(run, job.config, job.parts, location, on_status)
+        location = locate_code(run, job.config, job.code, job.resume_args)
+        return _train_with(run, job.config, job.agents, location, on_status)
 
 
 def _train_with(
-    run: Path, config: Config, parts: Parts, location: CodeLocation, on_status: OnStatus | None
+    run: Path,
+    config: Config,
+    agents: LoadedAgents,
+    location: CodeLocation,
+    on_status: OnStatus | None,
 ) -> DivergedError | None:
     from ..single_run.run import run_trainer
 
@@ -149,14 +153,14 @@ def _train_with(
             save_config(run, config)
 
     try:
-        with stopped_as(run):
-            run_trainer(run, config, parts, read_latest(run), location, on_status, commit)
+        with raising_interrupted(run):
+            run_trainer(run, config, agents, read_latest(run), location, on_status, commit)
     except DivergedError as error:
         return error
     return None
 
 
-def _in_place(run: Path, job: Job) -> tuple[Files, DivergedError | None]:
+def _in_place(run: Path, job: RunTask) -> tuple[Files, DivergedError | None]:
     def note(status: Status) -> None:
         (run / _PROGRESS).write_text(f"{status.progress} {status.steps}")
 
@@ -167,7 +171,7 @@ def _in_place(run: Path, job: Job) -> tuple[Files, DivergedError | None]:
 
 
 def _on_a_copy(
-    files: Files, parts: Parts, location: CodeLocation, homes: dict[Path, ShippedFolder]
+    files: Files, agents: LoadedAgents, location: CodeLocation, homes: dict[Path, ShippedFolder]
 ) -> tuple[Files, DivergedError | None]:
     """It runs in the folder of the user's code. Unless it trains, it sends no file back."""
     if homes:
@@ -177,7 +181,7 @@ def _on_a_copy(
         write_files(run, files)
         before = spent_by(run)
         try:
-            error = _train_with(run, read_config(run), parts, here, None)
+            error = _train_with(run, read_config(run), agents, here, None)
         except InputError as failure:
             message = str(failure)
             for root, copy in homes.items():

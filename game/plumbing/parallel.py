@@ -17,7 +17,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_inboxes.clear)  # threads do not survive a fork
 
 
-def in_parts(work: Callable[..., object], size: int, threads: int, *arguments: Any) -> None:
+def parallel_for(work: Callable[..., object], size: int, threads: int, *arguments: Any) -> None:
     """Call `work(start, stop, *arguments)` on parts of `range(size)`, one for each thread."""
     if threads == 1 or size < 2 * SMALLEST_PART:
         work(0, size, *arguments)

@@ -14,9 +14,9 @@ from ..game.cards import action_code
 from ..game.plumbing.errors import whole_number
 from ..game.plumbing.streams import MAX_SEED, check_seed, seat_seeds
 from ..game.rules import RulesLike
-from ..game.sentences import Account
+from ..game.sentences import MoveLog
 from . import words
-from .data_folder import Store
+from .data_folder import DataFolder
 from .seating import (
     Opponent,
     Participant,
@@ -26,13 +26,13 @@ from .seating import (
     seat_participants,
 )
 from .statistics import Preferences, Standing
-from .unfinished import Slot, Unfinished
+from .unfinished import SaveSlot, Unfinished
 
 _SHORT_SEEDS = 10**9  # easy to read out and to type
 _MAX_TARGET = 100_000
 
 
-class Sitting:
+class GameSeries:
     """`opponents` names the other seats, or holds one name for all. `target` makes it a match.
 
     It is saved after every move, so that no way of stopping loses it.
@@ -43,7 +43,7 @@ class Sitting:
         opponents: Sequence[str],
         rules: RulesLike | None,
         seed: int | None,
-        store: Store,
+        data_folder: DataFolder,
         target: int | None = None,
     ) -> None:
         players = list(map(person_or_agent, opponents))
@@ -52,8 +52,8 @@ class Sitting:
         self.target = None if target is None else whole_number("--to", target, 1, _MAX_TARGET)
         if target and not self.rules.hand_points(self.rules.pack):
             raise InputError("no card is worth a point under these rules, so no match could end")
-        self.store, self.games_played = store, 0
-        self._slot = store.new_slot()
+        self.data_folder, self.games_played = data_folder, 0
+        self._slot = data_folder.new_slot()
         self._folder = str(Path.cwd())
         self._seeds_follow = seed is not None
         self._next_seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else check_seed(seed)
@@ -62,13 +62,13 @@ class Sitting:
         self.game.copy().step(self.game.view().legal_actions[0])
 
     @classmethod
-    def preferred(cls, chosen: Preferences, store: Store) -> "Sitting":
+    def preferred(cls, chosen: Preferences, data_folder: DataFolder) -> "GameSeries":
         """The menu's choices mean the built-ins, whatever the working folder holds."""
         rules = chosen.chosen_rules()
-        return cls([never_a_path(chosen.opponent)], rules, None, store, chosen.target)
+        return cls([never_a_path(chosen.opponent)], rules, None, data_folder, chosen.target)
 
     @classmethod
-    def continued(cls, slot: Slot, store: Store) -> "Sitting":
+    def continued(cls, slot: SaveSlot, data_folder: DataFolder) -> "GameSeries":
         """The opponents' paths were given in some folder, so that becomes the working folder."""
         slot.hold()
         here = Path.cwd()
@@ -77,15 +77,15 @@ class Sitting:
             kept.check_moves(slot.path)
             with suppress(OSError, ValueError):  # built-in agents need no folder
                 os.chdir(kept.folder)
-            sitting = cls(kept.rivals, kept.rules, kept.seed, store, kept.target)
-            sitting._restore(slot, kept)
+            series = cls(kept.rivals, kept.rules, kept.seed, data_folder, kept.target)
+            series._restore(slot, kept)
         except InputError as error:
             os.chdir(here)
             slot.release()
             raise InputError(f"cannot continue the unfinished game: {error}") from None
-        return sitting
+        return series
 
-    def _restore(self, slot: Slot, kept: Unfinished) -> None:
+    def _restore(self, slot: SaveSlot, kept: Unfinished) -> None:
         self._slot = slot
         self._folder = kept.folder
         self.games_played = kept.games_played
@@ -166,10 +166,10 @@ class Sitting:
             return words.victory(winners, f"the match to {self.target}"), f"{who} {why}"
         return who, why
 
-    def account(self, seat: int | None, spoken: bool = False) -> Account:
+    def account(self, seat: int | None, spoken: bool = False) -> MoveLog:
         """What has happened, with the cards that `seat` drew."""
         drawn = None if seat is None else self._drawn[seat]
-        return Account(self.game.view(seat), self.names, spoken, drawn)
+        return MoveLog(self.game.view(seat), self.names, spoken, drawn)
 
     def newly_drawn(self, seat: int) -> list[int]:
         """The cards of the seat's latest run of draws, until it plays a card."""
@@ -193,7 +193,7 @@ class Sitting:
         for action in actions:
             self._apply(action)
         if self.game.over:
-            self._settle()
+            self._score_game()
         else:
             self._keep()
 
@@ -211,25 +211,25 @@ class Sitting:
         if action == DRAW:
             self._drawn[seat][len(game.history) - 1] = sorted({*game.hands[seat]} - {*before})
 
-    def _settle(self) -> None:
+    def _score_game(self) -> None:
         game = self.game
         self.games_played += 1
         for seat in game.winners:
             self.seated[seat].points += game.scores[seat]
             self.seated[seat].wins += 1
-        self.record_path = self.store.save_record(self.record())
+        self.record_path = self.data_folder.save_record(self.record())
         self._keep()  # before the statistics, so that a kill cannot make a game count twice
         if len(self.people) == 1:
             key = (self.rules.name, self.opponents)
             won = self.people[0] in game.winners
-            saved = self.store.update(lambda saved: saved.standing(*key).add(won))
+            saved = self.data_folder.update(lambda saved: saved.standing(*key).add(won))
             self.standing = saved.standing(*key) if saved else None
 
     def _keep(self) -> None:
         game, history = self.game, self.game.history
         in_match = self.target and self.games_played and not self.match_winners
         if not in_match and (game.over or not history):
-            return self.store.discard(self._slot)
+            return self.data_folder.discard(self._slot)
         opponents = [participant.player for participant in self.participants[1:]]
         unfinished = Unfinished(
             rules=self.rules,
@@ -243,4 +243,4 @@ class Sitting:
             seeds_follow=self._seeds_follow,
             moves=[] if game.over else [action_code(move.action) for move in history],
         )
-        self.store.keep(self._slot, unfinished)
+        self.data_folder.keep(self._slot, unfinished)

@@ -26,7 +26,7 @@ class _Block:
         return self.lent is None or self.lent() is None
 
 
-class Recycler:
+class BufferPool:
     """Hands out arrays whose memory serves again once nothing refers to them."""
 
     def __init__(self) -> None:
@@ -34,7 +34,7 @@ class Recycler:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Recycler, ()  # a copy needs none of these blocks
+        return BufferPool, ()  # a copy needs none of these blocks
 
     def empty(self, kind: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         """As `np.empty`. Arrays of one `kind` share their blocks."""
@@ -60,7 +60,7 @@ class Recycler:
 
 
 def keep_freed_memory() -> None:
-    """For a long job whose arrays a `Recycler` cannot serve, such as torch's.
+    """For a long job whose arrays a `BufferPool` cannot serve, such as torch's.
 
     Linux's usual allocator gives freed memory back to the system, which clears it for its next
     use. This lasts for the process, and overrides MALLOC_TRIM_THRESHOLD_, which Dask's workers set.

@@ -33,4 +33,4 @@ class SeatMemory:
 
 def seat_seeds_of(views: Views) -> Integers:
     """What `reset(seed)` gets for each view's seat and game."""
-    return views._labels[SEAT_SEED]
+    return views._metadata[SEAT_SEED]

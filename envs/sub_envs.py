@@ -30,7 +30,7 @@ from ..game.plumbing.structs import (
 )
 from ..game.referee import NO_DECK, final_reward
 from ..game.state import INFO_STATE
-from ..game.views import LABELS, masks_of
+from ..game.views import METADATA_ROWS, masks_of
 from .common import Forfeits, Reward, pays_points
 from .opponents import Opponents, agent_in, learners_seat, read_opponents
 
@@ -152,7 +152,7 @@ class SubEnvs:
         """
         runner, size = self.runner, len(self.rows)
         info = runner.context.memory.empty("info", (size,), INFO_STATE)
-        labels = np.empty((LABELS, size), np.int64)
+        metadata = np.empty((METADATA_ROWS, size), np.int64)
         rewards = np.zeros((size, self.rules.players), np.float32)
         done = np.zeros(size, bool)
         self.in_play[:] = False
@@ -174,7 +174,7 @@ class SubEnvs:
                 runner.packed_rules,
                 self.by_points,
                 info,
-                labels,
+                metadata,
                 rewards,
                 done,
                 dealt,
@@ -184,7 +184,7 @@ class SubEnvs:
                 break
             actions = NO_NUMBERS
         self.in_play[:] = True
-        views = Views._from_parts(self.rules, runner.context, info, labels, runner.log.events)
+        views = Views._from_parts(self.rules, runner.context, info, metadata, runner.log.events)
         return views, rewards, done
 
     def play_or_forfeit(self, rows: Integers, actions: Integers) -> Outcome:
@@ -269,7 +269,7 @@ def _play_and_deal(
     rules: Structs,
     by_points: bool,
     info: Structs,
-    labels: Integers,
+    metadata: Integers,
     rewards: Floats,
     done: Flags,
     dealt: Flags,
@@ -298,4 +298,4 @@ def _play_and_deal(
                 agent = agent_in(seat, players, seed, shares)
                 seat_one(game.occupants[seat], occupants[agent], seat_seed(seed, seat))
             action = NO_ACTION
-        fill_view(info[row], labels[:, row], game, span, row, game.state.public.mover)
+        fill_view(info[row], metadata[:, row], game, span, row, game.state.public.mover)

@@ -26,9 +26,9 @@ from .view import View
 MAX_HISTORY = 10_000
 _WORDS_BEFORE_CLUES = (INFO_STATE.itemsize - INFO_STATE["clues"].itemsize) // 8
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
-# The rows of a Views' labels. SEAT_INDEX is a seat's place among those of all a runner's games.
-LABELS = 7
-SEAT, LEGAL, GAME, SEAT_INDEX, SEAT_SEED, FIRST_EVENT, EVENTS = range(LABELS)
+# The rows of a Views' metadata. SEAT_INDEX is a seat's place among those of all a runner's games.
+METADATA_ROWS = 7
+VIEWER, LEGAL, GAME_NUMBER, SEAT_INDEX, SEAT_SEED, FIRST_EVENT, EVENT_COUNT = range(METADATA_ROWS)
 
 
 class RunnerContext:
@@ -51,7 +51,7 @@ class Views:
     rules: Rules
     _context: RunnerContext
     _info: Structs
-    _labels: Integers  # [LABELS, decisions]
+    _metadata: Integers  # [METADATA_ROWS, decisions]
     _events: Events
 
     def __init__(self, *_: object, **__: object) -> None:
@@ -63,12 +63,12 @@ class Views:
         rules: Rules,
         context: RunnerContext,
         info: Structs,
-        labels: Integers,
+        metadata: Integers,
         events: Events,
     ) -> "Views":
         views = object.__new__(cls)
         vars(views).update(
-            rules=rules, _context=context, _info=info, _labels=labels, _events=events
+            rules=rules, _context=context, _info=info, _metadata=metadata, _events=events
         )
         return views
 
@@ -82,14 +82,16 @@ class Views:
         if any(view.rules != views[0].rules for view in views):
             raise InputError("Views.of takes views under one set of rules")
         info = np.frombuffer(bytearray().join(view._info for view in views), INFO_STATE)
-        labels = np.empty((LABELS, len(views)), np.int64)
+        metadata = np.empty((METADATA_ROWS, len(views)), np.int64)
         rules, rows = views[0].rules, np.arange(len(views))
-        labels[SEAT], labels[LEGAL] = info["seat"], info["legal"]
-        labels[SEAT_INDEX] = rows * rules.players + labels[SEAT]
-        labels[GAME] = labels[SEAT_SEED] = rows + whole_number("seed", seed, 0, 2**62)
-        events, labels[FIRST_EVENT], labels[EVENTS] = Histories.of([v._events for v in views])
+        metadata[VIEWER], metadata[LEGAL] = info["seat"], info["legal"]
+        metadata[SEAT_INDEX] = rows * rules.players + metadata[VIEWER]
+        metadata[GAME_NUMBER] = metadata[SEAT_SEED] = rows + whole_number("seed", seed, 0, 2**62)
+        events, metadata[FIRST_EVENT], metadata[EVENT_COUNT] = Histories.of(
+            [v._events for v in views]
+        )
         context = context or RunnerContext(len(views) * rules.players)
-        return cls._from_parts(rules, context, info, labels, events)
+        return cls._from_parts(rules, context, info, metadata, events)
 
     def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"Views cannot be changed, so neither can their {name}")
@@ -107,7 +109,7 @@ class Views:
         info = self._info.tobytes()
         size = INFO_STATE.itemsize
         events = self._events.data
-        rows = self._labels[[SEAT, LEGAL, FIRST_EVENT, EVENTS]].tolist()
+        rows = self._metadata[[VIEWER, LEGAL, FIRST_EVENT, EVENT_COUNT]].tolist()
         for at, seat, legal, first, length in zip(range(0, len(info), size), *rows, strict=True):
             history = events[first : first + length].tobytes()
             yield View._from_parts(self.rules, seat, legal, info[at : at + size], history)
@@ -120,16 +122,16 @@ class Views:
         """A `View` for a number; fewer `Views` for a mask, a slice or a list of numbers."""
         if not (rows := rows_of(self, which)).ndim:
             row = int(rows)
-            seat, legal = self._labels[[SEAT, LEGAL], row].tolist()
+            seat, legal = self._metadata[[VIEWER, LEGAL], row].tolist()
             parts = self._info[row : row + 1].tobytes(), self.histories.as_bytes(row)
             return View._from_parts(self.rules, seat, legal, *parts)
         return self._from_parts(self.rules, self._context, self._info.take(rows), *self._own(rows))
 
     def _own(self, rows: Integers) -> tuple[Integers, Events]:
-        """The labels of these rows, and their histories with nobody else's."""
-        labels = self._labels.take(rows, axis=1)
-        events, labels[FIRST_EVENT], _ = self.histories.take(rows).packed()
-        return labels, events
+        """The metadata of these rows, and their histories with nobody else's."""
+        metadata = self._metadata.take(rows, axis=1)
+        events, metadata[FIRST_EVENT], _ = self.histories.take(rows).packed()
+        return metadata, events
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As bytes, since pickling a struct's description takes longer than most batches.
@@ -138,16 +140,16 @@ class Views:
 
     def with_context(self, context: RunnerContext) -> "Views":
         """For another process, in which one context must stand for all that have its number."""
-        return self._from_parts(self.rules, context, self._info, self._labels, self._events)
+        return self._from_parts(self.rules, context, self._info, self._metadata, self._events)
 
     @property
     def seat(self) -> Integers:
-        return self._labels[SEAT].copy()
+        return self._metadata[VIEWER].copy()
 
     @property
     def game(self) -> Integers:
         """A number that no other game of this env or evaluation has."""
-        return self._labels[GAME].copy()
+        return self._metadata[GAME_NUMBER].copy()
 
     @property
     def hand_sizes(self) -> Integers:
@@ -159,13 +161,13 @@ class Views:
         return observations(self._info, self.rules, context.threads, context.memory)
 
     def action_mask(self) -> Flags:
-        return masks_of(self._labels[LEGAL])
+        return masks_of(self._metadata[LEGAL])
 
     def history(self, length: int) -> NDArray[np.int32]:
         """[n, length, 6]: the latest events, newest last, with zeros in front of the first."""
         length = whole_number("length", length, 1, MAX_HISTORY)
         history = np.zeros((len(self), length, len(Move._fields)), np.int32)
-        write_history(history, *self.histories, self._labels[SEAT], self.rules.players)
+        write_history(history, *self.histories, self._metadata[VIEWER], self.rules.players)
         return history
 
     def random(self) -> NDArray[np.float64]:
@@ -184,11 +186,11 @@ class Views:
 
     def seeds(self) -> Seeds:
         """The bits behind `random`."""
-        return child_seeds(self._labels[SEAT_SEED].view(np.uint64), self._labels[EVENTS])
+        return child_seeds(self._metadata[SEAT_SEED].view(np.uint64), self._metadata[EVENT_COUNT])
 
     @property
     def histories(self) -> Histories:
-        return Histories(self._events, self._labels[FIRST_EVENT], self._labels[EVENTS])
+        return Histories(self._events, self._metadata[FIRST_EVENT], self._metadata[EVENT_COUNT])
 
     def info_states(self) -> Structs:
         """An INFO_STATE for each decision. It is not a copy, and must not be changed."""
@@ -198,19 +200,19 @@ class Views:
         """An OPPONENT_HISTORY for each decision."""
         context, players = self._context, self.rules.players
         context.cache = context.cache or HistoryCache(math.ceil(context.seats / players))
-        rows = self._labels[SEAT_INDEX] // players
-        games = self._labels[GAME]
+        rows = self._metadata[SEAT_INDEX] // players
+        games = self._metadata[GAME_NUMBER]
         return context.cache.read(self._info, rows, games, self.histories)
 
 
 def _unpickled(
-    rules: Rules, context: RunnerContext, info: bytes, labels: bytes, events: bytes
+    rules: Rules, context: RunnerContext, info: bytes, metadata: bytes, events: bytes
 ) -> Views:
     return Views._from_parts(
         rules,
         context,
         np.frombuffer(bytearray(info), INFO_STATE),
-        np.frombuffer(bytearray(labels), np.int64).reshape(LABELS, -1),
+        np.frombuffer(bytearray(metadata), np.int64).reshape(METADATA_ROWS, -1),
         np.frombuffer(bytearray(events), np.uint32),
     )
 

@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...game import views
 from ...game.cards import ACTIONS, CARDS, DRAW, MAX_PLAYERS
 from ...game.engine import legal_actions, mover_of
 from ...game.events import Events
@@ -15,6 +14,15 @@ from ...game.plumbing.streams import STREAM
 from ...game.plumbing.structs import Flags, Integers, Seeds, Structs, copy_struct, struct
 from ...game.referee import fill_info_state, final_reward, inlined_step, movers_actions, start
 from ...game.state import STATE, InfoState
+from ...game.views import (
+    EVENT_COUNT,
+    FIRST_EVENT,
+    GAME_NUMBER,
+    LEGAL,
+    SEAT_INDEX,
+    SEAT_SEED,
+    VIEWER,
+)
 from ..candidates import NO_ACTION
 from ..levels.heuristics import AGENT_STREAM, heuristic_action, worth_choosing
 from ..protocols import NOT_FUSED, Reads
@@ -27,13 +35,6 @@ NOBODY, CALLER = -1, -2
 MORE_ROOM = 2**15  # in the event log
 
 _NOTHING, _CLUES, _HISTORY = map(int, Reads)
-_SEAT = views.SEAT
-_LEGAL = views.LEGAL
-_GAME = views.GAME
-_SEAT_INDEX = views.SEAT_INDEX
-_SEAT_SEED = views.SEAT_SEED
-_FIRST_EVENT = views.FIRST_EVENT
-_EVENTS = views.EVENTS
 
 OCCUPANT = struct(  # of a seat
     stream=STREAM,  # a fused level's
@@ -214,7 +215,7 @@ def fill_views(
     first: int,
     end: int,
     info: Structs,
-    labels: Integers,
+    metadata: Integers,
     games: Structs,
     rows: Integers,
     seats: Integers,
@@ -224,18 +225,18 @@ def fill_views(
     for at in range(first, end):
         game = games[rows[at]]
         viewer = seats[at] if len(seats) else game.state.public.mover
-        fill_view(info[at], labels[:, at], game, spans[:, rows[at]], rows[at], viewer)
+        fill_view(info[at], metadata[:, at], game, spans[:, rows[at]], rows[at], viewer)
 
 
 @inlined
 def fill_view(
-    info: InfoState, labels: Integers, game: Game, span: Integers, row: int, seat: int
+    info: InfoState, metadata: Integers, game: Game, span: Integers, row: int, seat: int
 ) -> None:
     fill_info_state(info, game.state, seat)
-    labels[_FIRST_EVENT], labels[_EVENTS] = span[START], span[LENGTH]
-    labels[_SEAT], labels[_LEGAL] = seat, info.legal
-    labels[_GAME], labels[_SEAT_SEED] = game.number, game.occupants[seat].seed
-    labels[_SEAT_INDEX] = row * game.state.public.rules.players + seat
+    metadata[FIRST_EVENT], metadata[EVENT_COUNT] = span[START], span[LENGTH]
+    metadata[VIEWER], metadata[LEGAL] = seat, info.legal
+    metadata[GAME_NUMBER], metadata[SEAT_SEED] = game.number, game.occupants[seat].seed
+    metadata[SEAT_INDEX] = row * game.state.public.rules.players + seat
 
 
 @entry

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...game import Views, views
+from ...game import Views
 from ...game.cards import ALL_CARDS, CARDS, MAX_PLAYERS
 from ...game.engine import legal_actions, turn_starter
 from ...game.events import ACTION, DRAWN, SEAT, Events, part_of
@@ -19,15 +19,17 @@ from ...game.plumbing.streams import Stream, random_member
 from ...game.plumbing.structs import Integers, Structs, copy_struct
 from ...game.referee import fill_info_state, step
 from ...game.state import INFO_STATE, STATE, Clues, InfoState, PublicState, State
+from ...game.views import (
+    EVENT_COUNT,
+    FIRST_EVENT,
+    GAME_NUMBER,
+    LEGAL,
+    METADATA_ROWS,
+    SEAT_INDEX,
+    SEAT_SEED,
+    VIEWER,
+)
 from .runner import Runner
-
-_SEAT = views.SEAT
-_LEGAL = views.LEGAL
-_GAME = views.GAME
-_SEAT_INDEX = views.SEAT_INDEX
-_SEAT_SEED = views.SEAT_SEED
-_FIRST_EVENT = views.FIRST_EVENT
-_EVENTS = views.EVENTS
 
 
 def past_choices(runner: Runner, left_out: Integers, most: int) -> tuple[Views, Integers, Integers]:
@@ -35,13 +37,13 @@ def past_choices(runner: Runner, left_out: Integers, most: int) -> tuple[Views, 
     room = len(left_out) * most
     (events, starts, lengths) = runner.histories
     info = np.empty(room, INFO_STATE)
-    labels = np.empty((views.LABELS, room), np.int64)
+    metadata = np.empty((METADATA_ROWS, room), np.int64)
     actions = np.empty(room, np.int64)
     scratch = np.zeros(1, STATE)
     replay = np.empty(lengths.max(initial=0) + 1, INFO_STATE)
     found = _find_all(
         info,
-        labels,
+        metadata,
         actions,
         runner.games,
         left_out,
@@ -52,15 +54,15 @@ def past_choices(runner: Runner, left_out: Integers, most: int) -> tuple[Views, 
         replay,
         scratch,
     )
-    labels = labels[:, :found].copy()
-    past = Views._from_parts(runner.rules, runner.context, info[:found], labels, events)
+    metadata = metadata[:, :found].copy()
+    past = Views._from_parts(runner.rules, runner.context, info[:found], metadata, events)
     return past, actions[:found], past.game
 
 
 @entry
 def _find_all(
     info: Structs,
-    labels: Integers,
+    metadata: Integers,
     actions: Integers,
     games: Structs,
     left_out: Integers,
@@ -103,12 +105,12 @@ def _find_all(
             if count(legal) > 1:
                 copy_struct(info[found], replay[at])
                 info[found].hand, info[found].legal, actions[found] = hand, legal, action
-                labels[_SEAT, found] = seat
-                labels[_LEGAL, found] = legal
-                labels[_GAME, found] = row
-                labels[_SEAT_INDEX, found] = row * state.public.rules.players + seat
-                labels[_SEAT_SEED, found] = games[row].occupants[seat].seed
-                labels[_FIRST_EVENT, found], labels[_EVENTS, found] = starts[row], at
+                metadata[VIEWER, found] = seat
+                metadata[LEGAL, found] = legal
+                metadata[GAME_NUMBER, found] = row
+                metadata[SEAT_INDEX, found] = row * state.public.rules.players + seat
+                metadata[SEAT_SEED, found] = games[row].occupants[seat].seed
+                metadata[FIRST_EVENT, found], metadata[EVENT_COUNT, found] = starts[row], at
                 found += 1
     return found
 

@@ -12,7 +12,7 @@ from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.structs import Integers, Structs, struct
 from ...game.referee import final_reward, movers_actions, start, step
 from ...game.state import INFO_STATE, pack_rules
-from ...game.views import LABELS, RunnerContext
+from ...game.views import METADATA_ROWS, RunnerContext
 from .event_log import LENGTH, START
 from .kernels import GAME, Game, fill_view
 
@@ -57,12 +57,12 @@ class RecordedGames(NamedTuple):
         distinct = self.games.take(np.unique(games))
         events = np.zeros((distinct["end"] - distinct["first_move"]).sum(), np.uint32)
         info = np.empty(len(places), INFO_STATE)
-        labels = np.empty((LABELS, len(places)), np.int64)
+        metadata = np.empty((METADATA_ROWS, len(places)), np.int64)
         order = places.argsort()  # so that each game is played once
         scratch = np.zeros(1, GAME), np.zeros(3, np.int64), pack_rules(self.rules)
-        _look(info, labels, events, order, games, places, self.games, self.actions, *scratch)
+        _look(info, metadata, events, order, games, places, self.games, self.actions, *scratch)
         context = RunnerContext(len(places) * self.rules.players)
-        return Views._from_parts(self.rules, context, info, labels, events)
+        return Views._from_parts(self.rules, context, info, metadata, events)
 
 
 @inlined
@@ -103,7 +103,7 @@ def _play(
 @entry
 def _look(
     info: Structs,
-    labels: Integers,
+    metadata: Integers,
     events: Events,
     order: Integers,
     game_of: Integers,
@@ -124,4 +124,4 @@ def _look(
         for place in range(recorded.first_move + span[LENGTH], places[row]):
             events[span[START] + span[LENGTH]] = step(game.state, widened(actions[place]))
             span[LENGTH] += 1
-        fill_view(info[row], labels[:, row], game, span, row, game.state.public.mover)
+        fill_view(info[row], metadata[:, row], game, span, row, game.state.public.mover)

@@ -19,7 +19,7 @@ from ...game.plumbing.parallel import parallel_for
 from ...game.plumbing.structs import Flags, Integers, Seeds, Structs
 from ...game.referee import NO_DECK
 from ...game.state import INFO_STATE, pack_rules
-from ...game.views import LABELS, RunnerContext
+from ...game.views import METADATA_ROWS, RunnerContext
 from ...jobs.threads import stop_if_asked
 from ...jobs.user_faults import AGENT_FAULTS, FaultInRow, MachineError, fault_of
 from ..faults import AgentError
@@ -224,12 +224,20 @@ class Runner:
         """What `seats` see of the games in `rows`; by default, the movers."""
         log = self.log
         info = self.context.memory.empty("info", (len(rows),), INFO_STATE)
-        labels = np.empty((LABELS, len(rows)), np.int64)
+        metadata = np.empty((METADATA_ROWS, len(rows)), np.int64)
         threads = self.context.threads
         parallel_for(
-            kernels.fill_views, len(rows), threads, info, labels, self.games, rows, seats, log.spans
+            kernels.fill_views,
+            len(rows),
+            threads,
+            info,
+            metadata,
+            self.games,
+            rows,
+            seats,
+            log.spans,
         )
-        return Views._from_parts(self.rules, self.context, info, labels, log.events)
+        return Views._from_parts(self.rules, self.context, info, metadata, log.events)
 
     def rewards(self, rows: Integers, by_points: bool = False) -> NDArray[np.float64]:
         """[rows, players]; zero for a game that is not over."""

@@ -10,7 +10,7 @@ import numpy as np
 from ...game import InputError, Views
 from ...game.game import check_action
 from ...game.plumbing.structs import Integers
-from ...game.views import GAME, SEAT, SEAT_INDEX, SEAT_SEED
+from ...game.views import GAME_NUMBER, SEAT_INDEX, SEAT_SEED, VIEWER
 from ...jobs.user_faults import AGENT_FAULTS, FaultInRow, fault_of
 from ..memory import SeatMemory, seat_seeds_of
 from ..protocols import Traits, has_method, reset_agent
@@ -83,8 +83,8 @@ class _CopyForEachSeat:
     def _copies(self, views: Views) -> Iterator[Any]:
         """The copy for each view. It is made once, and reset for each new game."""
         tables = self._tables.items_for(views)
-        labels = views._labels[[SEAT, SEAT_INDEX, GAME, SEAT_SEED]]
-        for seat, place, game, seed in labels.T.tolist():
+        metadata = views._metadata[[VIEWER, SEAT_INDEX, GAME_NUMBER, SEAT_SEED]]
+        for seat, place, game, seed in metadata.T.tolist():
             if not (table := tables[place - seat]):
                 table = tables[place - seat] = _CopiesAtTable()
             if table.game != game:

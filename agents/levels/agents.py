@@ -43,7 +43,7 @@ class Level(ABC):
     def act_batch(self, views: Views) -> Integers:
         check_turns(views)
         stored = self._seats.items_for(views)
-        places = views._labels[SEAT_INDEX]
+        places = views._metadata[SEAT_INDEX]
         memories = stored.take(places)
         games = views.game + 1  # 0 is for none yet
         is_new = memories["game"] != games

@@ -70,7 +70,7 @@ def test_the_views_hold_no_hidden_card():
             game.step(rng.choice(game.legal_actions))
         Record.from_game(game).save("game.json")
         views = load_decisions("game.json")[0].views
-        return [np.asarray(part).tobytes() for part in (views._info, views._labels)]
+        return [np.asarray(part).tobytes() for part in (views._info, views._metadata)]
 
     assert first_view("9c Kc", 1) == first_view("2h 3h", 2)
 

@@ -5,6 +5,7 @@ This file runs with a scripted stand-in.
 
 The agent takes the last legal move that the answer names. After a timeout, an error or an answer
 without one, it asks again. If that fails too, it falls back on a random move, and counts that.
+If the model does not answer a test prompt either, it is down, and the evaluation stops.
 
 With a FOLDER, the same command goes on after a stop, and asks nothing that was answered before.
 FOLDER/decisions.jsonl has a line for each decision, whose `game` is that of FOLDER/games.csv.
@@ -12,6 +13,7 @@ That number has 62 bits: pandas reads it whole, but jq and JavaScript round it.
 """
 
 import json
+import os
 import re
 import sys
 import threading
@@ -24,11 +26,10 @@ from pathlib import Path
 from typing import Any
 
 from crazy_eights.arena import evaluate
-from crazy_eights.game import InputError, View, Views, parse_action
+from crazy_eights.game import Game, InputError, View, Views, parse_action
 
 REQUEST = "\n\nYou are playing Crazy Eights. End your answer with one of the legal moves."
 TRIES = 3
-MOST_FAILURES_IN_A_ROW = 20  # of decisions without any answer. Then the model is taken to be down
 
 Choice = dict[str, Any]  # a line of the log
 
@@ -44,8 +45,7 @@ class TextAgent:
     ) -> None:
         self.answer, self.at_once, self.log = answer, at_once, log
         self.timeout, self.pause = timeout, pause
-        self.failures_in_a_row = 0
-        self.choices = {(each["game"], each["move"]): each for each in read_log(log)}
+        self.choices = {(each["game"], each["move"], each["view"]): each for each in read_log(log)}
         self.writing = threading.Lock()
 
     @property
@@ -65,14 +65,14 @@ class TextAgent:
         finally:  # after Ctrl-C, nothing more is asked
             stop.set()
             threads.shutdown(wait=False, cancel_futures=True)
-        for choice in choices:
-            self.note(choice)
         return [choice["action"] for choice in choices]
 
     def choose(self, stop: threading.Event, game: int, view: View, luck: float) -> Choice:
-        if self.log and (earlier := self.choices.get((game, len(view.history)))):
-            return earlier
         prompt, answers, errors, legal = view.describe() + REQUEST, [], [], []
+        # Other seeds and rules have the same game numbers, so the key has a checksum of the view.
+        key = game, len(view.history), zlib.crc32(prompt.encode())
+        if self.log and key in self.choices:
+            return self.choices[key]
         for _ in range(TRIES):
             if stop.wait(self.pause * 2 ** (len(errors) - 1) if errors else 0):
                 raise CancelledError
@@ -84,21 +84,32 @@ class TextAgent:
             if legal := [move for move in actions_in(answers[-1]) if move in view.legal_actions]:
                 break
             prompt += f"\n\nYou said: {answers[-1]}\nThat names no legal move. Try again."
+        if errors and not legal and self.is_down(stop):
+            raise ConnectionError(f"the model no longer answers: {errors[-1]}")
         guess = view.legal_actions[int(luck * len(view.legal_actions))]
-        choice = {
-            "game": game,
-            "move": len(view.history),
+        self.choices[key] = choice = {
+            "game": key[0],
+            "move": key[1],
+            "view": key[2],
             "answers": answers,
             "errors": errors,
             "action": legal[-1] if legal else guess,  # reasons come first, and the move last
             "fallback": not legal,
         }
-        if answers:  # noted at once, as it is paid for. The rest wait, in case the model is down
-            self.note(choice)
-        self.failures_in_a_row = 0 if answers else self.failures_in_a_row + 1
-        if self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
-            raise ConnectionError(f"the model no longer answers: {errors[-1]}")
+        if self.log:  # at once, as it is paid for
+            with self.writing, self.log.open("a", encoding="utf-8") as log:
+                log.write(json.dumps(choice) + "\n")
         return choice
+
+    def is_down(self, stop: threading.Event) -> bool:
+        """Random moves during an outage would spoil the win rate."""
+        for attempt in range(TRIES):
+            if stop.wait(self.pause * attempt):
+                raise CancelledError
+            with suppress(Exception):
+                self.ask(Game(seed=0).view().describe() + REQUEST)
+                return False
+        return True
 
     def ask(self, prompt: str) -> str:
         """On a thread of its own, which can be left behind if it hangs."""
@@ -113,18 +124,12 @@ class TextAgent:
         threading.Thread(target=call, daemon=True).start()
         return reply.result(self.timeout)
 
-    def note(self, choice: Choice) -> None:
-        key = choice["game"], choice["move"]
-        with self.writing:
-            if self.log and key not in self.choices:
-                with self.log.open("a", encoding="utf-8") as log:
-                    log.write(json.dumps(choice) + "\n")
-            self.choices[key] = choice
-
 
 def read_log(log: Path | None) -> list[Choice]:
-    lines = log.read_text(encoding="utf-8").splitlines() if log and log.exists() else []
-    return [json.loads(line) for line in lines]
+    if not (log and log.exists()):
+        return []
+    os.truncate(log, log.read_bytes().rfind(b"\n") + 1)  # a full disk may have cut the last line
+    return [json.loads(line) for line in log.read_bytes().splitlines()]
 
 
 def actions_in(text: str) -> list[int]:

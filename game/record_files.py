@@ -34,8 +34,9 @@ class RecordFiles:
     def __init__(self, path: Path) -> None:
         self.path, self._files = path, [path]
         if os.path.isdir(path):  # noqa: PTH112 (Path's raises on over-long names)
-            # An evaluation's folder has its results beside the games.
-            inside = set(path.glob("[!.]*")) - {path / "results.json", path / "decisions.jsonl"}
+            # Other files in an evaluation's folder would put the numbers off the rows of games.csv.
+            is_evaluation = (path / "saved").is_dir() or (path / "results.json").exists()
+            inside = path.glob("games.jsonl" if is_evaluation else "[!.]*")
             self._files = sorted(file for file in inside if file.suffix.lower() in _SUFFIXES)
 
     def __iter__(self) -> Iterator[UncheckedGame]:

@@ -73,9 +73,11 @@ class SuitPicker(Dialog[int]):
         title.update("Thinking about a hint…")
         naming = self._game.copy()
         naming.step(self._card)
+        chosen = self.focused
         suit = (await in_background(advise, adviser, naming))[0].action - NAME_SUIT
         title.update(f"{adviser.name.capitalize()} would name {SUIT_NAMES[suit]}")
-        self._choose(suit)
+        if self.focused is chosen:  # else the player has picked another meanwhile
+            self._choose(suit)
 
     def choices(self) -> list[Key]:
         suits = [
@@ -95,7 +97,7 @@ class HandoverScreen(KeyedScreen[None]):
     def content(self) -> ComposeResult:
         with Vertical(classes="dialog"):
             yield _title(f"Pass the keyboard to {self._next}")
-            # Not Enter: the last player's second one must not lift the cover.
+            # Not Enter: the last player's second one must not show the next hand.
             yield Horizontal(KeyButton(self.keys()[0], can_focus=False), classes="buttons")
 
     def keys(self) -> list[Key]:

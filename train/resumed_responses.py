@@ -6,6 +6,7 @@ from typing import Any
 
 from ..agents.agent_name import AgentName
 from ..agents.neural.checkpoint import load_network
+from ..agents.neural.stored_code import edited_and_gone, read_originals
 from ..arena.saving.manifests import full_name
 from ..game import InputError
 from ..jobs.safe_text import command_line
@@ -22,6 +23,7 @@ from .single_run.folder import (
 from .single_run.status import OnStatus
 from .sweeps.settings import Setting
 from .sweeps.sweep import Sweep, resume_sweep, runs_in, seed_folders
+from .user_code.named_agents import AGENTS
 
 HARDWARE = ("threads", "device")  # the keys that a resume may change
 _NOT_COMPARED = (*HARDWARE, "opponents")  # a run names its own copy of those
@@ -36,7 +38,9 @@ def resume_responses(
     hardware: dict[str, Any],
 ) -> Sweep:
     metadata = read_metadata(out)
-    if full_name(metadata.exploits or ".") != full_name(job["exploits"]):
+    if not metadata.exploits:
+        raise InputError(f"{out} holds a training, and no exploit: choose another --out")
+    if full_name(metadata.exploits) != full_name(job["exploits"]):
         raise _refusal(out, f"responds to {metadata.exploits}")
     for key in ("games", "search_games"):
         if getattr(metadata, key) != job[key]:
@@ -49,6 +53,7 @@ def resume_responses(
             target = setting.targets.get(seed) if setting.targets else job["exploits"]
             if is_run(run):
                 _refuse_other_weights(run, target)
+                _refuse_other_code(run)
     if not metadata.holds_runs:
         return Sweep(launch.resume(out, on_status=on_status, **hardware), [])
     with locked(out):
@@ -59,7 +64,11 @@ def resume_responses(
 
 
 def _refusal(out: Path, difference: str) -> InputError:
-    return InputError(f"{out} {difference}: resume with the same, or choose another --out")
+    finish = command_line("crazy-eights", "train", "--resume", out)
+    return InputError(
+        f"{out} {difference}: resume with the same, or choose another --out. "
+        f"To finish it as it is: {finish}"
+    )
 
 
 def _refuse_other_keys(out: Path, stored: Config, asked: Config) -> None:
@@ -87,6 +96,12 @@ def _refuse_other_weights(run: Path, target: str | None) -> None:
             f"{run} responds to weights that {read_metadata(run).exploits} no longer has: "
             "choose another --out"
         )
+
+
+def _refuse_other_code(run: Path) -> None:
+    listed = {name: file for name, file in read_originals(run).items() if name.startswith(AGENTS)}
+    if edited := edited_and_gone(run, listed)[0]:
+        raise InputError(f"{run} responds to {edited[0]} before an edit: choose another --out")
 
 
 def _digest(name: str) -> str | None:

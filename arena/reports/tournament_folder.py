@@ -13,7 +13,7 @@ from ...agents.agent_name import AgentName
 from ...game import InputError, Rules
 from ...game.plumbing.errors import plot_may_fail
 from ...game.plumbing.files import FileInUse, put_in_place, read_json, write_atomically
-from ...game.plumbing.formats import versions
+from ...game.plumbing.formats import NewerVersionError, versions
 from ...jobs.safe_text import some_of
 from ...jobs.user_faults import Fault
 from ..saving.manifests import full_name
@@ -34,12 +34,11 @@ class ReportFolder:
         if any((self.path / name).exists() for name in _FILES):
             try:
                 fields = read_json(self.path / _RESULTS, _MAX_BYTES)
-            except InputError:
-                if not saved.earlier:
+                self._old = TOURNAMENT_FORMAT.checked(fields, self.path / _RESULTS)
+            except InputError as error:
+                if isinstance(error, NewerVersionError) or not saved.earlier:
                     raise
                 self._old = saved.earlier  # the results are made anew from the store
-            else:
-                self._old = TOURNAMENT_FORMAT.checked(fields, self.path)
         rows = [*self._old.get("ratings", []), *self._old.get("withdrawn", [])]
         self._short_names = self._old.get("short_names") or {row["agent"]: "" for row in rows}
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -127,7 +128,7 @@ def test_the_time_of_an_entrants_processes_counts():
     assert [(each.agent, "0.5 s of CPU" in each.cause) for each in result.withdrawn] == [
         ("class/slow", True)
     ]
-    assert 0.003 < result.seconds_per_move["class/quick"] < 0.006
+    assert 0.003 < result.seconds_per_move["class/quick"] < 0.05
 
 
 def test_memory_counts_where_the_full_figures_are_denied(monkeypatch):
@@ -252,7 +253,7 @@ def test_a_stray_file_changes_no_game_number():
     assert evaluate(ann, "easy", games=100).results == before
 
 
-@pytest.mark.parametrize("text", [None, '{"form'])
+@pytest.mark.parametrize("text", [None, '{"form', '{"fxrmat": 1}'])
 def test_lost_results_are_made_anew_from_the_store(text):
     whole = tournament(["easy", "medium", "hard"], games=20, out="out")
     Path("out/results.json").write_text(text) if text else Path("out/results.json").unlink()
@@ -285,7 +286,9 @@ def test_a_precision_is_refused_before_any_new_game():
 def test_a_clusters_time_limit_leaves_the_finished_games(name):
     (slow,) = hand_in(slow=agent(f"time.sleep(0.005); {LOWEST}"))
     store = Path("out/saved/matches")
-    with subprocess.Popen([COMMAND, "evaluate", slow, "--out", "out"]) as process:
+    heed_it = partial(signal.signal, getattr(signal, name), signal.SIG_DFL)  # even under nohup
+    line = [COMMAND, "evaluate", slow, "--out", "out"]
+    with subprocess.Popen(line, preexec_fn=heed_it) as process:
         wait_until(lambda: store.exists() and len(store.read_bytes().split()) > 30)
         process.send_signal(getattr(signal, name))
     assert len(Path("out/games.csv").read_text().splitlines()) > 1

@@ -147,6 +147,15 @@ def test_a_folder_may_mix_both_kinds_of_file():
     evaluate("hard", "easy", games=4, out="study")
     with pytest.raises(InputError, match="--records"):
         load_decisions("study")
-    evaluate("hard", "easy", games=4, out="mixed", records=True)
+    evaluate("hard", "easy", games=4, out="recorded", records=True)
+    Path("mixed").mkdir()
+    shutil.copy("recorded/games.jsonl", "mixed")
     Record.load("mixed/games.jsonl", game=0).save("mixed/one.json")
     assert set(load_decisions("mixed").records.tolist()) == set(range(5))
+
+
+def test_an_evaluations_folder_gives_its_own_games_alone():
+    evaluate("hard", "easy", games=6, out="out", records=True)
+    Record.load("out/games.jsonl", game=5).save("out/blunder.json")
+    Path("out/notes.json").write_text("{}")
+    assert np.array_equal(load_decisions("out").records, load_decisions("out/games.jsonl").records)

@@ -145,7 +145,7 @@ def test_the_text_agent_asks_again_and_then_guesses():
 def test_the_text_agent_outlasts_a_bad_model_and_its_log_joins_the_games():
     def model(prompt):
         number = next(calls)
-        games_begun = {game for game, _ in list(agents[-1].choices)}
+        games_begun = {game for game, *_ in list(agents[-1].choices)}
         if len(games_begun) >= down_from or number % 11 == 0:
             raise ConnectionError
         if number % 101 == 1:
@@ -196,3 +196,24 @@ def test_the_text_agent_asks_side_by_side():
     agent = load("text_agent", "TextAgent")(lambda prompt: (all_asked.wait(), prompt)[1])
     agent.act_batch(BatchEnv(32, seed=0).reset())
     assert (agent.decisions, agent.fallbacks) == (32, 0)
+
+
+def test_an_outage_and_a_cut_log_leave_the_text_agents_result_as_it_was():
+    def model(prompt):
+        if next(calls) >= down_from:
+            raise ConnectionError
+        return stand_in(prompt)
+
+    def play(**options):
+        agent = load("text_agent", "TextAgent")(model, pause=0, log=Path("log"))
+        return evaluate(agent, "easy", games=20, **options).results
+
+    calls, stand_in, down_from = itertools.count(), load("text_agent", "stand_in"), 60
+    for _ in range(3):
+        with pytest.raises(AgentError, match="no longer answers"):
+            play()
+    Path("log").write_bytes(Path("log").read_bytes()[:-20])
+    down_from = math.inf
+    for options in ({}, {"seed": 1}, {"rules": "mau-mau"}):
+        unbroken = evaluate(load("text_agent", "TextAgent")(stand_in), "easy", games=20, **options)
+        assert play(**options) == unbroken.results

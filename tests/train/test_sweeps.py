@@ -423,7 +423,8 @@ def test_a_new_seed_never_trains_otherwise_than_the_earlier_ones(command):
     Path("net.py").write_text("from networks import Small\nclass Net(Small): pass")
     command(f"train {QUICK} --set network=net.py:Net --seeds 1 --steps 1 --games 0 --out s")
     Path("net.py").write_text("from networks import Small\nclass Net(Small): edited = True")
-    assert "before your edit" in command("train --resume s --seeds 2 --code original")[2]
+    for code in ("", "--code original"):
+        assert "edit: add --code copy" in command(f"train --resume s --seeds 2 {code}")[2]
     assert command("train --resume s --seeds 2 --code copy")[0] == 0
     command(f"train {QUICK} --set past_selves=0.5 --seeds 1 --steps 1 --games 0 --out old")
     metadata = Path("old/run.json")
@@ -446,3 +447,13 @@ def test_a_run_with_thousands_of_files_goes_to_a_cluster_and_back(command, clust
         Path(f"s/seed-0/note-{number}").touch()
     assert command(f"train --resume s --steps 300 --scheduler {cluster}")[0] == 0
     assert digests("s") != before
+
+
+def test_exploit_resumes_no_edited_agent_and_no_plain_training(command):
+    Path("a.py").write_text("class A:\n    def act(self, view): return view.legal_actions[0]")
+    line = f"exploit a.py {QUICK} --steps 1 --games 4 --search-games 0 --resume --out"
+    assert command(f"{line} x")[0] == command(f"{line} x")[0] == 0
+    Path("a.py").write_text("class A:\n    def act(self, view): return view.legal_actions[-1]")
+    assert "a.py before an edit" in command(f"{line} x")[2]
+    command(f"train {QUICK} --steps 1 --games 0 --out plain")
+    assert "no exploit" in command(f"{line} plain")[2]

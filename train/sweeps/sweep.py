@@ -188,8 +188,11 @@ class _Training:
             cause = "met no past selves in their first updates, as releases before 0.5 had none"
         elif any(map(has_earlier_source, runs_in(folder))):
             cause = "went on with edited code"
-        elif self._code == "original" and edited_and_gone(folder)[0]:
-            cause = "trained before your edit, which --code copy leaves out"
+        elif self._code != "copy" and edited_and_gone(folder)[0]:
+            raise InputError(
+                f"the runs in {folder} trained before your edit: add --code copy to give the new "
+                "seeds the same code, or start a new sweep"
+            )
         else:
             return
         raise InputError(

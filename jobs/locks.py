@@ -1,11 +1,14 @@
 """A lock on a file that ends with its process, however that ends."""
 
 import errno
+import logging
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
+
+from .safe_text import printable
 
 # Where a file system has no locks, the holder renews a lease instead. After a kill it is free at
 # once on the same machine, and after twice this time at most on another.
@@ -26,6 +29,8 @@ def try_lock(path: Path, wait_seconds: float = 0) -> BaseFileLock | None:
         # filelock trusts no other machine's clock: it takes a lease only after watching it lapse.
         if time.time() - Path(lease.lock_file).stat().st_mtime >= LEASE_SECONDS:
             wait_seconds += 2 * LEASE_SECONDS
+            notice = f"The lock on {path.parent} has lapsed. Taking it over may take a minute."
+            logging.getLogger("crazy_eights").warning(printable(notice))
     # A first try may only clear a dead holder's lease.
     return _held(lease, 0) or _held(lease, wait_seconds)
 

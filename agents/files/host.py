@@ -55,7 +55,7 @@ class AgentInfo(NamedTuple):
     reward: str  # what the value of its policy counts
     place: SourceLocation | None  # of the method that acts, for a fault that has no line
     libraries: tuple[str, ...]  # the slow ones that it imported
-    imports: dict[str, str]  # the digest of each neighbouring module, by its path from the folder
+    imports: dict[str, str]  # the digest of each module beside it, by its path from the folder
 
 
 def load(child: Child, user_class: UserClass, move_seconds: float, is_copy: bool) -> AgentInfo:
@@ -108,7 +108,7 @@ class Host:
             self._module = user_class.import_module()
             self._agent = agent = user_class.build(self._module)
         self._seated = seated(user_class.name, agent, Traits(), self._new_copy, clock.lap)
-        sibling_modules = self._neighbours(sorted(set(sys.modules) - known))
+        sibling_modules = self._sibling_modules(sorted(set(sys.modules) - known))
         self.info = AgentInfo(
             getattr(user_class.class_in(self._module), "__name__", user_class.class_name),
             tuple(m for m in ("act", "act_batch", "estimates", "policy") if has_method(agent, m)),
@@ -122,7 +122,7 @@ class Host:
             },
         )
 
-    def _neighbours(self, modules: list[str]) -> dict[str, Path]:
+    def _sibling_modules(self, modules: list[str]) -> dict[str, Path]:
         """The files of those that lie in its folder, and of a module that it was named by."""
         found, files = self._user_class, {}
         for name in modules:

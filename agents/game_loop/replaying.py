@@ -60,7 +60,9 @@ class RecordedGames(NamedTuple):
         metadata = np.empty((METADATA_ROWS, len(places)), np.int64)
         order = places.argsort()  # so that each game is played once
         scratch = np.zeros(1, GAME), np.zeros(3, np.int64), pack_rules(self.rules)
-        _look(info, metadata, events, order, games, places, self.games, self.actions, *scratch)
+        _fill_views(
+            info, metadata, events, order, games, places, self.games, self.actions, *scratch
+        )
         context = RunnerContext(len(places) * self.rules.players)
         return Views._from_parts(self.rules, context, info, metadata, events)
 
@@ -101,7 +103,7 @@ def _play(
 
 
 @entry
-def _look(
+def _fill_views(
     info: Structs,
     metadata: Integers,
     events: Events,

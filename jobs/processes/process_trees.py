@@ -31,7 +31,7 @@ class ProcessTree:
             self._others.update(self.root.children(recursive=True))
 
     def descendants_cpu_seconds(self) -> float:
-        """Also of those that have ended. Only Linux tells of any that ended before a look."""
+        """Also of those that have ended. Only Linux tells of any that ended before a poll."""
         with_ended = 0.0
         for process in (self.root, *self._others):
             with suppress(psutil.Error):

@@ -202,9 +202,8 @@ def test_the_review_marks_only_moves_that_were_worse_beyond_the_noise():
 
 
 def test_a_reward_as_a_chance_of_winning():
-    assert win_chances.win_chances(np.array([1, 0, -1 / 3, -1]), 4) == pytest.approx(
-        [1, 0.25, 0, 0]
-    )
+    chances = win_chances.win_chances(np.array([1.2, 1, 0, -1 / 3, -1]), 4)
+    assert chances == pytest.approx([1, 1, 0.25, 0, 0])
 
 
 def test_the_review_never_blames_the_hints_move():

@@ -33,8 +33,10 @@ from crazy_eights.jobs.shipped_folders import MAX_FILES
 from crazy_eights.train import exploit, load_config, train
 from crazy_eights.train.config_files import read_grid
 from crazy_eights.train.sweeps import parallel_runs
+from crazy_eights.train.sweeps.comparison import compare_settings, figures_of
 from crazy_eights.train.sweeps.scores import Score, summarise, verdicts
 from crazy_eights.train.sweeps.settings import label_of, settings_of
+from crazy_eights.train.sweeps.sweep import Sweep, seed_folders
 
 from support import COMMAND, ROOT
 
@@ -457,3 +459,28 @@ def test_exploit_resumes_no_edited_agent_and_no_plain_training(command):
     assert "a.py before an edit" in command(f"{line} x")[2]
     command(f"train {QUICK} --steps 1 --games 0 --out plain")
     assert "no exploit" in command(f"{line} plain")[2]
+
+
+@pytest.mark.parametrize("lower_is_better", [False, True])
+def test_settings_are_ranked_on_a_worked_example(command, lower_is_better):
+    def measure(run, seed):
+        deals.setdefault(run.name, set()).add(seed)
+        return {"rate": rates[run.parent.name] + 0.01 * (run.name == "seed-1")}
+
+    def scored(runs):
+        return figures_of([Score(run["rate"], 0.001) for run in runs])
+
+    command(f"train {QUICK} --set max_grad_norm=1e-9,1e5,1e6 --seeds 2 --steps 1 --games 0 --out s")
+    labels = [folder.name for folder in seed_folders(Path("s"))]
+    deals, rates = {}, dict(zip(labels, [0.3, 0.7, 0.69], strict=True))
+    settings = compare_settings(Sweep(Path("s"), []), measure, scored, lower_is_better)["settings"]
+    found = [(each["setting"], each["verdict"], each["same_weights_as"]) for each in settings]
+    low, high, close = labels
+    if lower_is_better:
+        assert found == [(low, "best", None), (close, "worse", high), (high, "worse", None)]
+    else:
+        assert found == [(high, "best", None), (close, "cannot tell", high), (low, "worse", None)]
+    assert sorted(each["mean"] for each in settings) == pytest.approx([0.305, 0.695, 0.705])
+    (first,), (second,) = deals.values()  # the settings share each seed's deals
+    assert first != second
+    assert max(first, second) < 2**53

@@ -334,6 +334,14 @@ def test_every_best_response_starts_from_the_champion(target, preset):
     assert latest(run).counters.steps >= 200
 
 
+def test_a_best_response_learns_gently_from_the_champion_and_as_usual_from_new_weights():
+    assert best_response_config("easy").learning_rate == load_config("exploit").learning_rate
+    anew = best_response_config("easy", network="networks:Small")
+    assert (anew.learning_rate, anew.start_from) == (load_config().learning_rate, None)
+    with pytest.raises(InputError, match=r"exploit sets opponents\.hard itself"):
+        best_response_config("easy", **{"opponents.hard": 0.5})
+
+
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.toml")), ids=lambda path: path.stem)
 def test_the_shipped_configs_load(path):
     assert load_config(path.stem.upper()).trainer == tomllib.loads(path.read_text())["trainer"]

@@ -40,7 +40,7 @@ class GameTable:
     def are_played(self, rows: Integers) -> Flags:
         return self.games["actions"].take(rows) > 0
 
-    def note(self, rows: Integers, runner: Runner, first: int = 0) -> None:
+    def note(self, rows: Integers, runner: Runner, first: int) -> None:
         """Take in the games that have ended in the runner's rows from `first` on."""
         _, seats, deals = self.shape
         _note_results(self.games, rows, runner.games[first:], seats, self.deals.start, deals)

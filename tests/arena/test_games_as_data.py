@@ -14,8 +14,12 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from crazy_eights.agents.names import make_player
 from crazy_eights.arena import evaluate, tournament
-from crazy_eights.game import InputError, Record
+from crazy_eights.arena.matches.blocks import play_block
+from crazy_eights.arena.matches.game_table import GameTable
+from crazy_eights.arena.matches.match import Match
+from crazy_eights.game import InputError, Record, Rules
 
 from classroom import CLUSTER, agent, wait_until, write
 from support import COMMAND, HOUSE, SAMPLES, Lowest, LowestInBatches
@@ -267,3 +271,23 @@ def test_a_runs_checkpoints_get_a_curve_beside_the_levels(command):
     }
     assert Path("out/elo.png").read_bytes().startswith(b"\x89PNG")
     assert "Elo by training step" in Path("out/report.html").read_text("utf-8")
+
+
+def test_a_game_of_one_action_is_a_row_too():
+    evaluate("easy", "easy", Rules(hand_size=1), games=40, out="out")
+    actions = [row["actions"] for row in rows_of("out")]
+    assert (len(actions), "1" in actions) == (40, True)
+
+
+def test_a_saved_batch_gives_a_table_only_the_games_of_its_deals():
+    easy = make_player("easy", Rules())
+    match, batches = Match(Rules(), (easy,), easy, seed=0), []
+    whole = GameTable(match, range(8), has_moves=True)
+    play_block(match, range(8), whole, lambda _, batch: batches.append(batch))
+    part = GameTable(match, range(2, 5), has_moves=True)
+    for batch in batches:
+        part.add_batch(batch)
+    for seat in range(2):
+        rows, its_rows = (table.rows(0, seat, part.deals) for table in (whole, part))
+        assert part.games[its_rows].tolist() == whole.games[rows].tolist()
+        assert [part.moves[row] for row in its_rows] == [whole.moves[row] for row in rows]

@@ -33,7 +33,7 @@ from crazy_eights.jobs.shipped_folders import MAX_FILES
 from crazy_eights.train import exploit, load_config, train
 from crazy_eights.train.config_files import read_grid
 from crazy_eights.train.sweeps import parallel_runs
-from crazy_eights.train.sweeps.comparison import compare_settings, figures_of
+from crazy_eights.train.sweeps.comparison import compare_settings, figures_of, seed_of_deals
 from crazy_eights.train.sweeps.scores import Score, summarise, verdicts
 from crazy_eights.train.sweeps.settings import label_of, settings_of
 from crazy_eights.train.sweeps.sweep import Sweep, seed_folders
@@ -389,6 +389,7 @@ def test_exploit_compares_a_sweeps_settings(command, cluster, monkeypatch):
     assert Path(run["results"][0]["opponent"]) == Path("s/start_from=/seed-1")
     again = evaluate(run["agent"], "s/start_from=/seed-1", games=2000, seed=run["seed"])
     assert other["scores"][1] == again.results[0].win_rate
+    assert run["seed"] == seed_of_deals(1)
     assert table(command("train --resume x --json")[1]) == table(saved)
     keys = {"steps": 1, "threads": 1, "steps_per_update": 200, "monitor_games": 0}
     there = exploit("s", games=2000, search_games=0, scheduler=cluster, **keys)
@@ -484,3 +485,10 @@ def test_settings_are_ranked_on_a_worked_example(command, lower_is_better):
     (first,), (second,) = deals.values()  # the settings share each seed's deals
     assert first != second
     assert max(first, second) < 2**53
+
+
+def test_the_setting_that_wins_most_comes_first(command):
+    line = f"train {QUICK} --set start_from=,champion --seeds 2 --steps 1 --games 100 --json"
+    best, other = json.loads(command(line)[1])["settings"]
+    assert (best["setting"], best["verdict"]) == ("start_from=champion", "best")
+    assert best["mean"] > other["mean"]

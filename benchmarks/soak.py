@@ -22,7 +22,7 @@ from crazy_eights.game.plumbing.bits import count
 from crazy_eights.game.plumbing.compiled import entry, inlined, kernel
 from crazy_eights.game.plumbing.streams import child_seeds
 from crazy_eights.game.plumbing.structs import Integers, Seeds, Structs
-from crazy_eights.game.referee import NO_DECK, movers_actions, see, start, step
+from crazy_eights.game.referee import NO_DECK, fill_info_state, movers_actions, start, step
 from crazy_eights.game.rules import EFFECTS
 from crazy_eights.game.state import INFO_STATE, STATE, State, pack_rules
 
@@ -95,8 +95,8 @@ def _play_checked(
         while not public.winners:
             legal, level = movers_actions(state), levels[row, public.mover]
             if level == _EXPERT:
-                see(info[row], state, public.mover)
-                _expert_actions(chosen, info[row : row + 1], memory, 2, searches, False)
+                fill_info_state(info[row], state, public.mover)
+                _expert_actions(chosen, info[row : row + 1], memory, 2, searches)
             else:
                 # Now and then Easy may also draw or keep a card, as a learner would.
                 choices = worth_choosing(legal) if level != EASY or row % 8 else legal
@@ -109,7 +109,7 @@ def _play_checked(
                 return 2, row
             if (actions_left := actions_left - 1) < 0:
                 return 3, row
-        see(info[row], state, row % 2)
+        fill_info_state(info[row], state, row % 2)
     return 0, 0
 
 

@@ -102,7 +102,10 @@ def _show_settings(results: Results) -> None:
             pair = printable(f"{setting['setting']} gave the very same weights as {same_as}.")
             print(pair, end=" ")
             print("What differs between them has no effect in runs of this length.")
-    print(f"Each run played {results['games']:,} games a level in each way.")
+    rules = ", ".join(dict.fromkeys(setting["rules"] for setting in settings))
+    print(
+        printable(f"For each table, a run played {results['games']:,} games a level; rules {rules}")
+    )
 
 
 def _show_comparison(title: str, settings: list[Results]) -> None:

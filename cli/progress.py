@@ -46,7 +46,7 @@ class Reporter:
     def training(self, status: Status) -> None:
         self.has_trained = True
         rate = status.win_rates.get("hard")
-        against_hard = "" if rate is None else f", {rate:.0%} against hard"
+        against_hard = "" if rate is None else f", last {rate:.0%} against hard"
         self._show("training", status.progress, f"{status.steps:,} steps{against_hard}")
 
     def _show(self, what: str, share: float, detail: str) -> None:

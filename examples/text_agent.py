@@ -29,7 +29,7 @@ from crazy_eights.arena import evaluate
 from crazy_eights.game import Game, InputError, View, Views, parse_action
 
 REQUEST = "\n\nYou are playing Crazy Eights. End your answer with one of the legal moves."
-TRIES = 3
+TRIES, TEST_TRIES = 3, 6
 
 Choice = dict[str, Any]  # a line of the log
 
@@ -73,9 +73,13 @@ class TextAgent:
         key = game, len(view.history), zlib.crc32(prompt.encode())
         if self.log and key in self.choices:
             return self.choices[key]
-        for _ in range(TRIES):
-            if stop.wait(self.pause * 2 ** (len(errors) - 1) if errors else 0):
-                raise CancelledError
+        for attempt in range(TRIES + 1):
+            if attempt < TRIES:
+                rest(stop, self.pause * 2 ** (len(errors) - 1) if errors else 0)
+            elif not errors:
+                break
+            elif self.is_down(stop):  # if not, it may just have come back, and gets one more try
+                raise ConnectionError(f"the model no longer answers: {errors[-1]}")
             try:
                 answers.append(self.ask(prompt))
             except Exception as error:
@@ -84,8 +88,6 @@ class TextAgent:
             if legal := [move for move in actions_in(answers[-1]) if move in view.legal_actions]:
                 break
             prompt += f"\n\nYou said: {answers[-1]}\nThat names no legal move. Try again."
-        if errors and not legal and self.is_down(stop):
-            raise ConnectionError(f"the model no longer answers: {errors[-1]}")
         guess = view.legal_actions[int(luck * len(view.legal_actions))]
         self.choices[key] = choice = {
             "game": key[0],
@@ -103,9 +105,8 @@ class TextAgent:
 
     def is_down(self, stop: threading.Event) -> bool:
         """Random moves during an outage would spoil the win rate."""
-        for attempt in range(TRIES):
-            if stop.wait(self.pause * attempt):
-                raise CancelledError
+        for attempt in range(TEST_TRIES):
+            rest(stop, self.pause * attempt)
             with suppress(Exception):
                 self.ask(Game(seed=0).view().describe() + REQUEST)
                 return False
@@ -123,6 +124,11 @@ class TextAgent:
 
         threading.Thread(target=call, daemon=True).start()
         return reply.result(self.timeout)
+
+
+def rest(stop: threading.Event, seconds: float) -> None:
+    if stop.wait(seconds):
+        raise CancelledError
 
 
 def read_log(log: Path | None) -> list[Choice]:

@@ -35,7 +35,7 @@ class RecordFiles:
         self.path, self._files = path, [path]
         if os.path.isdir(path):  # noqa: PTH112 (Path's raises on over-long names)
             # Other files in an evaluation's folder would put the numbers off the rows of games.csv.
-            is_evaluation = (path / "saved").is_dir() or (path / "results.json").exists()
+            is_evaluation = (path / "games.csv").exists() or (path / "saved" / "matches").exists()
             inside = path.glob("games.jsonl" if is_evaluation else "[!.]*")
             self._files = sorted(file for file in inside if file.suffix.lower() in _SUFFIXES)
 

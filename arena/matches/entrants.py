@@ -97,7 +97,7 @@ def admit(
 def _probed(
     player: Player, rules: Rules | None, keeps_output: bool = False
 ) -> tuple[Any, list[bytes]]:
-    """Its findings or the error that refuses it, and what it printed."""
+    """What its probe gives or the error that refuses it, and what it printed."""
     report = ProcessReport([] if keeps_output else None)
     try:
         found = player.probe(rules, report)

@@ -9,9 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from ...agents.agent_name import AgentName
 from ...game import InputError, Rules
-from ...game.plumbing.errors import plot_may_fail
+from ...game.plumbing.errors import plot_may_fail, validate
 from ...game.plumbing.files import FileInUse, put_in_place, read_json, write_atomically
 from ...game.plumbing.formats import NewerVersionError, versions
 from ...jobs.safe_text import some_of
@@ -26,31 +28,57 @@ CURVE = "elo.png"
 _MAX_BYTES = 2**26
 
 
+class _Row(BaseModel):
+    agent: str
+    record: str | None = None  # of a withdrawal
+
+
+class _EarlierResults(BaseModel):
+    """What a resume reads of them."""
+
+    rule_options: dict[str, Any]
+    games: int
+    seed: int
+    short_names: dict[str, str] = {}
+    ratings: list[_Row] = []
+    withdrawn: list[_Row] = []
+
+
+def _earlier_results(saved: SavedMatches) -> _EarlierResults | None:
+    """Damaged ones are made anew from the store."""
+    path = saved.folder / _RESULTS
+    if not any((saved.folder / name).exists() for name in _FILES):
+        return None
+    try:
+        fields = TOURNAMENT_FORMAT.checked(read_json(path, _MAX_BYTES), path)
+        return validate(_EarlierResults, fields, path)
+    except InputError as error:
+        if isinstance(error, NewerVersionError) or not saved.earlier:
+            raise
+        return _EarlierResults(**saved.earlier)
+
+
 class ReportFolder:
     """Old results stay until all the new files are written."""
 
     def __init__(self, saved: SavedMatches) -> None:
-        self.path, self._saved, self._old = saved.folder, saved, {}
-        if any((self.path / name).exists() for name in _FILES):
-            try:
-                fields = read_json(self.path / _RESULTS, _MAX_BYTES)
-                self._old = TOURNAMENT_FORMAT.checked(fields, self.path / _RESULTS)
-            except InputError as error:
-                if isinstance(error, NewerVersionError) or not saved.earlier:
-                    raise
-                self._old = saved.earlier  # the results are made anew from the store
-        rows = [*self._old.get("ratings", []), *self._old.get("withdrawn", [])]
-        self._short_names = self._old.get("short_names") or {row["agent"]: "" for row in rows}
+        self.path, self._saved = saved.folder, saved
+        self._old = old = _earlier_results(saved)
+        # The first release had no short names.
+        self._short_names = (
+            (old.short_names or {row.agent: "" for row in old.ratings}) if old else {}
+        )
 
     def check_same(self, rules: Rules, games: int, seed: int) -> None:
         """A forgotten option must not replace results with those of another tournament."""
-        if old := self._old:
-            was = Rules.load(old.get("rule_options", {})), old.get("games"), old.get("seed")
-            if was != (rules, games, seed):
-                raise InputError(
-                    f"{self.path} has results for the rules {was[0].name}, --games {was[1]} and "
-                    f"--seed {was[2]}: resume with the same, or choose another folder"
-                )
+        if not (old := self._old):
+            return
+        old_rules = Rules.load(old.rule_options)
+        if (old_rules, old.games, old.seed) != (rules, games, seed):
+            raise InputError(
+                f"{self.path} has results for the rules {old_rules.name}, --games {old.games} and "
+                f"--seed {old.seed}: resume with the same, or choose another folder"
+            )
 
     def earlier_names(self, names: Sequence[str]) -> dict[str, str]:
         """For those of `names` that are in the results: how they were spelt there."""
@@ -97,7 +125,7 @@ class ReportFolder:
         return tournament
 
     def _remove_old_records(self, but_for: set[str]) -> None:
-        paths = [withdrawal["record"] for withdrawal in self._old.get("withdrawn", [])]
+        paths = [withdrawal.record for withdrawal in self._old.withdrawn] if self._old else []
         for name in {Path(path).name for path in paths if path} - but_for:
             with suppress(FileNotFoundError, PermissionError):
                 (self.path / _WITHDRAWN / name).unlink()

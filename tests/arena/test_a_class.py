@@ -253,7 +253,10 @@ def test_a_stray_file_changes_no_game_number():
     assert evaluate(ann, "easy", games=100).results == before
 
 
-@pytest.mark.parametrize("text", [None, '{"form', '{"fxrmat": 1}'])
+HEADER = '"format": "crazy-eights-tournament", "version": 2'
+
+
+@pytest.mark.parametrize("text", [None, '{"form', '{"fxrmat": 1}', f'{{{HEADER}, "ratings": 5}}'])
 def test_lost_results_are_made_anew_from_the_store(text):
     whole = tournament(["easy", "medium", "hard"], games=20, out="out")
     Path("out/results.json").write_text(text) if text else Path("out/results.json").unlink()

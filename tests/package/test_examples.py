@@ -217,3 +217,15 @@ def test_an_outage_and_a_cut_log_leave_the_text_agents_result_as_it_was():
     for options in ({}, {"seed": 1}, {"rules": "mau-mau"}):
         unbroken = evaluate(load("text_agent", "TextAgent")(stand_in), "easy", games=20, **options)
         assert play(**options) == unbroken.results
+
+
+def test_the_text_agent_asks_again_when_its_model_is_back():
+    def model(prompt):
+        if next(calls) < 5:
+            raise ConnectionError
+        return prompt
+
+    calls = itertools.count()
+    agent = load("text_agent", "TextAgent")(model, pause=0)
+    agent.act_batch(BatchEnv(1, seed=0).reset())
+    assert (agent.decisions, agent.fallbacks) == (1, 0)

@@ -134,7 +134,7 @@ def has_trained(run: Path) -> bool:
 
 
 def write_metadata(folder: Path, config: Config, **job: Any) -> None:
-    """Write config.toml, and last run.json, which makes the folder a run. `job` is About's."""
+    """Write config.toml, and last run.json, which makes the folder a run. `job` is metadata."""
     metadata = _FORMAT.header() | RunMetadata(seed=config.seed, **job).model_dump(exclude_none=True)
     metadata["versions"] = versions() | _library_versions()
     folder.mkdir(exist_ok=True)

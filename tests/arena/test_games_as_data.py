@@ -18,7 +18,7 @@ from crazy_eights.agents.names import make_player
 from crazy_eights.arena import evaluate, tournament
 from crazy_eights.arena.matches.blocks import play_block
 from crazy_eights.arena.matches.game_table import GameTable
-from crazy_eights.arena.matches.match import Match
+from crazy_eights.arena.matches.match import LARGEST_BATCH, Match
 from crazy_eights.game import InputError, Record, Rules
 
 from classroom import CLUSTER, agent, wait_until, write
@@ -291,3 +291,8 @@ def test_a_saved_batch_gives_a_table_only_the_games_of_its_deals():
         rows, its_rows = (table.rows(0, seat, part.deals) for table in (whole, part))
         assert part.games[its_rows].tolist() == whole.games[rows].tolist()
         assert [part.moves[row] for row in its_rows] == [whole.moves[row] for row in rows]
+
+
+def test_the_one_deal_after_a_whole_shard_is_kept_in_a_folder_with_new_parents():
+    evaluate("easy", "easy", games=2 * (LARGEST_BATCH + 1), out="new/out")
+    assert len(rows_of("new/out")) == 2 * (LARGEST_BATCH + 1)

@@ -15,7 +15,7 @@ from crazy_eights.agents.files import submissions
 from crazy_eights.agents.game_loop.players import Player
 from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.agents.neural.checkpoint import load_network
-from crazy_eights.arena import tournament
+from crazy_eights.arena import evaluate, tournament
 from crazy_eights.arena.matches.match import Match
 from crazy_eights.arena.matches.pairings import withdrawals
 from crazy_eights.arena.reports import tournament_folder
@@ -372,3 +372,35 @@ def test_a_sweep_of_a_users_network_says_what_to_type(command):
         ["sampled:networks:Small@sweep"], load_network(SAMPLES / "run-v2-module").rules, 4
     )
     assert (len(result.ratings), result.withdrawn) == (4, [])
+
+
+def test_an_allowed_change_keeps_a_pairing_whose_two_entrants_swap_their_order():
+    def play(mark, **options):
+        for name, index, comment in (("ann", 0, mark), ("bob", -1, "m")):
+            source = f"# {comment}\n" + agent(f"return view.legal_actions[{index}]")
+            write(name, {"agent.py": source})
+        return tournament(["ann", "bob"], games=100, out="out", **options)
+
+    before, after = play("a"), play("z", resume=True, allow_changed="ann")
+    assert after.pairings_reused == 1
+    assert after.matrix["ann"]["bob"].win_rate == before.matrix["ann"]["bob"].win_rate != 0.5
+
+
+def test_at_a_larger_table_a_saved_pairing_never_stands_for_its_reverse():
+    arguments = ["easy", "medium", "hard", "expert:1"], {"players": 3}, 30
+    assert tournament(*arguments, out="out", workers=1) == tournament(*arguments)
+
+
+def test_a_resume_from_another_working_folder_knows_the_entrants(monkeypatch):
+    write("class/ann", {"agent.py": agent("return view.legal_actions[0]")})
+    tournament(["class/ann", "easy"], games=4, out="out")
+    monkeypatch.chdir("class")
+    assert tournament(["ann", "easy"], games=4, out="../out", resume=True).pairings_reused == 1
+
+
+def test_the_store_alone_tells_whose_folder_it_is():
+    evaluate("easy", "hard", games=4, out="out")
+    for name in ("games.csv", "results.json"):
+        Path("out", name).unlink()
+    with pytest.raises(InputError, match="holds no tournament"):
+        tournament(["easy", "hard"], games=4, out="out", resume=True)

@@ -173,6 +173,7 @@ def copy_runs(
     for run in range(first, end):
         room_ends = target_starts[run + 1] if run + 1 < len(starts) else len(target)
         copy, original = target[target_starts[run] : room_ends], source[starts[run] :]
-        copy[lengths[run] :] = 0
         for at in range(np.uint64(lengths[run])):
             copy[at] = original[at]
+        for at in range(np.uint64(lengths[run]), np.uint64(len(copy))):  # a slice is far slower
+            copy[at] = 0

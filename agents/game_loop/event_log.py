@@ -15,6 +15,7 @@ START, LENGTH, END = range(3)  # the rows of `spans`
 # for the same places in the CPU's cache.
 _LEAST_ROOM = 144
 _AMPLE_ROOM = 656
+_FILLS_WITH_LEAST_ROOM = 12  # a match's runner ends before, and so touches little new memory
 _AMPLE_EVENTS = 2**22
 _ROOM_FOR_A_FEW_MOVES = 48
 
@@ -26,14 +27,16 @@ class EventLog:
         self._threads, self._memory = threads, BufferPool()
         self.events: Events = np.zeros(0, np.uint32)
         self.spans = np.zeros((3, games), np.int64)
+        self._fills = 0
 
     @property
     def histories(self) -> Histories:
         return Histories(self.events, self.spans[START], self.spans[LENGTH])
 
     def make_room(self) -> None:
-        room = min(_AMPLE_ROOM, max(_LEAST_ROOM, _AMPLE_EVENTS // self.spans.shape[1]))
-        self.fill(self.histories, room)
+        self._fills += 1
+        ample = min(_AMPLE_ROOM, max(_LEAST_ROOM, _AMPLE_EVENTS // self.spans.shape[1]))
+        self.fill(self.histories, ample if self._fills > _FILLS_WITH_LEAST_ROOM else _LEAST_ROOM)
 
     def fill(self, histories: Histories, room: int = _ROOM_FOR_A_FEW_MOVES) -> None:
         """Hold copies of these, with at least `room` after each."""

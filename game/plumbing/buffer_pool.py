@@ -54,6 +54,7 @@ class BufferPool:
             # A small array that is kept for long must not hold a large block.
             if block.is_free and size <= len(block.memory) <= 2 * size:
                 return block
+        blocks[:] = [block for block in blocks if not (block.is_free and len(block.memory) < size)]
         blocks.append(_Block(size + size // 16))  # so that it serves a slightly larger one too
         del blocks[:-_BLOCKS_OF_A_KIND]
         return blocks[-1]

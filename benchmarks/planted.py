@@ -95,6 +95,7 @@ ERRORS = [
     ("arena/matches/game_table.py", ".take(rows) > 0", ".take(rows) > 1", "games_as_data"),
     ("agents/search/win_chances.py", 'view.rules.role(move) == "wild"', 'view.rules.role(move) != "wild"', "estimates"),
     ("train/collector.py", "self._playing_threads + 1 if learner.lag else config.threads", "config.threads", "threads"),
+    ("agents/game_loop/kernels.py", "MORE_ROOM if needs_room else next_agent", "next_agent", "games_as_data"),
 ]  # fmt: skip
 
 

@@ -146,13 +146,17 @@ def advance(
 def fill_queue(queue: Integers, waiting_for: Integers, last_asked: int) -> tuple[int, int]:
     """The next agent to ask, and the number of its rows.
 
-    Agents are asked in turn, so that each gets as many games at a time as it can.
+    Agents are asked in turn, so that each gets as many games at a time as it can. Games that need
+    room come before all, or the room that earlier games left would decide who is asked together.
     """
     first = following = MORE_ROOM + 1
+    needs_room = False
     for who in waiting_for:
+        needs_room |= who == MORE_ROOM
         first = min(first, who if who >= 0 else MORE_ROOM + 1)
         following = min(following, who if who > last_asked else MORE_ROOM + 1)
-    asked = following if following <= MORE_ROOM else first
+    next_agent = following if following <= MORE_ROOM else first
+    asked = MORE_ROOM if needs_room else next_agent
     queued = 0
     if asked <= MORE_ROOM:
         for row in range(len(waiting_for)):

@@ -132,7 +132,8 @@ class Runner:
 
     def ask_agents(self) -> bool:
         """Play on until every game is over or waits for the caller. False if all did already."""
-        asked, count = kernels.fill_queue(self._queue, self.waiting_for, kernels.NOBODY)
+        last_asked = kernels.NOBODY
+        asked, count = kernels.fill_queue(self._queue, self.waiting_for, last_asked)
         anybody_waited = count > 0
         while count:
             rows = self._queue[:count]
@@ -141,7 +142,8 @@ class Runner:
                 self._play_on(rows, NO_NUMBERS)
             else:
                 self._play_on(rows, self._ask(self._actions_of(asked), rows, NO_NUMBERS))
-            asked, count = kernels.fill_queue(self._queue, self.waiting_for, asked)
+                last_asked = asked
+            asked, count = kernels.fill_queue(self._queue, self.waiting_for, last_asked)
         return anybody_waited
 
     def check_legal(self, rows: Integers, actions: Integers) -> None:

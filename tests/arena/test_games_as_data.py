@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from crazy_eights.agents.game_loop import event_log
 from crazy_eights.agents.names import make_player
 from crazy_eights.arena import evaluate, tournament
 from crazy_eights.arena.matches.blocks import play_block
@@ -296,3 +297,18 @@ def test_a_saved_batch_gives_a_table_only_the_games_of_its_deals():
 def test_the_one_deal_after_a_whole_shard_is_kept_in_a_folder_with_new_parents():
     evaluate("easy", "easy", games=2 * (LARGEST_BATCH + 1), out="new/out")
     assert len(rows_of("new/out")) == 2 * (LARGEST_BATCH + 1)
+
+
+@pytest.mark.parametrize("against", ["hard", "champion"])
+def test_the_room_for_histories_decides_no_batch_of_questions(against, monkeypatch):
+    class Noting(LowestInBatches):
+        def act_batch(self, views):
+            asked[-1].append(views.game.tolist())
+            return super().act_batch(views)
+
+    asked = []
+    for room in (5, 5000):
+        monkeypatch.setattr(event_log, "_LEAST_ROOM", room)
+        asked.append([])
+        evaluate(Noting(), against, {"players": 3}, games=60)
+    assert asked[0] == asked[1]

@@ -169,7 +169,8 @@ def test_more_steps_go_on_top_of_every_runs_budget(command, monkeypatch):
     assert "add --steps" in command("train --resume s --minutes 1")[2]
     out = command("train --resume s --steps 500")[1]
     steps = json.loads(Path("s/results.json").read_text())["settings"][0]["steps"]
-    assert all(2500 <= each < 3000 and f"{each:,}" in out for each in steps)
+    assert all(2500 <= each < 3000 for each in steps)
+    assert f"{np.mean(steps):,.0f}" in out
 
 
 def curves(folder):

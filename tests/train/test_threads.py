@@ -229,7 +229,7 @@ def test_with_a_lag_only_half_of_the_threads_play(monkeypatch):
     def noted(*arguments):
         playing.append(None)
         at_once.append(len(playing))
-        time.sleep(0.01)
+        time.sleep(0.05)
         try:
             return play_games(*arguments)
         finally:
@@ -238,5 +238,5 @@ def test_with_a_lag_only_half_of_the_threads_play(monkeypatch):
     playing, at_once, play_games = [], [], collector.play_games
     monkeypatch.setattr(collector, "play_games", noted)
     monkeypatch.setattr(collector, "_STEPS_A_PART", 50)
-    train(load_config(threads=8, **SMALL))
+    train(load_config(threads=8, **SMALL | {"steps_per_update": 2000, "steps": 4000}))
     assert 1 < max(at_once) <= 5  # four, and in the first update also the one that later waits

@@ -133,7 +133,7 @@ def _play(
 
 
 def _matches(admitted: AdmittedPlayers, agents: int, seed: int) -> list[Match]:
-    """The first `agents` players of the field meet each of the rest."""
+    """The first `agents` players meet each of the rest."""
     matches: list[Match] = []
     for opponent in admitted.players[agents:]:
         match = Match(admitted.rules, tuple(admitted.players[:agents]), opponent, seed)

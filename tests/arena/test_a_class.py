@@ -128,7 +128,7 @@ def test_the_time_of_an_entrants_processes_counts():
     assert [(each.agent, "0.5 s of CPU" in each.cause) for each in result.withdrawn] == [
         ("class/slow", True)
     ]
-    assert 0.003 < result.seconds_per_move["class/quick"] < 0.05
+    assert 0.003 < result.seconds_per_move["class/quick"] < 0.006
 
 
 def test_memory_counts_where_the_full_figures_are_denied(monkeypatch):

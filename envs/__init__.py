@@ -1,11 +1,10 @@
 """The batched environment, and its PettingZoo, Gymnasium and Stable-Baselines3 relatives.
 
-Importing this registers both ids.
+Importing this registers the PettingZoo id.
 """
 
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
 import pettingzoo
 
 from ..game.plumbing.errors import require_extra
@@ -21,11 +20,6 @@ __all__ = ["BatchEnv", "crazy_eights_v0", "make_vec_env"]
 
 if hasattr(pettingzoo, "register"):  # from 1.27 on
     pettingzoo.register("aec", "crazy_eights/crazy_eights-v0", crazy_eights_v0.env)
-gymnasium.register(
-    "crazy_eights/CrazyEights-v0",
-    f"{__name__}.single:CrazyEightsEnv",
-    vector_entry_point=f"{__name__}.gym_vector:CrazyEightsVectorEnv",
-)
 
 
 def make_vec_env(
@@ -35,7 +29,15 @@ def make_vec_env(
     seed: int | None = None,
     **options: Any,
 ) -> "CrazyEightsVecEnv":
-    """`n_envs` games as an SB3 VecEnv. `options` are `reward`, `render_mode` or rules to change."""
+    """Make a Stable-Baselines3 VecEnv of `n_envs` games, in which you play one seat.
+
+    Args:
+        n_envs: The number of games that are played side by side.
+        rules: A preset's name, a TOML file, a mapping or a `Rules`.
+        opponent: An agent, a list of equally likely ones, or a mapping from agents to weights.
+        seed: Decides the deals. A model's own `seed` replaces it.
+        options: `reward`, `render_mode`, or single rules such as `players=3`.
+    """
     require_extra("train", "make_vec_env")
     from .sb3_vector import CrazyEightsVecEnv
 

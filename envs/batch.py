@@ -13,14 +13,22 @@ from ..game.plumbing.structs import Flags, Integers
 from ..game.rules import RulesLike
 from ..jobs.cores import all_cores
 from .common import Reward
-from .opponents import LEARNER, Opponents
+from .opponents import Opponents
+from .settings import EnvSettings
 from .sub_envs import SubEnvs
 
 
-class BatchEnv:
-    """`n_envs` games, each waiting at a real choice. Without an opponent you play every seat.
+class BatchEnv(EnvSettings):
+    """Many games at once, for a training loop of your own. Each waits at a real choice.
 
-    `threads` (by default, one for each core) share a large batch. They change no game.
+    Args:
+        n_envs: The number of games.
+        rules: A preset's name, a TOML file, a mapping or a `Rules`.
+        opponent: An agent, a list of them, or a mapping to weights. With None you play every seat.
+        seed: Decides the deals.
+        reward: "win" or "points".
+        threads: How many share a large batch; by default, one for each core. They change no game.
+        rule_changes: Single rules, such as `players=3`.
     """
 
     def __init__(
@@ -33,11 +41,12 @@ class BatchEnv:
         threads: int | None = None,
         **rule_changes: Any,
     ) -> None:
-        self.rules = Rules.load(rules, **rule_changes)
+        rules = Rules.load(rules, **rule_changes)
         threads = (
             all_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
         )
-        self._envs = SubEnvs(n_envs, self.rules, opponent, reward, threads=threads)
+        self._envs = SubEnvs(n_envs, rules, opponent, reward, threads, may_play_all_seats=True)
+        self._rows = self._envs.rows
         self._envs.reseed(self._envs.seeds_from(seed))
         self.num_envs = len(self._envs.rows)
 
@@ -70,9 +79,10 @@ class BatchEnv:
 
     @property
     def opponents(self) -> Integers:
-        """[n, players]: each seat's index into `opponent`, and -1 for yours."""
+        """[n, players]: each seat's index into its game's `opponent`, and -1 for yours."""
         self._envs.check_in_play(slice(None))
-        return self._envs.runner.seating(slice(None)) - (LEARNER + 1)
+        places = np.array([entry.place for entry in self._envs.entries], np.int64)
+        return places[self._envs.runner.seating(slice(None))]
 
     def game(self, index: int) -> Game:
         """A copy of one game with all its cards, for records and debugging."""

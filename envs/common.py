@@ -50,7 +50,8 @@ class Forfeits:
             self._next_logged = 10 ** len(str(self._count))
             _log.warning(
                 "%s forfeits: action %d (%s) is not in the action mask. Choose among the actions "
-                "that the mask allows, or use a trainer that reads it, such as MaskablePPO "
+                "that the mask allows. In Stable-Baselines3, use MaskablePPO, and give its predict "
+                "action_masks=env.action_masks() "
                 "(%d so far; the next line comes at %d)",
                 *(who, action, action_name(action), self._count, self._next_logged),
             )

@@ -12,15 +12,17 @@ from ..game.plumbing.errors import brief
 from ..game.plumbing.streams import Purpose, check_seed, derive_seed
 from ..game.plumbing.structs import Flags, Floats, Integers
 from ..game.rules import RulesLike
+from .by_index import SingleEnvs
 from .common import Reward, action_space, deck_option, observation_box
 from .opponents import DEFAULT_OPPONENT, Opponents
-from .single import CrazyEightsEnv, SingleEnvs
-from .sub_envs import single_learner_envs
+from .settings import EnvSettings
+from .single import CrazyEightsEnv
+from .sub_envs import SubEnvs
 
 Info = dict[str, Any]
 
 
-class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
+class CrazyEightsVectorEnv(EnvSettings, VectorEnv[Floats, Any, Any]):
     metadata = CrazyEightsEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
@@ -36,11 +38,10 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
         modes = [mode.value for mode in AutoresetMode]
         if autoreset_mode not in (*AutoresetMode, *modes):
             raise InputError(f"autoreset_mode is {', '.join(modes)}, not {brief(autoreset_mode)}")
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.rules = Rules.load(rules, **rule_changes)
+        self.metadata = self.metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
         self.render_mode = render_mode
-        self._envs = single_learner_envs(num_envs, self.rules, opponent, reward)
+        self._envs = SubEnvs(num_envs, Rules.load(rules, **rule_changes), opponent, reward)
+        self._rows = self._envs.rows
         self._singles = SingleEnvs(self._envs, render_mode)
         self.num_envs = len(self._envs.rows)
         self._to_reset = np.zeros(self.num_envs, bool)
@@ -48,6 +49,10 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
         self.single_action_space = action_space(self.rules, reward)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        return self.metadata["autoreset_mode"]
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -82,11 +87,13 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
         envs, rows, resting = self._envs, self._envs.rows, self._to_reset
         actions = envs.checked(actions)
         moving = rows[~resting]
-        rewards = np.zeros(len(rows))
+        rewards, wins = np.zeros((2, len(rows)))
         (done, forfeits) = np.zeros((2, len(rows)), bool)
         outcome = envs.play_or_forfeit(moving, actions[moving])
-        rewards[moving], done[moving], forfeits[moving] = outcome
+        rewards[moving], wins[moving], done[moving], forfeits[moving] = outcome
         info = {"illegal_action": forfeits, "_illegal_action": forfeits} if forfeits.any() else {}
+        if done.any():
+            info |= {"is_success": wins, "_is_success": done.copy()}
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             envs.deal(rows[resting])
             self._to_reset = done.copy()
@@ -126,13 +133,23 @@ class CrazyEightsVectorEnv(VectorEnv[Floats, Any, Any]):
     def call(self, name: str, *arguments: Any, **options: Any) -> tuple[Any, ...]:
         if name == "action_masks":
             return tuple(self.action_masks())
-        found = (getattr(self._singles[row], name) for row in range(self.num_envs))
-        return tuple(part(*arguments, **options) if callable(part) else part for part in found)
+        if name != "opponent" and callable(getattr(self._singles[0], name)):
+            return tuple(self._singles.call(name, range(self.num_envs), *arguments, **options))
+        return tuple(getattr(self._singles[row], name) for row in range(self.num_envs))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
+        """One value for all games, or a list with one for each."""
         each = values if isinstance(values, list | tuple) else [values] * self.num_envs
-        for row, value in zip(range(self.num_envs), each, strict=True):
-            setattr(self._singles[row], name, value)
+        if len(each) != self.num_envs:
+            raise InputError(
+                f"set_attr takes a list as one value for each of the {self.num_envs} games, but "
+                f"this one has {len(each)}. To draw opponents from a list, call set_opponent"
+            )
+        rows_by_value: dict[int, list[int]] = {}
+        for row, value in enumerate(each):
+            rows_by_value.setdefault(id(value), []).append(row)
+        for rows in rows_by_value.values():
+            self._singles.set_attr(name, each[rows[0]], rows)

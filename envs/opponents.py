@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..agents.agent_name import as_built_in
-from ..agents.game_loop.players import Player
+from ..agents.game_loop.runner import Seated
 from ..agents.names import AgentLike, make_player
 from ..game import InputError, Rules
 from ..game.plumbing.compiled import inlined
@@ -23,11 +23,21 @@ LEARNER = 0  # in a seating
 _FIRST_SEATING_CHILD = 100  # a game seed's lower children seed its agents
 
 
-def read_opponents(opponents: Opponents, rules: Rules) -> tuple[list[Player], NDArray[np.float64]]:
-    """The players, and the share of seats that goes to each one and to those before it.
+class Entry(NamedTuple):
+    """One agent of a lineup, which is what one `opponent=` names."""
 
-    `opponents` is one agent, a list of equally likely ones, or a mapping from agents to weights.
-    """
+    seated: Seated | None  # None for the learner
+    share: float  # of the seats, together with the entries before it in its lineup
+    place: int  # in its lineup; -1 for the learner
+    lineup_size: int
+    given: Opponents | None  # the whole lineup, as the user wrote it
+
+
+SELF_PLAY = Entry(None, 1.0, -1, 1, None)
+
+
+def read_lineup(opponents: Opponents, rules: Rules) -> list[Entry]:
+    """`opponents` is one agent, a list of equally likely ones, or a mapping to weights."""
     names: list[Any]
     if isinstance(opponents, Mapping):
         names = list(opponents)
@@ -42,7 +52,11 @@ def read_opponents(opponents: Opponents, rules: Rules) -> tuple[list[Player], ND
             f"not {brief(opponents)}"
         )
     running_totals = np.cumsum(weights, dtype=np.float64)
-    return [make_player(name, rules) for name in names], running_totals / running_totals[-1]
+    shares = running_totals / running_totals[-1]
+    return [
+        Entry(make_player(name, rules).seated(rules), shares[place], place, len(names), opponents)
+        for place, name in enumerate(names)
+    ]
 
 
 @inlined
@@ -51,10 +65,10 @@ def learners_seat(seed: Any, players: int) -> int:
 
 
 @inlined
-def agent_in(seat: int, players: int, seed: Any, shares: NDArray[np.float64]) -> int:
-    """LEARNER, or 1 for the first opponent and so on. Without `shares`, the learner has all."""
+def agent_in(seat: int, players: int, seed: Any, shares: NDArray[np.float64], lineup: int) -> int:
+    """LEARNER, or the index of an entry in the lineup that begins at the index `lineup`."""
     chance = as_fraction(child_seed(seed, _FIRST_SEATING_CHILD + 1 + seat))
-    opponent = LEARNER + (len(shares) > 0)
-    for share in shares:
-        opponent += chance >= share
+    opponent = lineup
+    while chance >= shares[opponent]:  # a lineup's last share is 1
+        opponent += 1
     return LEARNER if seat == learners_seat(seed, players) else opponent

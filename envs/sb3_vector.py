@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
@@ -13,16 +14,15 @@ from ..game.plumbing.errors import brief
 from ..game.plumbing.streams import check_seed
 from ..game.plumbing.structs import Flags, Floats, Integers
 from ..game.rules import RulesLike
+from .by_index import SHARED, SingleEnvs
 from .common import Reward, action_space, deck_option, observation_box
 from .opponents import Opponents
-from .single import CrazyEightsEnv, SingleEnvs
-from .sub_envs import single_learner_envs
-
-# The same in every env, so that asking for them need not make a single env for each game.
-_SHARED = ("rules", "render_mode", "observation_space", "action_space")
+from .settings import EnvSettings
+from .single import CrazyEightsEnv
+from .sub_envs import SubEnvs
 
 
-class CrazyEightsVecEnv(VecEnv):
+class CrazyEightsVecEnv(EnvSettings, VecEnv):
     """Each env's games depend on the seed and its index alone, whatever the number of envs."""
 
     def __init__(
@@ -35,9 +35,9 @@ class CrazyEightsVecEnv(VecEnv):
         render_mode: str | None = None,
         **rule_changes: Any,
     ) -> None:
-        self.rules = Rules.load(rules, **rule_changes)
         self.render_mode = render_mode
-        self._envs = single_learner_envs(n_envs, self.rules, opponent, reward)
+        self._envs = SubEnvs(n_envs, Rules.load(rules, **rule_changes), opponent, reward)
+        self._rows = self._envs.rows
         self._singles = SingleEnvs(self._envs, render_mode)
         self._actions: Integers | None = None
         size = len(self._envs.rows)
@@ -83,7 +83,7 @@ class CrazyEightsVecEnv(VecEnv):
         envs, actions, self._actions = self._envs, self._actions, None
         if actions is None:
             raise InputError("call step_async() before step_wait()")
-        rewards, done, forfeits = envs.play_or_forfeit(envs.rows, actions)
+        rewards, wins, done, forfeits = envs.play_or_forfeit(envs.rows, actions)
         ended = envs.rows[done]
         last_observations = envs.views(ended).observation()
         envs.deal(ended)
@@ -94,6 +94,7 @@ class CrazyEightsVecEnv(VecEnv):
             # As from SB3's Monitor. A game's one reward comes at its end.
             episode = {"r": float(rewards[row]), "l": int(self._lengths[row])}
             infos[row]["episode"], self._lengths[row] = episode, 0
+            infos[row]["is_success"] = float(wins[row])
             infos[row]["terminal_observation"] = observation
             self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
         for row in forfeits.nonzero()[0].tolist():
@@ -111,27 +112,22 @@ class CrazyEightsVecEnv(VecEnv):
         if method_name == "action_masks":
             masks = self.action_masks()
             return list(masks if indices is None else masks[list(self._get_indices(indices))])
-        return [
-            getattr(env, method_name)(*method_args, **options) for env in self._singles_at(indices)
-        ]
+        return self._singles.call(method_name, self._get_indices(indices), *method_args, **options)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        if attr_name in _SHARED and not self._singles:
+        if attr_name in SHARED:
             return [getattr(self, attr_name) for _ in self._get_indices(indices)]
-        return [getattr(env, attr_name) for env in self._singles_at(indices)]
+        return [getattr(self._singles[index], attr_name) for index in self._get_indices(indices)]
 
     def has_attr(self, attr_name: str) -> bool:
         return hasattr(CrazyEightsEnv, attr_name) or super().has_attr(attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        for env in self._singles_at(indices):
-            setattr(env, attr_name, value)
-
-    def _singles_at(self, indices: VecEnvIndices) -> list[CrazyEightsEnv]:
-        return [self._singles[index] for index in self._get_indices(indices)]
+        self._singles.set_attr(attr_name, value, self._get_indices(indices))
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        """It does a Monitor's work, so SB3 may trust the episodes in its infos."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
         if self.render_mode == "rgb_array":

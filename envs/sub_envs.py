@@ -6,45 +6,33 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..agents.candidates import NO_ACTION
-from ..agents.game_loop.event_log import LENGTH, START
-from ..agents.game_loop.kernels import NOBODY, deal_one, fill_view, play_on, seat_one
+from ..agents.game_loop.kernels import CALLER, NOBODY
 from ..agents.game_loop.runner import NO_NUMBERS, Runner
-from ..agents.protocols import Reads, as_actions
-from ..game import PASS, IllegalActionError, InputError, Rules, Views
+from ..agents.protocols import as_actions
+from ..game import PASS, IllegalActionError, InputError, Rules, Views, observation_size
 from ..game.cards import ACTIONS
-from ..game.events import Events
-from ..game.plumbing.compiled import entry, inlined
+from ..game.knowledge.observation import scratch
 from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.parallel import parallel_for
-from ..game.plumbing.streams import Purpose, child_seed, child_seeds, derive_seed, seat_seed
-from ..game.plumbing.structs import (
-    ROWS_AHEAD,
-    Flags,
-    Floats,
-    Integers,
-    Seeds,
-    Structs,
-    prefetch,
-    struct,
-)
-from ..game.referee import NO_DECK, final_reward
+from ..game.plumbing.streams import Purpose, child_seeds, derive_seed
+from ..game.plumbing.structs import Flags, Floats, Integers, Seeds
 from ..game.state import INFO_STATE
 from ..game.views import METADATA_ROWS, masks_of
+from . import kernels
 from .common import Forfeits, Reward, pays_points
-from .opponents import Opponents, agent_in, learners_seat, read_opponents
+from .opponents import LEARNER, SELF_PLAY, Entry, Opponents, read_lineup
 
 MAX_ENVS = 2**20
 _MOST_DEALS_WITHOUT_CHOICE = 1000
-_HISTORY = int(Reads.HISTORY)
-# Its seed, and the numbers of games dealt since it got that and ever.
-_SERIES = struct(seed=np.uint64, since_seeding=np.int64, in_all=np.int64)
+_OWN_SEEDS = np.zeros(0, np.uint64)
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class Outcome(NamedTuple):
     """Of a learner's action in each of some sub-environments."""
 
     rewards: NDArray[np.float64]
+    wins: NDArray[np.float64]  # the learner's share of each
     done: Flags
     forfeits: Flags
 
@@ -59,21 +47,54 @@ class SubEnvs:
         opponent: Opponents | None,
         reward: Reward,
         threads: int = 1,
+        may_play_all_seats: bool = False,
     ) -> None:
         size = whole_number("n_envs", size, 1, MAX_ENVS)
         self.rules = rules
         self.by_points = pays_points(reward)
         self.reward: Reward = reward
-        players, self._shares = [], np.zeros(0)
-        if opponent is not None:
-            players, self._shares = read_opponents(opponent, rules)
-        self.runner = Runner(rules, size, [None, *(p.seated(rules) for p in players)], threads)
+        self.runner = Runner(rules, size, [None], threads)
         self.rows = self.runner.rows
-        self.seats = np.zeros(size, np.int64)  # the learner's, where there is an opponent
         self.in_play = np.zeros(size, bool)
-        self._series = np.zeros(size, _SERIES)
+        self._series = np.zeros(size, kernels.SERIES)
         self._forfeits = Forfeits(rules, self.by_points)
+        self._observation_size = observation_size(rules)
+        self._may_play_all_seats = may_play_all_seats
+        self.entries = [SELF_PLAY]  # the runner's agents, lineup after lineup
+        self.set_opponent(opponent, self.rows)
         self.reseed(self.seeds_from(None))
+
+    @property
+    def seats(self) -> Integers:
+        """The learner's, where there is an opponent."""
+        return self._series["seat"]
+
+    def opponent_of(self, row: int) -> Opponents | None:
+        return self.entries[self._series["lineup"][row]].given
+
+    def set_opponent(self, opponent: Opponents | None, rows: Integers) -> None:
+        """For the games that are dealt in `rows` from now on."""
+        if opponent is None and not self._may_play_all_seats:
+            raise InputError("this env needs an opponent; to play every seat, use BatchEnv")
+        lineup = [] if opponent is None else read_lineup(opponent, self.rules)
+        self._series["lineup"][rows] = len(self.entries) if lineup else LEARNER
+        self._keep_needed([*self.entries, *lineup])
+
+    def _keep_needed(self, entries: list[Entry]) -> None:
+        """Seat those that a game has or may get, and let go of the rest."""
+        lineups = self._series["lineup"]
+        is_needed = np.zeros(len(entries), bool)
+        for first in (LEARNER, *np.unique(lineups)):
+            is_needed[first : first + entries[first].lineup_size] = True
+        wanted = is_needed.sum()
+        seating = self.runner.games["occupants"]["agent"]
+        is_needed[seating] = True
+        new_index = is_needed.cumsum() - 1
+        lineups[:], seating[:] = new_index[lineups], new_index[seating]
+        self.entries = [entries[at] for at in np.flatnonzero(is_needed)]
+        self._some_are_leaving = len(self.entries) > wanted
+        self._shares = np.array([entry.share for entry in self.entries])
+        self.runner.set_agents([entry.seated for entry in self.entries])
 
     def seeds_from(self, seed: int | None) -> Seeds:
         return child_seeds(derive_seed(seed, Purpose.ENVIRONMENT), self.rows)
@@ -87,34 +108,30 @@ class SubEnvs:
         deck: tuple[int, ...] | None = None,
         draw_seed: Callable[[], int] | None = None,
     ) -> None:
-        """Begin the next game that has a choice. `draw_seed` replaces their own seeds."""
+        """Begin the next game that has a choice. For one row, `draw_seed` replaces its seeds."""
         if not len(rows):
             return
-        waiting, players = rows, self.rules.players
+        runner, waiting = self.runner, rows
+        order = runner.use_deck(rows, deck)
         self.in_play[rows] = False  # so that a game which an opponent breaks cannot be stepped
         for _ in range(_MOST_DEALS_WITHOUT_CHOICE):
-            count = len(waiting)
-            seeds = np.empty(count, np.uint64)
-            seat_seeds = np.empty((count, players), np.uint64)
-            numbers = np.empty(count, np.int64)
-            seating = np.empty((count, players), np.int64)
-            if draw_seed:
-                seeds[:] = draw_seed()
-            _next_games(
-                seeds,
-                seating,
-                seat_seeds,
-                numbers,
-                self.seats,
-                self._series,
+            kernels.deal_next(
                 waiting,
+                np.array([draw_seed()], np.uint64) if draw_seed else _OWN_SEEDS,
+                order,
+                runner.games,
+                runner.log.spans,
+                self._series,
                 self._shares,
-                not draw_seed,
+                runner.occupants,
+                runner.packed_rules,
             )
-            self.runner.deal(waiting, seeds, seating, seat_seeds, numbers, deck)
-            self.runner.advance(waiting)
-            if not len(waiting := waiting[self.runner.are_over(waiting)]):
+            runner.announce(waiting)
+            runner.advance(waiting)
+            if not len(waiting := waiting[runner.are_over(waiting)]):
                 self.in_play[rows] = True
+                if self._some_are_leaving:
+                    self._keep_needed(self.entries)
                 return
         raise InputError(
             f"under {self.rules.name} the learner had no choice "
@@ -159,7 +176,7 @@ class SubEnvs:
         while True:
             dealt = np.zeros(size, bool)
             parallel_for(
-                _play_and_deal,
+                kernels.play_and_deal,
                 size,
                 runner.context.threads,
                 actions,
@@ -184,8 +201,37 @@ class SubEnvs:
                 break
             actions = NO_NUMBERS
         self.in_play[:] = True
+        if self._some_are_leaving:
+            self._keep_needed(self.entries)
         views = Views._from_parts(self.rules, runner.context, info, metadata, runner.log.events)
         return views, rewards, done
+
+    def play_one(self, row: int, action: int) -> tuple[Floats, Any, float, float, bool]:
+        """Make a legal action, or NO_ACTION, in one game. Against a level, it is one compiled call.
+
+        Returns the learner's observation, mask, reward and share of the win, and if it has ended.
+        """
+        runner = self.runner
+        observation = np.empty(self._observation_size, _FLOAT)
+        mask = np.empty(ACTIONS, _BYTE)
+        while True:
+            waiting_for, reward, win = kernels.play_and_observe(
+                row,
+                action,
+                runner.games,
+                runner.legal,
+                runner.waiting_for,
+                runner.log.events,
+                runner.log.spans,
+                self.by_points,
+                observation,
+                mask,
+                scratch.beliefs,
+            )
+            self.in_play[row] = waiting_for == CALLER
+            if waiting_for in (CALLER, NOBODY):
+                return observation, mask, reward, win, waiting_for == NOBODY
+            action = runner.answer_in(row, waiting_for)
 
     def play_or_forfeit(self, rows: Integers, actions: Integers) -> Outcome:
         """An illegal action ends its game as a loss, and leaves its cards as they were."""
@@ -198,104 +244,15 @@ class SubEnvs:
             done[~forfeits] = self.play(rows[~forfeits], actions[~forfeits])
         else:
             done = self.play(rows, actions)
-        rewards, ended = np.zeros(len(rows)), rows[done]
-        if len(ended):  # most steps of a single env end no game
-            by_seat = self.runner.rewards(ended, self.by_points)
-            rewards[done] = by_seat[np.arange(len(ended)), self.seats[ended]]
-            rewards[forfeits] = self._forfeits.reward
-        return Outcome(rewards, done, forfeits)
+        rewards, wins = np.empty(len(rows)), np.empty(len(rows))
+        kernels.fill_outcomes(rewards, wins, rows, self.runner.games, self._series, self.by_points)
+        rewards[forfeits] = self._forfeits.reward
+        return Outcome(rewards, wins, done, forfeits)
 
     def views(self, rows: Integers) -> Views:
-        if len(self._shares):
-            return self.runner.views(rows, self.seats.take(rows))
-        return self.runner.views(rows)
+        """What the learner sees, where there is an opponent."""
+        return self.runner.views(rows, self.seats[rows])
 
     def masks(self, rows: Integers) -> Flags:
         """Vector envs ask a policy to act on a finished game too, so there it may pass."""
         return masks_of(np.where(self.in_play.take(rows), self.runner.legal.take(rows), 1 << PASS))
-
-
-def single_learner_envs(size: int, rules: Rules, opponent: Opponents, reward: Reward) -> SubEnvs:
-    if opponent is None:
-        raise InputError("this env needs an opponent; to play every seat, use BatchEnv")
-    return SubEnvs(size, rules, opponent, reward)
-
-
-@entry
-def _next_games(
-    seeds: Seeds,
-    seating: Integers,
-    seat_seeds: Seeds,
-    numbers: Integers,
-    learner_seats: Integers,
-    all_series: Structs,
-    rows: Integers,
-    shares: NDArray[np.float64],
-    with_own_seeds: bool,
-) -> None:
-    for at in range(len(rows)):
-        seed, numbers[at] = _next_of_series(all_series, rows[at])
-        seeds[at] = seed if with_own_seeds else seeds[at]
-        learner_seats[rows[at]] = learners_seat(seeds[at], seating.shape[1])
-        for seat in range(seating.shape[1]):
-            seating[at, seat] = agent_in(seat, seating.shape[1], seeds[at], shares)
-            seat_seeds[at, seat] = seat_seed(seeds[at], seat)
-
-
-@inlined
-def _next_of_series(all_series: Structs, row: int) -> tuple[Any, int]:
-    """The game's seed and its number."""
-    series = all_series[row]
-    seed = child_seed(series.seed, series.since_seeding)
-    number = series.in_all * len(all_series)
-    series.since_seeding += 1
-    series.in_all += 1
-    return seed, number + row
-
-
-@entry
-def _play_and_deal(
-    first: int,
-    end: int,
-    actions: Integers,
-    games: Structs,
-    legal: Integers,
-    waiting_for: Integers,
-    events: Events,
-    spans: Integers,
-    all_series: Structs,
-    shares: NDArray[np.float64],
-    occupants: Structs,
-    rules: Structs,
-    by_points: bool,
-    info: Structs,
-    metadata: Integers,
-    rewards: Floats,
-    done: Flags,
-    dealt: Flags,
-) -> None:
-    players = rewards.shape[1]
-    reads = np.int64(_HISTORY)
-    for row in range(first, end):
-        ahead = min(row + ROWS_AHEAD, end - 1)
-        prefetch(games, ahead)
-        prefetch(info, ahead)
-        prefetch(events, spans[START, ahead] + spans[LENGTH, ahead])
-        game = games[row]
-        span = spans[:, row]
-        action = actions[row] if len(actions) else NO_ACTION
-        while True:
-            waiting_for[row], legal[row] = play_on(game, action, events, span, reads)
-            if waiting_for[row] != NOBODY:
-                break
-            if not done[row]:  # else it is a game in which the learner had no choice
-                for seat in range(players):
-                    rewards[row, seat] = final_reward(game.state, seat, by_points)
-            done[row] = dealt[row] = True
-            seed, number = _next_of_series(all_series, row)
-            deal_one(game, span, seed, number, rules[0], NO_DECK, reads)
-            for seat in range(players):
-                agent = agent_in(seat, players, seed, shares)
-                seat_one(game.occupants[seat], occupants[agent], seat_seed(seed, seat))
-            action = NO_ACTION
-        fill_view(info[row], metadata[:, row], game, span, row, game.state.public.mover)

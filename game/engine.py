@@ -185,8 +185,13 @@ def seat_after(public: PublicState, seat: int) -> int:
 def reward(public: PublicState, seat: int) -> float:
     """For a finished game: zero-sum, and +1 for a sole winner."""
     players = public.rules.players
-    share = (public.winners >> seat & 1) / count(public.winners)
-    return (share * players - 1) / (players - 1)
+    return (win_fraction(public, seat) * players - 1) / (players - 1)
+
+
+@inlined
+def win_fraction(public: PublicState, seat: int) -> float:
+    """The seat's share of the win, from 0 to 1. It is 0 until the game is over."""
+    return (public.winners >> seat & 1) / max(1, count(public.winners))
 
 
 @inlined

@@ -10,20 +10,21 @@ from numpy.typing import NDArray
 from .cards import ACTIONS, CARDS, action_name, card_name, members
 from .events import History, as_move
 from .knowledge.observation import observation_size, observe, scratch
-from .plumbing.compiled import entry
+from .plumbing.compiled import entry, inlined
 from .plumbing.errors import IllegalActionError, InputError, brief, whole_number
 from .plumbing.streams import check_seed
-from .plumbing.structs import Floats, Structs, view_as_struct
+from .plumbing.structs import Floats, Structs, new_structs, view_as_struct
 from .positions import Cards, arrange
 from .public_moves import Moves, replay_moves
 from .referee import NO_DECK, fill_info_state, final_reward, movers_actions, start, step_one
 from .rules import Rules, RulesLike
-from .state import INFO_STATE, STATE, pack_rules
+from .state import INFO_STATE, STATE, State, pack_rules
 from .view import View
 
 Beginning = Literal["dealt", "imagined", "arranged", "copied from Games"]
 _FLOAT = np.dtype(np.float32)
 _BYTE = np.dtype(np.int8)
+_USUAL_INTEGERS = (int, np.int64)
 
 
 class Game:
@@ -107,10 +108,7 @@ class Game:
 
     def step(self, action: Any) -> None:
         """Make the mover's action. An illegal one raises and changes nothing."""
-        if type(action) is np.int64:
-            action = int(action)
-        if type(action) is not int or not 0 <= action < ACTIONS:
-            action = check_action(action)
+        action = check_action(action)
         if not self._legal >> action & 1:
             raise IllegalActionError(refusal(self._mover, action, self._legal))
         self._legal, self._mover, event = step_one(self._memory, action)
@@ -119,7 +117,7 @@ class Game:
     def view(self, seat: int | None = None) -> View:
         """What `seat` knows; by default, the mover."""
         seat = self._mover if seat is None else self._check_seat(seat)
-        info = np.frombuffer(bytearray(INFO_STATE.itemsize), INFO_STATE)  # quicker than np.empty
+        info = new_structs(1, INFO_STATE)
         legal = _see(info, self._memory, seat)
         return View._from_parts(self.rules, seat, legal, info.tobytes(), self._events.tobytes())
 
@@ -235,6 +233,8 @@ def refusal(seat: int, action: int, legal: int) -> str:
 
 def check_action(action: Any) -> int:
     """The action as a plain int, whether or not it is legal now."""
+    if type(action) in _USUAL_INTEGERS and 0 <= (number := int(action)) < ACTIONS:
+        return number
     try:
         return whole_number("an action", action, 0, ACTIONS - 1, floats=False)
     except InputError as error:
@@ -279,7 +279,13 @@ def _see(info: Structs, memory: bytearray, seat: int) -> int:
 def _observe(
     observation: Floats, mask: NDArray[np.int8], memory: bytearray, seat: int, beliefs: Structs
 ) -> None:
-    state = view_as_struct(memory, STATE)
+    observe_seat(observation, mask, view_as_struct(memory, STATE), seat, beliefs)
+
+
+@inlined
+def observe_seat(
+    observation: Floats, mask: NDArray[np.int8], state: State, seat: int, beliefs: Structs
+) -> None:
     observe(observation, state.public, state.clues, seat, state.hands[seat], beliefs[0])
     legal = movers_actions(state) if state.public.mover == seat else 0
     for action in range(ACTIONS):

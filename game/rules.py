@@ -195,7 +195,12 @@ class Rules(BaseModel, frozen=True):
     def role(self, action: int) -> str | None:
         """A card's role, such as "wild" or "skip". None for other cards, and for other actions."""
         rank = RANK_NAMES[action // SUITS] if action < CARDS else None
-        return next((role for role in ROLES if rank in self.ranks(role)), None)
+        if rank == self.wild:
+            return "wild"
+        for role in EFFECTS:  # agents ask this of every card, and a generator is far slower
+            if rank in getattr(self, role):
+                return role
+        return None
 
     @property
     def rank_points(self) -> dict[str, int]:

@@ -70,7 +70,7 @@ class SeatView:
 
     @property
     def _public(self) -> Any:
-        return np.frombuffer(self._info, INFO_STATE)[0]["public"]
+        return np.frombuffer(self._info, INFO_STATE)["public"][0]
 
     @cached_property
     def history(self) -> History:
@@ -78,7 +78,7 @@ class SeatView:
 
     @cached_property
     def hand(self) -> tuple[int, ...]:
-        return members(int(np.frombuffer(self._info, INFO_STATE)[0]["hand"]))
+        return members(np.frombuffer(self._info, INFO_STATE)["hand"].item())
 
     @cached_property
     def top(self) -> int:

@@ -4,6 +4,7 @@ import math
 import secrets
 from collections.abc import Iterator, Sequence, Sized
 from numbers import Integral
+from operator import itemgetter
 from typing import Any, overload
 
 import numpy as np
@@ -29,6 +30,7 @@ _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 # The rows of a Views' metadata. SEAT_INDEX is a seat's place among those of all a runner's games.
 METADATA_ROWS = 7
 VIEWER, LEGAL, GAME_NUMBER, SEAT_INDEX, SEAT_SEED, FIRST_EVENT, EVENT_COUNT = range(METADATA_ROWS)
+_FOR_A_VIEW = itemgetter(VIEWER, LEGAL, FIRST_EVENT, EVENT_COUNT)
 
 
 class RunnerContext:
@@ -109,7 +111,7 @@ class Views:
         info = self._info.tobytes()
         size = INFO_STATE.itemsize
         events = self._events.data
-        rows = self._metadata[[VIEWER, LEGAL, FIRST_EVENT, EVENT_COUNT]].tolist()
+        rows = _FOR_A_VIEW(self._metadata.tolist())
         for at, seat, legal, first, length in zip(range(0, len(info), size), *rows, strict=True):
             history = events[first : first + length].tobytes()
             yield View._from_parts(self.rules, seat, legal, info[at : at + size], history)

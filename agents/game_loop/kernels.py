@@ -11,9 +11,24 @@ from ...game.events import Events
 from ...game.plumbing.bits import has_several, lowest, widened, write_set
 from ...game.plumbing.compiled import entry, inlined
 from ...game.plumbing.streams import STREAM
-from ...game.plumbing.structs import Flags, Integers, Seeds, Structs, copy_struct, struct
-from ...game.referee import fill_info_state, final_reward, inlined_step, movers_actions, start
-from ...game.state import STATE, InfoState
+from ...game.plumbing.structs import (
+    Flags,
+    Integers,
+    Seeds,
+    Structs,
+    copy_struct,
+    struct,
+    view_as_struct,
+)
+from ...game.referee import (
+    NO_DECK,
+    fill_info_state,
+    final_reward,
+    inlined_step,
+    movers_actions,
+    start,
+)
+from ...game.state import INFO_STATE, STATE, InfoState
 from ...game.views import (
     EVENT_COUNT,
     FIRST_EVENT,
@@ -63,12 +78,12 @@ def deal(
     seeds: Seeds,
     numbers: Integers,
     rules: Structs,
-    deck: NDArray[np.int8],
     spans: Integers,
     reads: int,
 ) -> None:
     for at in range(len(rows)):
-        deal_one(games[rows[at]], spans[:, rows[at]], seeds[at], numbers[at], rules[0], deck, reads)
+        game, span = games[rows[at]], spans[:, rows[at]]
+        deal_one(game, span, seeds[at], numbers[at], rules[0], NO_DECK, reads)
 
 
 @inlined
@@ -241,6 +256,16 @@ def fill_view(
     metadata[VIEWER], metadata[LEGAL] = seat, info.legal
     metadata[GAME_NUMBER], metadata[SEAT_SEED] = game.number, game.occupants[seat].seed
     metadata[SEAT_INDEX] = row * game.state.public.rules.players + seat
+
+
+@entry
+def see(
+    memory: bytearray, games: Structs, spans: Integers, row: int, seat: int
+) -> tuple[int, int, int]:
+    """Write one INFO_STATE. Returns its legal actions, and where its events begin and end."""
+    info = view_as_struct(memory, INFO_STATE)
+    fill_info_state(info, games[row].state, seat)
+    return info.legal, spans[START, row], spans[START, row] + spans[LENGTH, row]
 
 
 @entry

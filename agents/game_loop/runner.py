@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...game import Game, IllegalActionError, InputError, Rules, Views
+from ...game import Game, IllegalActionError, InputError, Rules, View, Views
 from ...game.cards import CARDS
 from ...game.events import Histories
 from ...game.game import check_action, refusal
@@ -22,6 +22,7 @@ from ...game.state import INFO_STATE, pack_rules
 from ...game.views import METADATA_ROWS, RunnerContext
 from ...jobs.threads import stop_if_asked
 from ...jobs.user_faults import AGENT_FAULTS, FaultInRow, MachineError, fault_of
+from ..candidates import NO_ACTION
 from ..faults import AgentError
 from ..protocols import NOT_FUSED, Reads, Traits, as_actions
 from . import kernels
@@ -62,7 +63,14 @@ class Runner:
         self.log = EventLog(size, threads)
         self._decks: dict[int, tuple[int, ...]] = {}
         self.context = RunnerContext(size * rules.players, threads)
+        self._were_begun: set[object] = set()  # the `begin` of each agent that has had a game
+        self.set_agents(agents)
+
+    def set_agents(self, agents: Sequence[Seated | None]) -> None:
+        """The indices of the seatings in `games` must fit this list."""
         self._agents = agents
+        self._to_tell = {index: a for index, a in enumerate(agents) if a and a.begin}
+        self._were_begun &= {agent.begin for agent in self._to_tell.values()}
         self._reads = int(max(Reads.HISTORY if a is None else a.traits.reads for a in agents))
         self.occupants = np.zeros(len(agents), kernels.OCCUPANT)
         for index, (occupant, agent) in enumerate(zip(self.occupants, agents, strict=True)):
@@ -87,21 +95,18 @@ class Runner:
         return self.log.histories
 
     def deal(
-        self,
-        rows: Integers,
-        seeds: Seeds,
-        seating: Integers,
-        seat_seeds: Seeds,
-        numbers: Integers,
-        deck: tuple[int, ...] | None = None,
+        self, rows: Integers, seeds: Seeds, seating: Integers, seat_seeds: Seeds, numbers: Integers
     ) -> None:
         """Start a game in each of `rows`. `seating` and `seat_seeds` are [rows, players]."""
-        order = NO_DECK if deck is None else np.array(deck, np.int8)
         rules, spans = self.packed_rules, self.log.spans
-        kernels.deal(self.games, rows, seeds, numbers, rules, order, spans, self._reads)
+        kernels.deal(self.games, rows, seeds, numbers, rules, spans, self._reads)
+        self.seat(rows, seating, seat_seeds)
+
+    def use_deck(self, rows: Integers, deck: tuple[int, ...] | None) -> NDArray[np.int8]:
+        """Note the deck of these rows' next games, for their records. Gives it for `deal_one`."""
         if deck or self._decks:
             self._decks |= dict.fromkeys(rows.tolist(), deck or ())
-        self.seat(rows, seating, seat_seeds)
+        return NO_DECK if deck is None else np.array(deck, np.int8)
 
     def seat(self, rows: Integers, seating: Integers, seat_seeds: Seeds) -> None:
         kernels.seat(self.games, rows, self.occupants, seating, seat_seeds)
@@ -113,17 +118,17 @@ class Runner:
 
     def announce(self, which: Integers | Flags) -> None:
         """Tell the agents that these games are new."""
-        for index, agent in enumerate(self._agents):
-            if not (agent and agent.begin):
-                continue
-            # An agent that plays all games at once is reset only when all of them are new.
-            if len(rows := self.rows[which]) == len(self.rows) or agent.every_turn:
+        for index, agent in self._to_tell.items():
+            # One that plays all games at once is reset before its first, and when all are new.
+            is_due = agent.every_turn or agent.begin not in self._were_begun
+            if len(rows := self.rows[which]) == len(self.rows) or is_due:
                 self._begin(index, agent.begin, rows)
 
-    def _begin(self, index: int, begin: Callable[[Views], object], rows: Integers) -> None:
+    def _begin(self, index: int, begin: Any, rows: Integers) -> None:
         at, seats = map(np.ascontiguousarray, (self.seating(rows) == index).nonzero())
         if len(at):
             self._ask(begin, rows[at], seats)
+            self._were_begun.add(begin)
 
     def advance(self, rows: Integers, actions: Integers = NO_NUMBERS) -> None:
         """Make the caller's actions in `rows`, if any, and play on until it has a choice again."""
@@ -145,6 +150,17 @@ class Runner:
                 last_asked = asked
             asked, count = kernels.fill_queue(self._queue, self.waiting_for, last_asked)
         return anybody_waited
+
+    def answer_in(self, row: int, waiting_for: int) -> int:
+        """Get one game what it waits for: an agent's legal action, or else room and NO_ACTION."""
+        if waiting_for == kernels.MORE_ROOM:
+            self.log.make_room()
+            return NO_ACTION
+        rows = self.rows[row : row + 1]
+        action = self._ask(self._actions_of(waiting_for), rows, NO_NUMBERS).item()
+        if not (action >= 0 and self.legal.item(row) >> action & 1):
+            self._refuse(row, action)
+        return action
 
     def check_legal(self, rows: Integers, actions: Integers) -> None:
         """For the caller's actions, before any is made."""
@@ -240,6 +256,13 @@ class Runner:
             log.spans,
         )
         return Views._from_parts(self.rules, self.context, info, metadata, log.events)
+
+    def view(self, row: int, seat: int) -> View:
+        """What `seat` sees of one game."""
+        info = bytearray(INFO_STATE.itemsize)
+        legal, first, end = kernels.see(info, self.games, self.log.spans, row, seat)
+        events = self.log.events[first:end].tobytes()
+        return View._from_parts(self.rules, seat, legal, bytes(info), events)
 
     def rewards(self, rows: Integers, by_points: bool = False) -> NDArray[np.float64]:
         """[rows, players]; zero for a game that is not over."""

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..memory import SeatMemory, seat_seeds_of
 from ..protocols import Traits, has_method, reset_agent
 from .runner import Seated
 
+_WHOSE_VIEW = itemgetter(VIEWER, SEAT_INDEX, GAME_NUMBER, SEAT_SEED)
 MakeCopy = Callable[[], Any]
 AfterEach = Callable[[], None] | None  # is called after each call of the agent
 
@@ -83,8 +85,7 @@ class _CopyForEachSeat:
     def _copies(self, views: Views) -> Iterator[Any]:
         """The copy for each view. It is made once, and reset for each new game."""
         tables = self._tables.items_for(views)
-        metadata = views._metadata[[VIEWER, SEAT_INDEX, GAME_NUMBER, SEAT_SEED]]
-        for seat, place, game, seed in metadata.T.tolist():
+        for seat, place, game, seed in map(_WHOSE_VIEW, views._metadata.T.tolist()):
             if not (table := tables[place - seat]):
                 table = tables[place - seat] = _CopiesAtTable()
             if table.game != game:

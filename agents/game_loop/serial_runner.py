@@ -42,7 +42,6 @@ class SerialRunner(Runner):
         """`after_each_game` gets this runner and the game's row."""
         super().__init__(rules, size, agents)
         self._after_each_game = after_each_game
-        self._begins = {index: agent.begin for index, agent in enumerate(agents) if agent.begin}
         self._takers = takers
         self.turns_taken = dict.fromkeys(takers, 0)
         self._turns = np.zeros((MAX_PLAYERS, _MOST_WAITING_TURNS), TURN)
@@ -67,8 +66,8 @@ class SerialRunner(Runner):
                     self._after_each_game(self, row)
 
     def _play_one(self, row: int) -> None:
-        for index, begin in self._begins.items():
-            self._begin(index, begin, self.rows[row : row + 1])
+        for index, agent in self._to_tell.items():
+            self._begin(index, agent.begin, self.rows[row : row + 1])
         seeds = self.games["occupants"]["seed"][row].tolist()
         self._seeds = {seat: seeds[seat] for seat in self._takers}
         self._moves_told = dict.fromkeys(self._takers, 0)
@@ -79,13 +78,11 @@ class SerialRunner(Runner):
             )
             if waiting_for == NOBODY:
                 break
-            if waiting_for == MORE_ROOM:
-                log.make_room()
-                action = NO_ACTION
-            elif mover in self._takers:
+            if waiting_for != MORE_ROOM and mover in self._takers:
                 action = self._hand_over_turns(row, mover, first_event, moves)
             else:
-                action = self._ask_in_a_batch(row, waiting_for, legal)
+                self.legal[row] = legal
+                action = self._timed_answer_in(row, waiting_for)
         self.waiting_for[row], self.legal[row] = NOBODY, 0
         for seat in self._takers:
             if self._waiting_turns[seat] or seat in self._seeds:
@@ -107,17 +104,14 @@ class SerialRunner(Runner):
             moves_before = moves_by_call[min(error.row, len(moves_by_call) - 1)]
             raise self._fault_after(moves_before, error, row, seat) from error.__cause__ or error
 
-    def _ask_in_a_batch(self, row: int, agent: int, legal: int) -> int:
-        question = self._actions_of(agent), self.rows[row : row + 1], NO_NUMBERS
+    def _timed_answer_in(self, row: int, waiting_for: int) -> int:
         started = thread_time()
-        is_slow = self._seconds_a_question > _WORTH_A_THREAD_SECONDS
-        actions = without_loop_lock(self._ask, *question) if is_slow else self._ask(*question)
+        if self._seconds_a_question > _WORTH_A_THREAD_SECONDS:
+            action = without_loop_lock(self.answer_in, row, waiting_for)
+        else:
+            action = self.answer_in(row, waiting_for)
         # An average, since even a search answers some questions at once.
         self._seconds_a_question += (thread_time() - started - self._seconds_a_question) / 16
-        action = actions.item()
-        if not (action >= 0 and legal >> action & 1):
-            self.legal[row] = legal
-            self._refuse(row, action)
         return action
 
     def _fault_after(self, moves: int, error: FaultInRow, row: int, seat: int) -> AgentError:

@@ -8,15 +8,16 @@ from ...game.cards import ACTIONS, CARDS, DRAW, MAX_PLAYERS, SUITS
 from ...game.engine import apply_action, may_end_game
 from ...game.plumbing.bits import lowest
 from ...game.plumbing.compiled import entry, kernel
-from ...game.plumbing.structs import Floats, Integers, Structs, copy_struct
+from ...game.plumbing.structs import Floats, Integers, Structs, copy_struct, new_structs
 from ...game.state import STATE, InfoState, State
 
 
 def with_wins_taken(views: View | Views, actions: Integers) -> Integers:
     """`actions`, [n], but with a sure win in place of any that would miss one."""
     wins = _sure_wins(views.info_states())
-    for row in np.flatnonzero((wins != 0) & (wins >> actions & 1 == 0)):
-        actions[row] = int(wins[row]).bit_length() - 1
+    for row in wins.nonzero()[0].tolist():
+        if not wins[row] >> actions[row] & 1:
+            actions[row] = int(wins[row]).bit_length() - 1
     return actions
 
 
@@ -34,7 +35,7 @@ def policy_with_wins_taken(
 
 def _sure_wins(info: Structs) -> Integers:
     wins = np.zeros(len(info), np.int64)
-    _find_wins(wins, info, np.empty(1, STATE))
+    _find_wins(wins, info, new_structs(1, STATE))
     return wins
 
 

@@ -20,7 +20,7 @@ from ..plumbing.structs import (
     struct,
     view_as_struct,
 )
-from ..rules import Rules
+from ..rules import Rules, RulesLike
 from ..state import Clues, PublicState
 from .belief import BELIEF, Belief, ways_without, weigh_clues
 
@@ -72,15 +72,17 @@ class _Scratch(threading.local):
 scratch = _Scratch()
 
 
-def observation_size(rules: Rules) -> int:
+def observation_size(rules: RulesLike = "classic") -> int:
+    """The number of values in an observation under these rules."""
+    rules = rules if isinstance(rules, Rules) else Rules.load(rules)
     return _OWN_SIZE + _OPPONENT_SIZE * (rules.players - 1)
 
 
-def observation_layout(rules: Rules) -> dict[str, slice]:
-    """Where each part lies. `rival_1` is the next seat up from the observer's."""
+def observation_layout(rules: RulesLike = "classic") -> dict[str, slice]:
+    """The slice of each named part of an observation. `rival_1` is the next seat up from yours."""
     sizes = OWN_PARTS | {
         f"rival_{opponent}.{name}": size
-        for opponent in range(1, rules.players)
+        for opponent in range(1, Rules.load(rules).players)
         for name, size in OPPONENT_PARTS.items()
     }
     ends = np.cumsum(list(sizes.values())).tolist()

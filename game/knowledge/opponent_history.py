@@ -22,7 +22,7 @@ from ..events import (
     part_of,
 )
 from ..plumbing.compiled import entry, inlined
-from ..plumbing.structs import Integers, Structs, copy_struct, struct
+from ..plumbing.structs import Integers, Structs, copy_struct, new_structs, struct
 from ..state import PublicState
 
 OpponentHistory: TypeAlias = Any  # an OPPONENT_HISTORY
@@ -75,7 +75,7 @@ class HistoryCache:
 
     def read(self, info: Structs, rows: Integers, games: Integers, histories: Histories) -> Structs:
         """An OPPONENT_HISTORY for each INFO_STATE. `rows` are the runner's, `games` the numbers."""
-        past = np.empty(len(info), OPPONENT_HISTORY)
+        past = new_structs(len(info), OPPONENT_HISTORY)
         with self._lock:
             _read_games(past, self._kept, _BLANK, info, rows, games, *histories)
         return past

@@ -41,7 +41,7 @@ class BufferPool:
         count = math.prod(shape)
         size = count * dtype.itemsize
         if size < _PAGE_BYTES:  # the system gets back nothing less than a page
-            return np.empty(shape, dtype)
+            return np.ndarray(shape, dtype, bytearray(size))  # quicker than np.empty for structs
         with self._lock:
             block = self._free_block(self._blocks[kind], size)
             # Views of this array refer to it, and not to the block's memory.

@@ -34,6 +34,11 @@ def struct(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(padded, align=True)
 
 
+def new_structs(count: int, dtype: np.dtype[np.void]) -> Structs:
+    """As `np.zeros`, which takes ten times as long for a few structs."""
+    return np.ndarray(count, dtype, bytearray(count * dtype.itemsize))
+
+
 def joined(parts: list[Structs]) -> Structs:
     """`np.concatenate`, as bytes, since NumPy joins structs field by field."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

@@ -45,13 +45,15 @@ def test_nothing_that_views_hold_depends_on_a_hidden_card(rules, seed):
     views = env.reset()
     for _ in range(8):
         twin = copy.deepcopy(env)._envs
-        before = pickle.dumps(twin.views(twin.rows))
+        before = pickle.dumps(twin.runner.views(twin.rows))
         for row, seat in enumerate(views.seat.tolist()):
             twin.runner.games["state"][row] = rearrange(env.game(row), seat, rng).states[0]
         twin.runner.games["seed"] = twin.runner.games["occupants"]["stream"]["position"] = 0
-        assert pickle.dumps(twin.views(twin.rows)) == before
+        assert pickle.dumps(twin.runner.views(twin.rows)) == before
         arrays = [part for part in vars(views).values() if hasattr(part, "base")]
-        assert all(part.base is None or part.base.nbytes == part.nbytes for part in arrays)
+        assert all(
+            part.base is None or memoryview(part.base).nbytes == part.nbytes for part in arrays
+        )
         views, _, _ = env.step(
             (views.action_mask() * np.random.default_rng(seed).random(58)).argmax(1)
         )

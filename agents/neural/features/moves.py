@@ -22,6 +22,7 @@ from ....game.plumbing.structs import (
     Integers,
     Structs,
     copy_struct,
+    new_structs,
     struct,
     view_as_struct,
 )
@@ -104,7 +105,7 @@ def describe_moves(views: View | Views, blocks: Blocks) -> tuple[Choices, Floats
         features,
         info,
         past,
-        np.empty(1, SCRATCH),
+        new_structs(1, SCRATCH),
         *layout_of(blocks),
     )
     return choices, features

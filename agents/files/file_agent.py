@@ -150,7 +150,7 @@ class FileAgent:
                     f"the folder of {self.name} cannot be copied: {error}"
                 ) from error
             found = replace(found, home=ShippedFolder(self._folder))
-        libraries = {host.__name__}
+        libraries = {host.__name__, "crazy_eights.arena"}  # most agents' files import evaluate
         libraries |= {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
         libraries |= {"torch"} if found.weights else set()
         libraries |= set(self._info.libraries if self._info else ())

@@ -22,6 +22,8 @@ from ..threads import stop_if_asked, without_loop_lock
 _POLL_SECONDS = 0.1
 _MOST_WAITING = 16
 _SECONDS_AWAKE = 100e-6
+_LONG_YIELD_SECONDS = 1e-3  # another program has had the core
+_SLEEP_FACTOR = 20  # so that finding out whether it is still busy costs a twentieth
 
 
 class ListenerAddress(NamedTuple):
@@ -35,19 +37,25 @@ class ListenerAddress(NamedTuple):
 def receiver(connection: Any) -> Callable[[], bytes]:
     """The connection's `recv_bytes`, but on Linux it stays awake for a moment first.
 
-    Waking a core takes several times as long as a simple agent's move.
+    Waking a core takes several times as long as a simple agent's move. But on a busy machine, a
+    process that stays awake loses its core for milliseconds, while a sleeper is served at once.
     """
     if sys.platform != "linux":
         return partial(without_loop_lock, connection.recv_bytes)
     arrivals = select.poll()
     arrivals.register(connection, select.POLLIN)
+    busy_until = 0.0
 
     def receive() -> bytes:
-        until = time.perf_counter() + _SECONDS_AWAKE
+        nonlocal busy_until
+        began = time.perf_counter()
         while not arrivals.poll(0):
-            if time.perf_counter() > until:
+            now = time.perf_counter()
+            if now > began + _SECONDS_AWAKE or now < busy_until:
                 return without_loop_lock(connection.recv_bytes)
             os.sched_yield()
+            if (lost := time.perf_counter() - now) > _LONG_YIELD_SECONDS:
+                busy_until = now + _SLEEP_FACTOR * lost
         return connection.recv_bytes()
 
     return receive

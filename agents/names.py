@@ -1,6 +1,7 @@
 """Turns a name into an agent, for every command and for `opponent=`."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -30,10 +31,10 @@ from .neural.champion import Champion
 from .neural.checkpoint import ModuleWeights, load_network
 from .neural.stored_code import NO_FILE, class_at
 from .neural.torch.sb3_zip import load_sb3_zip, starts_as_zip
-from .protocols import Agent, BatchAgent, is_agent, reset_agent
+from .protocols import Agent, BatchAgent, MaskedModel, is_agent, reset_agent
 from .wrappers import own_rules, wrapped
 
-AgentLike = str | os.PathLike[str] | Agent | BatchAgent
+AgentLike = str | os.PathLike[str] | Agent | BatchAgent | MaskedModel
 BUILT_IN: dict[str, Any] = {**LEVELS, "champion": Champion, "master": Master}
 # For defaults, which must mean the levels whatever the working folder holds.
 THE_LEVELS = tuple(BUILT_IN_PREFIX + name for name in LEVELS)
@@ -45,7 +46,16 @@ class DamagedAgent(InputError):
 
 
 def make_agent(name: AgentLike, seed: int | None = None, rules: RulesLike | None = None) -> Any:
-    """The agent that `name` stands for. With `rules`, one that cannot play them is refused."""
+    """Make the agent that a name stands for, such as "hard", "runs/mine" or "my_agent.py".
+
+    Args:
+        name: Any agent's name. A MaskablePPO or an agent object will do too.
+        seed: Is passed to the agent's `reset`.
+        rules: If these are given, an agent that cannot play them is refused.
+
+    Returns:
+        An object with `act(view)`, `act_batch(views)` or both.
+    """
     agent = make_player(name, None if rules is None else Rules.load(rules)).agent
     if seed is not None:
         reset_agent(agent, check_seed(seed))
@@ -67,18 +77,37 @@ def named_player(name: AgentLike | Player) -> Player:
     if isinstance(name, str | os.PathLike):
         return _resolve(AgentName.of(name))
     if not is_agent(name):
-        hint = (
-            "; for a torch module, use crazy_eights.train.as_agent"
-            if hasattr(name, "inputs")
-            else ""
-        )
-        raise InputError(
-            "an agent is a name or an object with act(view) or act_batch(views), "
-            f"not {brief(name)}{hint}"
-        )
+        name = _live_model(name)
     if isinstance(name, FileAgent):  # from `make_agent`
         return FilePlayer(name.name, name)
     return Player(str(getattr(name, "name", type(name).__name__)), name)
+
+
+def _live_model(model: Any) -> Any:
+    """The agent for an SB3 model, which is the one other kind of object that is taken."""
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")  # whoever has one has imported it
+    if sb3 and isinstance(model, sb3.BaseAlgorithm):
+        from .neural.torch.sb3_model import LiveModel
+
+        return LiveModel(model)
+    hint = ""
+    if isinstance(model, type):
+        hint = f"; for an object of this class, write {model.__name__}()"
+    elif hasattr(model, "inputs"):
+        hint = "; for a torch module, use crazy_eights.train.as_agent"
+    raise InputError(
+        "an agent is a name, a MaskablePPO, or an object with act(view) or act_batch(views), "
+        f"not {brief(model)}{hint}"
+    )
+
+
+def with_players(rules: RulesLike | None, players: int | None) -> RulesLike | None:
+    """What the options `rules` and `players` say together, for `rules_for`."""
+    if players is None:
+        return rules
+    if rules is None or isinstance(rules, Mapping):
+        return {**(rules or {}), "players": players}
+    return Rules.load(rules, players=players)
 
 
 def rules_for(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
@@ -127,6 +156,11 @@ def _path_of_weights(typed: str) -> Path:
         return path
     if is_file(f"{path}.zip"):  # SB3's save and load add this ending too
         return Path(f"{path}.zip")
+    for meant in (f"{typed}.py", f"{typed}.safetensors"):
+        if is_file(typed_path(meant)):
+            raise InputError(f"unknown agent {brief(typed)}: did you mean {meant}?")
+    if typed.strip().lower() == "random":
+        raise InputError(f"unknown agent {brief(typed)}: the random player is called easy")
     raise InputError(
         f"unknown agent {brief(typed)}, and no such file: give one of {', '.join(BUILT_IN)}, "
         f"a run folder, a checkpoint (.safetensors or .zip), file.py, file.py:Class, "

@@ -28,6 +28,12 @@ class BatchAgent(Protocol):
     def act_batch(self, views: Views) -> Any: ...
 
 
+class MaskedModel(Protocol):
+    """A MaskablePPO, from sb3_contrib."""
+
+    def predict(self, observation: Any, *, action_masks: Any, deterministic: bool) -> Any: ...
+
+
 @runtime_checkable
 class Adviser(Agent, Protocol):
     """An agent that can say what it thinks of each legal action."""

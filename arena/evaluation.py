@@ -14,7 +14,7 @@ import numpy as np
 from ..agents.files.file_agent import Limits
 from ..agents.game_loop.players import Player
 from ..agents.levels.agents import LEVELS
-from ..agents.names import THE_LEVELS, AgentLike, named_player, rules_for
+from ..agents.names import THE_LEVELS, AgentLike, named_player, rules_for, with_players
 from ..game import InputError, Rules
 from ..game.plumbing.errors import brief, whole_number
 from ..game.plumbing.streams import check_seed
@@ -53,6 +53,7 @@ def evaluate(
     games: int | None = None,
     seed: int = 0,
     *,
+    players: int | None = None,
     precision: float | None = None,
     compare: AgentLike | None = None,
     workers: int | None = None,
@@ -75,12 +76,12 @@ def evaluate(
     with the games that it holds, unless an agent has changed elsewhere than in `allow_changed`.
     """
     names = opponents_in(against)
-    seed = check_seed(seed)
+    rules, seed = with_players(rules, players), check_seed(seed)
     _first_deals(games, precision, Rules())
     sides = [agent] if compare is None else [agent, compare]
     pool = Workers(workers, scheduler)
     limits = Limits(move_seconds, memory_gb)
-    players = [named_player(name) for name in (*sides, *names)]
+    entrants = [named_player(name) for name in (*sides, *names)]
 
     if (records or resume) and out is None:
         raise InputError(f"--{'records' if records else 'resume'} needs a folder: give --out")
@@ -90,9 +91,9 @@ def evaluate(
 
     with ExitStack() as cleanup:
         folder = EvaluationFolder(path, bool(records), resume, cleanup) if path else None
-        players = with_private_copies(players, path, _stop, cleanup)
+        entrants = with_private_copies(entrants, path, _stop, cleanup)
         with ExitStack() as writing, pool:
-            admitted = admit(pool, players, rules, limits, transfer, _stop, _agents_rules)
+            admitted = admit(pool, entrants, rules, limits, transfer, _stop, _agents_rules)
             matches = _matches(admitted, len(sides), seed)
             deals = _first_deals(games, precision, admitted.rules)
             if folder:

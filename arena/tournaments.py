@@ -11,7 +11,7 @@ from ..agents.agent_name import as_built_in
 from ..agents.faults import AgentError
 from ..agents.files.file_agent import Limits
 from ..agents.game_loop.players import Player
-from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for
+from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for, with_players
 from ..game import InputError, Rules
 from ..game.plumbing.streams import check_seed
 from ..game.rules import RulesLike
@@ -52,6 +52,7 @@ def tournament(
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     *,
+    players: int | None = None,
     against: AgentLike | Sequence[AgentLike] | None = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
@@ -77,7 +78,7 @@ def tournament(
     if not (names and 2 <= len(names) + len(opponents) <= MAX_AGENTS):
         raise InputError(f"a tournament needs a list of 2 to {MAX_AGENTS} agents")
     # Bad settings are refused before any writing.
-    seed = check_seed(seed)
+    rules, seed = with_players(rules, players), check_seed(seed)
     announce = announce or _say_nothing
     deals_for(games, Rules() if isinstance(rules, Mapping) else rules_for(rules, []))
     pool = Workers(workers, scheduler)
@@ -97,7 +98,7 @@ def tournament(
         not_admitted[name] = error
         announce(f"Withdrawn: {name}")
 
-    all_names, players, opponents = _entered(names, opponents, refuse)
+    all_names, entrants, opponents = _entered(names, opponents, refuse)
     short = short_names(all_names)
     logs = None if out is None else Logs(Path(out), short)
     with ExitStack() as cleanup:
@@ -105,9 +106,9 @@ def tournament(
         folder = saved and ReportFolder(saved)
         if folder:
             folder.check_entrants(all_names, [drop] if isinstance(drop, str) else drop)
-        players = with_private_copies(players, saved and saved.folder, refuse, cleanup)
+        entrants = with_private_copies(entrants, saved and saved.folder, refuse, cleanup)
         with pool:
-            admitted = admit(pool, players, rules, limits, transfer, refuse, agreed_rules, logs)
+            admitted = admit(pool, entrants, rules, limits, transfer, refuse, agreed_rules, logs)
             deals = deals_for(games, admitted.rules)
             matches = pairings_of(admitted, seed, opponents)
             if saved and folder and logs:
@@ -160,7 +161,7 @@ def _entered(
             continue
         seen[player.name] += 1
         # Objects are named after their class, so a second one of a class gets a number.
-        if seen[player.name] > 1 and player.name == type(player.agent).__name__:
+        if seen[player.name] > 1 and not isinstance(name, str | os.PathLike):
             player = replace(player, name=f"{player.name} {seen[player.name]}")
         all_names.append(player.name)
         players.append(player)

@@ -3,7 +3,7 @@
 import itertools
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
@@ -92,6 +92,51 @@ def sb3_vec_env(size: int) -> Work:
     return warmed_up(lambda: int(env.step(get_action_masks(env).argmax(axis=1))[2].sum()))
 
 
+def gymnasium_steps(env: Any, choose: Callable[[Any, dict[str, Any]], Any]) -> Work:
+    """The usual loop, with its resets. `choose` gets the env and the latest info."""
+    _, info = env.reset(seed=0)
+
+    def play() -> int:
+        nonlocal info
+        for _ in range(500):
+            _, _, terminated, truncated, info = env.step(choose(env, info))
+            if terminated or truncated:
+                _, info = env.reset()
+        return 500
+
+    return play
+
+
+class FirstLegal:
+    def act(self, view: View) -> int:
+        return view.legal_actions[0]
+
+
+def single_env_rows() -> Iterator[tuple[str, str, str, float, float]]:
+    def ours(choose: Any, opponent: Any = "hard") -> Work:
+        env = gymnasium.make("crazy_eights/CrazyEights-v0", opponent=opponent)
+        return gymnasium_steps(env, choose)
+
+    def first_legal(_: Any, info: dict[str, Any]) -> Any:
+        return info["action_mask"].argmax()
+
+    pushes = itertools.cycle([0, 1])
+    loops = {
+        "`gymnasium.make(id)` against Hard": ours(first_legal),
+        "with `view()` at each step": ours(lambda env, _: env.view().legal_actions[0]),
+        "with `action_space.sample(mask)`": ours(
+            lambda env, info: env.action_space.sample(info["action_mask"])
+        ),
+        "against `champion`": ours(first_legal, "champion"),
+        "against an object with `act`": ours(first_legal, FirstLegal()),
+    }
+    cart_pole = gymnasium_steps(gymnasium.make("CartPole-v1"), lambda *_: next(pushes))
+    *measured, cart_pole, uno = rates(*loops.values(), cart_pole, peers.rlcard_uno_steps())
+    for name, rate in zip(loops, measured, strict=True):
+        yield name, "CartPole", "steps", rate, cart_pole
+        yield "the same", "RLCard's UNO", "steps", rate, uno
+
+
 class MlpByView:
     def __init__(self) -> None:
         torch.manual_seed(0)
@@ -118,6 +163,7 @@ def repeated(call: Any, times: int = 1000) -> Work:
 
 def peer_rows() -> Iterator[tuple[str, str, str, float, float]]:
     torch.set_num_threads(1)
+    yield from single_env_rows()
     easy, played_out, spiel = rates(
         evaluated_games("easy", 200_000),
         lambda: 1000 * bool(play_out(Game(seed=next(_seeds)), "easy", 1000)),

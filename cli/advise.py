@@ -44,7 +44,7 @@ def advise(
     as_json: options.Json = False,
 ) -> None:
     """Give each legal move in a position its chance of winning."""
-    from ..agents.names import make_player, rules_for
+    from ..agents.names import make_player, rules_for, with_players
     from ..game import Game, InputError
     from ..game.cards import SUIT_NAMES, action_code
     from ..game.sentences import count_of, prompt
@@ -63,7 +63,7 @@ def advise(
         players = len(counts) + 1
     with announce_compilation(), output_to_stderr():
         adviser = advice.usual_adviser() if agent is None else make_player(agent, None)
-        chosen = rules_for(options.chosen_rules(rules, players), [adviser])
+        chosen = rules_for(with_players(rules, players), [adviser])
         adviser.traits(chosen)
         if top is None:
             game = Game.from_moves(chosen, starter or "", moves, hand, seed)

@@ -66,9 +66,10 @@ def evaluate(
         evaluation = arena.evaluate(
             agent,
             THE_LEVELS if against is None else split_names(",".join(against)),
-            options.chosen_rules(rules, players),
+            rules,
             games,
             seed,
+            players=players,
             precision=precision,
             compare=compare,
             workers=workers,

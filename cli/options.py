@@ -49,15 +49,6 @@ Set = Annotated[
 Plain = Annotated[bool, Option("--plain", help="Plain lines, for pipes and screen readers.")]
 
 
-def chosen_rules(rules: str | None, players: int | None) -> Any:
-    """What `--rules` and `--players` say together, for `rules_for`."""
-    from ..game import Rules
-
-    if players is None:
-        return rules
-    return {"players": players} if rules is None else Rules.load(rules, players=players)
-
-
 def merge_options(flags: dict[str, Any], assigned: dict[str, Any]) -> dict[str, Any]:
     """The config keys that options such as `--seed` gave, and those that `--set` gave."""
     from ..game import InputError

@@ -19,6 +19,7 @@ def play(
     plain: options.Plain = False,
 ) -> None:
     """Play in the terminal. With no arguments, a menu opens."""
+    from ..agents.names import with_players
     from ..game import InputError
     from ..play.console import can_draw_cards
     from ..play.data_folder import DataFolder
@@ -43,9 +44,7 @@ def play(
             series = GameSeries.continued(unfinished[0], data_folder)
         elif has_arguments:
             opponents = agents or [never_a_path(Preferences().opponent)]
-            series = GameSeries(
-                opponents, options.chosen_rules(rules, players), seed, data_folder, to
-            )
+            series = GameSeries(opponents, with_players(rules, players), seed, data_folder, to)
         if in_lines:
             from ..play.plain import play_in_lines
 

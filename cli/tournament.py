@@ -49,9 +49,10 @@ def tournament(
     with resume_hint(out), reporting() as reporter:
         result = arena.tournament(
             agents,
-            options.chosen_rules(rules, players),
+            rules,
             games,
             seed,
+            players=players,
             against=None if against is None else split_names(",".join(against)),
             out=out,
             workers=workers,

@@ -7,28 +7,16 @@ one seat, the env plays the other, and a loss is paid like a win.
 
 import sys
 
-import numpy as np
 from sb3_contrib import MaskablePPO
 
 from crazy_eights.arena import evaluate
 from crazy_eights.envs import make_vec_env
-from crazy_eights.game import Views
-
-
-class Trained:
-    def __init__(self, model: MaskablePPO) -> None:
-        self.model = model
-
-    def act_batch(self, views: Views) -> np.ndarray:
-        masks = views.action_mask()
-        return self.model.predict(views.observation(), deterministic=True, action_masks=masks)[0]
-
 
 if __name__ == "__main__":
     env = make_vec_env(256, opponent="hard")
     settings = {"n_steps": 16, "batch_size": 512, "n_epochs": 1, "learning_rate": 3e-3}
     model = MaskablePPO("MlpPolicy", env, gamma=1.0, gae_lambda=0.5, seed=0, **settings)
     model.learn(int(sys.argv[1]) if sys.argv[1:] else 500_000)
-    for result in evaluate(Trained(model), ["easy", "hard"], seed=1000, workers=1).results:
+    for result in evaluate(model, ["easy", "hard"], seed=1000).results:
         rate, (low, high), games = result.win_rate, result.ci95, result.games
         print(f"against {result.opponent}: {rate:.1%} ({low:.1%} to {high:.1%}) of {games:,} games")

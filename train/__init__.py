@@ -11,7 +11,7 @@ from .single_run.launch import resume, train
 if TYPE_CHECKING:
     from .exploitability import exploit
     from .learner import Batch
-    from .move_net import MoveNet, as_agent
+    from .move_net import MoveNet, as_agent, save_network
     from .single_run.run import Run
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "load_config",
     "random_rules",
     "resume",
+    "save_network",
     "train",
 ]
 
@@ -31,6 +32,7 @@ _WITH_TORCH = {
     "Batch": "learner",
     "MoveNet": "move_net",
     "as_agent": "move_net",
+    "save_network": "move_net",
     "Run": "single_run.run",
     "exploit": "exploitability",
 }

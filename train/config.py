@@ -145,6 +145,13 @@ class NetworkConfig(Config):
     network_args: dict[str, Any] = Field(default_factory=dict)
     start_from: str | None = None
 
+    @field_validator("start_from", mode="before")
+    @classmethod
+    def _refuse_objects(cls, value: Any) -> Any:
+        if hasattr(value, "inputs") or hasattr(value, "act"):
+            raise ValueError("it takes a path: write a network to a file with save_network")
+        return value
+
     @property
     def code(self) -> dict[str, Code]:
         return super().code | ({"network": self.network} if self.network else {})

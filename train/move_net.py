@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ..agents.agent_name import AgentName, typed_path
 from ..agents.names import refuse_two_meanings
 from ..agents.neural.champion import champion_network
-from ..agents.neural.checkpoint import ModuleWeights, Tensors, load_network
+from ..agents.neural.checkpoint import Checkpoint, ModuleWeights, Tensors, load_network
 from ..agents.neural.features.columns import width_of
 from ..agents.neural.features.moves import describe_moves
 from ..agents.neural.mlp import layers_from_tensors
@@ -28,6 +28,7 @@ from ..game import NAME_SUIT, InputError, Rules, Views
 from ..game.plumbing.values import plain
 from ..game.rules import RulesLike
 from ..game.views import masks_of
+from .user_code.code_names import CodeName
 
 _PLAYING = ("inputs", "forward", "embed_candidates", "score_candidates")
 _SMALLEST_PADDING = 64
@@ -130,12 +131,56 @@ def _padded(features: Tensor) -> Tensor:
 
 
 def as_agent(module: nn.Module, rules: RulesLike) -> ModuleAgent:
-    """An agent that plays `rules` with this very module, as its weights are at each move."""
-    # The class of a compiled module is torch's wrapper, which passes `inputs` on.
-    inner = getattr(getattr(module, "inputs", None), "__self__", module)
+    """Make an agent of a torch module. Each move comes from the weights of that moment.
+
+    Args:
+        module: A `MoveNet`, or a module with `inputs` and `forward`.
+        rules: Those that it plays.
+    """
+    inner = _uncompiled(module)
     name = type(inner).__name__
     check_class(type(inner), name)
     return ModuleAgent(module, Recipe.of(Rules.load(rules)), name)
+
+
+def _uncompiled(module: nn.Module) -> Any:
+    """The class of a compiled module is torch's wrapper, which passes `inputs` on."""
+    return getattr(getattr(module, "inputs", None), "__self__", module)
+
+
+def save_network(
+    network: nn.Module, path: str | os.PathLike[str], rules: RulesLike, **arguments: Any
+) -> None:
+    """Save a torch module as a checkpoint, which can be played, measured and trained on.
+
+    A `MoveNet`'s file is an agent's name. For a class of your own, the name is
+    `file.py:Class@PATH`. Either file can be a config's `start_from`.
+
+    Args:
+        network: A `MoveNet`, or a module with `inputs` and `forward`.
+        path: The file, which ends in `.safetensors`.
+        rules: Those that it was trained for.
+        arguments: The keywords that your class was built with, besides the rules.
+    """
+    path, agent = typed_path(os.fspath(path)), as_agent(network, rules)
+    if path.suffix != ".safetensors":
+        raise InputError(f"a checkpoint's name ends in .safetensors, and {path} does not")
+    module: Any = _uncompiled(network)
+    recipe = replace(agent.recipe, args=plain(arguments))
+    if isinstance(module, MoveNet):
+        recipe = replace(recipe, features=module.blocks, hidden_sizes=module.hidden_sizes)
+    name = CodeName.of(type(module)).by_file
+    agent = ModuleAgent(module, recipe, name)
+    weights = agent.weights
+    try:
+        ModuleAgent.at_weights(type(module), replace(weights, fingerprint=agent.fingerprint), name)
+    except InputError as error:
+        raise InputError(
+            f"{error}. A checkpoint is loaded by building the class again, so give save_network "
+            "the keywords that you built it with, as in save_network(net, path, rules, width=64)"
+        ) from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Checkpoint(compiled(agent, weights.tensors) if type(module) is MoveNet else weights).save(path)
 
 
 def compiled(agent: ModuleAgent, weights: Tensors) -> MoveNetwork:
@@ -183,7 +228,10 @@ def load_start(name: str | os.PathLike[str], rules: Rules | None) -> Start:
     elif parsed.weights and not parsed.weights.endswith(".zip"):
         start = load_network(typed_path(parsed.weights))
     if not isinstance(start, Start):
-        raise InputError(f"a network starts from champion or a self-play run, not from {name}")
+        raise InputError(
+            f"a network starts from champion, a self-play run or a file from save_network, "
+            f"not from {name}"
+        )
     return start
 
 

@@ -58,20 +58,11 @@ class Scores(NamedTuple):
         return best
 
 
-class Scorer(ABC):
-    """An agent that gives each choice a logit and a Q-value. Its policy is the logits' softmax."""
+class Trained:
+    """An agent that plays only the rules that it was trained for, unless it is transferred."""
 
     name: str
     rules: Rules | None  # None where it is not tied to one rule set
-    reward: Reward  # what its values predict
-    _seed = 0
-
-    def reset(self, seed: int | None) -> None:
-        """Only the deals of `estimates` depend on the seed."""
-        self._seed = check_seed(seed)
-
-    @abstractmethod
-    def scores(self, views: View | Views) -> Scores: ...
 
     def check_rules(self, rules: Rules) -> None:
         if self.rules is not None and rules != self.rules:
@@ -88,6 +79,28 @@ class Scorer(ABC):
         agent.rules = self.rules and rules
         agent.check_rules(rules)
         return agent
+
+    def check_inputs(self, inputs: int, rules: Rules) -> None:
+        """For one that reads the environments' observation."""
+        if inputs != observation_size(rules):
+            raise InputError(
+                f"{self.name} takes {inputs} inputs, but the rules {rules.name} give "
+                f"{observation_size(rules)}: it was trained for other rules or another observation"
+            )
+
+
+class Scorer(Trained, ABC):
+    """An agent that gives each choice a logit and a Q-value. Its policy is the logits' softmax."""
+
+    reward: Reward  # what its values predict
+    _seed = 0
+
+    def reset(self, seed: int | None) -> None:
+        """Only the deals of `estimates` depend on the seed."""
+        self._seed = check_seed(seed)
+
+    @abstractmethod
+    def scores(self, views: View | Views) -> Scores: ...
 
     def _checked_scores(self, views: View | Views) -> Scores:
         self.check_rules(views.rules)
@@ -178,11 +191,7 @@ class FlatNetwork(Network):
 
     def check_rules(self, rules: Rules) -> None:
         super().check_rules(rules)
-        if self.mlp.inputs != observation_size(rules):
-            raise InputError(
-                f"{self.name} takes {self.mlp.inputs} inputs, but the rules {rules.name} give "
-                f"{observation_size(rules)}: it was trained for other rules or another observation"
-            )
+        self.check_inputs(self.mlp.inputs, rules)
         if self.rules is None and rules not in self._assumed:
             self._assumed.add(rules)
             logging.getLogger("crazy_eights").warning(

@@ -162,7 +162,7 @@ def halved(_):
 )
 def test_a_model_that_saw_other_observations_is_refused(wrap, cause):
     stock_model(wrap=wrap).save("model.zip")
-    refused(f"{cause}.*Write a class", Path("model.zip"))
+    refused(f"{cause}.*pass the model itself", Path("model.zip"))
 
 
 def test_zips_that_cannot_be_played():

@@ -58,6 +58,7 @@ def test_a_page(page, monkeypatch):
         if language == "python" and (name := re.match(r"# (\w+\.py)\n", code)):
             Path(name[1]).write_text(code)
         if language == "python":
+            code = re.sub(r"learn\([\d_]+", "learn(4096", code)
             exec(code, {})  # each on its own, as a reader would paste it
         elif language == "json":
             json.loads(code)

@@ -4,7 +4,6 @@ import itertools
 import math
 import re
 import runpy
-import subprocess
 import sys
 import threading
 from importlib.util import find_spec
@@ -27,6 +26,7 @@ RESULT = r"against easy: [\d.]+% \(([\d.]+)% to [\d.]+%\) of [\d,]+ games"
 LEARNERS = {
     "cleanrl_ppo": (250_000, 55),
     "imitate_expert": (400, 60),
+    "sb3_self_play": (100_000, 55),
     "with_sb3": (100_000, 55),
     "with_nfsp": (6000, 40),
     "text_agent": (200, 45),
@@ -62,7 +62,7 @@ def load(example, name):
 def test_every_example_is_tested_and_documented():
     elsewhere = {"gru", "magnet", "search"}  # with networks and with the search
     examples = {path.stem for path in EXAMPLES.glob("*.py")} - elsewhere
-    assert examples == {*LEARNERS, *OUTPUTS, "dmc", "maskable_ppo", "with_agilerl", "with_rllib"}
+    assert examples == {*LEARNERS, *OUTPUTS, "dmc", "with_agilerl", "with_rllib"}
     page = (ROOT / "docs" / "other-trainers.md").read_text(encoding="utf-8")
     assert [name for name in examples if f"(../examples/{name}.py)" not in page] == []
 
@@ -83,15 +83,6 @@ def test_deep_monte_carlo_learns_and_resumes_exactly():
     trained = train(load_config(trainer=f"{EXAMPLES}/dmc.py:train", **keys))
     assert evaluate(trained, "easy", workers=1).results[0].ci95[0] > 0.6
     assert len((EXAMPLES / "dmc.py").read_text().splitlines()) <= 80
-
-
-def test_maskable_ppo_in_subprocesses():
-    # Its workers import the script, so it has to be the real main module.
-    script = EXAMPLES / "maskable_ppo.py"
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert re.search("New best mean reward.*in_parallel.zip against easy", done.stdout, re.DOTALL)
-    assert "forfeits" not in done.stderr
 
 
 def test_long_suit_keeps_whichever_rank_is_wild():

@@ -37,6 +37,12 @@ class CodeName(NamedTuple):
         return f"{self.where}:{self.member}"
 
     @property
+    def by_file(self) -> str:
+        """As one would name it in the folder of its file, if that is not within a package."""
+        is_at_top = self.where != NO_FILE and str(self.where).isidentifier()
+        return f"{self.where}.py:{self.member}" if is_at_top else self.short
+
+    @property
     def short(self) -> str:
         """Without the file's folder."""
         return f"{self.where.name}:{self.member}" if isinstance(self.where, Path) else str(self)

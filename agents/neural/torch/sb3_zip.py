@@ -67,9 +67,9 @@ def load_sb3_zip(path: Path) -> FlatNetwork:
         settings, weights = _read(path)
         if cause := _difference(settings, weights):
             raise InputError(
-                f"{path}: {cause}, so it would not play here as its predict does. Write a class "
-                "whose act_batch(views) prepares views.observation() as in training and calls "
-                "predict, and name it as file.py:Class"
+                f"{path} cannot be played from the file alone: {cause}. Load it in Python, and "
+                "pass the model itself. For the commands, write a class whose act_batch(views) "
+                "calls its predict, and name that as file.py:Class"
             )
         layers, critic = actor_and_critic(weights)
         rules, reward = _trained_on(settings)

@@ -4,7 +4,8 @@ from ..agents.faults import AgentError
 from .decisions import Decisions, load_decisions
 from .evaluation import evaluate
 from .matches.blocks import play_game
-from .reports.results import Evaluation, Tournament, Withdrawal
+from .reports.results import Evaluation
+from .reports.tournament_results import Tournament, Withdrawal
 from .statistics.intervals import Comparison, Result
 from .tournaments import tournament
 

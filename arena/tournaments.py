@@ -33,9 +33,9 @@ from .matches.pairings import Pairings, pairings_of
 from .matches.run_folders import entrants_of
 from .matches.schedule import Progress
 from .reports.logs import Logs
-from .reports.results import PlayStyle, Tournament, Withdrawal
 from .reports.short_names import short_names
 from .reports.tournament_folder import ReportFolder, with_saved_records
+from .reports.tournament_results import PlayStyle, Tournament, Withdrawal
 from .saving.manifests import Patterns, as_patterns, full_name
 from .saving.old_folders import copy_old_pairings
 from .saving.saved_matches import SavedMatches

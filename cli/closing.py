@@ -9,6 +9,8 @@ from typing import Any
 
 from typer import Exit
 
+from ..arena.reports.results import win_rate_cells
+from ..arena.reports.tables import Table, as_text
 from ..jobs.safe_text import printable
 from ..train.exploitability import results_of
 from ..train.single_run.closing_results import against_levels, save_results
@@ -17,7 +19,6 @@ from ..train.single_run.launch import raising_interrupted
 from ..train.sweeps.comparison import Results, compare_by_levels
 from ..train.sweeps.curves import write_curves
 from ..train.sweeps.sweep import Sweep
-from .tables import show_evaluation, show_table
 
 
 def evaluate_job(job: Sweep, games: int, **options: Any) -> tuple[Results, Callable[[], None]]:
@@ -32,7 +33,7 @@ def evaluate_job(job: Sweep, games: int, **options: Any) -> tuple[Results, Calla
         if not metadata.holds_runs:
             evaluation = against_levels(job.folder, games, **options)
             saved = save_results(job.folder, {"games": games} | evaluation.as_dict())
-            return saved, partial(show_evaluation, evaluation)
+            return saved, partial(print, evaluation)
         results = compare_by_levels(job, games, **options)
         if not any(setting["runs"] for setting in results["settings"]):
             return results, lambda: None
@@ -54,16 +55,11 @@ def show_results(job: Sweep, results: Results, show: Callable[[], None], as_json
 def _show_responses(saved: Results) -> None:
     results = {kind: each["results"][0] for kind, each in saved["responses"].items()}
     rows = [
-        (
-            kind,
-            f"{result['games']:,}",
-            _percent(result["win_rate"]),
-            "{:.1%} to {:.1%}".format(*result["ci95"]),
-        )
+        [kind, *win_rate_cells(result["games"], result["win_rate"], result["ci95"])]
         for kind, result in results.items()
     ]
     title = f"Against {results['trained']['opponent']}"
-    show_table(title, ("response", "games", "win rate", "95% interval"), rows)
+    print(as_text(Table(title, ("response", "games", "win rate", "95% interval"), rows)))
     print(printable(f"The trained response started from {saved['start_from'] or 'new weights'}."))
     if not saved["better_than_start"]:
         print(f"It did no better than that. {_TRAIN_LONGER}")
@@ -116,7 +112,7 @@ def _show_comparison(title: str, settings: list[Results]) -> None:
     headers += ["95% interval"] if any(setting["ci95"] for setting in settings) else []
     headers += ["verdict"] if any(verdicts) else []
     rows = [[_cells_of(setting)[header] for header in headers] for setting in settings]
-    show_table(title, headers, rows)
+    print(as_text(Table(title, headers, rows)))
     if len(settings) == 1:
         return
     if not is_one_game:

@@ -60,7 +60,6 @@ def evaluate(
     from ..agents.agent_name import split_names
     from ..agents.names import THE_LEVELS
     from .progress import reporting, resume_hint
-    from .tables import show_evaluation
 
     with resume_hint(out), reporting() as reporter:
         evaluation = arena.evaluate(
@@ -83,7 +82,4 @@ def evaluate(
             allow_changed=allow_changed or (),
             progress=reporter.games,
         )
-    if as_json:
-        print(json.dumps(evaluation.as_dict()))
-    else:
-        show_evaluation(evaluation)
+    print(json.dumps(evaluation.as_dict()) if as_json else evaluation)

@@ -1,7 +1,5 @@
 """Options that several commands share."""
 
-import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +9,7 @@ AGENT_HELP = (
     "easy, medium, hard, expert, champion, master, a run folder, a checkpoint, "
     "file.py, a folder with agent.py, file.py:Class, module:Class, sampled:NAME or search:NAME."
 )
-RULES_HELP = "A preset, such as classic, olsen or mau-mau, or a TOML file."
+RULES_HELP = "A preset, such as classic, family, olsen or mau-mau, or a TOML file."
 
 Rules = Annotated[
     str | None,
@@ -57,8 +55,3 @@ def merge_options(flags: dict[str, Any], assigned: dict[str, Any]) -> dict[str, 
     if twice := sorted(given.keys() & assigned.keys()):
         raise InputError(f"--{twice[0]} and --set {twice[0]} are both given: keep one")
     return given | assigned
-
-
-def use_lines(plain: bool) -> bool:
-    has_screen = sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
-    return plain or not has_screen

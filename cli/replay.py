@@ -20,14 +20,14 @@ def replay(
 ) -> None:
     """Step through a recorded game with the hands open."""
     from ..game import Record
-    from ..play.console import can_draw_cards
+    from ..play.console import use_lines
     from ..play.data_folder import DataFolder
     from ..play.review import Review
     from .progress import announce_compilation
 
     with announce_compilation():
         review = Review(Record.load(file or DataFolder().last_record(), game), agent)
-    if options.use_lines(plain) or not can_draw_cards():
+    if use_lines(plain):
         return review.print_all()
 
     from ..play.app import ReplayApp

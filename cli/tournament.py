@@ -44,7 +44,6 @@ def tournament(
     from ..agents.agent_name import split_names
     from ..arena.reports.tournament_folder import CURVE
     from .progress import reporting, resume_hint
-    from .tables import show_tournament
 
     with resume_hint(out), reporting() as reporter:
         result = arena.tournament(
@@ -66,10 +65,7 @@ def tournament(
             progress=reporter.games,
             announce=reporter.say,
         )
-    if as_json:
-        print(json.dumps(result.as_dict()))
-    else:
-        show_tournament(result)
+    print(json.dumps(result.as_dict()) if as_json else result)
     if out:
         print(f"The report is {out / 'report.html'}", file=sys.stderr)
     if out and result.curves and (out / CURVE).exists():

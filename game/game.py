@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .cards import ACTIONS, CARDS, action_name, card_name, members
 from .events import History, as_move
 from .knowledge.observation import observation_size, observe, scratch
+from .pictures import as_png
 from .plumbing.compiled import entry, inlined
 from .plumbing.errors import IllegalActionError, InputError, brief, whole_number
 from .plumbing.streams import check_seed
@@ -135,6 +136,9 @@ class Game:
 
     def __repr__(self) -> str:
         return f"<Game {self.rules.name}, seed {self.seed}, after {len(self._events)} moves>"
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self.view(), self.hands)
 
     def copy(self) -> "Game":
         copy = object.__new__(type(self))

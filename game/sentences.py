@@ -92,7 +92,8 @@ def rules_in_words(rules: Rules) -> list[str]:
     if len(special) < len(rules.pack_ranks):
         worth.append("the others their number")
     return [
-        f"{rules.players} players use {len(rules.pack)} cards, from the {lowest}s up.",
+        f"{rules.players} players use {len(rules.pack)} cards, from the {lowest}s up. "
+        f"Each is dealt {rules.hand_size}.",
         f"Match the suit or the rank, or play {wild}, which is wild, and name a suit.",
         *([] if rules.wild_on_wild else ["A wild card may not follow another that was played."]),
         *(

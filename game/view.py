@@ -1,5 +1,6 @@
 """What one seat knows: all that an agent is ever given."""
 
+from .pictures import as_png
 from .seat_view import SeatView
 from .sentences import describe
 
@@ -10,3 +11,10 @@ class View(SeatView):
     def describe(self) -> str:
         """The rules, the latest moves, the table, the hand and the legal moves, as sentences."""
         return describe(self)
+
+    def _repr_png_(self) -> bytes:
+        hands = [
+            self.hand if seat == self.seat else [None] * size
+            for seat, size in enumerate(self.hand_sizes)
+        ]
+        return as_png(self, hands)

@@ -1,6 +1,7 @@
 """The Textual applications."""
 
 import os
+import sys
 from typing import ClassVar
 
 from textual import work
@@ -16,6 +17,7 @@ from .replay_screen import ReplayScreen
 from .review import Review
 from .series import GameSeries
 from .table import TableScreen
+from .words import HOW_TO_CONTINUE
 
 _PAUSE_SECONDS = {"slow": 1.4, "normal": 0.8, "fast": 0.3}
 _HUNG_UP = 129  # a shell's status for SIGHUP
@@ -44,29 +46,28 @@ class CardApp(App[InputError]):
     def run_to_end(self) -> None:
         if error := self.run():
             raise error
+        if self.return_code:  # Textual has shown the traceback
+            sys.exit(self.return_code)
 
 
 class PlayApp(CardApp):
-    """Opens the table for `series`, or without one the menu. `offer` asks about a kept game."""
+    """Opens the table for `series`. Without one, it offers a kept game, and then the menu."""
 
     def __init__(
-        self,
-        data_folder: DataFolder,
-        series: GameSeries | None,
-        pause: float | None = None,
-        offer: bool = True,
+        self, data_folder: DataFolder, series: GameSeries | None, pause: float | None = None
     ) -> None:
         super().__init__()
-        self._data_folder, self.series, self._pause, self._offer = (
-            data_folder,
-            series,
-            pause,
-            offer,
-        )
+        self._data_folder = data_folder
+        self.series = series
+        self._pause = pause
 
     def run_to_end(self) -> None:
         background.start(background.warm_up, () if self.series else _REHEARSED)
         super().run_to_end()
+        if self.series:
+            if self.series.is_kept:
+                print(HOW_TO_CONTINUE)
+            self.series.leave()
 
     def on_mount(self) -> None:
         self._go_round()
@@ -74,10 +75,8 @@ class PlayApp(CardApp):
     @work
     async def _go_round(self) -> None:
         data_folder = self._data_folder
-        if self._offer and (unfinished := data_folder.last_unfinished()):
-            self.series = (
-                await self.push_screen_wait(ContinueDialog(data_folder, *unfinished)) or self.series
-            )
+        if not self.series and (unfinished := data_folder.last_unfinished()):
+            self.series = await self.push_screen_wait(ContinueDialog(data_folder, *unfinished))
         while True:
             self.series = self.series or await self.push_screen_wait(Menu(data_folder))
             usual = _PAUSE_SECONDS[data_folder.read().preferences.pace]

@@ -1,6 +1,7 @@
 """Plain lines in and out, in whatever encoding the streams have."""
 
 import io
+import os
 import sys
 from contextlib import suppress
 
@@ -29,5 +30,14 @@ def ask(question: str) -> str:
     return answer
 
 
-def can_draw_cards() -> bool:
-    return for_stream("♣", sys.stdout) == "♣"
+def under_a_notebook() -> bool:
+    """Whether this is a notebook's process, or a command that one has started with `!`."""
+    # What Jupyter's kernel sets for its commands. A terminal in JupyterLab does not get it.
+    return os.environ.get("TERM") == "xterm-color" and os.environ.get("GIT_PAGER") == "cat"
+
+
+def use_lines(plain: bool) -> bool:
+    """Whether line mode is wanted, or is all that the streams allow."""
+    is_terminal = sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    has_suits = for_stream("♣", sys.stdout) == "♣"
+    return plain or not is_terminal or not has_suits or under_a_notebook()

@@ -31,6 +31,9 @@ class DataFolder:
         self._notices: dict[str, str] = {}  # by their beginning, so that each is told once
         self._told = 0
 
+    def notice(self, what: str, detail: object) -> None:
+        self._notices.setdefault(what, printable(f"{what}: {detail}"))
+
     def take_notices(self) -> list[str]:
         notices = list(self._notices.values())[self._told :]
         self._told = len(self._notices)
@@ -95,17 +98,14 @@ class DataFolder:
     def _read(self) -> Statistics:
         return Statistics.load(self._path) if self._path.exists() else Statistics.empty()
 
-    def _notice(self, what: str, why: object) -> None:
-        self._notices.setdefault(what, printable(f"{what}: {why}"))
-
     @contextmanager
     def _noticing(self, what: str) -> Iterator[None]:
         try:
             yield
         except NewerVersionError as error:
-            self._notice(what, f"the file belongs to a newer release ({error})")
+            self.notice(what, f"the file belongs to a newer release ({error})")
         except (InputError, OSError) as error:
-            self._notice(what, error)
+            self.notice(what, error)
 
     @contextmanager
     def _set_aside_if_damaged(self, path: Path) -> Iterator[None]:
@@ -115,7 +115,7 @@ class DataFolder:
             raise
         except InputError as error:
             aside = path.rename(self.folder / f"{path.stem}-damaged-{_unique_stamp()}.json")
-            self._notice(f"A damaged file is set aside as {aside}", error)
+            self.notice(f"A damaged file is set aside as {aside}", error)
 
 
 def _newest_first(folder: Path) -> list[Path]:

@@ -111,9 +111,9 @@ class Help(Dialog[None]):
 
     def body(self) -> ComposeResult:
         sections = {
+            "Keys": _KEYS,
             f"Rules: {self._rules.name}": rules_in_words(self._rules),
             "Tips": words.tips(self._rules),
-            "Keys": _KEYS,
         }
         for title, lines in sections.items():
             text = Text.assemble((title, "bold underline"), "\n", "\n".join(lines))
@@ -172,7 +172,7 @@ class Result(Dialog[AfterGame]):
 
 def after_game_keys(series: GameSeries, choose: Callable[[AfterGame], object]) -> list[Key]:
     return [
-        Key("n", lambda: choose("new"), "New match" if series.match_winners else "New game"),
+        Key("n", lambda: choose("new"), series.what_follows),
         Key("r", lambda: choose("review"), "Review"),
         Key("m", lambda: choose("menu"), "Menu"),
     ]
@@ -188,10 +188,10 @@ class ContinueDialog(Dialog[GameSeries]):
 
     def body(self) -> ComposeResult:
         kept = self._kept
+        place = words.place_in_series(kept.games_played, kept.target)
         lines = [
             printable(f"{kept.rules.name} against {opponents_name(kept.rivals)}"),
-            f"Game {kept.games_played + 1}{f' of a match to {kept.target}' if kept.target else ''}"
-            f", after {count_of(len(kept.moves), 'move')}",
+            f"{place}, after {count_of(len(kept.moves), 'move')}",
         ]
         if kept.games_played:
             lines.append("Score " + " : ".join(map(words.score, kept.points)))

@@ -28,13 +28,14 @@ class _Quit(Exception):
 def play_in_lines(series: GameSeries) -> None:
     say(f"Crazy Eights, {series.rules.name} rules, against {printable(series.opponents)}.")
     say(_COMMANDS)
+    _show_notices(series)
     with suppress(_Quit, EndOfInput, KeyboardInterrupt):
         while True:
             _play_game(series)
             if series.game.over:
                 _show_result(series)
-                what = "match" if series.match_winners else "game"
-                while _ask(f"Enter for another {what}, q to quit") not in ("", "new", *_YES):
+                question = f"{series.what_follows}? Enter for yes, q to quit"
+                while _ask(question) not in ("", "new", *_YES):
                     pass
             series.deal()
     _show_notices(series)
@@ -47,9 +48,12 @@ def play_in_lines(series: GameSeries) -> None:
 
 def _play_game(series: GameSeries) -> None:
     game = series.game
-    say("", f"{'Continued' if game.history else 'New'} game, seed {game.seed}.")
-    if series.target:
-        say(f"Game {series.games_played + 1} of a match to {series.target}.")
+    what = (
+        words.place_in_series(series.games_played, series.target) if series.target else "New game"
+    )
+    say("", f"{'Continued game' if game.history else what}, seed {game.seed}.")
+    if series.target and game.history:
+        say(f"{what}.")
     told: dict[int, int] = {}  # the number of moves that each person has heard of
     at_keyboard = series.people[0] if len(series.people) == 1 else None
     while not game.over:
@@ -146,6 +150,7 @@ def _show_result(series: GameSeries) -> None:
         say(printable(words.standing_line(series.standing, series.opponents)))
     if series.record_path:
         say(printable(f"The game is saved as {series.record_path}"))
+        say("To go through it with all hands open: crazy-eights replay")
 
 
 def _show_notices(series: GameSeries) -> None:

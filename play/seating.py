@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..agents.agent_name import BUILT_IN_PREFIX, as_built_in
 from ..agents.game_loop.players import Player
-from ..agents.names import holds_agent, make_player
+from ..agents.names import AgentLike, holds_agent, make_player
 from ..agents.protocols import as_actions, has_method, reset_agent
 from ..game import IllegalActionError, InputError, Rules, View, Views
 from ..game.cards import MAX_PLAYERS, as_set
@@ -79,7 +79,9 @@ def never_a_path(name: str) -> str:
     return BUILT_IN_PREFIX + HUMAN if name == HUMAN else as_built_in(name)
 
 
-def person_or_agent(name: str) -> Player:
+def person_or_agent(name: AgentLike) -> Player:
+    if not isinstance(name, str):
+        return make_player(name, None)
     spelling = name.strip().lower()
     if spelling == HUMAN and holds_agent(Path(name)):
         raise InputError(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..agents.names import rules_for
+from ..agents.names import AgentLike, rules_for
 from ..game import DRAW, PASS, Game, InputError, Record, View, parse_action
 from ..game.cards import action_code
 from ..game.plumbing.errors import whole_number
@@ -35,12 +35,13 @@ _MAX_TARGET = 100_000
 class GameSeries:
     """`opponents` names the other seats, or holds one name for all. `target` makes it a match.
 
-    It is saved after every move, so that no way of stopping loses it.
+    It is saved after every move, so that no way of stopping loses it. The exception is a game
+    against an object, which a later process could not find again.
     """
 
     def __init__(
         self,
-        opponents: Sequence[str],
+        opponents: Sequence[AgentLike],
         rules: RulesLike | None,
         seed: int | None,
         data_folder: DataFolder,
@@ -54,6 +55,7 @@ class GameSeries:
             raise InputError("no card is worth a point under these rules, so no match could end")
         self.data_folder, self.games_played = data_folder, 0
         self._slot = data_folder.new_slot()
+        self._has_only_names = all(isinstance(each, str | os.PathLike) for each in opponents)
         self._folder = str(Path.cwd())
         self._seeds_follow = seed is not None
         self._next_seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else check_seed(seed)
@@ -155,6 +157,13 @@ class GameSeries:
         ]
 
     @property
+    def what_follows(self) -> str:
+        """What to call the deal after a finished game."""
+        if not self.target:
+            return "New game"
+        return "New match" if self.match_winners else "Next round"
+
+    @property
     def is_kept(self) -> bool:
         """Whether there is something to continue."""
         return self._slot.is_held and self._slot.path.exists()
@@ -228,7 +237,8 @@ class GameSeries:
     def _keep(self) -> None:
         game, history = self.game, self.game.history
         in_match = self.target and self.games_played and not self.match_winners
-        if not in_match and (game.over or not history):
+        is_under_way = in_match or (history and not game.over)
+        if not (is_under_way and self._has_only_names):
             return self.data_folder.discard(self._slot)
         opponents = [participant.player for participant in self.participants[1:]]
         unfinished = Unfinished(

@@ -44,13 +44,21 @@ def victory(winners: Sequence[str], what: str = "") -> str:
 
 def verdict(game: Game, names: Sequence[str]) -> tuple[str, str]:
     """Who won, and why."""
+    who = victory([names[seat] for seat in game.winners])
     gained = count_of(round(max(game.scores), 1), "point")
+    award = f"The winners score {gained} each." if game.winners[1:] else f"That scores {gained}."
     if game.ending == "out":
-        why = "First to play every card"
-    else:
-        stop = "Nobody could move" if game.ending == "blocked" else "The limit of plays was reached"
-        why = f"{stop}, so the fewest {game.rules.blocked_winner} win"
-    return victory([names[seat] for seat in game.winners]), f"{why}: {gained}."
+        return who, f"First to play every card. {award}"
+    rules = game.rules
+    stop = "Nobody could move" if game.ending == "blocked" else "The limit of plays was reached"
+    measure = len if rules.blocked_winner == "cards" else rules.hand_points
+    held = [f"{name} had {measure(hand)}" for name, hand in zip(names, game.hands, strict=True)]
+    return who, f"{stop}, so the fewest {rules.blocked_winner} win: {', '.join(held)}. {award}"
+
+
+def place_in_series(games_played: int, target: int | None) -> str:
+    number = games_played + 1
+    return f"Round {number} of a match to {target}" if target else f"Game {number}"
 
 
 def hand_value(hand: Sequence[int], rules: Rules) -> str:

@@ -37,7 +37,7 @@ class LoadedAgents(NamedTuple):
 
 
 class Config(BaseModel):
-    """docs/training.md explains the keys."""
+    """docs/training-reference.md explains the keys."""
 
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
     function: ClassVar[str] = ""  # of a built-in trainer; imported only to train, as it needs torch

@@ -7,8 +7,10 @@ import numpy as np
 from ..game import Rules
 from ..game.cards import RANK_NAMES, SUITS
 from ..game.plumbing.streams import check_seed
-from ..game.rules import CARDS_LEFT_BY_DEAL, EFFECTS, PRESETS
+from ..game.rules import CARDS_LEFT_BY_DEAL, EFFECTS
 
+# Fixed, so that a new preset changes no seed's rules.
+_PRESETS = ("classic", "mau-mau", "olsen", "pesten", "tschau-sepp")
 _NEAR_A_PRESET = 0.3  # the share of draws that change only the number of players
 _CUT_SHORT = 0.2  # more than their share, since games that mostly end blocked are a game apart
 
@@ -30,7 +32,7 @@ def _draw(rng: np.random.Generator) -> Rules:
         return pick({True: percent, False: 100 - percent})
 
     if rng.random() < _NEAR_A_PRESET:
-        return Rules(PRESETS[rng.integers(len(PRESETS))], players=pick({2: 45, 3: 10, 4: 45}))
+        return Rules(_PRESETS[rng.integers(len(_PRESETS))], players=pick({2: 45, 3: 10, 4: 45}))
     players = pick({2: 35, 3: 20, 4: 22, 5: 8, 6: 8, 7: 7})
     ranks = RANK_NAMES[0 if chance(50) else rng.integers(1, 8) :]
     largest = (SUITS * len(ranks) - CARDS_LEFT_BY_DEAL) // players

@@ -14,6 +14,7 @@ import numpy as np
 from ...game import InputError, Rules, Views
 from ...game.plumbing.errors import brief
 from ...game.views import RunnerContext
+from ...jobs.processes.clock import IN_ONE_CALL
 from ...jobs.processes.process import Process, ProcessEnded
 from ...jobs.shipped_folders import ShippedFolder
 from ...jobs.user_faults import Fault, FaultError, FaultInRow, MachineError
@@ -21,7 +22,7 @@ from ..game_loop.players import ProcessReport
 from ..protocols import Traits
 from . import host
 from .submissions import Submission
-from .user_classes import UserClass
+from .user_classes import MAIN_GUARD, UserClass
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,7 @@ class FileAgent:
             if not isinstance(error, ProcessEnded):
                 raise
             cause, place = error.fault
+            cause += f". {MAIN_GUARD}" if cause.endswith(IN_ONE_CALL) else ""
             raise FaultError(Fault(f"{self.name} could not be loaded: {cause}", place)) from None
         place = self._as_sent(Fault("", info.place)).place
         self._info = self._info or info._replace(place=place)

@@ -22,6 +22,10 @@ from .importing import import_file
 
 USUAL_CLASS = "Agent"
 MAX_SOURCE_BYTES = 16 * 1024 * 1024
+MAIN_GUARD = (
+    "Each of an agent's processes imports its file, so put any training under "
+    '`if __name__ == "__main__":`'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +138,10 @@ class UserClass:
         by_class = {candidates[name]: name for name in candidates if rank(name) == best}
         names = list(by_class.values())
         if not names:
-            raise InputError(f"{self.name} defines no class with act(view) or act_batch(views)")
+            raise InputError(
+                f"{self.name} defines no class with act(view) or act_batch(views). If it is a "
+                f"script that trains a model, name the file that it saves. {MAIN_GUARD}"
+            )
         if len(names) > 1:
             example = re.sub(r"(?=@|$)", f":{names[-1]}", self.name, count=1)
             raise InputError(

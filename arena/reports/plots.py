@@ -12,7 +12,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from .results import Tournament
+from .tournament_results import Tournament
 
 _BLUE = "#2563a8"
 _LONGEST_LABEL = 28

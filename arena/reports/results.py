@@ -1,19 +1,14 @@
-"""What an evaluation and a tournament find. Times are left out when results are compared."""
+"""What an evaluation finds, and how any result says what was played."""
 
-from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
-from ...agents.agent_name import AgentName
-from ...game import Record, Rules
-from ...game.engine import WHOLE_WIN
-from ...game.plumbing.formats import Format, versions
+from ...game import Rules
+from ...game.plumbing.formats import ENVIRONMENT, LEVELS_VERSION, versions
+from ...jobs.safe_text import some_of
 from ..statistics.intervals import Comparison, Result
-from ..statistics.ratings import Rating, ranking_key
-from ..statistics.tally import Tally
-
-TOURNAMENT_FORMAT = Format("tournament", 2, "crazy-eights-tournament")
+from .tables import Printable, Table, line_by_agent
 
 
 def provenance(rules: Rules, seed: int) -> dict[str, Any]:
@@ -25,6 +20,29 @@ def provenance(rules: Rules, seed: int) -> dict[str, Any]:
     }
 
 
+def footer(
+    rules: Rules,
+    seed: int,
+    weights: Mapping[str, str],
+    transferred: Mapping[str, str],
+    changes: Mapping[str, Sequence[str]],
+) -> Iterator[str]:
+    """The lines under a result's tables, which say what was played."""
+    trained_for = {name: f"(trained for {own})" for name, own in transferred.items()}
+    yield from line_by_agent("transferred", trained_for)
+    changed = {name: f"({some_of(files)})" for name, files in changes.items()}
+    yield from line_by_agent("allowed to change", changed)
+    yield from line_by_agent("weights", weights)
+    yield (
+        f"rules {rules.name}, par {1 / rules.players:.1%}, seed {seed}, "
+        f"{ENVIRONMENT}, levels version {LEVELS_VERSION}"
+    )
+
+
+def win_rate_cells(games: int, win_rate: float, ci95: Sequence[float]) -> list[str]:
+    return [f"{games:,}", f"{win_rate:.1%}", "{:.1%} to {:.1%}".format(*ci95)]
+
+
 def as_duration(seconds: float | None) -> str:
     if seconds is None:
         return "-"
@@ -34,8 +52,13 @@ def as_duration(seconds: float | None) -> str:
     return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-5 else "<0.01 ms"
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Printable):
+    """What `evaluate` returns. Print it for a table, or read `results[0].win_rate`.
+
+    `results` and `comparisons` have an entry for each opponent. Times do not count for `==`.
+    """
+
     agent: str
     rules: Rules
     seed: int
@@ -49,6 +72,7 @@ class Evaluation:
     standard_error: float | None = None  # of the mean of the results' win rates
 
     def as_dict(self) -> dict[str, Any]:
+        """The JSON that `evaluate --json` prints."""
         report = {"agent": self.agent, **provenance(self.rules, self.seed)}
         report["results"] = [asdict(result) for result in self.results]
         if self.baseline:
@@ -58,130 +82,28 @@ class Evaluation:
         report["allowed_changes"] = self.allowed_changes
         return report | {"seconds_per_move": self.seconds_per_move}
 
-
-@dataclass(frozen=True)
-class PlayStyle:
-    """How an agent played, over the games of its row in the matrix."""
-
-    agent: str
-    eights_kept: float | None  # of the turns with a wild card and another to play, whatever is wild
-    cards_drawn: float
-    game_length: float  # everybody's actions
-    win_rate_by_seat: tuple[float, ...]
-
-    @classmethod
-    def of(cls, agent: str, tally: Tally) -> "PlayStyle":
-        habits = tally.agent
-        return cls(
-            agent,
-            habits.wilds_held_back / habits.wild_choices if habits.wild_choices else None,
-            habits.cards_drawn / habits.seats,
-            habits.game_actions / habits.seats,
-            tuple(wins / (tally.wins.deals * WHOLE_WIN) for wins in tally.wins_by_seat),
+    def parts(self) -> Iterator[Table | str]:
+        rows = [
+            [result.opponent, *win_rate_cells(result.games, result.win_rate, result.ci95)]
+            for result in self.results
+        ]
+        yield Table(self.agent, ("opponent", "games", "win rate", "95% interval"), rows)
+        if self.comparisons:
+            title = f"{self.agent} minus {self.baseline}, on the same deals"
+            headers = ("opponent", "% points", "95% interval", "verdict", "games unpaired")
+            yield Table(title, headers, list(map(_comparison_cells, self.comparisons)))
+        times = {name: as_duration(seconds) for name, seconds in self.seconds_per_move.items()}
+        yield from line_by_agent("CPU time for a move", times)
+        yield from footer(
+            self.rules, self.seed, self.weights, self.transferred, self.allowed_changes
         )
 
-    @property
-    def win_rate(self) -> float:
-        return sum(self.win_rate_by_seat) / len(self.win_rate_by_seat)
 
-
-@dataclass(frozen=True)
-class Withdrawal:
-    agent: str
-    cause: str
-    file: str | None
-    line: int | None
-    record: Record | None  # the game up to the fault; None if it failed before any
-    results: list[Result]  # of the pairings that give grades, as far as it finished them
-    opponent: str | None = None  # in the game of the fault
-    record_path: str | None = field(default=None, compare=False)
-
-    def as_dict(self) -> dict[str, Any]:
-        where = {"file": self.file, "line": self.line, "record": self.record_path}
-        results = [asdict(result) for result in self.results]
-        return {
-            "agent": self.agent,
-            "cause": self.cause,
-            "opponent": self.opponent,
-            **where,
-            "results": results,
-        }
-
-
-@dataclass(frozen=True)
-class Tournament:
-    """With fewer than two entrants left, it has no ratings, matrix or styles."""
-
-    rules: Rules
-    seed: int
-    games: int  # in each cell of the matrix
-    ratings: list[Rating]  # the best first, and the rest in this order
-    matrix: dict[str, dict[str, Result]]  # by agent, then by opponent
-    styles: list[PlayStyle]
-    withdrawn: list[Withdrawal]
-    short_names: dict[str, str]
-    weights: dict[str, str]  # a digest, for each agent with any
-    transferred: dict[str, str]  # the rules that each such agent was trained for
-    against: list[str]  # the only opponents of the others; none if all met all
-    # For every entrant, withdrawn or not: against each built-in agent and each of `against`.
-    grades: dict[str, dict[str, Result]]
-    seconds_per_move: dict[str, float] = field(compare=False)
-    pairings_reused: int = field(compare=False)
-    allowed_changes: dict[str, list[str]] = field(compare=False)  # the files, by agent
-
-    @property
-    def ranks(self) -> list[int]:
-        """For each of `ratings`. Equal ones share a rank: 1, 2, 2, 4."""
-        keys = [ranking_key(rating) for rating in self.ratings]
-        return [keys.index(key) + 1 for key in keys]
-
-    @property
-    def steps(self) -> dict[str, int]:
-        """For each rated agent that is a run's checkpoint."""
-        steps = {rating.agent: AgentName.of(rating.agent).steps for rating in self.ratings}
-        return {agent: number for agent, number in steps.items() if number is not None}
-
-    @property
-    def curves(self) -> dict[str, list[tuple[int, Rating]]]:
-        """For each run with several checkpoints here: their steps and ratings, in order."""
-        steps, by_run = self.steps, defaultdict(list)
-        checkpoints = [rating for rating in self.ratings if rating.agent in steps]
-        for rating in sorted(checkpoints, key=lambda rating: steps[rating.agent]):
-            name = AgentName.of(rating.agent)
-            run = Path(name.weights or "").parent.parent
-            by_run["".join(name.prefixes) + str(run)].append((steps[rating.agent], rating))
-        return {run: points for run, points in by_run.items() if len(points) > 1}
-
-    @property
-    def graded(self) -> list[str]:
-        """The entrants that met `against`, the rated ones first."""
-        names = dict.fromkeys((*self.matrix, *self.short_names))
-        return [name for name in names if name not in self.against]
-
-    @property
-    def pairings(self) -> int:
-        cells = sum(map(len, self.matrix.values()))
-        return cells // 2 if self.rules.players == 2 else cells
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            **TOURNAMENT_FORMAT.header(),
-            **provenance(self.rules, self.seed),
-            "games": self.games,
-            "against": self.against,
-            "ratings": [asdict(rating) for rating in self.ratings],
-            "results": [
-                {"agent": agent, **asdict(result)}
-                for agent, row in self.matrix.items()
-                for result in row.values()
-            ],
-            "styles": [asdict(style) for style in self.styles],
-            "withdrawn": [withdrawal.as_dict() for withdrawal in self.withdrawn],
-            "short_names": self.short_names,
-            "steps": self.steps,
-            "weights": self.weights,
-            "transferred": self.transferred,
-            "seconds_per_move": self.seconds_per_move,
-            "pairings_reused": self.pairings_reused,
-            "allowed_changes": self.allowed_changes,
-        }
+def _comparison_cells(paired: Comparison) -> list[str]:
+    return [
+        paired.opponent,
+        f"{100 * paired.difference:+.2f}",
+        f"{100 * paired.ci95[0]:+.2f} to {100 * paired.ci95[1]:+.2f}",
+        paired.verdict,
+        f"{paired.pairing_gain:.1f}×" if paired.pairing_gain else "-",
+    ]

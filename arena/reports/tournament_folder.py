@@ -20,8 +20,9 @@ from ...jobs.safe_text import some_of
 from ...jobs.user_faults import Fault
 from ..saving.manifests import full_name
 from ..saving.saved_matches import SavedMatches
-from .results import TOURNAMENT_FORMAT, Tournament, as_duration
+from .results import as_duration
 from .spreadsheets import ENCODING, as_csv
+from .tournament_results import TOURNAMENT_FORMAT, Tournament
 
 _RESULTS, _WITHDRAWN = "results.json", "withdrawn"
 CURVE = "elo.png"

@@ -18,10 +18,11 @@ STATUS_FIELDS = 4
 LIMIT, STAGE, ROW, TRACE_WANTED = range(STATUS_FIELDS)
 # Asking for the CPU time costs as much as a simple move, so quicker calls are timed together.
 _FINEST_SECONDS = 0.001
+IN_ONE_CALL = "in one call"  # how the cause ends when a call has taken too long
 
 
 def overrun(limit: float) -> str:
-    return f"used more than {limit:g} s of CPU time in one call"
+    return f"used more than {limit:g} s of CPU time {IN_ONE_CALL}"
 
 
 class Clock:

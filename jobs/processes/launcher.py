@@ -24,7 +24,7 @@ import psutil
 from ...game import Game, Views
 from ..user_faults import Fault, SourceLocation, user_location
 from .child import CLEAN_EXIT, TRACE_SIGNAL, ProcessContext, serve
-from .clock import LIMIT, ROW, STATUS_FIELDS, TRACE_WANTED, overrun
+from .clock import IN_ONE_CALL, LIMIT, ROW, STATUS_FIELDS, TRACE_WANTED, overrun
 from .connecting import ListenerAddress
 from .process_trees import ProcessTree, adopt_orphans, kill_orphans, kills_for_lack_of_memory
 
@@ -230,7 +230,7 @@ class _MonitoredChild:
         if cpu - self._cpu_at_first_poll > limit:
             return overrun(limit)
         if self._waited > (patience := max(_WAITING_FACTOR * limit, _SHORTEST_WAIT_SECONDS)):
-            return f"waited more than {patience:g} s in one call"
+            return f"waited more than {patience:g} s {IN_ONE_CALL}"
         return None
 
     def _memory_limit_passed(self) -> str | None:

@@ -84,7 +84,7 @@ def test_a_users_class_by_file_by_folder_and_by_module():
     for name, cause in [
         ("my_agents.py:NoAct", "those that are: Hard, Mine"),
         ("two.py", r"several agents \(Mine, Other\): name the class too, as in two.py:Other"),
-        ("helper_of_mine.py", "^helper_of_mine.py defines no class with act"),
+        ("helper_of_mine.py", "^helper_of_mine.py defines no class with act.*__name__ == "),
         ("missing.py:Mine", "missing.py: no such file"),
         ("missing:Mine", "ModuleNotFoundError"),
         ("hrad", "easy, medium, hard, expert, champion, master"),

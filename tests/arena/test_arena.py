@@ -13,7 +13,6 @@ from crazy_eights.agents.neural.champion import WEIGHTS
 from crazy_eights.arena import AgentError, evaluate, tournament
 from crazy_eights.arena.matches import blocks, match
 from crazy_eights.arena.reports.short_names import short_names
-from crazy_eights.cli.tables import show_evaluation, show_tournament
 from crazy_eights.game import PASS, InputError, Rules
 
 from support import HOUSE, SAMPLES, Lowest, run_command
@@ -215,8 +214,7 @@ def test_results_name_the_weights_that_played(capsys):
     evaluation = evaluate("hard", "champion", games=4)
     result = tournament(["hard", "champion"], games=4, out="out")
     assert evaluation.as_dict()["weights"] == result.as_dict()["weights"] == {"champion": digest}
-    show_evaluation(evaluation)
-    show_tournament(result)
+    print(evaluation, result)
     assert capsys.readouterr().out.count(f"champion {digest}") == 2
     for name in ("results.json", "matrix.csv", "ratings.csv", "report.html"):
         assert digest in Path("out", name).read_text(encoding="utf-8")
@@ -289,3 +287,16 @@ def test_the_default_opponents_are_the_levels_whatever_the_folder_holds():
 )
 def test_short_names(names, short):
     assert list(short_names(names.split()).values()) == short.split()
+
+
+def test_results_print_as_the_commands_tables_and_names_stay_text_in_html(command):
+    evaluation = evaluate("hard", "easy", games=40)
+    assert command("evaluate hard --against easy --games 40")[1] == f"{evaluation}\n"
+    rated = tournament(["hard", "easy"], games=40)
+    assert command("tournament hard easy --games 40")[1] == f"{rated!r}\n"
+    marked_up = Lowest()
+    marked_up.name = "[red]<i>x"
+    for result in (evaluate(marked_up, "easy", games=4), tournament([marked_up, "easy"], games=4)):
+        assert "[red]<i>x" in repr(result)
+        assert "[red]&lt;i&gt;x" in result._repr_html_()
+        assert "<i>" not in result._repr_html_()

@@ -28,6 +28,7 @@ def test_the_presets():
     short = jacks | {"draw_two": ["7"], "points": {"J": 20, "Q": 3, "K": 4, "A": 11}}
     changes = {
         "classic": {},
+        "family": {"draw_two": ["2"], "skip": ["Q"]},
         "olsen": {"players": 4, "hand_size": 5, "max_draws": 3, "reshuffle": False}
         | {"starter_eight": "wild", "blocked_winner": "cards"},
         "mau-mau": short | {"lowest_rank": "7", "wild_on_wild": False, "may_keep_drawn": True},
@@ -95,7 +96,7 @@ def test_a_file_as_windows_saves_it():
         ("max_draws = 0", '1 to 52 or "unlimited"'),
         ("must_play = 1", "must_play: .*boolean"),
         ('starter_eight = "keep"', "'return' or 'wild'"),
-        ('base = "uno"', "one of classic, mau-mau, olsen"),
+        ('base = "uno"', "one of classic, family, mau-mau, olsen"),
         ("skip = 8", "wild and skip both have the rank 8"),
         ('skip = "q"\nagain = ["K", "Q"]', "skip and again both have the rank Q"),
         ("lowest_rank = 9", "wild has the rank 8, but with lowest_rank 9"),
@@ -124,7 +125,7 @@ def test_a_bad_file_is_refused_by_name_and_cause(content, cause):
 
 @pytest.mark.parametrize("name", ["uno", 3, None, "x" * 5000, "a\0b"], ids=lambda _: "")
 def test_unknown_rules_get_the_choices(name):
-    with pytest.raises(InputError, match=r"classic, mau-mau, .* or a TOML"):
+    with pytest.raises(InputError, match=r"classic, family, mau-mau, .* or a TOML"):
         Rules.load(name)
 
 

@@ -162,8 +162,24 @@ def test_a_shared_win_in_words():
     game = arranged(["2h 9c", "4c 5c", "Kc Kd"], "5h", moves="2h", max_plays=1)
     assert verdict(game, "ABC") == (
         "A and B share the win!",
-        "The limit of plays was reached, so the fewest points win: 10 points.",
+        "The limit of plays was reached, so the fewest points win: A had 9, B had 9, C had 20. "
+        "The winners score 10 points each.",
     )
+
+
+def test_a_blocked_game_gives_the_counts_before_the_award():
+    hands = ["Kc Qc", "2c 3c 4c"]
+    game = arranged(hands, "5h", moves="pass pass", blocked_winner="cards", reshuffle=False)
+    assert verdict(game, "AB")[1] == (
+        "Nobody could move, so the fewest cards win: A had 2, B had 3. That scores 9 points."
+    )
+
+
+def test_a_picture_of_a_view_is_the_same_whatever_the_hidden_cards():
+    games = [Game.from_position("classic", ["2h 3h", other], "5h") for other in ("4c 6c", "Kd Qs")]
+    assert games[0]._repr_png_() != games[1]._repr_png_()
+    assert games[0].view(0)._repr_png_() == games[1].view(0)._repr_png_()
+    assert games[0].view(1)._repr_png_() != games[1].view(1)._repr_png_()
 
 
 def test_the_description_has_the_whole_pile():

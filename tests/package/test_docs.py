@@ -42,7 +42,7 @@ def run_small(line, monkeypatch):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return {heading.lower().replace(" ", "-") for heading in headings}
+    return {re.sub("[',]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -59,6 +59,7 @@ def test_a_page(page, monkeypatch):
             Path(name[1]).write_text(code)
         if language == "python":
             code = re.sub(r"learn\([\d_]+", "learn(4096", code)
+            monkeypatch.setattr(sys, "stdin", io.StringIO())
             exec(code, {})  # each on its own, as a reader would paste it
         elif language == "json":
             json.loads(code)

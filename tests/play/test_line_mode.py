@@ -12,9 +12,10 @@ from hypothesis import given, settings
 
 from crazy_eights.agents import Champion
 from crazy_eights.cli.main import main
-from crazy_eights.game import Game, Record, Rules
+from crazy_eights.game import Game, InputError, Record, Rules
 from crazy_eights.game.cards import action_code
 from crazy_eights.game.rules import PRESETS
+from crazy_eights.play import play as play_from_python
 from crazy_eights.play.data_folder import DataFolder
 from crazy_eights.play.plain import play_in_lines
 from crazy_eights.play.review import Review
@@ -115,10 +116,49 @@ def test_a_match_is_played_to_its_winner_and_replay_opens_the_last_game(play, co
     assert "no finished game" in command("replay")[2]
     series = GameSeries(["easy"], "mau-mau", 4, DataFolder(), 150)
     move = first_legal(series)
-    shown = play(series, lambda asked: "" if "another game" in asked else move(asked))
+    shown = play(series, lambda asked: "" if "Next round?" in asked else move(asked))
     assert re.search(f"{series.match_winners[0]} wins? the match to 150!", shown)
-    assert "Game 2 of a match to 150" in shown
+    assert "Round 2 of a match to 150" in shown
+    assert "crazy-eights replay" in shown
     assert f"seed {series.game.seed}." in command("replay")[1]
+
+
+class Lowest:
+    def act(self, view):
+        return view.legal_actions[0]
+
+
+def test_a_game_against_objects_is_recorded_but_not_kept(monkeypatch, capfd):
+    game = Game(Rules(players=3), 3)
+
+    def answer(question):
+        """Follows a copy of the game, in which every seat plays as `Lowest` does."""
+        while not game.over and game.mover != 0:
+            game.step(game.legal_actions[0])
+        assert DataFolder().last_unfinished() is None
+        if game.over:
+            return "q"
+        action = game.legal_actions[0]
+        game.step(action)
+        return action_code(action)
+
+    monkeypatch.setattr(builtins, "input", answer)
+    play_from_python([Lowest(), Lowest()], seed=3, players=3)
+    saved = re.search("The game is saved as (.*)", capfd.readouterr().out)[1]
+    assert Record.load(saved).replay().history == game.history
+    with pytest.raises(InputError, match="no unfinished game"):
+        play_from_python(resume=True)
+
+
+def test_named_opponents_start_their_game_and_the_kept_one_is_mentioned(monkeypatch, capfd):
+    kept = GameSeries(["easy"], None, 4, DataFolder())
+    kept.step(kept.game.legal_actions[0])
+    kept.leave()
+    monkeypatch.setattr(builtins, "input", lambda _: "q")
+    play_from_python("hard", seed=7)
+    shown = "".join(capfd.readouterr())
+    assert "New game, seed 7" in shown
+    assert "An earlier game is unfinished: crazy-eights play --continue" in shown
 
 
 def test_a_killed_game_is_continued(command, monkeypatch):

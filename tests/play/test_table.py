@@ -298,7 +298,7 @@ async def test_a_kept_game_can_be_put_off_and_thrown_away():
     shutil.copy(SAMPLES / "unfinished-v1.json", DataFolder().folder / "unfinished")
     app = PlayApp(DataFolder(), None)
     async with app.run_test(size=SIZE) as pilot:
-        await until_shown(pilot, "Game 2 of a match to 500, after 9 moves")
+        await until_shown(pilot, "Round 2 of a match to 500, after 9 moves")
         await pilot.press("escape")
         await until_shown(pilot, "C Continue")
         await pilot.press("c")
@@ -394,3 +394,13 @@ def test_each_suit_is_readable_on_each_face():
 
     for face in (art.FACE, art.DIMMED_FACE):
         assert min((luminance(face) + 0.05) / (luminance(ink) + 0.05) for ink in art.INKS) >= 4.5
+
+
+@in_event_loop
+async def test_help_has_the_keys_on_its_first_screen_and_says_what_is_dealt():
+    app, _ = table_for(["easy"], "family")
+    async with app.run_test(size=SIZE) as pilot:
+        await until_asked(pilot)
+        await pilot.press("question_mark")
+        await until_shown(pilot, "Each is dealt 7")
+        assert re.search("Keys.*hint.*quit.*Each is dealt", screen_text(app), re.S | re.I)

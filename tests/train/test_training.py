@@ -106,7 +106,7 @@ def test_the_run_folder(trainer):
     logged = log.Tags()["scalars"]
     assert b"learning_rate" in log.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     assert {f"win_rate/{level}" for level in ("easy", "medium", "hard", "expert")} < set(logged)
-    manual = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "training-reference.md").read_text(encoding="utf-8")
     assert [name for name in logged if f"`{name}`" not in manual and "win_rate" not in name] == []
     assert [key for key in type(config).model_fields if f"`{key}`" not in manual] == []
 
@@ -208,6 +208,8 @@ def test_training_on_random_rules_gives_a_network_for_any():
     for rules in ("classic", "pesten", random_rules(0)):
         assert evaluate(run, "easy", rules, 20, workers=1).results[0].games >= 20
     drawn = [random_rules(seed) for seed in range(150)]
+    as_in_release_0_5 = ["mau-mau (players=2)", "tschau-sepp (players=2)", "olsen (players=3)"]
+    assert [drawn[seed].name for seed in (20, 25, 29)] == as_in_release_0_5
     assert {rules.players for rules in drawn} == {2, 3, 4, 5, 6, 7}
     assert any(len(rules.draw_two) == 2 for rules in drawn)
     assert all(len({getattr(r, key) for r in drawn}) > 1 for key in Rules.model_fields)

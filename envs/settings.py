@@ -25,7 +25,8 @@ class EnvSettings:
     _rows: Integers
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED:
+        is_subclass = not type(self).__module__.startswith("crazy_eights.")
+        if name in _FIXED and not (is_subclass and name in ("reward", "seed")):  # then its own
             raise fixed_setting(name)
         super().__setattr__(name, value)
 

@@ -252,5 +252,8 @@ def build_from(module_class: Any, recipe: Recipe, start: Start | None, name: str
         if not isinstance(agent.module, MoveNet):
             raise InputError(f"{name} is not a MoveNet, so it can start only from a run of its own")
         weights = {**weights_of(agent.module), **weights}
-    load_weights(agent.module, weights, f"{name} does not fit the weights that it starts from")
+    cause = f"{name} does not fit the weights that it starts from"
+    if isinstance(start, ModuleWeights):
+        cause += f", which need network = {start.class_name} and network_args = {start.recipe.args}"
+    load_weights(agent.module, weights, cause)
     return agent

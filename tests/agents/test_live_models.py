@@ -10,7 +10,12 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import (
+    SubprocVecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecNormalize,
+)
 
 from crazy_eights.agents import make_agent
 from crazy_eights.arena import evaluate, play_game, tournament
@@ -81,6 +86,15 @@ def test_a_loaded_model_keeps_its_rules_and_needs_its_normaliser():
     with pytest.raises(InputError, match="VecNormalize, load it with that env"):
         make_agent(MaskablePPO.load("normalised.zip"))
     assert make_agent(MaskablePPO.load("normalised.zip", env))
+    with pytest.raises(InputError, match="trained under VecNormalize"):
+        make_agent(MaskablePPO.load("normalised.zip", make_vec_env(4)))
+
+
+def test_a_model_plays_after_its_subprocesses_are_closed():
+    env = SubprocVecEnv([lambda: gymnasium.make(f"crazy_eights:{ID}", rules="olsen")])
+    model = model_on(env).learn(16)
+    env.close()
+    assert evaluate(model, "easy", games=8).rules.name == "olsen"
 
 
 class Shaped(gymnasium.Wrapper):

@@ -171,3 +171,14 @@ def test_a_setting_without_effect_is_refused_and_so_is_a_bad_opponent(kind):
     env.mine = 3
     play(30)
     assert (env.mine, env.opponent, env.rules.name) == (3, "hard", "classic")
+
+
+def test_a_subclass_may_keep_a_reward_of_its_own():
+    class Remembering(type(stepper("single", "hard")[0])):
+        def step(self, action):
+            step = super().step(action)
+            self.reward = step[1]
+            return step
+
+    env = Remembering()
+    assert env.step(env.reset(seed=0)[1]["action_mask"].argmax())[1] == env.reward

@@ -34,7 +34,8 @@ def rules_of(model: Any, name: str) -> Rules:
     """Those of its env, or else of the env that it was saved from. Refuses any other input."""
     env, spaces = model.get_env(), (model.observation_space, model.action_space)
     label = next(filter(None, (getattr(space, TRAINED_ON, None) for space in spaces)), {})
-    rules = env.get_attr("rules", 0)[0] if env and env.has_attr("rules") else label.get("rules")
+    can_ask = env and not getattr(env.unwrapped, "closed", False) and env.has_attr("rules")
+    rules = env.get_attr("rules", 0)[0] if can_ask else label.get("rules")
     if not rules:
         raise InputError(f"{name} was not made for a Crazy Eights env. {_USE_A_CLASS}")
     rules = Rules.load(rules)
@@ -56,15 +57,20 @@ def _differences(model: Any, rules: Rules) -> Iterator[str]:
     for wrapper in wrappers:
         if type(wrapper).__name__ not in _HARMLESS and (effect := _effect_of(wrapper, rules)):
             yield f"its env's wrapper {type(wrapper).__name__} {effect}"
-    if isinstance(env, SubprocVecEnv):
+    if isinstance(env, SubprocVecEnv) and not env.closed:
         for name in re.findall(r"<(\w+)", env.env_method("__str__", indices=0)[0]):
             if name not in (*_HARMLESS, "ActionMasker", "CrazyEightsEnv", "crazy_eights"):
                 yield f"{name} may change what it sees, which cannot be tried in a SubprocVecEnv"
     shape = model.observation_space.shape
     if not shape or len(shape) > 1 or model.action_space != gymnasium.spaces.Discrete(ACTIONS):
         yield "its observations or its actions are not those of our env"
-    # A model that was loaded has no env, but it still has the last observations that it got.
-    last = None if normaliser else getattr(model, "_last_obs", None)
+    if normaliser or not shape:
+        return
+    # A loaded model still has the last observations that it got. Loading it with an env clears
+    # those, but not the raw ones, which it keeps only under VecNormalize.
+    last, raw = (getattr(model, name, None) for name in ("_last_obs", "_last_original_obs"))
+    if last is None and raw is not None:
+        yield "it was trained under VecNormalize, so load it with env=VecNormalize.load(FILE, env)"
     if last is not None and not could_be_observations(last.ravel(), shape[0]):
         yield "a wrapper changed its observations. If that was VecNormalize, load it with that env"
 

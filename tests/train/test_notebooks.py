@@ -77,11 +77,11 @@ def tutorial_cells(kind):
 def test_the_tutorial_runs_and_waits_only_for_a_reader_who_asks_to_play(run_cell):
     cells = ["".join(cell["source"]) for cell in tutorial_cells("code")]
     small_budgets = {
-        "games=4000": "games=40",
-        "60_000": "300",
-        "1_000_000": "1",
+        "games=2000": "games=40",
+        "30_000": "300",
+        "500_000": "1",
         "minutes=1": "steps=1, threads=1, monitor_games=0",
-        "games=2000": "games=20",
+        "games=500": "games=20",
     }
     for budget, small in small_budgets.items():
         assert any(budget in cell for cell in cells), budget

@@ -21,7 +21,7 @@ from .agent_name import (
     is_file,
     typed_path,
 )
-from .files.file_agent import FileAgent, Limits
+from .files.file_agent import AgentFile, FileAgent
 from .files.file_player import FilePlayer
 from .files.user_classes import UserClass
 from .game_loop.players import Player
@@ -127,6 +127,14 @@ def holds_agent(path: Path) -> bool:
 
 
 def refuse_two_meanings(name: AgentName, folder: Path) -> None:
+    """Refuse a name that stands for two agents. Its paths start in `folder`."""
+    path = typed_path(name.subject)
+    is_bare_folder = name.kind == "folder" and not (name.class_name or name.argument)
+    if is_bare_folder and is_file(folder / path / "run.json"):
+        raise DamagedAgent(
+            f"{path} has an {AGENT_FILE} and is also a run: "
+            f"write {path / AGENT_FILE} for the first, or {path / LATEST} for the second"
+        )
     if name.is_built_in and not name.is_explicit and holds_agent(folder / name.subject):
         raise InputError(
             f"{name.subject} is a built-in agent and also a path here: "
@@ -136,8 +144,8 @@ def refuse_two_meanings(name: AgentName, folder: Path) -> None:
 
 def _resolve(name: AgentName) -> Player:
     shown = str(replace(name, is_explicit=False))
+    refuse_two_meanings(name, Path())
     if name.is_built_in:
-        refuse_two_meanings(name, Path())
         kind, _, budget = name.subject.partition(":")
         agent = _WITH_BUDGET[kind](int(budget)) if budget else BUILT_IN[kind]()
     elif name.kind == "weights":
@@ -145,7 +153,7 @@ def _resolve(name: AgentName) -> Player:
     else:
         user_class = UserClass.named(name)
         if user_class.module != NO_FILE:
-            return FilePlayer(shown, FileAgent(user_class, Limits()))
+            return FilePlayer(shown, FileAgent(AgentFile(user_class)))
         return Player(shown, user_class.build(user_class.import_module()))  # it exists only here
     return Player(shown, wrapped(agent, name.subject, name.prefixes), name.is_built_in)
 

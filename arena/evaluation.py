@@ -1,42 +1,35 @@
 """One agent against several opponents, alone or paired with a baseline."""
 
+import json
 import math
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..agents.files.file_agent import Limits
 from ..agents.game_loop.players import Player
 from ..agents.levels.agents import LEVELS
-from ..agents.names import THE_LEVELS, AgentLike, named_player, rules_for, with_players
+from ..agents.names import THE_LEVELS, AgentLike, named_player, rules_for
 from ..game import InputError, Rules
-from ..game.plumbing.errors import brief, whole_number
-from ..game.plumbing.streams import check_seed
+from ..game.plumbing.files import write_atomically
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
-from .matches.entrants import MEMORY_GB, MOVE_SECONDS, AdmittedPlayers, admit, with_private_copies
+from .matches.entrants import AdmittedPlayers, admit, with_private_copies
 from .matches.match import Match, Outcome, seconds_per_move
 from .matches.schedule import Progress, play_matches
+from .reports.game_files import write_games
 from .reports.results import Evaluation
-from .saving.evaluation_folder import EvaluationFolder
+from .saving.evaluation_folder import EvaluationFolder, refuse_fewer
 from .saving.manifests import Patterns, as_patterns
+from .saving.requests import EvaluationRequest
+from .saving.saved_matches import SavedMatches
 from .statistics.intervals import Comparison, Result, standard_error_of_mean
 
-DEFAULT_GAMES = 10_000
-MAX_GAMES = 10**9
-FINEST_PRECISION, COARSEST_PRECISION = 0.0001, 0.2
-_PILOT_GAMES = 1000
-
-
-def deals_for(games: int, rules: Rules) -> int:
-    """Whole deals for at least `games` games; two at the least, or there is no interval."""
-    return max(2, math.ceil(whole_number("games", games, 1, MAX_GAMES) / rules.players))
+_PILOT_GAMES = 1000  # which show how many a precision needs
 
 
 def opponents_in(against: Any) -> Sequence[Any]:
@@ -51,84 +44,112 @@ def evaluate(
     against: AgentLike | Player | Sequence[AgentLike | Player] = THE_LEVELS,
     rules: RulesLike | None = None,
     games: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     *,
     players: int | None = None,
     precision: float | None = None,
     compare: AgentLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    move_seconds: float = MOVE_SECONDS,
-    memory_gb: float = MEMORY_GB,
-    transfer: bool = False,
+    move_seconds: float | None = None,
+    memory_gb: float | None = None,
+    transfer: bool | None = None,
     out: str | os.PathLike[str] | None = None,
-    records: bool = False,
+    records: bool | None = None,
     resume: bool = False,
     allow_changed: Patterns = (),
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Play `games` games against each opponent, or as many as give a margin of `precision`.
+    """Measure an agent's win rates. It plays every deal once from each seat.
 
-    `compare` names a baseline that plays the same deals. `rules` defaults to those that the agent
-    was trained for, or else to classic. With `transfer`, networks play other rules than their own.
-    `move_seconds` and `memory_gb` limit an agent that is named by its file. The folder `out` gets
-    the results and a row for each game, and with `records` each game's record. `resume` goes on
-    with the games that it holds, unless an agent has changed elsewhere than in `allow_changed`.
+    Args:
+        agent: An agent's name, such as "runs/mine" or "my_agent.py", or an agent object.
+        against: An opponent, or a list of them. The default is the four levels.
+        rules: A preset, a rules file or a `Rules`. The default is the agent's own, or classic.
+        games: For each opponent; 10,000 by default.
+        seed: Chooses the deals; 0 by default.
+        players: The number of seats, if it is not that of the rules.
+        precision: In place of `games`, the 95% margin to reach, such as 0.005.
+        compare: A baseline that plays the same deals.
+        workers: The cores to use; all by default.
+        scheduler: The address of a Dask cluster to play on.
+        move_seconds: The CPU time for one call of an agent's file; 60 by default.
+        memory_gb: The memory for an agent's file; 8 by default.
+        transfer: Let networks play rules that they were not trained for.
+        out: A folder for the results, and for a row of each game.
+        records: Write each game's moves to `out` too.
+        resume: Go on with the games in `out`. Options that are left out keep their values.
+        allow_changed: With `resume`, the files and objects whose changes do not matter.
+        progress: Is called with what is being played, the games done and the games planned.
+
+    Returns:
+        An `Evaluation`. Print it for a table, or read `results[0].win_rate`.
     """
     names = opponents_in(against)
-    rules, seed = with_players(rules, players), check_seed(seed)
-    _first_deals(games, precision, Rules())
+    options = {
+        "rules": rules,
+        "players": players,
+        "seed": seed,
+        "games": games,
+        "precision": precision,
+        "move_seconds": move_seconds,
+        "memory_gb": memory_gb,
+        "transfer": transfer,
+        "records": records,
+    }
+    request = EvaluationRequest.of(options, {})  # bad options are refused before any writing
     sides = [agent] if compare is None else [agent, compare]
     pool = Workers(workers, scheduler)
-    limits = Limits(move_seconds, memory_gb)
     entrants = [named_player(name) for name in (*sides, *names)]
-
     if (records or resume) and out is None:
         raise InputError(f"--{'records' if records else 'resume'} needs a folder: give --out")
-
     patterns = as_patterns(allow_changed, resume)
-    path = None if out is None else Path(out)
 
     with ExitStack() as cleanup:
-        folder = EvaluationFolder(path, bool(records), resume, cleanup) if path else None
-        entrants = with_private_copies(entrants, path, _stop, cleanup)
-        with ExitStack() as writing, pool:
-            admitted = admit(pool, entrants, rules, limits, transfer, _stop, _agents_rules)
-            matches = _matches(admitted, len(sides), seed)
-            deals = _first_deals(games, precision, admitted.rules)
-            if folder:
-                folder.begin(admitted, matches, limits, patterns, None if precision else deals)
-                writing.push(lambda failure, *_: folder.write_games(is_finished=not failure))
-            outcomes = _play(pool, matches, deals, precision, folder, progress)
-        allowed = folder.saved.allowed_changes if folder else {}
-        evaluation = _evaluation(admitted, seed, outcomes, allowed)
+        folder = None if out is None else EvaluationFolder(Path(out), resume, cleanup)
         if folder:
-            folder.write_results(evaluation)
+            request = EvaluationRequest.of(options, folder.stored_request())
+        entrants = with_private_copies(entrants, folder and folder.path, _stop, cleanup)
+        with ExitStack() as writing, pool:
+            admitted = admit(pool, entrants, request, _stop, _agents_rules)
+            request.rules = admitted.rules
+            matches = _matches(admitted, len(sides), request.seed)
+            saved = folder and folder.begin(admitted, matches, request, patterns)
+            if saved:
+                writing.push(lambda failure, *_: write_games(saved, matches, not failure))
+            outcomes = _play(pool, matches, request, saved, progress)
+        evaluation = _evaluation(
+            admitted, request, outcomes, saved.allowed_changes if saved else {}
+        )
+        if folder:
+            text = json.dumps(evaluation.as_dict(), indent=1)
+            write_atomically(folder.path / "results.json", text.encode())
     return evaluation
 
 
 def _play(
     pool: Workers,
     matches: Sequence[Match],
-    deals: int,
-    precision: float | None,
-    folder: EvaluationFolder | None,
+    request: EvaluationRequest,
+    saved: SavedMatches | None,
     progress: Progress | None,
 ) -> dict[Match, Outcome]:
     outcomes: dict[Match, Outcome] = {}
-    plan = {m: range(m.in_whole_batches(deals) if precision else deals) for m in matches}
+    precision, pilot = request.precision, replace(request, games=_PILOT_GAMES).deals
+    plan = {m: range(m.in_whole_batches(pilot) if precision else request.deals) for m in matches}
     while plan:
         # Saved deals come first, so that no new game is played before a refusal.
-        now = {m: plan[m] for m in plan if folder and folder.reaches(m, plan[m].stop)} or dict(plan)
-        for match, failure in play_matches(pool, now, outcomes, folder and folder.saved):
+        now = {m: plan[m] for m in plan if saved and saved.deals_begun(m) >= plan[m].stop}
+        now = now or dict(plan)
+        for match, failure in play_matches(pool, now, outcomes, saved):
             if failure:
                 raise failure
             if progress:
                 _report(progress, match, outcomes[match], plan[match])
         for match, played in now.items():
             plan[match] = _further_deals(match, outcomes[match], precision)
-            if folder and not plan[match]:
-                folder.refuse_fewer([match], played.stop)
+            if saved and not plan[match]:
+                refuse_fewer(saved, matches, {match: played.stop})
         plan = {match: more for match, more in plan.items() if more}
     return {match: outcomes[match] for match in matches}
 
@@ -151,7 +172,7 @@ def _report(progress: Progress, match: Match, outcome: Outcome, planned: range) 
 
 def _evaluation(
     admitted: AdmittedPlayers,
-    seed: int,
+    request: EvaluationRequest,
     outcomes: dict[Match, Outcome],
     allowed: dict[str, list[str]],
 ) -> Evaluation:
@@ -160,7 +181,7 @@ def _evaluation(
     return Evaluation(
         agents[0].name,
         admitted.rules,
-        seed,
+        request.seed,
         [result for result, _ in measured],
         agents[1].name if len(agents) > 1 else None,
         [comparison for _, comparison in measured if comparison],
@@ -169,6 +190,7 @@ def _evaluation(
         seconds_per_move(outcomes),
         allowed,
         standard_error_of_mean([outcome.tallies[0] for outcome in outcomes.values()]),
+        request.limits.as_json(),
     )
 
 
@@ -180,21 +202,8 @@ def _stop(_: str, error: Exception) -> NoReturn:
     raise error
 
 
-def _first_deals(games: int | None, precision: float | None, rules: Rules) -> int:
-    if precision is None:
-        return deals_for(DEFAULT_GAMES if games is None else games, rules)
-    if games is not None:
-        raise InputError("give either games or precision, not both")
-    if not isinstance(precision, Real) or not FINEST_PRECISION <= precision <= COARSEST_PRECISION:
-        raise InputError(
-            f"precision must be from {FINEST_PRECISION} to {COARSEST_PRECISION} "
-            f"(0.005 is half a point), not {brief(precision)}"
-        )
-    return deals_for(_PILOT_GAMES, rules)
-
-
 def _further_deals(match: Match, outcome: Outcome, precision: float | None) -> range:
-    """Stopping looks at the margin alone, never at who leads."""
+    """The deals to play next. That depends on the margin alone, never on who leads."""
     result, comparison = _measured(match, outcome)
     margin = (comparison or result).margin
     done = result.deals

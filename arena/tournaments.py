@@ -9,36 +9,25 @@ from pathlib import Path
 
 from ..agents.agent_name import as_built_in
 from ..agents.faults import AgentError
-from ..agents.files.file_agent import Limits
 from ..agents.game_loop.players import Player
-from ..agents.names import AgentLike, DamagedAgent, named_player, rules_for, with_players
-from ..game import InputError, Rules
-from ..game.plumbing.streams import check_seed
+from ..agents.names import AgentLike, DamagedAgent, named_player
+from ..game import InputError
 from ..game.rules import RulesLike
 from ..jobs.pool import Workers
 from ..jobs.safe_text import some_of
 from ..jobs.user_faults import Fault, FaultError
-from .evaluation import DEFAULT_GAMES, deals_for, opponents_in
-from .matches.entrants import (
-    MEMORY_GB,
-    MOVE_SECONDS,
-    AdmittedPlayers,
-    OnFailure,
-    admit,
-    agreed_rules,
-    with_private_copies,
-)
+from .evaluation import opponents_in
+from .matches.entrants import AdmittedPlayers, OnFailure, admit, agreed_rules, with_private_copies
 from .matches.match import Match, Outcome, seconds_per_move
 from .matches.pairings import Pairings, pairings_of
 from .matches.run_folders import entrants_of
 from .matches.schedule import Progress
-from .reports.logs import Logs
 from .reports.short_names import short_names
-from .reports.tournament_folder import ReportFolder, with_saved_records
+from .reports.tournament_files import with_saved_records, write_report
 from .reports.tournament_results import PlayStyle, Tournament, Withdrawal
 from .saving.manifests import Patterns, as_patterns, full_name
-from .saving.old_folders import copy_old_pairings
-from .saving.saved_matches import SavedMatches
+from .saving.requests import Request
+from .saving.tournament_folder import TournamentFolder
 from .statistics.intervals import Result
 from .statistics.ratings import ranking_key, rate
 from .statistics.tally import Tally, total
@@ -49,40 +38,56 @@ MAX_AGENTS = 128
 def tournament(
     agents: Sequence[AgentLike],
     rules: RulesLike | None = None,
-    games: int = DEFAULT_GAMES,
-    seed: int = 0,
+    games: int | None = None,
+    seed: int | None = None,
     *,
     players: int | None = None,
     against: AgentLike | Sequence[AgentLike] | None = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    move_seconds: float = MOVE_SECONDS,
-    memory_gb: float = MEMORY_GB,
-    transfer: bool = False,
+    move_seconds: float | None = None,
+    memory_gb: float | None = None,
+    transfer: bool | None = None,
     resume: bool = False,
     allow_changed: Patterns = (),
     drop: Sequence[str] = (),
     progress: Progress | None = None,
     announce: Callable[[str], object] | None = None,
 ) -> Tournament:
-    """Play `games` games for each pair. With `out`, write JSON, CSV and an HTML report there.
+    """Let every agent play every other, and rate them. One that fails is withdrawn.
 
-    With `against`, each of `agents` meets only those opponents.
-    An entrant that fails is withdrawn. `resume` reuses the pairings of the entrants that have not
-    changed, or only in `allow_changed`, and renews the results in `out`. Each entrant of those must
-    be in `agents` or in `drop`. `announce` gets a sentence for each fault, and on what is reused.
+    The arguments that are not listed here are those of `evaluate`.
+
+    Args:
+        agents: From 2 to 128 agents' names or objects.
+        games: For each pairing; 10,000 by default.
+        against: If it is given, each of `agents` meets only these opponents.
+        out: A folder for JSON, CSV and an HTML report.
+        resume: Reuse the pairings in `out` of the entrants that have not changed, and renew its
+            results. Options that are left out keep their values.
+        drop: With `resume`, the earlier entrants that are no longer among `agents`.
+        announce: Is called with a sentence for each fault, and on what is reused.
+
+    Returns:
+        A `Tournament`. Print it for its tables, or read `ratings` and `matrix`.
     """
     names = [] if isinstance(agents, str) else entrants_of(agents, may_add_levels=against is None)
     opponents = [] if against is None else entrants_of(opponents_in(against), may_add_levels=False)
     if not (names and 2 <= len(names) + len(opponents) <= MAX_AGENTS):
         raise InputError(f"a tournament needs a list of 2 to {MAX_AGENTS} agents")
-    # Bad settings are refused before any writing.
-    rules, seed = with_players(rules, players), check_seed(seed)
+    options = {
+        "rules": rules,
+        "players": players,
+        "seed": seed,
+        "games": games,
+        "move_seconds": move_seconds,
+        "memory_gb": memory_gb,
+        "transfer": transfer,
+    }
+    request = Request.of(options, {})  # bad options are refused before any writing
     announce = announce or _say_nothing
-    deals_for(games, Rules() if isinstance(rules, Mapping) else rules_for(rules, []))
     pool = Workers(workers, scheduler)
-    limits = Limits(move_seconds, memory_gb)
     patterns = as_patterns(allow_changed, resume)
     if resume and out is None:
         raise InputError("--resume needs a folder: give --out")
@@ -100,32 +105,32 @@ def tournament(
 
     all_names, entrants, opponents = _entered(names, opponents, refuse)
     short = short_names(all_names)
-    logs = None if out is None else Logs(Path(out), short)
+    dropped = [drop] if isinstance(drop, str) else list(map(str, drop))
     with ExitStack() as cleanup:
-        saved = None if out is None else SavedMatches(Path(out), "tournament", resume, cleanup)
-        folder = saved and ReportFolder(saved)
+        folder = (
+            None if out is None else TournamentFolder(Path(out), resume, cleanup, short, dropped)
+        )
         if folder:
-            folder.check_entrants(all_names, [drop] if isinstance(drop, str) else drop)
-        entrants = with_private_copies(entrants, saved and saved.folder, refuse, cleanup)
+            request = Request.of(options, folder.stored_request())
+        entrants = with_private_copies(entrants, folder and folder.path, refuse, cleanup)
         with pool:
-            admitted = admit(pool, entrants, rules, limits, transfer, refuse, agreed_rules, logs)
-            deals = deals_for(games, admitted.rules)
-            matches = pairings_of(admitted, seed, opponents)
-            if saved and folder and logs:
-                games = deals * admitted.rules.players
-                folder.check_same(admitted.rules, games, seed)
-                for player, files in saved.enter(admitted, seed, limits, patterns).items():
-                    announce(_plays_again(player, files))
-                    logs.start_anew(player.name)
-                saved.save_settings(games=games, short_names=short)
-                copy_old_pairings(saved, admitted, matches, deals, folder.earlier_names(all_names))
-            pairings = Pairings(admitted, matches, deals, opponents, saved, logs)
+            admitted = admit(pool, entrants, request, refuse, agreed_rules, folder and folder.logs)
+            request.rules = admitted.rules
+            request.games = request.deals * admitted.rules.players
+            matches = pairings_of(admitted, request.seed, opponents)
+            saved = folder and folder.begin(admitted, matches, request, patterns)
+            for player, files in saved.changes.items() if saved else ():
+                announce(_plays_again(player, files))
+            logs = folder and folder.logs
+            pairings = Pairings(admitted, matches, request.deals, opponents, saved, logs)
             if pairings.reused:
                 announce(f"Finished pairings to reuse: {len(pairings.reused):,}.")
             pairings.play(pool, progress, announce)
         allowed = saved.allowed_changes if saved else {}
-        result = _result(pairings, admitted, seed, deals, short, not_admitted, allowed, opponents)
-        return folder.write(result) if folder else with_saved_records(result)
+        result = _result(pairings, admitted, request, short, not_admitted, allowed, opponents)
+        if folder:
+            return write_report(result, folder.path, folder.old_records)
+        return with_saved_records(result)
 
 
 def _plays_again(player: Player, files: list[str]) -> str:
@@ -201,8 +206,7 @@ def _withdrawal(name: str, error: Exception, grades: Mapping[str, Result]) -> Wi
 def _result(
     pairings: Pairings,
     admitted: AdmittedPlayers,
-    seed: int,
-    deals: int,
+    request: Request,
     short: dict[str, str],
     not_admitted: dict[str, Exception],
     allowed: dict[str, list[str]],
@@ -225,8 +229,8 @@ def _result(
     }
     return Tournament(
         admitted.rules,
-        seed,
-        deals * admitted.rules.players,
+        request.seed,
+        request.games,
         ratings,
         {a: {b: Result.of(b, tally) for b, tally in row.items()} for a, row in rows.items()},
         [PlayStyle.of(agent, total(row.values())) for agent, row in rows.items()],
@@ -239,4 +243,5 @@ def _result(
         seconds_per_move(outcomes),
         len(pairings.reused & outcomes.keys()),
         allowed,
+        request.limits.as_json(),
     )

@@ -40,7 +40,7 @@ def advise(
     ] = None,
     rules: options.Rules = None,
     players: options.Players = None,
-    seed: options.Seed = 0,
+    seed: Annotated[int, Option(help=options.SEED_HELP, metavar="S")] = 0,
     as_json: options.Json = False,
 ) -> None:
     """Give each legal move in a position its chance of winning."""

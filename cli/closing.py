@@ -11,25 +11,29 @@ from typer import Exit
 
 from ..arena.reports.results import win_rate_cells
 from ..arena.reports.tables import Table, as_text
+from ..arena.saving.requests import DEFAULT_GAMES
 from ..jobs.safe_text import printable
 from ..train.exploitability import results_of
 from ..train.single_run.closing_results import against_levels, save_results
 from ..train.single_run.folder import read_metadata
-from ..train.single_run.launch import raising_interrupted
+from ..train.single_run.launch import offering_resume
 from ..train.sweeps.comparison import Results, compare_by_levels
 from ..train.sweeps.curves import write_curves
 from ..train.sweeps.sweep import Sweep
 
 
-def evaluate_job(job: Sweep, games: int, **options: Any) -> tuple[Results, Callable[[], None]]:
+def evaluate_job(
+    job: Sweep, games: int | None = None, **options: Any
+) -> tuple[Results, Callable[[], None]]:
     """Measure and save. Gives the results for --json, and a function that prints them."""
     metadata = read_metadata(job.folder)
+    games = next(n for n in (games, metadata.games, DEFAULT_GAMES) if n is not None)
     if not games:
         return {"run": str(job.folder)}, lambda: None
     if metadata.exploits:
         results = results_of(job, games, **options)
         return results, partial(_show_exploits if metadata.holds_runs else _show_responses, results)
-    with raising_interrupted(job.folder):
+    with offering_resume(job.folder):
         if not metadata.holds_runs:
             evaluation = against_levels(job.folder, games, **options)
             saved = save_results(job.folder, {"games": games} | evaluation.as_dict())

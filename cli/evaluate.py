@@ -7,11 +7,14 @@ from typer import Argument, Option
 from . import options
 
 MoveSeconds = Annotated[
-    float, Option(help="CPU seconds for one call of a file's agent.", metavar="S")
+    float | None,
+    Option(help="CPU seconds for one call of a file's agent.", metavar="S", show_default="60"),
 ]
-MemoryGb = Annotated[float, Option(help="Gigabytes for a file's agent.", metavar="G")]
+MemoryGb = Annotated[
+    float | None, Option(help="Gigabytes for a file's agent.", metavar="G", show_default="8")
+]
 Transfer = Annotated[
-    bool, Option("--transfer", help="Let networks play rules that they were not trained for.")
+    bool | None, Option(help="Let networks play rules that they were not trained for.")
 ]
 AllowChanged = Annotated[
     list[str] | None,
@@ -39,19 +42,19 @@ def evaluate(
     compare: Annotated[
         str | None, Option(help="Compare with this agent on the same deals.", metavar="AGENT")
     ] = None,
-    seed: options.Seed = 0,
+    seed: options.Seed = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
-    move_seconds: MoveSeconds = 60,
-    memory_gb: MemoryGb = 8,
-    transfer: Transfer = False,
+    move_seconds: MoveSeconds = None,
+    memory_gb: MemoryGb = None,
+    transfer: Transfer = None,
     out: Annotated[
         Path | None, Option(help="Write the results and a row a game here.", metavar="DIR")
     ] = None,
     records: Annotated[
-        bool, Option("--records", help="Write each game's record to --out too.")
-    ] = False,
-    resume: Annotated[bool, Option("--resume", help="Go on with the games in --out.")] = False,
+        bool | None, Option("--records", help="Write each game's record to --out too.")
+    ] = None,
+    resume: options.Resume = False,
     allow_changed: AllowChanged = None,
     as_json: options.Json = False,
 ) -> None:

@@ -10,6 +10,7 @@ AGENT_HELP = (
     "file.py, a folder with agent.py, file.py:Class, module:Class, sampled:NAME or search:NAME."
 )
 RULES_HELP = "A preset, such as classic, family, olsen or mau-mau, or a TOML file."
+SEED_HELP = "The same seed gives the same numbers."
 
 Rules = Annotated[
     str | None,
@@ -23,7 +24,10 @@ Players = Annotated[
     int | None,
     Option(help="The number of players, 2 to 7.", metavar="N", show_default="the rules'"),
 ]
-Seed = Annotated[int, Option(help="The same seed gives the same numbers.", metavar="S")]
+Seed = Annotated[int | None, Option(help=SEED_HELP, metavar="S", show_default="0")]
+Resume = Annotated[
+    bool, Option("--resume", help="Go on in --out. Options that you leave out keep their values.")
+]
 Workers = Annotated[int | None, Option(help="Cores to use.", metavar="W", show_default="all")]
 Scheduler = Annotated[
     str | None, Option(help="Run on the Dask cluster with this scheduler.", metavar="ADDRESS")

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from typer import Exit
 
 from ..agents.faults import AgentError
-from ..arena.saving.saved_matches import has_saved_games
+from ..arena.saving.out_folder import has_saved_games
 from ..game.plumbing.compiled import on_compilation
 from ..jobs.safe_text import command_line, printable
 from ..jobs.user_faults import MachineError

@@ -19,19 +19,19 @@ def tournament(
     ] = None,
     rules: options.Rules = None,
     players: options.Players = None,
-    games: Annotated[int, Option(help="Games for each pairing.", metavar="N")] = 10_000,
-    seed: options.Seed = 0,
+    games: Annotated[
+        int | None, Option(help="Games for each pairing.", metavar="N", show_default="10000")
+    ] = None,
+    seed: options.Seed = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: Annotated[
         Path | None, Option(help="Write JSON, CSV and an HTML report here.", metavar="DIR")
     ] = None,
-    move_seconds: MoveSeconds = 60,
-    memory_gb: MemoryGb = 8,
-    transfer: Transfer = False,
-    resume: Annotated[
-        bool, Option("--resume", help="Reuse the pairings of unchanged files, and renew --out.")
-    ] = False,
+    move_seconds: MoveSeconds = None,
+    memory_gb: MemoryGb = None,
+    transfer: Transfer = None,
+    resume: options.Resume = False,
     allow_changed: AllowChanged = None,
     drop: Annotated[
         list[str] | None,
@@ -42,7 +42,7 @@ def tournament(
     """Play agents against each other and rate them. One that fails is withdrawn (exit status 3)."""
     from .. import arena
     from ..agents.agent_name import split_names
-    from ..arena.reports.tournament_folder import CURVE
+    from ..arena.reports.tournament_files import CURVE
     from .progress import reporting, resume_hint
 
     with resume_hint(out), reporting() as reporter:

@@ -6,7 +6,10 @@ from typer import Argument, Option
 
 from . import options
 
-_GAMES = 10_000
+_RESUME_HELP = (
+    "Finish this run or sweep. With --minutes or --steps, a run trains that much from where it "
+    "stands, and a sweep adds that much to each run's budget."
+)
 
 
 def train(
@@ -22,7 +25,7 @@ def train(
     players: options.Players = None,
     minutes: options.Minutes = None,
     steps: options.Steps = None,
-    seed: Annotated[int | None, Option(help="The run's seed.", metavar="S")] = None,
+    seed: options.Seed = None,
     assignments: options.Set = None,
     seeds: Annotated[
         int | None,
@@ -31,7 +34,7 @@ def train(
     out: options.RunFolder = None,
     resume: Annotated[
         Path | None,
-        Option(help="Finish this run or sweep, or add --minutes or --steps to it.", metavar="DIR"),
+        Option(help=_RESUME_HELP, metavar="DIR"),
     ] = None,
     code: Annotated[
         str | None,
@@ -45,13 +48,13 @@ def train(
         Option(
             help="Games against each level in the final table; 0 skips it.",
             metavar="N",
-            show_default=str(_GAMES),
+            show_default="10000",
         ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Train an agent, then measure it against the four levels. Ctrl-C saves."""
-    from ..arena.evaluation import MAX_GAMES
+    from ..arena.saving.requests import MAX_GAMES
     from ..game import InputError
     from ..game.plumbing.errors import require_extra, whole_number
     from ..train.config_files import read_grid
@@ -104,6 +107,5 @@ def train(
                 count = 1 if seeds is None else seeds
                 job = sweeps.train_sweep(settings, count, out, scheduler, report, games=games)
         print(f"Saved in {job.folder}", file=sys.stderr)
-        games = next(n for n in (games, read_metadata(job.folder).games, _GAMES) if n is not None)
         results, show = evaluate_job(job, games, scheduler=scheduler, progress=reporter.games)
     show_results(job, results, show, as_json)

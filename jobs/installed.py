@@ -1,16 +1,26 @@
 """Tells the files of Python and of installed packages from a user's own."""
 
 import csv
-import json
 import sysconfig
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib.metadata import distributions
 from pathlib import Path
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}  # the second is Debian's and Colab's
 _PYTHON = Path(sysconfig.get_path("stdlib"))
+
+
+def is_users_module(name: str, place: Path) -> bool:
+    """Whether a module is the user's code: any that is not installed, wherever it lies.
+
+    An editable install counts as theirs, unless it is of this package.
+    """
+    is_ours = name.partition(".")[0] in ("crazy_eights", "__main__", "__mp_main__")
+    return place.is_absolute() and not (is_ours or is_library(place))
+
+
+def is_library(file: Path) -> bool:
+    return is_of_python(file) or is_installed(file)
 
 
 def is_of_python(file: Path) -> bool:
@@ -28,14 +38,3 @@ def is_installed(file: Path) -> bool:
 def _files_installed_in(folder: Path) -> set[Path]:
     records = (package.read_text("RECORD") or "" for package in distributions(path=[str(folder)]))
     return {folder / row[0] for record in records for row in csv.reader(record.splitlines()) if row}
-
-
-@cache
-def editable_projects() -> list[Path]:
-    """The folders that `pip install -e` has installed."""
-    folders = []
-    for package in distributions():
-        origin = json.loads(package.read_text("direct_url.json") or "{}")
-        if origin.get("dir_info", {}).get("editable"):
-            folders.append(Path(url2pathname(urlparse(origin["url"]).path)))
-    return folders

@@ -5,8 +5,9 @@ import sys
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-# The suite runs on every core already.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
+# As the commands set them, and as the manual advises beside other work.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("GOMP_SPINCOUNT", "300")
 
 settings.register_profile(
     "seeded",

@@ -28,6 +28,20 @@ class Small(nn.Module):
         return outputs[:, :58], outputs[:, 58]
 
 
+class Wide(nn.Module):
+    def __init__(self, rules):
+        super().__init__()
+        sizes = observation_size(rules), 1024
+        self.layers = nn.Sequential(nn.Linear(*sizes), nn.ReLU(), nn.Linear(1024, 59))
+
+    def inputs(self, views):
+        return views.observation()
+
+    def forward(self, observation):
+        outputs = self.layers(observation)
+        return outputs[:, :58], outputs[:, 58]
+
+
 class OnFeatures(nn.Module):
     """As release 0.2.0's manual has it."""
 

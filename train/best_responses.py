@@ -45,15 +45,15 @@ def measure_responses(run: Path, games: int, seed: int | None = None, **options:
     config = read_config(run)
     assert isinstance(config, SelfPlayConfig)
     seed = config.seed if seed is None else seed
-    if saved := saved_results(run, games=games, seed=seed):
+    sizes = {"games": games, "search_games": read_metadata(run).search_games}
+    if saved := saved_results(run, seed=seed, **sizes):
         return saved
     evaluations = _play_responses(run, config, games, seed, options)
     results = {kind: evaluation.results[0] for kind, evaluation in evaluations.items()}
     bounds = {kind: _lower_bound(result, len(results)) for kind, result in results.items()}
     strongest = max(bounds, key=lambda kind: bounds[kind])
     each = {kind: evaluation.as_dict() for kind, evaluation in evaluations.items()}
-    summary = {
-        "games": games,
+    summary = sizes | {
         "standard_error": evaluations[strongest].standard_error,
         "response": strongest,
         "lower_bound": bounds[strongest],  # on a best response's win rate, for all kinds together

@@ -7,6 +7,7 @@ only later.
 
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from .league import League
 from .learner import Learner
 from .random_rules import random_rules
 from .selfplay_config import SelfPlayConfig
+from .single_run.torch_state import torch_threads
 
 _TRIAL_GAMES = 8  # where the length of a game is not yet known
 _STEPS_FOR_AN_ESTIMATE = 64
@@ -77,6 +79,11 @@ class Collector:
         )
 
     def _play_update(self, actor: Actor, seed: int) -> Collected:
+        # Torch's thread count is per thread, and it changes the rounding.
+        with torch_threads(self._playing_threads or 1) if self._learner.lag else nullcontext():
+            return self._play_under_each_rule_set(actor, seed)
+
+    def _play_under_each_rule_set(self, actor: Actor, seed: int) -> Collected:
         config = self._config
         rng = np.random.default_rng(seed)
         if not config.random_rules:

@@ -77,6 +77,13 @@ class Config(BaseModel):
         """The user's own, by the key that names it."""
         return {} if self.function else {"trainer": self.trainer}
 
+    @property
+    def possible_agents(self) -> dict[str, str]:
+        """The values that may name an agent, by key: `start_from`, and a user's trainer's own."""
+        ours = type(self).model_fields if self.function else NetworkConfig.model_fields
+        texts = {key: value for key, value in self if isinstance(value, str)}
+        return {key: text for key, text in texts.items() if key == "start_from" or key not in ours}
+
     def unused_keys(self) -> dict[str, str]:
         """The keys that have no effect beside the others' values, each with the reason."""
         if self.monitor_steps:

@@ -27,6 +27,7 @@ from .user_config import UncheckedConfig, config_class_of
 TRAINERS: dict[str, type[Config]] = {"selfplay": SelfPlayConfig, "sb3": Sb3Config}
 
 MAX_RUNS = 1000
+NAMED_WEIGHTS = "named-weights"  # in a run folder: a copy of the network that a key names
 _KEYS_THAT_BRING_SIZES = {"network", "network_args", "start_from"}
 
 
@@ -144,7 +145,8 @@ def with_agents(options: dict[str, Any], change: Callable[[str], str]) -> dict[s
         elif key == "opponents" and isinstance(value, dict):
             changed[key] = {agent(name): share for name, share in value.items()}
         else:
-            changed[key] = agent(value) if key == "start_from" else value
+            is_agent = key == "start_from" or NAMED_WEIGHTS in str(value)
+            changed[key] = agent(value) if is_agent else value
     return changed
 
 

@@ -221,8 +221,8 @@ def as_compiled(agent: ModuleAgent) -> MoveNetwork | None:
 def load_start(name: str | os.PathLike[str], rules: Rules | None) -> Start:
     """The champion for these rules, or the weights of a run. No code is run, whatever the name."""
     parsed, start = AgentName.of(name), None
+    refuse_two_meanings(parsed, Path())
     if parsed.is_built_in:
-        refuse_two_meanings(parsed, Path())
         if parsed.subject == "champion" and not parsed.prefixes:
             start = champion_network(rules)
     elif parsed.weights and not parsed.weights.endswith(".zip"):

@@ -2,11 +2,11 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import numpy as np
@@ -36,6 +36,19 @@ class Limits:
                 raise InputError(f"{name} must be a number above 0, not {brief(value)}")
             object.__setattr__(self, name, float(value))
 
+    def as_json(self) -> dict[str, float | None]:
+        return {name: value if value < math.inf else None for name, value in vars(self).items()}
+
+
+class AgentFile(NamedTuple):
+    """All that it takes to start the agent's process, and what an earlier process has shown."""
+
+    user_class: UserClass
+    limits: Limits = Limits()
+    submission: Submission | None = None  # then each process runs in a private copy of the folder
+    info: host.AgentInfo | None = None
+    traits: Mapping[Rules, Traits] = {}
+
 
 def _if_it_has(method: str) -> Any:
     def bound(self: "FileAgent") -> Callable[[Any], Any]:
@@ -47,43 +60,25 @@ def _if_it_has(method: str) -> Any:
 
 
 class FileAgent:
-    """The process starts with the first call. A copy or a pickle gets a fresh one."""
+    """The connection to the process, which the first call starts. A copy gets a fresh one."""
 
     act, estimates, policy = map(_if_it_has, ("act", "estimates", "policy"))
 
-    def __init__(
-        self,
-        user_class: UserClass,
-        limits: Limits,
-        info: host.AgentInfo | None = None,
-        traits: dict[Rules, Traits] | None = None,
-        submission: Submission | None = None,
-    ) -> None:
-        """With `submission`, each process runs in a private copy of the folder."""
-        self.submission = submission
-        self._folder = user_class.folder  # of the present process
-        self.user_class, self.limits, self.name = user_class, limits, user_class.name
-        self.weights = user_class.weights
+    def __init__(self, file: AgentFile) -> None:
+        self.file, self.name, self.weights = file, file.user_class.name, file.user_class.weights
+        self._folder = file.user_class.folder  # of the present process
         self.cpu_seconds = 0.0  # that its calls have taken
         self.report = ProcessReport()
         self._descendants_loading = math.inf  # their CPU seconds until it was loaded
-        self._info = info
-        self._traits = dict(traits or {})
         self._process: Process | None = None
         self._contexts = WeakSet[RunnerContext]()
         self._turn = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileAgent, (
-            self.user_class,
-            self.limits,
-            self._info,
-            self._traits,
-            self.submission,
-        )
+        return FileAgent, (self.file,)
 
     def __deepcopy__(self, memo: Any) -> "FileAgent":
-        return self.limited(self.limits)
+        return FileAgent(self.file)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("rules", "reward"):
@@ -93,22 +88,19 @@ class FileAgent:
             "To have the object itself, import its class"
         )
 
-    def limited(self, limits: Limits) -> "FileAgent":
-        return FileAgent(self.user_class, limits, self._info, self._traits, self.submission)
-
     def transferred(self, rules: Rules) -> "FileAgent":
-        return FileAgent(
-            replace(self.user_class, transfer_to=rules), self.limits, submission=self.submission
-        )
+        moved = replace(self.file.user_class, transfer_to=rules)
+        return FileAgent(self.file._replace(user_class=moved, info=None, traits={}))
 
     @property
     def info(self) -> host.AgentInfo:
-        return self._info or self._load()
+        return self.file.info or self._load()
 
     def traits_for(self, rules: Rules) -> Traits:
-        if rules not in self._traits:
-            self._traits[rules] = self._ask("traits_for", rules)
-        return self._traits[rules]
+        if rules not in self.file.traits:
+            traits = {**self.file.traits, rules: self._ask("traits_for", rules)}
+            self.file = self.file._replace(traits=traits)
+        return self.file.traits[rules]
 
     def reset(self, seed: int) -> None:
         self._ask("reset", seed)
@@ -137,33 +129,33 @@ class FileAgent:
                 if self.report.output is not None:
                     self.report.output.append(ended.output)
             self._process = None
-            if self.submission:
-                self.submission.release_copy(self._folder)
+            if self.file.submission:
+                self.file.submission.release_copy(self._folder)
 
     def _load(self) -> host.AgentInfo:
         self.close()
-        found = self.user_class
-        if self.submission:
+        found, limits, submission, earlier, _ = self.file
+        if submission:
             try:
-                self._folder = self.submission.acquire_copy()
+                self._folder = submission.acquire_copy()
             except OSError as error:
                 raise MachineError(
                     f"the folder of {self.name} cannot be copied: {error}"
                 ) from error
             found = replace(found, home=ShippedFolder(self._folder))
         libraries = {host.__name__, "crazy_eights.arena"}  # most agents' files import evaluate
-        libraries |= {name for name in host.SLOW_LIBRARIES if name.encode() in found.source}
+        libraries |= host.slow_libraries_in(found.source)
         libraries |= {"torch"} if found.weights else set()
-        libraries |= set(self._info.libraries if self._info else ())
+        libraries |= set(earlier.libraries if earlier else ())
         self._process = Process(
             tuple(sorted(libraries)),
-            self.limits.memory_gb * 1e9,
+            limits.memory_gb * 1e9,
             keeps_output=self.report.output is not None,
         )
         try:
-            info = self._call(host.load, found, self.limits.move_seconds, bool(self.submission))
+            info = self._call(host.load, found, limits.move_seconds, bool(submission))
             self._descendants_loading = self._process.descendants_seconds()
-            if self._info and info.imports != self._info.imports:
+            if earlier and info.digests != earlier.digests:
                 raise FaultError(Fault(f"a module that {self.name} imports has changed meanwhile"))
         except FaultError as error:
             self.close()
@@ -173,8 +165,9 @@ class FileAgent:
             cause += f". {MAIN_GUARD}" if cause.endswith(IN_ONE_CALL) else ""
             raise FaultError(Fault(f"{self.name} could not be loaded: {cause}", place)) from None
         place = self._as_sent(Fault("", info.place)).place
-        self._info = self._info or info._replace(place=place)
-        return self._info
+        info = earlier or info._replace(place=place)
+        self.file = self.file._replace(info=info)
+        return info
 
     def _ask(self, method: str, argument: Any) -> Any:
         with self._turn:
@@ -203,7 +196,7 @@ class FileAgent:
 
     def _as_sent(self, fault: Fault) -> Fault:
         """With the user's own paths in place of those of a copy."""
-        (cause, place), home = fault, self.user_class.home
+        (cause, place), home = fault, self.file.user_class.home
         if not home:
             return fault
         copy = str(self._folder)

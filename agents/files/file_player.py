@@ -1,7 +1,6 @@
 """A player whose agent was named by its file."""
 
-import hashlib
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,16 +10,10 @@ from ...game import Rules
 from ...game.plumbing.files import relative_path
 from ...jobs.threads import without_loop_lock
 from ...jobs.user_faults import FaultError, FaultInRow, SourceLocation
-from ..game_loop.players import ITSELF, Manifest, Player, ProcessReport
+from ..game_loop.players import Player, ProcessReport
 from ..game_loop.runner import Seated
 from ..game_loop.turns import TurnTaker
-from ..protocols import Traits
-from .file_agent import FileAgent, Limits
-from .host import AgentInfo
-from .last_writes import last_writes
-from .submissions import Submission
-
-ProbeResult = tuple[AgentInfo, dict[Rules, Traits]]
+from .file_agent import AgentFile, FileAgent
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,57 +36,33 @@ class FilePlayer(Player):
 
     @property
     def code(self) -> tuple[Any, ...]:
-        return self.agent.user_class.source, self.agent.user_class.class_name
-
-    @property
-    def sibling_modules(self) -> Manifest:
-        return self.agent.submission.digests if self.agent.submission else self.imports
+        return self.file.user_class.source, self.file.user_class.class_name
 
     @property
     def place(self) -> SourceLocation | None:
         return self.agent.info.place
 
     @property
-    def folder(self) -> Path:
-        return self.agent.user_class.folder
+    def file(self) -> AgentFile:
+        return self.agent.file
 
     @property
-    def imports(self) -> Manifest:
-        return self.agent.info.imports
+    def folder(self) -> Path:
+        return self.file.user_class.folder
 
-    def manifest(self, rules: Rules, left_out: Container[Path]) -> Manifest:
-        found, submission = self.agent.user_class, self.agent.submission
-        files = dict(submission.digests) if submission else last_writes(self.folder, left_out)
-        if found.attachment:
-            attached = found.attachment.path.resolve()
-            for name, stamp in last_writes(attached, left_out).items():
-                files[relative_path(attached / name, self.folder)] = stamp
-        if weights := self.traits(rules).weights:
-            path = found.argument if found.weights else None
-            files[relative_path(Path(path).resolve(), self.folder) if path else ITSELF] = weights
-        if found.home:
-            files[found.module] = hashlib.sha256(found.source).hexdigest()
-        return files | self.imports
+    @property
+    def imports(self) -> dict[str, str]:
+        """The digests of its modules by their paths, but for late imports from its own folder."""
+        modules = self.agent.info.modules.values()
+        return {
+            relative_path(self.folder / module.file, self.folder): module.digest
+            for module in modules
+            if module.is_loaded or module.file.is_absolute()
+        }
 
-    def limited(self, limits: Limits) -> Player:
-        return replace(self, agent=self.agent.limited(limits))
-
-    def with_private_copy(self, scratch: Callable[[], Path], left_out: Container[Path]) -> Player:
-        found = self.agent.user_class
-        if not found.is_folder:
-            return self
-        submission = Submission.of(found.folder, scratch(), left_out)
-        return replace(self, agent=FileAgent(found, self.agent.limits, submission=submission))
-
-    def probe(self, rules: Rules | None, report: ProcessReport) -> ProbeResult:
-        with closing(self._reporting_to(report)) as agent:
-            return agent.info, {rules: agent.traits_for(rules)} if rules else {}
-
-    def with_probe_result(self, probe: ProbeResult) -> Player:
-        agent = self.agent
-        return replace(
-            self, agent=FileAgent(agent.user_class, agent.limits, *probe, agent.submission)
-        )
+    def with_file(self, **changes: Any) -> "FilePlayer":
+        """The same player, with other values for fields of its `AgentFile`."""
+        return replace(self, agent=FileAgent(self.file._replace(**changes)))
 
     def seated(self, rules: Rules) -> Seated:
         agent = self.agent

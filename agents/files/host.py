@@ -13,9 +13,8 @@ from numba.core import event
 
 from ...game import InputError, Rules, Views
 from ...game.game import check_action
-from ...game.plumbing.files import digest_of, relative_path
+from ...game.plumbing.files import digest_of
 from ...game.views import RunnerContext
-from ...jobs.installed import is_installed
 from ...jobs.processes.child import Child
 from ...jobs.processes.clock import Clock
 from ...jobs.user_faults import (
@@ -34,6 +33,7 @@ from ..global_generators import seed_global_generators
 from ..memory import seat_seeds_of
 from ..protocols import Traits, as_actions, has_method, reset_agent, traits_of
 from ..wrappers import own_rules
+from .imports import imported_names, users_modules
 from .user_classes import UserClass
 
 # These take seconds to import and bear forking, so a process that needs one starts with it.
@@ -46,6 +46,12 @@ _FAIR_DESCRIPTORS, _FAIR_BYTES = 200, 2**28
 _IN_BATCHES = Traits(games_per_block=2**14)  # enough to outweigh the start of a process
 
 
+class UsersModule(NamedTuple):
+    file: Path  # relative if it is in the agent's folder, and else absolute
+    digest: str
+    is_loaded: bool  # with the agent. A later call may import the others
+
+
 class AgentInfo(NamedTuple):
     """What loading an agent has shown."""
 
@@ -55,7 +61,15 @@ class AgentInfo(NamedTuple):
     reward: str  # what the value of its policy counts
     place: SourceLocation | None  # of the method that acts, for a fault that has no line
     libraries: tuple[str, ...]  # the slow ones that it imported
-    imports: dict[str, str]  # the digest of each module beside it, by its path from the folder
+    modules: dict[str, UsersModule]  # by name, without the agent's own file
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {name: module.digest for name, module in self.modules.items()}
+
+
+def slow_libraries_in(source: bytes) -> set[str]:
+    return {name.partition(".")[0] for name in imported_names(source)} & set(SLOW_LIBRARIES)
 
 
 def load(child: Child, user_class: UserClass, move_seconds: float, is_copy: bool) -> AgentInfo:
@@ -107,31 +121,29 @@ class Host:
         with clock.untimed(LOADING_SECONDS):
             self._module = user_class.import_module()
             self._agent = agent = user_class.build(self._module)
+            modules = self._users_modules(set(sys.modules) - known)
         self._seated = seated(user_class.name, agent, Traits(), self._new_copy, clock.lap)
-        sibling_modules = self._sibling_modules(sorted(set(sys.modules) - known))
         self.info = AgentInfo(
             getattr(user_class.class_in(self._module), "__name__", user_class.class_name),
             tuple(m for m in ("act", "act_batch", "estimates", "policy") if has_method(agent, m)),
             own_rules(agent),
             "points" if str(getattr(agent, "reward", "")) == "points" else "win",
             acting_place(agent),
-            tuple(name for name in SLOW_LIBRARIES if name in sys.modules.keys() - sibling_modules),
-            {
-                relative_path(file, user_class.folder): digest_of(file)
-                for file in sibling_modules.values()
-            },
+            tuple(name for name in SLOW_LIBRARIES if name in sys.modules.keys() - modules),
+            modules,
         )
 
-    def _sibling_modules(self, modules: list[str]) -> dict[str, Path]:
-        """The files of those that lie in its folder, and of a module that it was named by."""
-        found, files = self._user_class, {}
-        for name in modules:
-            file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
-            is_beside = file.is_relative_to(found.folder) and not is_installed(file)
-            is_main = file == found.folder / found.module  # which is known by its source
-            if (is_beside or name == found.module) and file.is_file() and not is_main:
-                files[name] = file
-        return files
+    def _users_modules(self, loaded: set[str]) -> dict[str, UsersModule]:
+        found, modules = self._user_class, {}
+        files = users_modules([*loaded, *imported_names(found.source)])
+        if not found.home and getattr(self._module, "__file__", None):  # it counts though installed
+            files[found.module] = Path(str(self._module.__file__))
+        for name, file in files.items():
+            if file != found.folder / found.module:  # which is known by its source
+                is_inside = file.is_relative_to(found.folder)
+                path = file.relative_to(found.folder) if is_inside else file
+                modules[name] = UsersModule(path, digest_of(file), name in loaded)
+        return modules
 
     def _new_copy(self) -> Any:
         with self._clock.untimed(LOADING_SECONDS):

@@ -1,9 +1,8 @@
 """A player is an agent with a name, ready to be seated at one table or at many."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from time import thread_time
 from typing import Any, ClassVar
 
@@ -14,11 +13,6 @@ from ..protocols import Traits, has_method, traits_of
 from .runner import Seated
 from .seat_copies import copy_of, seated
 from .turns import AgentInSeat, TurnTaker
-
-# What an agent is checked by: a digest for each file, by its path from the player's `folder`.
-Manifest = dict[str, str]
-ITSELF = ""  # in place of a path: the agent as a whole
-UNKNOWN = "unknown"  # in place of a digest: it may always have changed
 
 
 @dataclass
@@ -56,11 +50,6 @@ class Player:
         return self.name
 
     @property
-    def sibling_modules(self) -> Manifest:
-        """The other files that it plays with."""
-        return {}
-
-    @property
     def code(self) -> tuple[Any, ...]:
         """What tells a user's file from another, whatever the two are called."""
         return ()
@@ -69,37 +58,6 @@ class Player:
     def place(self) -> SourceLocation | None:
         """Of the method that acts, for a fault that has no line of its own."""
         return acting_place(self.agent)
-
-    @property
-    def folder(self) -> Path | None:
-        """Where a user's file runs."""
-        return None
-
-    @property
-    def imports(self) -> Manifest:
-        """The modules beside a user's file that it imports as it loads."""
-        return {}
-
-    def manifest(self, rules: Rules, left_out: Container[Path]) -> Manifest:
-        """A file's is blind to the paths in `left_out`, unless it imports them."""
-        traits = self.traits(rules)
-        return {ITSELF: traits.identity or traits.weights or UNKNOWN}
-
-    def limited(self, limits: Any) -> "Player":
-        """Held to a file's `Limits`. An object has none."""
-        return self
-
-    def with_private_copy(self, scratch: Callable[[], Path], left_out: Container[Path]) -> "Player":
-        """If it is a folder, one that plays from copies of that folder as it is now."""
-        return self
-
-    def probe(self, rules: Rules | None, report: ProcessReport) -> Any:
-        """Refuses an agent that does not load or cannot play the rules. It may run elsewhere."""
-        if rules:
-            self.traits(rules)
-
-    def with_probe_result(self, probe: Any) -> "Player":
-        return self
 
     def fresh_agent(self) -> Any:
         """The same agent, sharing no memory with this one."""

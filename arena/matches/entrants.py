@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...agents.files.file_agent import Limits
-from ...agents.files.submissions import UnusableFolder
+from ...agents.files.file_player import FilePlayer
+from ...agents.files.submissions import Submission, UnusableFolder
 from ...agents.game_loop.players import Player, ProcessReport
 from ...agents.names import rules_for
 from ...agents.wrappers import own_rules
@@ -19,8 +19,7 @@ from ...jobs.pool import Workers
 from ...jobs.safe_text import some_of
 from ...jobs.scratch import scratch_folder
 from ..reports.logs import Logs
-
-MOVE_SECONDS, MEMORY_GB = 60.0, 8.0  # the default limits
+from ..saving.requests import Request
 
 OnFailure = Callable[[str, InputError], object]  # gets the player's name
 
@@ -39,12 +38,15 @@ class AdmittedPlayers(NamedTuple):
 def with_private_copies(
     players: Sequence[Player], out: Path | None, on_failure: OnFailure, cleanup: ExitStack
 ) -> list[Player]:
-    """A folder plays from copies of it as it is now, but for `out`."""
+    """Let each agent's folder play from copies of it as it is now, but for `out`."""
     scratch = cache(lambda: cleanup.enter_context(scratch_folder()))
     copied = []
     for player in players:
         try:
-            copied.append(player.with_private_copy(scratch, {out.resolve()} if out else ()))
+            if isinstance(player, FilePlayer) and player.file.user_class.is_folder:
+                submission = Submission.of(player.folder, scratch(), {out.resolve()} if out else ())
+                player = player.with_file(submission=submission, info=None, traits={})
+            copied.append(player)
         except UnusableFolder as error:
             on_failure(player.name, error)
     return copied
@@ -53,14 +55,15 @@ def with_private_copies(
 def admit(
     workers: Workers,
     players: Sequence[Player],
-    rules: RulesLike | None,
-    limits: Limits,
-    transfer: bool,
+    request: Request,
     on_failure: OnFailure,
     choose_rules: Callable[[RulesLike | None, list[Player]], Rules],
     logs: Logs | None = None,
 ) -> AdmittedPlayers:
-    """Where `rules` leaves them open, `choose_rules` can ask the players for their own."""
+    """Settle the rules, and keep the players that load and can play them.
+
+    Where the request leaves the rules open, `choose_rules` can ask the players for their own.
+    """
 
     def checked(players: Sequence[Player], rules: Rules | None) -> list[Player]:
         elsewhere = [player for player in players if player.has_own_process]
@@ -73,18 +76,22 @@ def admit(
             if isinstance(found, InputError):
                 on_failure(player.name, found)
             else:
-                passed.append(player.with_probe_result(found))
+                passed.append(
+                    player.with_file(**found) if isinstance(player, FilePlayer) else player
+                )
         return passed
 
-    players = [player.limited(limits) for player in players]
-    if transfer or rules is None or isinstance(rules, Mapping):
+    players = [
+        p.with_file(limits=request.limits) if isinstance(p, FilePlayer) else p for p in players
+    ]
+    if request.transfer or not isinstance(request.rules, Rules):
         players = checked(players, None)
-    rules = choose_rules(rules, players)
+    rules = choose_rules(request.rules, players)
     trained_for = {}
     moved = []
     for player in players:
         try:
-            own = own_rules(player.agent) if transfer else None
+            own = own_rules(player.agent) if request.transfer else None
             if own and own != rules and hasattr(player.agent, "transferred"):
                 player = replace(player, agent=player.agent.transferred(rules))
                 trained_for[player.name] = own.name
@@ -97,17 +104,19 @@ def admit(
 def _probed(
     player: Player, rules: Rules | None, keeps_output: bool = False
 ) -> tuple[Any, list[bytes]]:
-    """What its probe gives or the error that refuses it, and what it printed."""
+    """What loading it shows, or the error that refuses it; and what it printed."""
     report = ProcessReport([] if keeps_output else None)
     try:
-        found = player.probe(rules, report)
+        with player.for_a_block(report) as loaded:
+            traits = {rules: loaded.traits(rules)} if rules else {}
+            found = {"info": loaded.agent.info, "traits": traits} if loaded.has_own_process else {}
     except InputError as error:
         found = error
     return found, report.output or []
 
 
 def agreed_rules(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
-    """No entrant may choose the rules for another. One that names none expects the default."""
+    """The given rules, or those that all entrants expect. One that names none expects classic."""
     if rules is not None and not isinstance(rules, Mapping):
         return Rules.load(rules)
     expecting = defaultdict(list)

@@ -5,6 +5,7 @@ from itertools import combinations, permutations
 from typing import Any
 
 from ...agents.faults import AgentError
+from ...agents.files.file_player import FilePlayer
 from ...agents.game_loop.players import Player
 from ...game import Rules
 from ...jobs.pool import Workers
@@ -17,12 +18,12 @@ from .schedule import Progress, play_matches
 
 
 def _precedence(player: Player, rules: Rules) -> tuple[Any, ...]:
-    """Who comes first decides a pairing's game numbers, so it must follow from the two alone."""
-    weights, sibling_modules = (
-        player.traits(rules).weights or "",
-        sorted(player.sibling_modules.items()),
-    )
-    return player.built_in, weights, player.code, sibling_modules, player.name
+    """A key for sorting. The order decides a pairing's games, so it follows from the two alone."""
+    files = {}
+    if isinstance(player, FilePlayer):
+        files = player.file.submission.digests if player.file.submission else player.imports
+    weights = player.traits(rules).weights or ""
+    return player.built_in, weights, player.code, sorted(files.items()), player.name
 
 
 def withdrawals(faults: Mapping[Match, AgentError]) -> dict[str, AgentError]:

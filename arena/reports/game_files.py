@@ -1,14 +1,11 @@
 """games.csv and games.jsonl, which are made from an evaluation's saved games."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...game.engine import WHOLE_WIN
-from ...game.plumbing.compiled import entry
 from ...game.plumbing.files import replacing
 from ...game.plumbing.streams import child_seeds, derive_seed
 from ...game.plumbing.structs import Integers
@@ -21,7 +18,6 @@ from .spreadsheets import ENCODING, as_csv
 _ROWS, _RECORDS = "games.csv", "games.jsonl"
 _COLUMNS = ("agent", "opponent", "deal", "seat", "share", "points", "actions", "game")
 _DEALS_AT_A_TIME = 2**13
-_ZERO, _TEN = np.uint64(ord("0")), np.uint64(10)
 
 
 def write_games(saved: SavedMatches, matches: Sequence[Match], is_finished: bool) -> None:
@@ -60,48 +56,13 @@ def _rows_in(path: Path) -> int:
 
 
 def _rows_of(match: Match, table: GameTable, rows: Integers) -> bytes:
-    """As columns of bytes, since Python would take longer over a row than Hard over its game."""
-    names = [
-        as_csv([[agent.name, match.opponent.name]]).removesuffix("\r\n") for agent in match.agents
-    ]
-    games = table.games.take(rows)
-    columns = [
-        _cells(games["side"], lambda side: f"{names[side]},"),
-        _digits(games["deal"], b","),
-        _digits(games["seat"], b","),
-        _cells(games["wins"], lambda wins: f"{wins / WHOLE_WIN},"),
-        _cells(games["points"], lambda points: f"{points},"),
-        _digits(games["actions"], b","),
-        _digits(games["number"], b"\r\n"),
-    ]
-    return np.hstack(columns).tobytes().translate(None, b"\0")
-
-
-def _digits(numbers: NDArray[Any], ending: bytes) -> NDArray[np.uint8]:
-    """As `_cells`, for whole numbers."""
-    width = len(str(numbers.max()))
-    cells = np.zeros((len(numbers), width + len(ending)), np.uint8)
-    cells[:, width:] = list(ending)
-    _write_digits(cells, numbers.astype(np.uint64), width)
-    return cells
-
-
-@entry
-def _write_digits(cells: NDArray[np.uint8], numbers: NDArray[np.uint64], width: int) -> None:
-    for row in range(len(numbers)):
-        rest = numbers[row]
-        for place in range(width - 1, -1, -1):
-            cells[row, place] = _ZERO + rest % _TEN
-            rest //= _TEN
-            if not rest:
-                break
-
-
-def _cells(values: NDArray[Any], as_text: Callable[[Any], str]) -> NDArray[np.uint8]:
-    """[values, width]: each one's text, padded with zeros. Equal values are written once."""
-    distinct, places = np.unique(values, return_inverse=True)
-    texts = np.array([as_text(value).encode(errors="replace") for value in distinct.tolist()])
-    return texts.take(places).view(np.uint8).reshape(len(values), -1)
+    names = [as_csv([[agent.name, match.opponent.name]]).rstrip("\r\n") for agent in match.agents]
+    columns = ["side", "deal", "seat", "wins", "points", "actions", "number"]
+    lines = (
+        f"{names[side]},{deal},{seat},{wins / WHOLE_WIN},{points},{actions},{number}\r\n"
+        for side, deal, seat, wins, points, actions, number in table.games[columns][rows].tolist()
+    )
+    return "".join(lines).encode(errors="replace")
 
 
 def _records_of(match: Match, table: GameTable, rows: Integers) -> Iterator[bytes]:

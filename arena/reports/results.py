@@ -70,6 +70,9 @@ class Evaluation(Printable):
     seconds_per_move: dict[str, float] = field(default_factory=dict, compare=False)
     allowed_changes: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by agent
     standard_error: float | None = None  # of the mean of the results' win rates
+    limits: dict[str, float | None] = field(
+        default_factory=dict, compare=False
+    )  # for agents' files
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON that `evaluate --json` prints."""
@@ -79,7 +82,7 @@ class Evaluation(Printable):
             report["baseline"] = self.baseline
             report["comparisons"] = [asdict(comparison) for comparison in self.comparisons]
         report |= {"weights": self.weights, "transferred": self.transferred}
-        report["allowed_changes"] = self.allowed_changes
+        report |= {"allowed_changes": self.allowed_changes, "limits": self.limits}
         return report | {"seconds_per_move": self.seconds_per_move}
 
     def parts(self) -> Iterator[Table | str]:

@@ -96,6 +96,7 @@ class Tournament(Printable):
     seconds_per_move: dict[str, float] = field(compare=False)
     pairings_reused: int = field(compare=False)
     allowed_changes: dict[str, list[str]] = field(compare=False)  # the files, by agent
+    limits: dict[str, float | None] = field(compare=False)  # for agents' files
 
     @property
     def ranks(self) -> list[int]:
@@ -153,6 +154,7 @@ class Tournament(Printable):
             "seconds_per_move": self.seconds_per_move,
             "pairings_reused": self.pairings_reused,
             "allowed_changes": self.allowed_changes,
+            "limits": self.limits,
         }
 
     def parts(self) -> Iterator[Table | str]:

@@ -1,33 +1,30 @@
-"""An evaluation's folder: which resumes it takes, and when its files are written."""
+"""An evaluation's folder, and which resumes it takes."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
-from ...agents.files.file_agent import Limits
 from ...agents.game_loop.players import Player
 from ...game import InputError, Rules
-from ...game.plumbing.files import write_atomically
 from ...jobs.safe_text import command_line, some_of
 from ..matches.entrants import AdmittedPlayers
 from ..matches.match import Match
-from ..reports.game_files import write_games
-from ..reports.results import Evaluation
 from .manifests import full_name
 from .old_folders import OldEvaluation
+from .out_folder import OutFolder
+from .requests import EvaluationRequest
 from .saved_matches import SavedMatches
 
 
-class EvaluationFolder:
-    def __init__(self, path: Path, records: bool, resume: bool, cleanup: ExitStack) -> None:
-        self.path = path
-        self.saved = saved = SavedMatches(path, "evaluation", resume, cleanup, records)
-        self._old = None if saved.earlier else OldEvaluation.at(path)
-        self._earlier = self._old.settings if self._old else saved.earlier
-        self._matches: Sequence[Match] = ()
-        if not (saved.is_new or self._earlier):
+class EvaluationFolder(OutFolder):
+    command = "evaluation"
+
+    def __init__(self, path: Path, resume: bool, cleanup: ExitStack) -> None:
+        super().__init__(path, resume, cleanup)
+        self._old = None if self.settings else OldEvaluation.at(path)
+        if self._old:
+            self.settings = self._old.settings
+        if self.holds_work and not self.settings:
             raise InputError(
                 f"{path} holds no evaluation to resume, or {path / 'saved'} is damaged and no "
                 "longer says what was played: choose another folder"
@@ -37,55 +34,38 @@ class EvaluationFolder:
         self,
         admitted: AdmittedPlayers,
         matches: Sequence[Match],
-        limits: Limits,
+        request: EvaluationRequest,
         allow_changed: Sequence[str],
-        deals: int | None,
-    ) -> None:
-        """Refuses to resume any but the same evaluation. `deals` is None for a precision."""
-        saved = self.saved
-        settings = {
+    ) -> SavedMatches:
+        """Store the request, and give the saved games. Any other evaluation is refused."""
+        names = {
             "agents": [player.name for player in matches[0].agents],
             "opponents": [match.opponent.name for match in matches],
-            "records": saved.has_moves,
-            "transferred": sorted(admitted.transferred.values()),
         }
-        if self._earlier:
-            self._refuse_other_players(settings)
-        if self._old:
-            saved.earlier_players = self._old.players(saved, admitted)
-        changes = saved.enter(admitted, matches[0].seed, limits, allow_changed)
-        if self._earlier:
-            self._refuse_other_settings(settings | saved.asked)
-        if changes:
-            raise self._refusal_of(changes, admitted.rules)
+        if self.holds_work:
+            self._refuse_other_players(names)
+            self.refuse_another(request)
+        earlier = self._old.players(admitted) if self._old else self.earlier_players
+        saved = SavedMatches(self.store, admitted, request, earlier, allow_changed)
+        if self.holds_work and self.settings["versions"] != saved.asked["versions"]:
+            raise self._refusal_as("from another version of the environment or the levels")
+        if saved.changes:
+            raise self._refusal_of(saved.changes, admitted.rules)
         if self._old:
             self._old.move_into(saved, matches)
-        self._matches = matches
-        if deals:
-            self.refuse_fewer(matches, deals)
-        saved.save_settings(**settings)
+        if not request.precision:
+            refuse_fewer(saved, matches, dict.fromkeys(matches, request.deals))
+        self.save_settings(request, saved, **names)
+        return saved
 
-    def _refuse_other_players(self, now: Mapping[str, Any]) -> None:
+    def _refuse_other_players(self, now: Mapping[str, list[str]]) -> None:
         for key, word, comma in (("agents", "of", " and "), ("opponents", "against", ",")):
-            then = self._earlier[key]
+            then = self.settings[key]
             if len(then) != len(now[key]) or not all(map(self._is_same_name, then, now[key])):
                 raise self._refusal_as(f"{word} {comma.join(then)}")
 
     def _is_same_name(self, then: str, now: str) -> bool:
-        return then == now or self.saved.earlier_full_name(then) == full_name(now)
-
-    def _refuse_other_settings(self, now: Mapping[str, Any]) -> None:
-        then = dict(now) | self._earlier
-        differences = {
-            "seed": f"with --seed {then['seed']}",
-            "rule_options": f"under the rules {Rules.load(then['rule_options']).name}",
-            "records": f"{'with' if then['records'] else 'without'} --records",
-            "transferred": f"{'with' if then['transferred'] else 'without'} --transfer",
-            "versions": "from another version of the environment or the levels",
-        }
-        for key, difference in differences.items():
-            if then[key] != now[key]:
-                raise self._refusal_as(difference)
+        return then == now or self.earlier_full_name(then) == full_name(now)
 
     def _refusal_as(self, difference: str) -> InputError:
         return InputError(
@@ -111,22 +91,12 @@ class EvaluationFolder:
             + (", and so on. A folder or a pattern stands for many files" if every_file[5:] else "")
         )
 
-    def reaches(self, match: Match, deals: int) -> bool:
-        return self.saved.deals_begun(match) >= deals
 
-    def refuse_fewer(self, matches: Sequence[Match], deals: int) -> None:
-        """The results would leave saved games out."""
-        if any(self.reaches(match, deals + 1) for match in matches):
-            begun = max(map(self.saved.deals_begun, self._matches))
-            raise InputError(
-                f"{self.path} has more games than this asks for, and --resume can only raise "
-                f"--games: give --games {begun * matches[0].rules.players} or more, a finer "
-                "--precision, or another folder"
-            )
-
-    def write_games(self, is_finished: bool) -> None:
-        write_games(self.saved, self._matches, is_finished)
-
-    def write_results(self, evaluation: Evaluation) -> None:
-        text = json.dumps(evaluation.as_dict(), indent=1)
-        write_atomically(self.path / "results.json", text.encode())
+def refuse_fewer(saved: SavedMatches, matches: Sequence[Match], ends: Mapping[Match, int]) -> None:
+    """Refuse to end those matches after so many deals, if that would leave saved games out."""
+    if any(saved.deals_begun(match) > deals for match, deals in ends.items()):
+        games = max(map(saved.deals_begun, matches)) * matches[0].rules.players
+        raise InputError(
+            f"{saved.folder} has more games than this asks for, and --resume can only raise "
+            f"--games: give --games {games} or more, a finer --precision, or another folder"
+        )

@@ -12,9 +12,19 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ...agents.agent_name import AgentName, typed_path
-from ...agents.game_loop.players import ITSELF, UNKNOWN, Manifest, Player
+from ...agents.files.file_player import FilePlayer
+from ...agents.game_loop.players import Player
 from ...game import InputError, Rules
 from ...game.plumbing.errors import brief
+from ...game.plumbing.files import relative_path
+from ..matches.entrants import AdmittedPlayers
+
+# What an agent is checked by: a digest for each file, by its path from the player's folder.
+Manifest = dict[str, str]
+ITSELF = ""  # in place of a path: the agent as a whole
+UNKNOWN = "unknown"  # in place of a digest: it may always have changed
+MOST_FILES = 100_000
+_NO_DATA = ("__pycache__", ".git")  # tools write to these whenever they look at the code
 
 Patterns = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -45,26 +55,64 @@ def _resolved(typed: str) -> Path:
     return Path(os.path.realpath(typed_path(typed.replace("\0", ""))))
 
 
-def paths_of(players: Sequence[Player], rules: Rules) -> set[Path]:
-    """The files and folders that they were named by, and the folders of those files."""
-    paths = {player.folder for player in players if player.folder}
+def paths_of(admitted: AdmittedPlayers, out: Path) -> set[Path]:
+    """What no agent counts as its data: `out`, and the paths and folders of all the players."""
+    players = admitted.players
+    paths = {out.resolve(), *(each.folder for each in players if isinstance(each, FilePlayer))}
     for player in players:
-        if player.has_own_process or player.traits(rules).identity:
+        if player.has_own_process or player.traits(admitted.rules).identity:
             name = AgentName.of(player.name)
             subject = None if name.kind in ("built-in", "module") else name.subject
             paths.update(_resolved(path) for path in (subject, name.argument) if path)
     return paths
 
 
+def manifest_of(player: Player, rules: Rules, left_out: Collection[Path]) -> Manifest:
+    """What the player is checked by. It is blind to `left_out`, but for modules that it imports."""
+    traits = player.traits(rules)
+    if not isinstance(player, FilePlayer):
+        return {ITSELF: traits.identity or traits.weights or UNKNOWN}
+    found, submission, folder = player.file.user_class, player.file.submission, player.folder
+    files = dict(submission.digests) if submission else _last_writes(folder, left_out)
+    if found.attachment:
+        attached = found.attachment.path.resolve()
+        for name, stamp in _last_writes(attached, left_out).items():
+            files[relative_path(attached / name, folder)] = stamp
+    if traits.weights:
+        path = found.argument if found.weights else None
+        files[relative_path(Path(path).resolve(), folder) if path else ITSELF] = traits.weights
+    if found.home:
+        files[found.module] = hashlib.sha256(found.source).hexdigest()
+    return files | player.imports
+
+
+def _last_writes(root: Path, left_out: Collection[Path]) -> Manifest:
+    """Each file's size and time. `root` may be a file, and is then called "."."""
+    stamps, paths = {}, [root]
+    for path in paths:
+        if len(paths) > MOST_FILES:
+            return {".": UNKNOWN}
+        try:
+            if path.is_file():
+                status = path.stat()
+                stamps[path.relative_to(root).as_posix()] = f"{status.st_size} {status.st_mtime_ns}"
+            elif path.is_dir() and not (path / "pyvenv.cfg").exists():
+                inner = (each for each in path.iterdir() if each.name not in _NO_DATA)
+                paths += [each for each in inner if each not in left_out]
+        except (PermissionError, FileNotFoundError):  # then the agent cannot read it either
+            continue
+    return stamps
+
+
 def changed_files(
     player: Player, then: Manifest, now: Manifest, left_out: Collection[Path]
 ) -> list[str]:
-    """As a user would type them. What has become another entrant meanwhile does not count."""
+    """The files that differ, as a user would type them, but for what has become another entrant."""
     changed = []
     for name in sorted(then.keys() | now.keys()):
         if then.get(name) == now.get(name) != UNKNOWN:
             continue
-        if name == ITSELF or not player.folder:
+        if name == ITSELF or not isinstance(player, FilePlayer):
             changed.append(player.name)
             continue
         path = Path(os.path.normpath(player.folder / name))

@@ -1,4 +1,4 @@
-"""Brings the games that releases 0.3 and 0.4 saved into the store."""
+"""Reads what earlier releases saved: their requests, and the games of 0.3 and 0.4."""
 
 import hashlib
 import os
@@ -11,7 +11,7 @@ import numpy as np
 
 from ...agents.files.file_player import FilePlayer
 from ...agents.files.submissions import stamps_of
-from ...agents.game_loop.players import ITSELF, UNKNOWN, Player
+from ...agents.game_loop.players import Player
 from ...game import ACTIONS, InputError
 from ...game.engine import WHOLE_WIN
 from ...game.plumbing.errors import validate
@@ -20,14 +20,31 @@ from ...game.plumbing.formats import Format
 from ..matches.entrants import AdmittedPlayers
 from ..matches.game_table import GameTable
 from ..matches.match import LARGEST_BATCH, Match, game_numbers_of
-from .manifests import SavedPlayer, digest
+from .manifests import ITSELF, UNKNOWN, SavedPlayer, digest, manifest_of, paths_of
 from .saved_matches import SavedMatches, SavedOutcome
+from .store import Store
 
 _EVALUATION = Format("evaluation", 1, "crazy-eights-evaluation")
 _SETTINGS = Path("saved", "evaluation.json")
 _FINISHED, _UNFINISHED = "pairings.json", "unfinished"
 _MAX_BYTES = 2**27
 _GAME = np.dtype([("actions", "<i4"), ("wins", "<i4"), ("points", "<f8"), ("first_move", "<i8")])
+
+
+def old_request(folder: Path, settings: Mapping[str, Any], store: Store) -> dict[str, Any]:
+    """Piece a request together, for a folder of a release before 0.6 or a damaged store."""
+    known, request = dict(settings), {}
+    with suppress(InputError, LookupError, TypeError, ValueError):
+        known = read_json(folder / "results.json", _MAX_BYTES) | known
+        known.setdefault("games", max(row["games"] for row in known["results"]))
+    if not {"rule_options", "seed"} <= known.keys():
+        return {}
+    sums = (key for key in reversed(list(store.keys)) if "-" in key)
+    outcomes = (SavedOutcome.model_validate_json(store.values(key)[-1]) for key in sums)
+    if limits := next((outcome.limits for outcome in outcomes if outcome.limits), None):
+        request["move_seconds"], request["memory_gb"] = limits
+    request |= {key: known[key] for key in ("seed", "games", "records") if key in known}
+    return request | {"rules": known["rule_options"], "transfer": bool(known.get("transferred"))}
 
 
 class OldEvaluation:
@@ -47,14 +64,15 @@ class OldEvaluation:
         del versions["crazy-eights"]
         return self._stored | {"versions": versions}
 
-    def players(self, saved: SavedMatches, admitted: AdmittedPlayers) -> list[SavedPlayer]:
-        """It knew a player by one digest of its code and weights, so no file can be named."""
+    def players(self, admitted: AdmittedPlayers) -> list[SavedPlayer]:
+        """Those that played. Each was known by one digest, so no changed file can be named."""
         names = [*self._stored["agents"], *self._stored["opponents"]]
-        manifests, players = saved.manifests(admitted), []
+        out, players = self._folder.parent, []
         for at, player in enumerate(admitted.players):
-            now = _identity(player, names[at], admitted, saved.folder, whole_folder=False)
+            manifest = manifest_of(player, admitted.rules, paths_of(admitted, out))
+            now = _identity(player, names[at], admitted, out, whole_folder=False)
             changes = {} if now == self._stored["identities"][at] else {ITSELF: UNKNOWN}
-            players.append(SavedPlayer.new(player.name, manifests[player] | changes, at))
+            players.append(SavedPlayer.new(player.name, manifest | changes, at))
         return players
 
     def move_into(self, saved: SavedMatches, matches: Sequence[Match]) -> None:
@@ -154,8 +172,8 @@ def _identity(
 def _code(
     player: FilePlayer, admitted: AdmittedPlayers, out: Path, whole_folder: bool
 ) -> list[object]:
-    found, submission = player.agent.user_class, player.agent.submission
-    classes = [each.agent.user_class for each in admitted.players if isinstance(each, FilePlayer)]
+    found, submission = player.file.user_class, player.file.submission
+    classes = [each.file.user_class for each in admitted.players if isinstance(each, FilePlayer)]
     others = {path for each in classes for path in (each.folder, each.folder / each.module)}
     others.add(out.resolve())
 

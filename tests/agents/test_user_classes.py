@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 
 from crazy_eights.agents import Hard, Master, make_agent
 from crazy_eights.agents.agent_name import split_names
-from crazy_eights.agents.files.file_agent import Limits
+from crazy_eights.agents.files.file_agent import FileAgent, Limits
 from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import InputError, Views
@@ -157,7 +157,8 @@ def test_a_copy_gets_a_fresh_process_and_a_forgotten_one_ends(tmp_path):
 def test_a_copy_keeps_the_limit_on_a_move():
     """A cluster's workers get pickles, and would wait for ever for an agent that loops."""
     body = "while time.process_time() < 3: pass\n        return 0"
-    first = make_agent(write("a", {"agent.py": agent(body)})).limited(Limits(move_seconds=0.1))
+    first = make_agent(write("a", {"agent.py": agent(body)}))
+    first = FileAgent(first.file._replace(limits=Limits(move_seconds=0.1)))
     for each in (copy.deepcopy(first), pickle.loads(pickle.dumps(first))):
         with pytest.raises(InputError, match=r"more than 0\.1 s of CPU"):
             each.act(None)

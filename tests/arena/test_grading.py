@@ -18,7 +18,7 @@ from crazy_eights.agents.neural.checkpoint import load_network
 from crazy_eights.arena import evaluate, tournament
 from crazy_eights.arena.matches.match import Match
 from crazy_eights.arena.matches.pairings import withdrawals
-from crazy_eights.arena.reports import tournament_folder
+from crazy_eights.arena.reports import tournament_files
 from crazy_eights.game import InputError
 
 from classroom import agent, failing_late, write
@@ -155,7 +155,7 @@ def test_old_results_survive_an_interruption_and_a_full_disk(failing, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         play("medium", progress=stopping_at(12))
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(tournament_folder, "write_atomically", write_until_full)
+        patch.setattr(tournament_files, "write_atomically", write_until_full)
         play("medium")
     assert contents("out") == old
     assert play("medium").pairings_reused == 3
@@ -168,7 +168,7 @@ def test_resuming_never_replaces_another_tournaments_results():
     write("run", {"results.json": "{}"})
     names = [rating["agent"] for rating in old["ratings"]]
     for options in ({"games": old["games"] + 8}, {"seed": 1}, {"rules": "pesten"}):
-        with pytest.raises(InputError, match=f"--games {old['games']} and --seed 0: resume with"):
+        with pytest.raises(InputError, match=f"holds games .*{next(iter(options))}"):
             same = {"rules": old["rule_options"], "games": old["games"]}
             tournament(names, out="out", resume=True, **same | options)
     with pytest.raises(InputError, match="not a crazy-eights tournament"):

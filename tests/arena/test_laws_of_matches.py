@@ -136,6 +136,7 @@ steps = st.one_of(
     st.tuples(st.just("set_workers"), st.integers(1, 3)),
     st.tuples(st.sampled_from(["cut_store", "alter_store"]), fractions, fractions),
     st.tuples(st.sampled_from(["change_weights", "rename"]), st.integers(0, 3)),
+    st.tuples(st.just("forget"), st.sets(st.sampled_from(["rules", "games", "seed"]), min_size=1)),
     st.sampled_from([("add_entrant",), ("ask_for_less",), ("run_the_other_command",)]),
 )
 
@@ -205,6 +206,15 @@ class Session:
 
         self.finish(progress=progress)
 
+    def forget(self, options):
+        """A finished folder is resumed without some options, and ends as it was."""
+        if finished := self.finish():
+            assert self.resume(**dict.fromkeys(options)) == finished
+
+    def asked(self, options):
+        games = None if "precision" in options else self.games
+        return {"rules": self.rules, "games": games, "seed": 3} | options
+
     def set_workers(self, count):
         self.workers = count
 
@@ -244,9 +254,7 @@ class Session:
 class Evaluating(Session):
     def play(self, **options):
         agent, *against = (entrant.agent() for entrant in self.entrants[: self.playing])
-        size = {} if "precision" in options else {"games": self.games}
-        records = "out" in options
-        return evaluate(agent, against, self.rules, records=records, **size, **options)
+        return evaluate(agent, against, records="out" in options, **self.asked(options))
 
     def check(self, result):
         assert result == self.play(workers=1)
@@ -311,7 +319,7 @@ class Competing(Session):
         earlier = json.loads(results.read_text())["short_names"] if results.exists() else []
         drop = [name for name in earlier if name not in [each.shown for each in entrants]]
         agents = [each.agent() for each in entrants][:: -1 if self.workers > 1 else 1]
-        return tournament(agents, self.rules, self.games, drop=drop, **options)
+        return tournament(agents, drop=drop, **self.asked(options))
 
     def check(self, result):
         """Each cell is that of its two entrants alone, under their first names."""
@@ -331,9 +339,9 @@ class Competing(Session):
     def alone(self, agent, opponent):
         pair = agent.agent(), opponent.agent()
         if opponent.kind == "built-in" != agent.kind:
-            cell = evaluate(*pair, self.rules, self.games).results[0]
+            cell = evaluate(*pair, **self.asked({})).results[0]
         else:
-            cell = tournament(pair, self.rules, self.games).matrix[agent.shown][opponent.shown]
+            cell = tournament(pair, **self.asked({})).matrix[agent.shown][opponent.shown]
         return cell.ci95, cell.win_rate_by_seat
 
     def add_entrant(self):

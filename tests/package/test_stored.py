@@ -182,3 +182,25 @@ def test_the_folders_of_0_5_resume(monkeypatch, command):
     code, out, _ = command("train --resume sweep --seeds 2 --json")
     assert (code, min(json.loads(out)["settings"][0]["steps"]) >= 200) == (0, True)
     assert command("train --resume exploit --steps 100")[0] == 0
+
+
+def test_a_sweep_of_0_5_takes_new_seeds_only_while_its_start_is_unchanged(monkeypatch, command):
+    monkeypatch.chdir(shutil.copytree(SAMPLES / "release-0.5-limits", "copy"))
+    assert command("train --resume sweep --seeds 2")[0] == 0
+    resume("base", steps=1)
+    code, _, error = command("train --resume sweep --seeds 3")
+    assert (code, "cannot be shown to have started from" in error) == (1, True)
+    assert (not Path("sweep/seed-2").exists(), command("train --resume sweep --steps 1")[0]) == (
+        True,
+        0,
+    )
+
+
+def test_the_folders_of_0_6_resume(monkeypatch, command):
+    monkeypatch.chdir(shutil.copytree(SAMPLES / "release-0.6", "copy"))
+    games = Path("evaluation/games.jsonl").read_bytes()
+    again = evaluate("ann", "hard", out="evaluation", resume=True)
+    assert (again.seconds_per_move, Path("evaluation/games.jsonl").read_bytes()) == ({}, games)
+    graded = tournament(["ann"], against="hard", out="tournament", resume=True, drop="easy")
+    assert (graded.seed, graded.pairings_reused, graded.limits["move_seconds"]) == (2, 1, 0.2)
+    assert command("train --resume sweep --seeds 2")[0] == 0

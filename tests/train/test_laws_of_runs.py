@@ -192,10 +192,16 @@ def test_a_resume_changes_nothing_until_an_update_has_succeeded(command, seeds, 
 
 
 @pytest.mark.parametrize("rival", ["rival", "rival/agent.py"])
-@pytest.mark.parametrize("fate", ["edited", "gone"])
-def test_a_resume_checks_an_opponents_code_and_can_go_on_with_the_copy(rival, fate):
+@pytest.mark.parametrize(
+    ("fate", "home"), [("edited", "rival"), ("gone", "rival"), ("edited", "elsewhere")]
+)
+def test_a_resume_checks_an_opponents_code_and_can_go_on_with_the_copy(
+    rival, fate, home, monkeypatch
+):
     source = "import place\n" + agent("return view.legal_actions[place.AT]")
-    write("rival", {"agent.py": source, "place.py": "AT = 0"})
+    write("rival", {"agent.py": source})
+    write(home, {"place.py": "AT = 0"})
+    monkeypatch.syspath_prepend(Path("elsewhere").absolute())
     config = load_config(**SMALL, opponents={rival: 0.5}, threads=1)
     whole = digest(train(config))
     with stopped_in_update(2), suppress(Interrupted):
@@ -203,7 +209,7 @@ def test_a_resume_checks_an_opponents_code_and_can_go_on_with_the_copy(rival, fa
     if fate == "gone":
         shutil.rmtree("rival")
     else:
-        write("rival", {"place.py": "AT = -1"})
+        write(home, {"place.py": "AT = -1"})
         with pytest.raises(EditedCode, match=r"place\.py changed"):
             resume("run")
     assert digest(resume("run", code="copy" if fate == "edited" else None)) == whole
@@ -296,3 +302,34 @@ def test_an_opponent_that_is_added_later_overwrites_no_other():
     config.write_text(config.read_text().replace("[opponents]\n", added))
     resume(run, steps=200)
     assert kept.items() < contents(run / "opponents").items()
+
+
+def test_large_updates_with_a_lag_round_alike_on_any_thread():
+    """Torch gives a product more threads only if it is large."""
+    sizes = {"steps": 8000, "steps_per_update": 2048, "minibatch_size": 512, "monitor_games": 0}
+    config = load_config(network="networks:Wide", lag=1, threads=2, **sizes)
+    with stopped_in_update(1), suppress(Interrupted):
+        train(config, "stopped")
+    runs = train(config), resume("stopped"), train(config.changed(threads=1))
+    assert len(set(map(digest, runs))) == 1
+
+
+IMITATES = """
+from crazy_eights.agents import make_agent
+def train(run, teacher="hard"):
+    for _ in run.updates(run.network()):
+        open("seen.txt", "a").write(make_agent(teacher).digest + " ")
+        run.log(1)
+"""
+
+
+def test_new_seeds_get_the_weights_that_the_sweep_began_with(command, monkeypatch):
+    monkeypatch.setattr(parallel_runs, "all_cores", lambda: 1)
+    write(".", {"mine.py": IMITATES})
+    first = digest(train(load_config(**SMALL), "base"))
+    keys = "--set trainer=mine.py:train --set teacher=base --set start_from=base"
+    command(f"train {keys} --set monitor_games=0 --steps 1 --seeds 1 --games 0 --out sweep")
+    assert digest(resume("base", steps=1)) != first
+    Path("sweep").rename("moved")
+    assert command("train --resume moved --seeds 2")[0] == 0
+    assert [digest("moved/seed-1"), *Path("seen.txt").read_text().split()] == [first] * 3

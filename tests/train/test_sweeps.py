@@ -34,9 +34,10 @@ from crazy_eights.train import exploit, load_config, train
 from crazy_eights.train.config_files import read_grid
 from crazy_eights.train.sweeps import parallel_runs
 from crazy_eights.train.sweeps.comparison import compare_settings, figures_of, seed_of_deals
+from crazy_eights.train.sweeps.plan import seed_folders
 from crazy_eights.train.sweeps.scores import Score, summarise, verdicts
 from crazy_eights.train.sweeps.settings import label_of, settings_of
-from crazy_eights.train.sweeps.sweep import Sweep, seed_folders
+from crazy_eights.train.sweeps.sweep import Sweep
 
 from support import COMMAND, ROOT
 
@@ -413,7 +414,7 @@ def test_exploit_resumes_only_the_same_job_and_takes_up_new_seeds(command):
     line = f"{QUICK} --steps 1 --games 4 --search-games 0 --json --out"
     assert command(f"exploit s {line} x")[0] == 0
     assert "add --resume" in command(f"exploit s {line} x")[2]
-    assert "--steps 1: give the same" in command(f"exploit s {line} x --resume --steps 9")[2]
+    assert "--steps 1: leave that out" in command(f"exploit s {line} x --resume --steps 9")[2]
     assert "has epochs = " in command(f"exploit s {line} x --resume --set epochs=7")[2]
     assert "no run of s was trained with" in command(f"exploit other.py:Net@s {line} y")[2]
     command("train --resume s --seeds 2")
@@ -421,6 +422,17 @@ def test_exploit_resumes_only_the_same_job_and_takes_up_new_seeds(command):
     assert table(resumed) == table(command(f"exploit s {line} fresh")[1])
     command("train --resume s --steps 300")
     assert "no longer has" in command(f"exploit s {line} x --resume")[2]
+
+
+def test_exploit_keeps_the_options_that_are_left_out_and_takes_other_games(command):
+    asked = f"{QUICK} --rules olsen --players 3 --seed 4 --steps 1 --games 6 --search-games 0"
+    first = command(f"exploit hard {asked} --json --out x")[1]
+    for again in ("", "--rules olsen", "--players 3"):
+        assert command(f"exploit hard --json --out x --resume {again}")[1] == first
+    assert "has rules = olsen" in command("exploit hard --out x --resume --players 4")[2]
+    for again in ("--games 12", ""):
+        more = json.loads(command(f"exploit hard --json --out x --resume {again}")[1])
+        assert (more["results"][0]["games"], more["seed"]) == (12, 4)
 
 
 def test_a_new_seed_never_trains_otherwise_than_the_earlier_ones(command):

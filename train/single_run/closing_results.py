@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...agents.agent_name import AgentName
+from ...agents.agent_name import AGENT_FILE, LATEST, AgentName
 from ...agents.game_loop.players import Player
 from ...agents.names import make_player
 from ...agents.neural.checkpoint import ModuleWeights, load_network
@@ -28,7 +28,7 @@ def agent_name_of(run: Path) -> AgentName:
     """A class of the user's comes from its file, or else from the run's copy."""
     network = load_network(run)
     if not isinstance(network, ModuleWeights):
-        return AgentName.of(run)
+        return AgentName.of(run / LATEST if (run / AGENT_FILE).exists() else run)
     named = read_config(run).code.get("network")
     where = named and CodeName.of(named).where
     # A module of a package runs by its own name, where that can be imported from here.

@@ -25,7 +25,7 @@ from ...jobs.locks import try_lock
 from ..config import Config
 from ..config_files import MAX_RUNS, load_with_ignored_keys, with_agents
 from ..user_code.code_names import with_file
-from .kept_opponents import with_kept_opponents
+from .kept_weights import with_kept_opponents, with_kept_weights
 
 CONFIG = "config.toml"
 TENSORBOARD = "tensorboard"
@@ -138,7 +138,7 @@ def write_metadata(folder: Path, config: Config, **job: Any) -> None:
     metadata = _FORMAT.header() | RunMetadata(seed=config.seed, **job).model_dump(exclude_none=True)
     metadata["versions"] = versions() | _library_versions()
     folder.mkdir(exist_ok=True)
-    save_config(folder, config)
+    save_config(folder, with_kept_weights(folder, config))
     write_json(folder / _METADATA, metadata)
 
 

@@ -13,9 +13,9 @@ from ...agents.game_loop.players import Player
 from ...agents.levels.agents import LEVELS
 from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...agents.neural.torch.seeding import seeded
-from ...arena.evaluation import deals_for
 from ...arena.matches.blocks import play_block
 from ...arena.matches.match import Match
+from ...arena.saving.requests import Request
 from ...arena.statistics.intervals import Result
 from ...arena.statistics.tally import total
 from ...game.plumbing.files import FileInUse
@@ -146,7 +146,7 @@ def _against(level: str, learner: Player, config: Config, threads: Threads) -> R
     games = math.ceil(config.monitor_games / (_EXPERT_SLOWER_BY if level == "expert" else 1))
     opponent = Player(level, LEVELS[level]())
     match = Match(config.rules, (learner,), opponent, config.seed, Purpose.MONITORING)
-    deals = wanted = deals_for(games, config.rules)
+    deals = wanted = Request(config.rules, games=games).deals
     outcomes, done = [], 0
     while done < wanted:
         part = range(done, min(wanted, max(_FIRST_DEALS, 8 * done)))

@@ -13,9 +13,10 @@ from ...game.plumbing.formats import Format
 from ...game.plumbing.streams import Purpose, derive_seed
 from ..single_run.closing_results import against_levels, save_results, saved_results
 from ..single_run.folder import RESULTS, read_config, spent_by, write_json
+from .plan import runs_in, seed_folders
 from .scores import Score, summarise, verdicts
 from .settings import label_of
-from .sweep import Sweep, runs_in, seed_folders
+from .sweep import Sweep
 
 SWEEP_FORMAT = Format("sweep's results", 1, "crazy-eights-sweep-results")
 _BITS_THAT_JSON_LOSES = 11  # of 64, in tools that read every number as a float

@@ -26,7 +26,7 @@ from ..single_run.folder import (
     save_config,
     spent_by,
 )
-from ..single_run.launch import raising_interrupted
+from ..single_run.launch import offering_resume
 from ..single_run.status import DivergedError, OnStatus, Status
 from ..user_code.sources import Choice, CodeLocation, keep_sources, locate_code, write_files
 from ..user_code.user_modules import Source
@@ -37,7 +37,6 @@ class RunTask(NamedTuple):
     agents: LoadedAgents
     steps: int  # that the run has so far
     code: Choice | None
-    resume_args: tuple[object, ...]  # for the sweep, should a file be edited before the run starts
 
 
 Todo = dict[Path, RunTask]
@@ -98,7 +97,7 @@ def _on_workers(
     for run, job in todo.items():
         if workers.scheduler:
             # A cluster's worker may share no disk with us, so the folder goes there and back.
-            location = locate_code(run, job.config, job.code, job.resume_args)
+            location = locate_code(run, job.config, job.code)
             homes = {root: shipped(root) for root in location.roots}
             files = _files_of(run) | {CONFIG: config_text(run, job.config)}
             originals = location.files if location.is_original else {}
@@ -135,7 +134,7 @@ def _files_of(run: Path) -> Files:
 
 def _train(run: Path, job: RunTask, on_status: OnStatus | None) -> DivergedError | None:
     with locked(run):
-        location = locate_code(run, job.config, job.code, job.resume_args)
+        location = locate_code(run, job.config, job.code)
         return _train_with(run, job.config, job.agents, location, on_status)
 
 
@@ -153,7 +152,7 @@ def _train_with(
             save_config(run, config)
 
     try:
-        with raising_interrupted(run):
+        with offering_resume(run):
             run_trainer(run, config, agents, read_latest(run), location, on_status, commit)
     except DivergedError as error:
         return error

@@ -4,11 +4,6 @@ from pathlib import Path
 from types import ModuleType
 
 from ...agents.files.importing import was_named_by_file
-from ...jobs.installed import is_installed, is_of_python
-
-
-def is_library(file: Path) -> bool:
-    return is_installed(file) or is_of_python(file)
 
 
 def module_name_of(in_copy: str) -> str:
@@ -34,15 +29,15 @@ def is_under(module: object, folders: tuple[str, ...]) -> bool:
     return str(getattr(module, "__dict__", {}).get("__file__")).startswith(folders)
 
 
-def place_of(module: object) -> Path | None:
+def place_of(module: object) -> Path:
     """Its file, or the folder of a package without an __init__.py."""
     spec = getattr(module, "__dict__", {}).get("__spec__")
     folders = getattr(spec, "submodule_search_locations", None) or []
-    return file_of(module) or next(map(Path, folders), None)
+    return file_of(module) or next(map(Path, folders), Path())
 
 
-def path_in_copy(name: str, module: ModuleType, file: Path) -> str:
-    if was_named_by_file(module):
+def path_in_copy(name: str, file: Path, module: ModuleType | None = None) -> str:
+    if module and was_named_by_file(module):
         return file.name
     packages = name.split(".") if file.name == "__init__.py" else name.split(".")[:-1]
     return "/".join([*packages, file.name])

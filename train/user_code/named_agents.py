@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ...agents.agent_name import AGENT_FILE, AgentName, is_file, typed_path
+from ...agents.files.file_player import FilePlayer
 from ...agents.neural.stored_code import Originals
 from ...jobs.installed import is_installed
 from ...jobs.shipped_folders import files_under
-from ..config import Config, LoadedAgents, NetworkConfig
+from ..config import Config, LoadedAgents
 from ..ppo_config import PpoConfig
+from .module_files import path_in_copy
 from .user_modules import Source
 
 AGENTS = "named-agents/"  # in a run's copy of the source, with a folder for each
@@ -19,10 +21,9 @@ AGENTS = "named-agents/"  # in a run's copy of the source, with a folder for eac
 
 def _own_keys(config: Config) -> dict[str, str]:
     """Those of a user's trainer or network whose values may be names."""
-    own = {key: value for key, value in config if key not in NetworkConfig.model_fields}
-    args = {f"network_args.{k}": value for k, value in getattr(config, "network_args", {}).items()}
-    values = args if config.function else args | own
-    return {key: value for key, value in values.items() if isinstance(value, str)}
+    own = {key: text for key, text in config.possible_agents.items() if key != "start_from"}
+    args = getattr(config, "network_args", {}).items()
+    return own | {f"network_args.{key}": text for key, text in args if isinstance(text, str)}
 
 
 def _main_file(name: AgentName, start: Path = Path()) -> Path:
@@ -37,23 +38,28 @@ def _copy_of(file: Path, listed: Originals) -> str | None:
 
 
 def agents_sources(config: Config, agents: LoadedAgents, listed: Originals) -> dict[str, Source]:
-    """By their paths in a run's copy. `listed` are those that it has already."""
-    imports = {name: [] for name in _own_keys(config).values()}
+    """The code of the config's agents, by its paths in a run's copy, which has `listed` already.
+
+    An agent's modules are copied beside it, wherever they lie, so that its copy imports them.
+    """
+    imports: dict[str, dict[str, Path]] = {name: {} for name in _own_keys(config).values()}
     for player in agents.opponents:
-        if player.folder:
-            imports[player.name] = [player.folder / each for each in player.imports]
+        if isinstance(player, FilePlayer):
+            modules = player.agent.info.modules.items()
+            files = {name: player.folder / module.file for name, module in modules}
+            imports[player.name] = {path_in_copy(name, file): file for name, file in files.items()}
     sources = {}
     for text, imported in imports.items():
         main = _main_file(name := AgentName.of(text))
-        if not is_file(main):
+        if not (is_file(main) or imported):
             continue
         known = _copy_of(main, listed)
         home = known.removesuffix(main.name) if known else f"{AGENTS}{zlib.crc32(bytes(main)):08x}/"
-        beside = files_under(main.parent) if name.kind == "folder" else imported
-        for file in {main, *beside}:
-            if file.suffix == ".py" and file.is_relative_to(main.parent) and not is_installed(file):
-                in_copy = home + file.relative_to(main.parent).as_posix()
-                sources[in_copy] = Source(file, file.read_bytes())
+        beside = files_under(main.parent if name.kind == "folder" else main)
+        files = imported | {file.relative_to(main.parent).as_posix(): file for file in beside}
+        for in_copy, file in files.items():
+            if file.suffix == ".py" and not is_installed(file):
+                sources[home + in_copy] = Source(file, file.read_bytes())
     return sources
 
 

@@ -17,7 +17,7 @@ from ...agents.neural.stored_code import (
 from ...game import InputError
 from ...game.plumbing.errors import brief
 from ...game.plumbing.files import write_atomically
-from ...jobs.safe_text import command_line, printable
+from ...jobs.safe_text import printable
 from ...jobs.shipped_folders import Files
 from ..config import Config
 from ..single_run.status import EditedCode
@@ -63,16 +63,11 @@ class CodeLocation(NamedTuple):
 
 
 def locate_code(
-    run: Path,
-    config: Config,
-    choice: Choice | None,
-    resume_args: tuple[object, ...],
-    named_anew: Collection[str] = (),
+    run: Path, config: Config, choice: Choice | None, named_anew: Collection[str] = ()
 ) -> CodeLocation:
     """The originals if they are unchanged, and the copy if they are gone. Else the user chooses.
 
-    `resume_args` follow `--resume` in the commands that are then offered. The code of the keys in
-    `named_anew` is where the config says.
+    The code of the keys in `named_anew` is where the config says.
     """
     if choice not in (None, "original", "copy"):
         raise InputError(f"--code is original or copy, not {brief(choice)}")
@@ -82,7 +77,9 @@ def locate_code(
         listed = {name: file for name, file in listed.items() if name.startswith(AGENTS)}
     edited, gone = edited_and_gone(run, listed)
     if edited and not choice:
-        raise _choice_needed(run, edited, resume_args)
+        raise EditedCode(
+            f"{', '.join(map(str, edited))} changed after {run} began to train with it."
+        )
     uses_copy = choice == "copy" if choice else bool(gone)
     if not (uses_copy and listed):
         present = {name: file for name, file in listed.items() if file not in gone}
@@ -96,16 +93,6 @@ def locate_code(
     }
     files = {name: copy / name for name in listed}
     return CodeLocation(names, files, False, names_in_copy(config, run, listed, copy))
-
-
-def _choice_needed(run: Path, edited: list[Path], resume_args: tuple[object, ...]) -> EditedCode:
-    resume = ("crazy-eights", "train", "--resume", *resume_args, "--code")
-    return EditedCode(
-        f"{', '.join(map(str, edited))} changed after {run} began to train with it.\n"
-        f"To go on with the edit: {command_line(*resume, 'original')}\n"
-        f"To go on with the copy: {command_line(*resume, 'copy')}\n"
-        'In Python, give resume code="original" or code="copy".'
-    )
 
 
 def _moved(name: CodeName, folder: Path) -> str:

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple, Self
 from ...agents.files.importing import import_file, was_named_by_file
 from ...agents.neural.stored_code import NO_FILE
 from ...game import InputError
-from ...jobs.installed import editable_projects
+from ...jobs.installed import is_library, is_users_module
 from ...jobs.user_faults import as_user_error
 from .code_names import Code, CodeName
 from .module_files import (
     file_of,
-    is_library,
     is_under,
     module_name_of,
     path_in_copy,
@@ -70,7 +69,7 @@ class UserModules:
 
     def __exit__(self, *_: object) -> None:
         new = sys.modules.keys() - self._callers_modules
-        own = [name for name in new if self._is_own(name, place_of(sys.modules[name]))]
+        own = [name for name in new if is_users_module(name, place_of(sys.modules[name]))]
         self._own_modules = {name: sys.modules.pop(name) for name in own}
         sys.modules.update(self._displaced)
         sys.path[:] = self._callers_path
@@ -132,7 +131,7 @@ class UserModules:
             return f"{module.__name__}:{member}"
         if not was_named_by_file(module) and is_library(file):
             return f"{module.__name__}:{member}"
-        in_copy = path_in_copy(module.__name__, module, file)
+        in_copy = path_in_copy(module.__name__, file, module)
         self._import_roots.add(root_of(file, in_copy))
         self._note(in_copy, file)
         self._count_last_seen = 0
@@ -160,9 +159,9 @@ class UserModules:
 
     def _note_if_own(self, name: str, module: ModuleType) -> None:
         file = file_of(module)
-        if not (file and file.suffix == ".py" and self._is_own(name, file)):
+        if not (file and file.suffix == ".py" and is_users_module(name, file)):
             return
-        in_copy = path_in_copy(name, module, file)
+        in_copy = path_in_copy(name, file, module)
         is_alias = not file.as_posix().endswith(in_copy)
         if not is_alias:
             self._note(in_copy, file)
@@ -174,17 +173,6 @@ class UserModules:
                 raise InputError(f"a run cannot keep both {source.original} and {file}: rename one")
         if in_copy not in self._sources:
             self._sources[in_copy] = Source(file, file.read_bytes())
-
-    def _is_own(self, name: str, place: Path | None) -> bool:
-        if not place or name.startswith(("crazy_eights", NO_FILE, "__mp_main__")):
-            return False
-        if is_library(place):
-            return False
-        # A project that is installed with pip's -e is the user's own if the named code is in it.
-        projects = [folder for folder in editable_projects() if place.is_relative_to(folder)]
-        return all(
-            any(home.is_relative_to(folder) for home in self._import_roots) for folder in projects
-        )
 
     def is_up_to_date(self) -> bool:
         files = ((file, content) for file, content in self._sources.values() if file)

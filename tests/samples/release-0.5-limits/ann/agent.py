@@ -1,0 +1,3 @@
+class Agent:
+    def act(self, view):
+        return view.legal_actions[0]

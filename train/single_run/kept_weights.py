@@ -1,0 +1,64 @@
+"""A folder's own copies of the networks that its config names.
+
+With them it can be moved, and it does not change when one of those networks trains on.
+"""
+
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from ...agents.agent_name import AgentName, typed_path
+from ...agents.neural.checkpoint import Checkpoint, load_network
+from ...agents.neural.torch.sb3_zip import starts_as_zip
+from ...game import InputError
+from ...game.plumbing.files import write_atomically
+from ..config import Config
+from ..config_files import NAMED_WEIGHTS
+from ..ppo_config import PpoConfig
+
+OPPONENTS = "opponents"
+
+
+def with_kept_weights(folder: Path, config: Config) -> Config:
+    """Copy the networks into a new folder, and give the config that names those copies."""
+    home = folder.resolve() / NAMED_WEIGHTS
+    kept = {key: _kept(name, home / key) for key, name in config.possible_agents.items()}
+    return with_kept_opponents(folder, config.changed(**kept))
+
+
+def with_kept_opponents(folder: Path, config: Config) -> Config:
+    """The same for the opponents alone, to which a user may add between two resumes."""
+    if not isinstance(config, PpoConfig):
+        return config
+    kept = {}
+    for number, (name, share) in enumerate(config.opponents.items(), start=1):
+        # The digest keeps an opponent that is added later from taking another's file.
+        stem = folder.resolve() / OPPONENTS / f"{number}-{zlib.crc32(os.fsencode(name)):08x}"
+        kept[_kept(name, stem) if share else name] = share
+    return config.changed(opponents=kept)
+
+
+def digest_of_weights(name: str | Path) -> str | None:
+    """That of the network in an agent's name, if it has one."""
+    weights = AgentName.of(name).weights
+    with suppress(InputError, OSError):
+        return load_network(typed_path(weights)).digest if weights else None
+    return None
+
+
+def _kept(name: str, stem: Path) -> str:
+    """The same name, with a copy in place of the weights in it. Any other name stays."""
+    parsed = AgentName.of(name)
+    path = typed_path(parsed.weights or "")
+    may_be_model = stem.parent.name == OPPONENTS or path.suffix == ".zip"
+    is_zip = parsed.kind == "weights" and may_be_model and starts_as_zip(path)
+    if path.parent == stem.parent or not (is_zip or digest_of_weights(name)):
+        return name
+    copy = stem.with_suffix(".zip" if is_zip else ".safetensors")
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if is_zip:
+        write_atomically(copy, path.read_bytes())
+    else:
+        Checkpoint(load_network(path)).save(copy)
+    return str(parsed.with_weights(copy))

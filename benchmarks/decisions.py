@@ -66,7 +66,7 @@ def text_agents_speed(games: int, at_once: int) -> float:
 
     agent, start = example["TextAgent"](slow, at_once), time.perf_counter()
     evaluate(agent, "hard", games=games)
-    return agent.decisions / (time.perf_counter() - start)
+    return agent.counts["decisions"] / (time.perf_counter() - start)
 
 
 if __name__ == "__main__":

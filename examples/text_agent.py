@@ -1,175 +1,173 @@
-"""An agent made of any function from text to text: python text_agent.py [GAMES] [FOLDER]
+"""A language model as an agent. Without --url, a scripted stand-in plays.
 
-Give TextAgent a function that calls your language model. It is called from several threads at once.
-This file runs with a scripted stand-in.
+    pip install openai
+    python text_agent.py 200 results --url http://127.0.0.1:8080/v1 --model NAME
 
-The agent takes the last legal move that the answer names. After a timeout, an error or an answer
-without one, it asks again. If that fails too, it falls back on a random move, and counts that.
-If the model does not answer a test prompt either, it is down, and the evaluation stops.
+Any OpenAI-compatible server will do. Its key comes from OPENAI_API_KEY. From Python, give
+TextAgent any function from text to text.
 
-With a FOLDER, the same command goes on after a stop, and asks nothing that was answered before.
-FOLDER/decisions.jsonl has a line for each decision, whose `game` is that of FOLDER/games.csv.
-That number has 62 bits: pandas reads it whole, but jq and JavaScript round it.
+FOLDER/decisions.jsonl has each decision's prompt, answers and move, and its `game` is that of
+FOLDER/games.csv. After a stop, the same command reuses the answers that were moves.
 """
 
+import argparse
 import json
+import logging
 import os
 import re
+import shutil
 import sys
+import tempfile
 import threading
-import zlib
+from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-from crazy_eights.arena import evaluate
-from crazy_eights.game import Game, InputError, View, Views, parse_action
+from crazy_eights.arena import AgentError, evaluate
+from crazy_eights.game import View, Views, action_name, parse_action
 
-REQUEST = "\n\nYou are playing Crazy Eights. End your answer with one of the legal moves."
-TRIES, TEST_TRIES = 3, 6
+PROMPT = """You are playing Crazy Eights.
 
-Choice = dict[str, Any]  # a line of the log
+{position}
+
+Answer with exactly one of these options, and nothing else.
+Options: {options}
+Answer:"""
+TRIES = 3
 
 
 class TextAgent:
     def __init__(
         self,
         answer: Callable[[str], str],
-        at_once: int = 16,
-        timeout: float = 60,
-        pause: float = 1,  # in seconds, after a first error. It doubles with each further one
+        at_once: int = 1,
         log: Path | None = None,
+        random_fallbacks: bool = False,
+        name: str = "TextAgent",  # the log keeps each name's answers apart
     ) -> None:
-        self.answer, self.at_once, self.log = answer, at_once, log
-        self.timeout, self.pause = timeout, pause
-        self.choices = {(each["game"], each["move"], each["view"]): each for each in read_log(log)}
-        self.writing = threading.Lock()
-
-    @property
-    def decisions(self) -> int:
-        return len(self.choices)
-
-    @property
-    def fallbacks(self) -> int:
-        return sum(choice["fallback"] for choice in self.choices.values())
+        self.answer, self.at_once, self.log, self.name = answer, at_once, log, name
+        self.random_fallbacks, self.lock = random_fallbacks, threading.Lock()
+        self.counts = Counter(decisions=0, answers=0, unusable_answers=0, random_fallbacks=0)
+        self.earlier = {}
+        if log and log.exists():
+            os.truncate(log, log.read_bytes().rfind(b"\n") + 1)  # a full disk may have cut a line
+            for line in map(json.loads, log.read_bytes().splitlines()):
+                if line.get("agent") == name and line["action"] and not line["fallback"]:
+                    self.earlier[line["game"], line["prompt"]] = line["answers"]
 
     def act_batch(self, views: Views) -> list[int]:
         # Unlike `act`, this is not asked at forced moves, and the model is never copied.
-        threads, stop = ThreadPoolExecutor(self.at_once), threading.Event()
-        questions = views.game.tolist(), views, views.random()
+        with ThreadPoolExecutor(self.at_once) as threads:
+            each_of = threads.map if self.at_once > 1 else map
+            return list(each_of(self.choose, views.game.tolist(), views, views.random()))
+
+    def choose(self, game: int, view: View, luck: float) -> int:
+        position, options = view.describe().split("\nLegal moves: ")
+        prompt = PROMPT.format(position=position, options=options)
+        is_new = (game, prompt) not in self.earlier
+        answers = [self.answer(prompt)] if is_new else self.earlier[game, prompt]
+        while not (move := move_in(answers[-1], prompt)) and len(answers) < TRIES:
+            answers.append(self.answer(prompt))
+        fallback = not move and self.random_fallbacks
+        unusable = len(answers) - bool(move)
+        if fallback:
+            move = action_name(view.legal_actions[int(luck * len(view.legal_actions))])
+        with self.lock:
+            self.counts.update(decisions=1, answers=len(answers))
+            self.counts.update(unusable_answers=unusable, random_fallbacks=fallback)
+            if self.log and is_new:  # at once, as it is paid for
+                line = {"agent": self.name, "game": game, "move": len(view.history)}
+                line |= {"prompt": prompt, "answers": answers, "action": move, "fallback": fallback}
+                with self.log.open("a", encoding="utf-8") as log:
+                    log.write(json.dumps(line) + "\n")
+        if not move:
+            raise ValueError(
+                f"{TRIES} answers were none of {options}. The last was {answers[-1]!r}"
+            )
+        return parse_action(move)
+
+
+def options_in(prompt: str) -> list[str]:
+    return re.findall("Options: (.*)", prompt)[-1].split(", ")
+
+
+def move_in(answer: str | None, prompt: str) -> str | None:
+    """The answer, if it is exactly an option. A server that restricts it wraps it in JSON."""
+    with suppress(ValueError, TypeError, KeyError):
+        answer = json.loads(answer)["move"]
+    return answer.strip() if str(answer).strip() in options_in(prompt) else None
+
+
+def server(url: str, model: str, restrict: bool = True) -> Callable[[str], str]:
+    import openai
+
+    # The pauses between so many retries outlast a limit on the requests in a minute.
+    client = openai.OpenAI(base_url=url, api_key=os.getenv("OPENAI_API_KEY", "-"), max_retries=14)
+
+    def answer(prompt: str) -> str:
+        nonlocal restrict
+        schema = {"type": "object", "required": ["move"], "additionalProperties": False}
+        schema["properties"] = {"move": {"type": "string", "enum": options_in(prompt)}}
+        form = {"name": "move", "strict": True, "schema": schema}
+        asked = {"type": "json_schema", "json_schema": form} if restrict else openai.omit
         try:
-            choices = list(threads.map(partial(self.choose, stop), *questions))
-        finally:  # after Ctrl-C, nothing more is asked
-            stop.set()
-            threads.shutdown(wait=False, cancel_futures=True)
-        return [choice["action"] for choice in choices]
+            choice = client.chat.completions.create(
+                model=model, messages=[{"role": "user", "content": prompt}], response_format=asked
+            ).choices[0]
+        except (openai.BadRequestError, openai.UnprocessableEntityError):
+            if not asked:
+                raise
+            restrict = False  # this server cannot
+            return answer(prompt)
+        cut_off = " [cut off]" if choice.finish_reason == "length" else ""
+        return (choice.message.content or "") + cut_off
 
-    def choose(self, stop: threading.Event, game: int, view: View, luck: float) -> Choice:
-        prompt, answers, errors, legal = view.describe() + REQUEST, [], [], []
-        # Other seeds and rules have the same game numbers, so the key has a checksum of the view.
-        key = game, len(view.history), zlib.crc32(prompt.encode())
-        if self.log and key in self.choices:
-            return self.choices[key]
-        for attempt in range(TRIES + 1):
-            if attempt < TRIES:
-                rest(stop, self.pause * 2 ** (len(errors) - 1) if errors else 0)
-            elif not errors:
-                break
-            elif self.is_down(stop):  # if not, it may just have come back, and gets one more try
-                raise ConnectionError(f"the model no longer answers: {errors[-1]}")
-            try:
-                answers.append(self.ask(prompt))
-            except Exception as error:
-                errors.append(repr(error))
-                continue
-            if legal := [move for move in actions_in(answers[-1]) if move in view.legal_actions]:
-                break
-            prompt += f"\n\nYou said: {answers[-1]}\nThat names no legal move. Try again."
-        guess = view.legal_actions[int(luck * len(view.legal_actions))]
-        self.choices[key] = choice = {
-            "game": key[0],
-            "move": key[1],
-            "view": key[2],
-            "answers": answers,
-            "errors": errors,
-            "action": legal[-1] if legal else guess,  # reasons come first, and the move last
-            "fallback": not legal,
-        }
-        if self.log:  # at once, as it is paid for
-            with self.writing, self.log.open("a", encoding="utf-8") as log:
-                log.write(json.dumps(choice) + "\n")
-        return choice
-
-    def is_down(self, stop: threading.Event) -> bool:
-        """Random moves during an outage would spoil the win rate."""
-        for attempt in range(TEST_TRIES):
-            rest(stop, self.pause * attempt)
-            with suppress(Exception):
-                self.ask(Game(seed=0).view().describe() + REQUEST)
-                return False
-        return True
-
-    def ask(self, prompt: str) -> str:
-        """On a thread of its own, which can be left behind if it hangs."""
-        reply: Future[str] = Future()
-
-        def call() -> None:
-            try:
-                reply.set_result(str(self.answer(prompt)))
-            except Exception as error:
-                reply.set_exception(error)
-
-        threading.Thread(target=call, daemon=True).start()
-        return reply.result(self.timeout)
-
-
-def rest(stop: threading.Event, seconds: float) -> None:
-    if stop.wait(seconds):
-        raise CancelledError
-
-
-def read_log(log: Path | None) -> list[Choice]:
-    if not (log and log.exists()):
-        return []
-    os.truncate(log, log.read_bytes().rfind(b"\n") + 1)  # a full disk may have cut the last line
-    return [json.loads(line) for line in log.read_bytes().splitlines()]
-
-
-def actions_in(text: str) -> list[int]:
-    """Every action that the text names, as `Qh`, `Q♥`, `queen of hearts` or `draw`, in order."""
-    words, actions = re.findall(r"\w+[♣♦♥♠]?", text), []
-    for at, word in enumerate(words):
-        if word in ("as", "ah", "ad") and len(words) > 1:
-            continue  # in a sentence these are English, not aces
-        is_spelt_out = " ".join(words[at + 1 : at + 2]).lower() == "of"
-        for phrase in [word, " ".join(words[at : at + 3])][: 1 + is_spelt_out]:
-            with suppress(InputError):
-                actions.append(parse_action(phrase))
-    return actions
+    return answer
 
 
 def stand_in(prompt: str) -> str:
-    """Goes for the suit that it holds most of. It chatters, and one answer in ten is no move."""
-    if zlib.crc32(prompt.encode()) % 10 == 0:
-        return "What a hand! I fold."
-    hand = re.findall(r"Your hand: (.*)", prompt)[0].split()
-    moves = re.findall(r"Legal moves: (.*)", prompt)[0].split(", ")
+    """Goes for the suit that it holds most of."""
+    hand = re.findall("Your hand: (.*)", prompt)[0].split()
     suits = [card[-1] for card in hand]
-    best = max(moves, key=lambda move: suits.count(move[-1] if move in hand else move[0]))
-    return f"I could go for {moves[0]}, but as things stand my move is **{best}**."
+    return max(options_in(prompt), key=lambda move: suits.count(move[-1 if move in hand else 0]))
 
 
 if __name__ == "__main__":
-    budget = int(sys.argv[1]) if sys.argv[1:] else 2000
-    folder = Path(sys.argv[2]) if sys.argv[2:] else None
-    agent = TextAgent(stand_in, log=folder and folder / "decisions.jsonl")
-    # An object cannot be checked, so this is your word that the model is still the same.
-    saving = {"out": folder, "resume": True, "allow_changed": "TextAgent"} if folder else {}
-    results = evaluate(agent, ["easy", "hard"], games=budget, seed=1000, **saving).results
-    print(f"{agent.fallbacks:,} of {agent.decisions:,} moves were random fallbacks")
-    for result in results:
-        rate, (low, high), games = result.win_rate, result.ci95, result.games
-        print(f"against {result.opponent}: {rate:.1%} ({low:.1%} to {high:.1%}) of {games:,} games")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("games", type=int, nargs="?", default=200)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--url", help="the server's address, which usually ends in /v1")
+    parser.add_argument("--model", help="the model's name there")
+    parser.add_argument("--against", default="easy", help="opponents, with commas (easy)")
+    parser.add_argument("--at-once", type=int, default=1, help="questions side by side (1)")
+    parser.add_argument("--unrestricted", action="store_true", help="let the model say anything")
+    parser.add_argument("--random-fallbacks", action="store_true", help="guess, and do not stop")
+    given = parser.parse_args()
+    if bool(given.url) != bool(given.model):
+        parser.error("--url and --model go together")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("openai").setLevel(logging.INFO)  # which shows its retries
+    model = server(given.url, given.model, not given.unrestricted) if given.url else stand_in
+    name = f"{given.model or 'the stand-in'}{' unrestricted' * given.unrestricted}"
+    if folder := given.folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    agent = TextAgent(
+        model, given.at_once, folder and folder / "decisions.jsonl", given.random_fallbacks, name
+    )
+    # All games are played again from the log, since saved ones might hold random moves.
+    with tempfile.TemporaryDirectory() as out:
+        try:
+            evaluation = evaluate(
+                agent, given.against.split(","), games=given.games, seed=1000, out=out
+            )
+        except AgentError as error:
+            sys.exit(str(error))
+        if folder:
+            shutil.copy(Path(out, "games.csv"), folder)
+            (folder / "results.json").write_text(json.dumps(evaluation.as_dict() | agent.counts))
+    print(evaluation)
+    print(", ".join(f"{what.replace('_', ' ')} {count:,}" for what, count in agent.counts.items()))

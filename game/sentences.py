@@ -43,9 +43,22 @@ def describe(view: SeatView) -> str:
     sections = {
         "Rules": rules_in_words(view.rules),
         "Latest moves": [f"{event}." for event in events] or ["None are known."],
+        "Clues": list(_last_draws(view, names)) or ["No other player is known to have drawn."],
         "Now": [*situation(view, names), *choices(view, names)],
     }
     return "\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in sections.items())
+
+
+def _last_draws(view: SeatView, names: Sequence[str]) -> Iterator[str]:
+    """On which suit each other player last drew or passed, however long ago."""
+    last = {
+        move.seat: move
+        for move in view.history
+        if move.action in (DRAW, PASS) and not move.penalty and move.suit is not None
+    }
+    for seat in sorted(last.keys() - {view.seat}):
+        verb = "drew" if last[seat].action == DRAW else "passed"
+        yield f"{names[seat]} last {verb} on {SUIT_NAMES[last[seat].suit or 0]}."
 
 
 def count_of(number: float, noun: str) -> str:

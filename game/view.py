@@ -9,7 +9,7 @@ class View(SeatView):
     """An immutable picture of a game from one seat. `Game.view` and `Views` make it."""
 
     def describe(self) -> str:
-        """The rules, the latest moves, the table, the hand and the legal moves, as sentences."""
+        """The rules, the latest moves, the clues, the table and the legal moves, as sentences."""
         return describe(self)
 
     def _repr_png_(self) -> bytes:

@@ -5,13 +5,13 @@ import re
 import pytest
 from hypothesis import given, settings
 
-from crazy_eights.game import Game, Rules, parse_action
-from crazy_eights.game.cards import CARDS, parse_cards
+from crazy_eights.game import DRAW, Game, Rules, parse_action
+from crazy_eights.game.cards import CARDS, SUIT_NAMES, parse_cards
 from crazy_eights.game.rules import PRESETS
 from crazy_eights.game.sentences import MoveLog, prompt, rules_in_words
 from crazy_eights.play.words import tips, verdict, why_not
 
-from support import arranged, cards, random_positions, rule_sets, seeds
+from support import arranged, cards, known_ending, random_positions, rule_sets, seeds
 
 CARD = r"the \w+ of (?:clubs|diamonds|hearts|spades)|\b(?:10|[2-9JQKA])[cdhs]\b"
 
@@ -168,8 +168,9 @@ def test_a_shared_win_in_words():
 
 
 def test_a_blocked_game_gives_the_counts_before_the_award():
-    hands = ["Kc Qc", "2c 3c 4c"]
-    game = arranged(hands, "5h", moves="pass pass", blocked_winner="cards", reshuffle=False)
+    game = known_ending("Kc Qc", "2c 3c 4c", "5h", blocked_winner="cards")
+    for action in cards("pass pass"):
+        game.step(action)
     assert verdict(game, "AB")[1] == (
         "Nobody could move, so the fewest cards win: A had 2, B had 3. That scores 9 points."
     )
@@ -185,3 +186,19 @@ def test_a_picture_of_a_view_is_the_same_whatever_the_hidden_cards():
 def test_the_description_has_the_whole_pile():
     game = Game.from_position("classic", ["2h 3h", 4], "5h", "Kd 9c 8s")
     assert "under it, by suit: 9c Kd 8s\n" in game.view().describe()
+
+
+def test_the_description_keeps_the_last_draw_however_old_it_is():
+    drew = 0
+    for seed in range(20):
+        for game in random_positions(Rules(players=3, draw_two="2"), seed):
+            text, history = game.view(0).describe(), game.history
+            for seat in (1, 2):
+                suits = [
+                    m.suit for m in history if (m.seat, m.action, m.penalty) == (seat, DRAW, 0)
+                ]
+                said = re.findall(rf"Player {seat + 1} last drew on (\w+)", text)
+                if f"Player {seat + 1} last passed" not in text:
+                    assert said == [SUIT_NAMES[suit] for suit in suits[-1:]]
+                    drew += len(said)
+    assert drew > 1000

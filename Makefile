@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTHONS := $(wildcard $(addsuffix /python3.[1-9][0-9],$(subst :, ,$(PATH))))
+NEWEST_PYTHON ?= $(lastword $(PYTHON) $(sort $(notdir $(PYTHONS))))
 
 .PHONY: train test play benchmark lowest newest rllib agilerl
 
@@ -35,9 +37,9 @@ lowest: $(BIN)/python
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[test]"
 	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-# The tests again, with the newest versions, which are those that users get.
+# The tests again, with the newest Python on the PATH and the newest versions, as users get them.
 newest:
-	$(PYTHON) -m venv --clear .venv-newest
+	$(NEWEST_PYTHON) -m venv --clear .venv-newest
 	.venv-newest/bin/python -m pip install --quiet -e ".[test]"
 	.venv-newest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 

@@ -3,12 +3,12 @@
 import os
 import platform
 import statistics
-import sys
+import sysconfig
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-COMMAND = str(Path(sys.executable).with_name("crazy-eights"))
+COMMAND = str(Path(sysconfig.get_path("scripts"), "crazy-eights"))
 Work = Callable[[], float]  # does some work and says how much
 
 

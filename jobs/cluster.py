@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import pickle
 import time
 import traceback
@@ -25,21 +26,20 @@ from .threads import Threads
 from .user_faults import as_user_error
 
 _CONNECT_SECONDS = 10
-_WAIT_FOR_WORKER_SECONDS = 60
+_RECOUNT_SECONDS = 0.5  # workers come and go
 _POLL_SECONDS = 0.05
 _SMALLEST_SHARED_BYTES = 2**16
 
 
 @contextmanager
 def connect(scheduler: str) -> Iterator[Any]:
-    """A client for a cluster with a worker. A cluster that fails in the block is an InputError."""
+    """A client for the cluster. A cluster that fails in the block is an InputError."""
     require_extra("cluster", "--scheduler")
     from distributed import KilledWorker
     from distributed.comm.core import CommClosedError
 
     with _client_of(scheduler) as client:
         try:
-            wait_for_a_worker(client)
             yield client
         except KilledWorker as error:
             raise InputError(
@@ -94,21 +94,24 @@ def _has_no_traceback(record: logging.LogRecord) -> bool:
     return not record.exc_info
 
 
-def wait_for_a_worker(client: Any) -> None:
-    deadline = time.monotonic() + _WAIT_FOR_WORKER_SECONDS
-    while not client.nthreads():
-        if time.monotonic() > deadline:
-            raise InputError(f"the Dask scheduler at {client.scheduler.address} has no workers")
-        time.sleep(0.2)
-
-
 class Cluster:
     """Folders and large arrays, such as weights, are sent once for all the jobs that hold them."""
 
     def __init__(self, client: Any) -> None:
         self._client = client
         self._sent: dict[int, Any] = {}  # futures, by the id of what they hold
-        self.threads = max(1, sum(client.nthreads().values()))
+        self._threads, self._counted_at = 1, -math.inf
+
+    def count_threads(self) -> int:
+        """Those that its workers have now. It says so when there are none any more."""
+        if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+            had_some, self._threads = self._threads > 0, sum(self._client.nthreads().values())
+            self._counted_at = time.monotonic()
+            if had_some and not self._threads:
+                logging.getLogger("crazy_eights").warning(
+                    f"Waiting for a worker: {self._client.scheduler.address} has none now."
+                )
+        return self._threads
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> "ClusterJob":
         work, large = io.BytesIO(), {}
@@ -126,7 +129,7 @@ class Cluster:
         ):
             Pickler(work).dump((function, arguments))
         parts = versions(), work.getvalue(), list(large), *map(self._send, large.values())
-        return ClusterJob(self._client, self._client.submit(_on_worker, *parts, pure=False))
+        return ClusterJob(self, self._client.submit(_on_worker, *parts, pure=False))
 
     def _send(self, part: Any) -> Any:
         """As the result of a task, since scattered data is lost with its worker."""
@@ -143,26 +146,29 @@ class Cluster:
 
 
 class ClusterJob:
-    def __init__(self, client: Any, future: Any) -> None:
-        self._client, self._future = client, future
+    def __init__(self, cluster: Cluster, future: Any) -> None:
+        self._cluster, self._future = cluster, future
 
     def done(self) -> bool:
-        wait_for_a_worker(self._client)
+        self._cluster.count_threads()  # which also notices a scheduler that is gone
         return self._future.done()
+
+    def ends_soon(self) -> bool:
+        """Wait for it, until it is time to count the workers again."""
+        with suppress(TimeoutError):
+            self._future.exception(timeout=_RECOUNT_SECONDS)
+        return self.done()
 
     def cancel(self) -> None:
         self._future.cancel()
 
     def result(self) -> Any:
-        while True:
-            try:
-                error, value = self._future.result(timeout=1)
-            except TimeoutError:
-                wait_for_a_worker(self._client)
-                continue
-            if error:
-                raise error
-            return value
+        while not self.ends_soon():
+            pass
+        error, value = self._future.result()
+        if error:
+            raise error
+        return value
 
 
 def _on_worker(

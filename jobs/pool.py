@@ -25,7 +25,7 @@ class Workers:
     def __init__(self, count: int | None = None, scheduler: str | None = None) -> None:
         if scheduler and count is not None:
             raise InputError("a cluster has its own workers: give --workers or --scheduler")
-        self.count = (
+        self._count = (
             all_cores() if count is None else whole_number("workers", count, 1, MAX_WORKERS)
         )
         self.scheduler = scheduler
@@ -34,13 +34,19 @@ class Workers:
     def __enter__(self) -> Self:
         if self.scheduler:
             self._pool = Cluster(self._cleanup.enter_context(connect(self.scheduler)))
-            self.count = self._pool.threads
         else:
-            self._pool = self._cleanup.enter_context(Threads(self.count))
+            self._pool = self._cleanup.enter_context(Threads(self._count))
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         self._cleanup.__exit__(kind, error, traceback)
+
+    @property
+    def count(self) -> int:
+        """How many jobs can run at once now. A cluster without workers may wait for a first job."""
+        return (
+            max(1, self._pool.count_threads()) if isinstance(self._pool, Cluster) else self._count
+        )
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Job:
         """For a cluster the arguments are pickled, and each `ShippedFolder` brings its files."""

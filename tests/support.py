@@ -3,7 +3,7 @@
 import json
 import random
 import subprocess
-import sys
+import sysconfig
 from pathlib import Path
 
 from hypothesis import strategies as st
@@ -13,7 +13,7 @@ from crazy_eights.game.cards import RANK_NAMES
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
-COMMAND = str(Path(sys.executable).with_name("crazy-eights"))
+COMMAND = str(Path(sysconfig.get_path("scripts"), "crazy-eights"))
 HOUSE = Rules(players=3, must_play=False, max_draws=2, draw_two="2", skip="Q", reverse="A")
 EFFECTS = ["draw_two", "skip", "reverse", "again"]
 

@@ -228,7 +228,7 @@ def _hint(error: BaseException, is_copy: bool) -> str:
         return only_inside.format("reads")
     if isinstance(error, FileNotFoundError) and not Path(str(error.filename)).is_absolute():
         return f"; a relative path starts in the agent's folder, {Path.cwd()}"
-    if isinstance(error, AttributeError) and "Can't get attribute" in str(error):
+    if isinstance(error, AttributeError) and _is_missing_from_main(error):
         return "; a pickle made by a script needs that script's classes: import them in this file"
     if isinstance(error, ImportError) and "attempted relative import" in str(error):
         return (
@@ -236,6 +236,11 @@ def _hint(error: BaseException, is_copy: bool) -> str:
             "write `import utils`, not `from . import utils`"
         )
     return ""
+
+
+def _is_missing_from_main(error: AttributeError) -> bool:
+    """Before Python 3.14, pickle put an error of its own in place of the module's."""
+    return error.obj is sys.modules["__main__"] or "Can't get attribute" in str(error)
 
 
 class _Compilations(event.Listener):

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...agents.faults import AgentError
+from ...jobs.cluster import ClusterJob
 from ...jobs.pool import Job, Workers
 from ...jobs.processes.process import in_own_process
 from ..reports.logs import Logs, Output
@@ -51,9 +52,11 @@ def play_matches(
     )
     queue: deque[_Block] = deque()
     while True:
-        queue += islice(wanted, _BLOCKS_AHEAD * workers.count - len(queue))
+        queue += islice(wanted, max(0, _BLOCKS_AHEAD * workers.count - len(queue)))
         if not queue:
             return
+        if isinstance(queue[0].job, ClusterJob) and not queue[0].job.ends_soon():
+            continue  # to give work to the workers that have come meanwhile
         match, result, _ = queue.popleft()
         try:
             outcome = result()

@@ -266,7 +266,8 @@ class _MonitoredChild:
         with suppress(OSError):
             trace = self._trace.read_text("ascii", "replace")
             self._trace.unlink()
-            last = trace.rpartition("(most recent call first):")[2]
+            in_python = trace.partition("C stack trace")[0]  # which Python 3.14 and later append
+            last = in_python.rpartition("(most recent call first):")[2]
             frames = re.findall(r'File "([^<].*)", line (\d+) in', last)
             return user_location((_unescaped(file), int(line)) for file, line in reversed(frames))
 

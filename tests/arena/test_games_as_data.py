@@ -107,7 +107,7 @@ PAID = """
 import os, random
 class Agent:
     def choose(self, view, luck):
-        if len(view.history) < 2: print(file=open("games.log", "a"))
+        if len(view.history) < 2: open("games.log", "a").write(".")
         if os.path.getsize("games.log") >= {games} and os.path.exists("down"): {fault}
         return view.legal_actions[int(luck * len(view.legal_actions))]
 """

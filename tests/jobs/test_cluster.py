@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -118,3 +119,30 @@ def test_a_scheduler_that_is_lost_is_reported():
                 evaluate("easy", games=10**7, scheduler=address, progress=lambda *_: doomed.kill())
         finally:
             doomed.kill()
+
+
+def test_a_cluster_without_workers_is_given_work_and_waited_for(caplog):
+    with LocalCluster(n_workers=0, processes=False, protocol="tcp", **CLUSTER) as growing:
+        growing.adapt(minimum=0, maximum=1, interval="100ms")
+        there = evaluate("hard", "easy", games=40, scheduler=growing.scheduler_address)
+    assert there == evaluate("hard", "easy", games=40)
+    assert "Waiting for a worker" in caplog.text
+
+
+def test_workers_that_come_later_get_work_while_the_first_block_still_plays():
+    """No block can end until six are under way, and one worker is given only four."""
+    meeting = Path("meeting").absolute()
+    meeting.mkdir()
+    body = (
+        f"open(os.path.join({str(meeting)!r}, str(os.getpid())), 'w').close()\n"
+        f"        while len(os.listdir({str(meeting)!r})) < 6: time.sleep(0.05)\n"
+        "        return view.legal_actions[0]"
+    )
+    name = write("mine", {"agent.py": agent(body)})
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **CLUSTER) as growing:
+        options = {"games": 2000, "scheduler": growing.scheduler_address, "move_seconds": 6}
+        with ThreadPoolExecutor(1) as thread:
+            playing = thread.submit(evaluate, name, "easy", **options)
+            wait_until(lambda: any(meeting.iterdir()) or playing.done())
+            growing.scale(6)
+            assert playing.result().results[0].games == 2000

@@ -93,6 +93,8 @@ def _live_model(model: Any) -> Any:
     hint = ""
     if isinstance(model, type):
         hint = f"; for an object of this class, write {model.__name__}()"
+    elif isinstance(model, int):
+        hint = f"; for a number of games, write games={model}"
     elif hasattr(model, "inputs"):
         hint = "; for a torch module, use crazy_eights.train.as_agent"
     raise InputError(

@@ -17,7 +17,6 @@ from .replay_screen import ReplayScreen
 from .review import Review
 from .series import GameSeries
 from .table import TableScreen
-from .words import HOW_TO_CONTINUE
 
 _PAUSE_SECONDS = {"slow": 1.4, "normal": 0.8, "fast": 0.3}
 _HUNG_UP = 129  # a shell's status for SIGHUP
@@ -65,8 +64,8 @@ class PlayApp(CardApp):
         background.start(background.warm_up, () if self.series else _REHEARSED)
         super().run_to_end()
         if self.series:
-            if self.series.is_kept:
-                print(HOW_TO_CONTINUE)
+            if self.series.farewell:
+                print(self.series.farewell)
             self.series.leave()
 
     def on_mount(self) -> None:

@@ -36,6 +36,10 @@ def under_a_notebook() -> bool:
     return os.environ.get("TERM") == "xterm-color" and os.environ.get("GIT_PAGER") == "cat"
 
 
+def how_to_continue() -> str:
+    return "play(resume=True)" if under_a_notebook() else "crazy-eights play --continue"
+
+
 def use_lines(plain: bool) -> bool:
     """Whether line mode is wanted, or is all that the streams allow."""
     is_terminal = sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"

@@ -40,8 +40,8 @@ def play_in_lines(series: GameSeries) -> None:
             series.deal()
     _show_notices(series)
     say("")
-    if series.is_kept:
-        say(words.HOW_TO_CONTINUE)
+    if series.farewell:
+        say(series.farewell)
     say("Goodbye.")
     series.leave()
 

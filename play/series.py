@@ -16,6 +16,7 @@ from ..game.plumbing.streams import MAX_SEED, check_seed, seat_seeds
 from ..game.rules import RulesLike
 from ..game.sentences import MoveLog
 from . import words
+from .console import how_to_continue
 from .data_folder import DataFolder
 from .seating import (
     Opponent,
@@ -162,6 +163,14 @@ class GameSeries:
         if not self.target:
             return "New game"
         return "New match" if self.match_winners else "Next round"
+
+    @property
+    def farewell(self) -> str:
+        """What to say on leaving, if the game is unfinished."""
+        if self.is_kept:
+            return f"The unfinished game is kept. To go on with it: {how_to_continue()}"
+        is_lost = not (self._has_only_names or self.game.over)
+        return "An unfinished game against an object is not kept." if is_lost else ""
 
     @property
     def is_kept(self) -> bool:

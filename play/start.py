@@ -8,7 +8,7 @@ from typing import Any
 from ..agents.names import AgentLike, with_players
 from ..game import InputError
 from ..game.rules import RulesLike
-from .console import use_lines
+from .console import how_to_continue, use_lines
 from .data_folder import DataFolder
 from .plain import play_in_lines
 from .seating import never_a_path
@@ -51,7 +51,7 @@ def play(
             series = GameSeries(opponents, with_players(rules, players), seed, data_folder, to)
         in_lines = use_lines(plain)
         if (in_lines or has_arguments) and not resume and data_folder.last_unfinished():
-            data_folder.notice("An earlier game is unfinished", "crazy-eights play --continue")
+            data_folder.notice("An earlier game is kept", f"{how_to_continue()} opens the latest")
         if in_lines:
             chosen = data_folder.read().preferences
             return play_in_lines(series or GameSeries.preferred(chosen, data_folder))

@@ -7,8 +7,6 @@ from ..game.cards import CARDS
 from ..game.sentences import any_of, count_of, listed, what_fits, with_verb
 from .statistics import Standing
 
-HOW_TO_CONTINUE = "The unfinished game is kept. To go on with it: crazy-eights play --continue"
-
 
 def why_not(view: View, action: int, card: Callable[[int], str] = card_name) -> str:
     """Put the engine's refusal of an action into words."""

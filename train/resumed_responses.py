@@ -8,7 +8,7 @@ from ..agents.agent_name import as_built_in
 from ..agents.neural.stored_code import edited_and_gone, read_originals
 from ..arena.saving.manifests import full_name
 from ..game import InputError, Rules
-from ..game.rules import RulesLike
+from ..game.rules import RulesLike, preset_named
 from ..jobs.safe_text import command_line
 from .config import Config
 from .single_run import launch
@@ -54,8 +54,12 @@ def check_responses(
         raise _refusal(out, f"has {len(folders)} settings")
     for folder, setting in zip(folders, settings, strict=True):
         stored = read_config(folder)
-        # A name of rules says nothing about --players, which then keeps its value.
-        seats = {"players": stored.rules.players} if isinstance(rules, str) else {}
+        # A preset's name says nothing about --players, which then keeps its value.
+        seats = (
+            {"players": stored.rules.players}
+            if isinstance(rules, str) and preset_named(rules)
+            else {}
+        )
         named = stored.changed(rules=rules_on_top_of(stored.rules, rules), **seats)
         _refuse_other_keys(out, stored, named.changed(**changes))
         for run, seed in runs_in(folder).items() if setting.targets else [(out, 0)]:

@@ -155,7 +155,7 @@ class FileAgent:
         try:
             info = self._call(host.load, found, limits.move_seconds, bool(submission))
             self._descendants_loading = self._process.descendants_seconds()
-            if earlier and info.digests != earlier.digests:
+            if earlier and _digests(info) != _digests(earlier):
                 raise FaultError(Fault(f"a module that {self.name} imports has changed meanwhile"))
         except FaultError as error:
             self.close()
@@ -203,3 +203,8 @@ class FileAgent:
         original = str(home.original or home.path)
         place = place and (place[0].replace(copy, original), place[1])
         return Fault(cause.replace(copy, original), place)
+
+
+def _digests(info: host.AgentInfo) -> dict[str, str]:
+    """By the modules' names, since their paths differ on a cluster's workers."""
+    return {name: module.digest for name, module in info.checked_modules.items()}

@@ -52,12 +52,10 @@ class FilePlayer(Player):
 
     @property
     def imports(self) -> dict[str, str]:
-        """The digests of its modules by their paths, but for late imports from its own folder."""
-        modules = self.agent.info.modules.values()
+        """The digests of its modules, by their paths from its folder."""
+        modules = self.agent.info.checked_modules.values()
         return {
-            relative_path(self.folder / module.file, self.folder): module.digest
-            for module in modules
-            if module.is_loaded or module.file.is_absolute()
+            relative_path(self.folder / each.file, self.folder): each.digest for each in modules
         }
 
     def with_file(self, **changes: Any) -> "FilePlayer":

@@ -64,8 +64,10 @@ class AgentInfo(NamedTuple):
     modules: dict[str, UsersModule]  # by name, without the agent's own file
 
     @property
-    def digests(self) -> dict[str, str]:
-        return {name: module.digest for name, module in self.modules.items()}
+    def checked_modules(self) -> dict[str, UsersModule]:
+        """Without late imports from its own folder, which is checked as a whole."""
+        modules = self.modules.items()
+        return {name: each for name, each in modules if each.is_loaded or each.file.is_absolute()}
 
 
 def slow_libraries_in(source: bytes) -> set[str]:

@@ -10,11 +10,16 @@ from pathlib import Path
 
 from ...jobs.installed import is_users_module
 
+_MAIN_GUARD = "__name__ == '__main__'"  # an agent never runs what stands under it
+
 
 def imported_names(source: bytes, package: str = "") -> Iterator[str]:
     """What the source's import statements name. `from a import b` gives `a.b`."""
     with suppress(SyntaxError, ValueError, RecursionError):  # which loading the file reports
-        for node in ast.walk(ast.parse(source)):
+        nodes: list[ast.AST] = [ast.parse(source)]
+        for node in nodes:
+            is_guard = isinstance(node, ast.If) and ast.unparse(node.test) == _MAIN_GUARD
+            nodes += getattr(node, "orelse", []) if is_guard else ast.iter_child_nodes(node)
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):

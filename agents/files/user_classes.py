@@ -13,12 +13,12 @@ from ...game import InputError, Rules
 from ...game.plumbing.files import check_file
 from ...jobs.shipped_folders import ShippedFolder
 from ...jobs.user_faults import as_user_error
-from ..agent_name import AGENT_FILE, AgentName, exists, typed_path
+from ..agent_name import AGENT_FILE, LATEST, AgentName, exists, typed_path
 from ..neural.checkpoint import ModuleWeights, load_network
 from ..neural.stored_code import NO_FILE
 from ..protocols import is_agent
 from ..wrappers import transferred, wrapped
-from .importing import import_file
+from .importing import import_file, was_named_by_file
 
 USUAL_CLASS = "Agent"
 MAX_SOURCE_BYTES = 16 * 1024 * 1024
@@ -54,7 +54,12 @@ class UserClass:
             is_folder = name.kind == "folder"
             file = typed_path(name.subject) / AGENT_FILE if is_folder else typed_path(name.subject)
             check_file(file, MAX_SOURCE_BYTES)
-            file = file.resolve()
+            file, main = file.resolve(), sys.modules["__main__"]
+            is_itself = was_named_by_file(main) and Path(main.__file__ or "").resolve() == file
+            if is_itself and is_folder and not name.class_name:
+                raise InputError(
+                    f"an agent cannot load its own folder: name a file, as in {LATEST}"
+                )
             found = replace(
                 found,
                 module=file.name,

@@ -7,7 +7,7 @@ value, unless its field says otherwise. So a new option is kept and checked once
 import math
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import astuple, dataclass, field, fields
 from numbers import Real
 from typing import Any, Self
 
@@ -46,7 +46,7 @@ class Request:
         self.rules = rules if isinstance(rules, Mapping | None) else Rules.load(rules)
         self.seed, self.transfer = check_seed(self.seed), bool(self.transfer)
         self.games = whole_number("games", self.games, 1, MAX_GAMES)
-        self.move_seconds, self.memory_gb = self.limits.move_seconds, self.limits.memory_gb
+        self.move_seconds, self.memory_gb = astuple(self.limits)
 
     @classmethod
     def of(cls, given: Options, stored: Options) -> Self:

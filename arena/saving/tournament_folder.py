@@ -58,7 +58,10 @@ class TournamentFolder(OutFolder):
         # The first release had no short names.
         self._old_names = old.short_names or {row.agent: "" for row in old.ratings}
         self._check_entrants(dropped)
-        self._dropped = sorted({*self.settings.get("dropped", ()), *dropped})
+        # By both of their names, so that the command can be repeated.
+        gone = self._old_names.keys() - self._earlier_names(list(short_names)).values()
+        gone |= {self._old_names[name] for name in gone}
+        self._dropped = sorted({*self.settings.get("dropped", ()), *dropped, *gone})
 
     def _earlier_results(self) -> _EarlierResults:
         """Read results.json. For a damaged one, the store says who played."""

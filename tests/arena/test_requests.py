@@ -122,8 +122,10 @@ def test_a_module_from_elsewhere_is_part_of_the_agent(name, is_late, monkeypatch
     assert (graded.pairings_reused, graded) == (0, tournament([name, "easy"], games=20))
 
 
-def test_this_package_and_installed_ones_are_never_the_agents_code():
+def test_packages_and_imports_under_the_main_guard_are_not_the_agents_code():
     source = "import numpy, crazy_eights.train.league, wave\n" + agent("return 0")
+    source += 'if __name__ == "__main__":\n    import plots'
+    write("mine", {"plots.py": ""})
     assert make_agent(write("mine", {"agent.py": source})).info.modules == {}
 
 
@@ -141,3 +143,11 @@ def test_a_folder_with_an_agent_py_is_that_agent_and_with_a_run_json_is_refused(
     with pytest.raises(InputError, match=r"mine.agent\.py for .* mine.latest\.safetensors for"):
         evaluate("mine")
     assert evaluate("mine/latest.safetensors", "easy", games=4).weights
+
+
+def test_an_agent_that_loads_its_own_folder_is_refused():
+    load = "from crazy_eights.agents import make_agent; make_agent(os.path.dirname(__file__))"
+    write("mine", {"agent.py": agent(load, "__init__(self)", "    act = print\n")})
+    for name in ("mine", "mine/agent.py"):
+        with pytest.raises(InputError, match=r"its own folder.*latest\.safetensors"):
+            evaluate(name, "easy", games=4)

@@ -2,7 +2,6 @@
 
 import random
 
-import pyspiel
 import pytest
 
 from crazy_eights.game import DRAW, Game, Rules
@@ -17,7 +16,9 @@ def test_move_for_move(players, special):
         players=players, hand_size=hand_size, max_draws=3, must_play=False, reshuffle=False, **house
     )
     options = {"players": players, "max_draw_cards": 3, "max_turns": 1000}
-    theirs = pyspiel.load_game("crazy_eights", options | {"use_special_cards": special})
+    theirs = pytest.importorskip("pyspiel").load_game(
+        "crazy_eights", options | {"use_special_cards": special}
+    )
     compared = finished = 0
     for seed in range(120):
         game, state, rng = Game(rules, seed), theirs.new_initial_state(), random.Random(seed)

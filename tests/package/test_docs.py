@@ -60,7 +60,7 @@ def test_a_page(page, monkeypatch):
         if language == "python":
             code = re.sub(r"learn\([\d_]+", "learn(4096", code)
             monkeypatch.setattr(sys, "stdin", io.StringIO())
-            exec(code, {})  # each on its own, as a reader would paste it
+            exec(code, {"__name__": "__main__"})  # each on its own, as a reader would paste it
         elif language == "json":
             json.loads(code)
         elif language == "toml":

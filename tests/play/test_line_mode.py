@@ -145,7 +145,7 @@ def test_a_game_against_objects_is_recorded_but_not_kept(monkeypatch, capfd):
     monkeypatch.setattr(builtins, "input", answer)
     play_from_python([Lowest(), Lowest()], seed=3, players=3)
     saved = re.search("The game is saved as (.*)", capfd.readouterr().out)[1]
-    assert Record.load(saved).replay().history == game.history
+    assert Record.load(saved).game().history == game.history
     with pytest.raises(InputError, match="no unfinished game"):
         play_from_python(resume=True)
 
@@ -158,7 +158,7 @@ def test_named_opponents_start_their_game_and_the_kept_one_is_mentioned(monkeypa
     play_from_python("hard", seed=7)
     shown = "".join(capfd.readouterr())
     assert "New game, seed 7" in shown
-    assert "An earlier game is unfinished: crazy-eights play --continue" in shown
+    assert "An earlier game is kept: crazy-eights play --continue opens the latest" in shown
 
 
 def test_a_killed_game_is_continued(command, monkeypatch):

@@ -333,3 +333,16 @@ def test_new_seeds_get_the_weights_that_the_sweep_began_with(command, monkeypatc
     Path("sweep").rename("moved")
     assert command("train --resume moved --seeds 2")[0] == 0
     assert [digest("moved/seed-1"), *Path("seen.txt").read_text().split()] == [first] * 3
+
+
+def test_a_trainers_key_may_name_a_class_at_weights_and_its_data_is_not_copied():
+    trainer = IMITATES.replace('"hard"', '"hard", data=""').replace(".digest", ".weights.digest")
+    write(".", {"mine.py": trainer, "net.py": NET.format(term=SOUND)})
+    first = digest(train(load_config(network="net.py:Net", **SMALL), "base"))
+    shutil.make_archive("games", "zip", "base")
+    keys = {"teacher": "net.py:Net@base", "data": "games.zip", "steps": 1, "monitor_games": 0}
+    run = train(load_config(trainer="mine.py:train", **keys), "runs/mine")
+    shutil.rmtree("base")
+    resume(run, steps=1)
+    assert Path("seen.txt").read_text().split() == [first] * 2
+    assert [path.name for path in (run / "named-weights").rglob("*.*")] == ["base.safetensors"]

@@ -429,7 +429,9 @@ def test_exploit_keeps_the_options_that_are_left_out_and_takes_other_games(comma
     first = command(f"exploit hard {asked} --json --out x")[1]
     for again in ("", "--rules olsen", "--players 3"):
         assert command(f"exploit hard --json --out x --resume {again}")[1] == first
-    assert "has rules = olsen" in command("exploit hard --out x --resume --players 4")[2]
+    Path("four.toml").write_text('base = "olsen"\nplayers = 4')
+    for other in ("--players 4", "--rules four.toml"):
+        assert "has rules = olsen" in command(f"exploit hard --out x --resume {other}")[2]
     for again in ("--games 12", ""):
         more = json.loads(command(f"exploit hard --json --out x --resume {again}")[1])
         assert (more["results"][0]["games"], more["seed"]) == (12, 4)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...agents.agent_name import AgentName, typed_path
 from ...agents.neural.checkpoint import Checkpoint, load_network
-from ...agents.neural.torch.sb3_zip import starts_as_zip
+from ...agents.neural.torch.sb3_zip import load_sb3_zip, starts_as_zip
 from ...game import InputError
 from ...game.plumbing.files import write_atomically
 from ..config import Config
@@ -23,7 +23,10 @@ OPPONENTS = "opponents"
 def with_kept_weights(folder: Path, config: Config) -> Config:
     """Copy the networks into a new folder, and give the config that names those copies."""
     home = folder.resolve() / NAMED_WEIGHTS
-    kept = {key: _kept(name, home / key) for key, name in config.possible_agents.items()}
+    kept = {
+        key: _kept(name, home / key / _stem_of(name))
+        for key, name in config.possible_agents.items()
+    }
     return with_kept_opponents(folder, config.changed(**kept))
 
 
@@ -51,14 +54,22 @@ def _kept(name: str, stem: Path) -> str:
     """The same name, with a copy in place of the weights in it. Any other name stays."""
     parsed = AgentName.of(name)
     path = typed_path(parsed.weights or "")
-    may_be_model = stem.parent.name == OPPONENTS or path.suffix == ".zip"
-    is_zip = parsed.kind == "weights" and may_be_model and starts_as_zip(path)
-    if path.parent == stem.parent or not (is_zip or digest_of_weights(name)):
+    if not parsed.weights or path.parent == stem.parent:
         return name
-    copy = stem.with_suffix(".zip" if is_zip else ".safetensors")
+    try:
+        is_zip = parsed.kind == "weights" and starts_as_zip(path)
+        network = load_sb3_zip(path) if is_zip else load_network(path)
+    except (InputError, OSError):  # it is no network
+        return name
+    copy = stem.with_name(f"{stem.name}.{'zip' if is_zip else 'safetensors'}")
     copy.parent.mkdir(parents=True, exist_ok=True)
     if is_zip:
         write_atomically(copy, path.read_bytes())
     else:
-        Checkpoint(load_network(path)).save(copy)
-    return str(parsed.with_weights(copy))
+        Checkpoint(network).save(copy)
+    return str(parsed.with_paths(lambda typed: str(typed_path(typed).resolve())).with_weights(copy))
+
+
+def _stem_of(name: str) -> str:
+    """What to call the copy, so that results still say which network it was."""
+    return Path(AgentName.of(name).weights or "").stem.strip(".") or "network"

@@ -25,9 +25,16 @@ class Games(GameBatch):
 def play_out(
     game: Game, level: Any = "hard", count: int = 100, seed: int | None = None
 ) -> tuple[float, ...]:
-    """Each seat's mean reward when copies of `game` are finished by an agent, or by one a seat.
+    """Finish copies of a game. The hands and the stock stay, so only random choices differ.
 
-    The hands and the stock stay as they are, so only the agents' random choices differ.
+    Args:
+        game: It is left as it is.
+        level: An agent for all seats, or a list with one for each.
+        count: The number of copies.
+        seed: Decides the agents' random choices.
+
+    Returns:
+        Each seat's mean reward.
     """
     if not isinstance(game, Game):
         raise InputError(f"play_out takes a Game, not a {type(game).__name__}")

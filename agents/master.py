@@ -7,9 +7,13 @@ from .search.improvement import USUAL_PLAY_OUTS, Search
 
 
 class Master(Search):
-    """Searches with the `policy` of `network`, by default the champion.
+    """An agent that improves on a network's moves, by playing them out in imagined deals.
 
-    `play_outs` is the most that it spends on a move. `opponent` tells it whose policy it faces.
+    Args:
+        seed: Decides which deals it imagines.
+        play_outs: The most that it spends on a move.
+        network: Any agent with a `policy`. The default is the champion.
+        opponent: The agent whose `policy` it faces, if that is known.
     """
 
     def __init__(

@@ -22,7 +22,10 @@ from ..jobs.safe_text import some_of
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decisions:
-    """It holds the moves alone, and plays a game again when its views are asked for."""
+    """Views, with the action that was taken in each.
+
+    It holds the moves alone, and plays a game again when its views are asked for.
+    """
 
     rewards: Floats  # [n]: what the mover got in the end
     points: Floats  # [n]: the same, in points
@@ -65,9 +68,15 @@ class Decisions:
 def load_decisions(
     path: str | os.PathLike[str], player: str | None = None, rules: RulesLike | None = None
 ) -> Decisions:
-    """Those of the finished games in a .jsonl file, in one record, or in a folder of either.
+    """Read records of finished games as a dataset of decisions.
 
-    `player` keeps the decisions of the seats with that name, and `rules` the games under them.
+    Args:
+        path: A .jsonl file, one record, or a folder of either.
+        player: Keep only the decisions of the seats with this name.
+        rules: Keep only the games under these rules.
+
+    Returns:
+        The `Decisions`, which can be indexed as an array is.
     """
     if not isinstance(player, str | None):
         raise InputError(f"player is one name, not {brief(player)}")

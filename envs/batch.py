@@ -62,9 +62,11 @@ class BatchEnv(EnvSettings):
         return envs.runner.views(envs.rows)
 
     def step(self, actions: Any) -> tuple[Views, NDArray[np.float32], Flags]:
-        """The next choices, the rewards by seat, and which games ended and were dealt anew.
+        """Make an action in each game. An illegal one raises, and changes no game.
 
-        An illegal action raises, and no game has changed.
+        Returns:
+            The `Views` of the next choices; the rewards, [n, players]; and [n]: which games ended,
+            and were dealt anew.
         """
         envs, rows = self._envs, self._envs.rows
         actions = as_actions(actions, len(rows))

@@ -26,7 +26,15 @@ Observation = dict[str, Any]
 def env(
     rules: RulesLike = "classic", render_mode: str | None = None, **options: Any
 ) -> "ForfeitWrapper":
-    """The environment in which an illegal action loses the game."""
+    """Make the PettingZoo environment, in which you play every seat.
+
+    An illegal action loses the game. In `raw_env` it raises instead.
+
+    Args:
+        rules: A preset's name, a rules file or a `Rules`.
+        render_mode: "human", "ansi" or "rgb_array".
+        options: `reward="points"`, or changes to the rules such as `players=4`.
+    """
     return ForfeitWrapper(raw_env(rules, render_mode, **options))
 
 
@@ -83,6 +91,7 @@ class raw_env(AECEnv[str, Observation, Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal a new game. `options={"deck": cards}` gives the pack in dealing order."""
         if seed is None:
             next_seed = self._later_seeds.integers(MAX_SEED, dtype=np.uint64)
             self._game = Game(self.rules, int(next_seed), deck_option(options, self.rules))
@@ -101,6 +110,7 @@ class raw_env(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
+        """Make the action of `agent_selection`. An agent whose game is over steps with None."""
         game = self._game or self.game
         agent = self.agent_selection
         # A wrapper may end a player's game too, as a limit on moves does.
@@ -146,6 +156,7 @@ class raw_env(AECEnv[str, Observation, Any]):
         return {"observation": observation, "action_mask": mask}
 
     def view(self, agent: str) -> View:
+        """The `View` of what this agent knows, which an agent's `act` takes."""
         return self.game.view(self._seat(agent))
 
     def state(self) -> Floats:

@@ -32,6 +32,7 @@ class EnvSettings:
 
     @property
     def rules(self) -> Rules:
+        """The `Rules` of all its games."""
         return self._envs.rules
 
     @property

@@ -55,6 +55,7 @@ def as_set(cards: Iterable[int]) -> int:
 
 
 def card_name(card: int) -> str:
+    """The name of a card from 0 to 51, such as `Q♥`."""
     return RANK_NAMES[card // SUITS] + SUIT_SYMBOLS[card % SUITS]
 
 
@@ -63,7 +64,7 @@ def spoken_card(card: int) -> str:
 
 
 def action_name(action: int) -> str:
-    """`Q♥`, `draw`, `pass` or a suit's name."""
+    """The name of an action from 0 to 57: `Q♥`, `draw`, `pass` or a suit's name."""
     if action < CARDS:
         return card_name(action)
     return ("draw", "pass", *SUIT_NAMES)[action - DRAW]

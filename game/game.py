@@ -29,9 +29,12 @@ _USUAL_INTEGERS = (int, np.int64)
 
 
 class Game:
-    """A game with all its cards known. Agents get `view(seat)`, never the game itself.
+    """One game, with all its cards known. Agents get `view(seat)`, never the game itself.
 
-    `seed` decides the deal and every reshuffle. `deck` (the pack in dealing order) sets the deal.
+    Args:
+        rules: A preset's name, a rules file or a `Rules`.
+        seed: Decides the deal and every reshuffle. The default is a random one.
+        deck: The pack in dealing order, to set the deal yourself.
     """
 
     def __init__(
@@ -65,9 +68,18 @@ class Game:
         mover: int = 0,
         direction: int = 1,
     ) -> "Game":
-        """A game that begins at the start of a turn. A number in `hands` is so many unknown cards.
+        """Make a game that begins at the start of a turn, from what is on the table.
 
-        `pile` lies under `top`, and `suit` was named for it. `seed` deals the unknown cards.
+        Args:
+            rules: A preset's name, a rules file or a `Rules`.
+            hands: For each seat, its cards, as in "8s 5h Kd", or a number of unknown ones.
+            top: The top card of the pile.
+            pile: Any known cards under it. All other cards are in the stock.
+            seed: Deals the unknown cards.
+            suit: The suit that was named, if `top` is wild.
+            penalty: The cards that the mover owes.
+            mover: The seat whose turn begins.
+            direction: 1 if the seats play in rising order, and else -1.
         """
         rules, seed = Rules.load(rules), check_seed(seed)
         states = arrange(rules, hands, top, pile, seed, suit, penalty, mover, direction)
@@ -82,9 +94,14 @@ class Game:
         hand: Cards,
         seed: int | None = None,
     ) -> "Game":
-        """A game after these public moves, in which the mover now holds `hand`.
+        """Make a game from everybody's moves since the deal, so that it has all the clues.
 
-        Wild cards that were turned and returned go before the starter. `seed` deals the rest.
+        Args:
+            rules: A preset's name, a rules file or a `Rules`.
+            starter: The pile's first card, after any wild cards that were turned and returned.
+            moves: As in "5h draw 9h".
+            hand: The mover's cards now.
+            seed: Deals the unknown cards.
         """
         rules, seed = Rules.load(rules), check_seed(seed)
         states, events = replay_moves(rules, starter, moves, hand, seed)
@@ -108,7 +125,7 @@ class Game:
         return game
 
     def step(self, action: Any) -> None:
-        """Make the mover's action. An illegal one raises and changes nothing."""
+        """Make the mover's action, a number from 0 to 57. An illegal one changes nothing, and raises."""
         action = check_action(action)
         if not self._legal >> action & 1:
             raise IllegalActionError(refusal(self._mover, action, self._legal))
@@ -116,7 +133,7 @@ class Game:
         self._events.append(event)
 
     def view(self, seat: int | None = None) -> View:
-        """What `seat` knows; by default, the mover."""
+        """The `View` of what `seat` knows. The default seat is the mover."""
         seat = self._mover if seat is None else self._check_seat(seat)
         info = new_structs(1, INFO_STATE)
         legal = _see(info, self._memory, seat)
@@ -141,6 +158,7 @@ class Game:
         return as_png(self.view(), self.hands)
 
     def copy(self) -> "Game":
+        """A game in the same position, which can be played on without changing this one."""
         copy = object.__new__(type(self))
         if type(self) is not Game:
             vars(copy).update(vars(self))
@@ -164,40 +182,48 @@ class Game:
 
     @property
     def mover(self) -> int:
+        """The seat whose turn it is."""
         return self._mover
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
+        """The actions that the mover may make, in rising order."""
         return members(self._legal)
 
     @property
     def history(self) -> History:
+        """Every `Move` so far."""
         return History(self._events.tobytes())
 
     @property
     def starter(self) -> int:
+        """The first card of the pile."""
         return int(self.states["public"]["starter"][0])
 
     @property
     def hands(self) -> tuple[tuple[int, ...], ...]:
+        """Each seat's cards, in rising order."""
         return tuple(map(members, self.states["hands"][0, : self.rules.players].tolist()))
 
     @property
     def stock(self) -> tuple[int, ...]:
-        """In the order of drawing."""
+        """The cards of the stock, in the order of drawing."""
         size = self.states["public"]["stock_size"][0]
         return tuple(self.states["stock"][0, :size][::-1].tolist())
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return not self._legal
 
     @property
     def winners(self) -> tuple[int, ...]:
+        """The seats that won. It is empty until the game ends."""
         return members(int(self.states["public"]["winners"][0]))
 
     @property
     def ending(self) -> Literal["out", "blocked", "max_plays"] | None:
+        """How the game ended, or None if it has not."""
         if not self.over:
             return None
         if not all(self.hands):

@@ -13,7 +13,16 @@ MAX_DEALS = 100_000
 
 
 def imagine_deals(view: View, count: int, seed: int | None = None) -> list[Game]:
-    """Games that can be played on, drawn about uniformly from those that fit all of `view`."""
+    """Deal the hidden cards in ways that fit all that a seat knows, each about as likely.
+
+    Args:
+        view: What the seat knows.
+        count: The number of deals.
+        seed: The same seed gives the same deals.
+
+    Returns:
+        A `Game` for each deal, which can be played on.
+    """
     if not isinstance(view, View):
         raise InputError(f"imagine_deals takes a View, not a {type(view).__name__}")
     count = whole_number("count", count, 1, MAX_DEALS)

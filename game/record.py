@@ -50,7 +50,7 @@ class Record(BaseModel):
 
     @classmethod
     def from_game(cls, game: Game, players: Sequence[str] | None = None) -> "Record":
-        """The game so far, with a name for each seat."""
+        """Make a record of the game so far. `players` has a name for each seat."""
         if game.beginning != "dealt":
             how = " by Game.from_position" if game.beginning == "arranged" else ""
             raise InputError(
@@ -67,7 +67,7 @@ class Record(BaseModel):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], game: int | None = None) -> "Record":
-        """From a record's file, or line `game`, counted from 0, of a .jsonl file of records."""
+        """Read a record from its file, or from line `game`, counted from 0, of a .jsonl file."""
         path = Path(path)
         if game is None and path.suffix.lower() == ".jsonl":
             raise InputError(f"{path} holds many games: choose one, as with --game 0")
@@ -80,7 +80,7 @@ class Record(BaseModel):
 
     @classmethod
     def load_all(cls, path: str | os.PathLike[str]) -> Iterator["Record"]:
-        """Those of a file with a record a line, each read only when it is asked for."""
+        """Yield the records of a .jsonl file, reading each only when it is asked for."""
         check_file(Path(path), sys.maxsize)
         return (cls.of_fields(parse_json(line, at), at) for at, line in lines_of(Path(path)))
 
@@ -91,6 +91,7 @@ class Record(BaseModel):
         return validate(cls, fields | _FORMAT.header(), source)  # versions differ only in rules
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the record to a JSON file, which `Record.load` and `crazy-eights replay` read."""
         write_atomically(Path(path), json.dumps(self._fields()).encode() + b"\n")
 
     def _fields(self) -> dict[str, Any]:

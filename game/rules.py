@@ -208,6 +208,7 @@ class Rules(BaseModel, frozen=True):
         return _usual_points(self.wild) | dict(self.points)
 
     def hand_points(self, cards: Any) -> int:
+        """The points that these cards are worth together."""
         by_rank = self.rank_points
         return sum(by_rank[RANK_NAMES[card // SUITS]] for card in cards)
 

@@ -74,32 +74,38 @@ class SeatView:
 
     @cached_property
     def history(self) -> History:
+        """Every `Move` so far, as everybody saw it."""
         return History(self._events)
 
     @cached_property
     def hand(self) -> tuple[int, ...]:
+        """This seat's cards, in rising order."""
         return members(np.frombuffer(self._info, INFO_STATE)["hand"].item())
 
     @cached_property
     def top(self) -> int:
+        """The top card of the pile."""
         return int(self._public["top"])
 
     @cached_property
     def suit(self) -> int | None:
-        """None on a wild starter, and between a wild card and the naming of its suit."""
+        """The suit to follow, from 0 to 3. None on a wild starter, and until a suit is named."""
         suit = int(self._public["suit"])
         return None if suit == NO_SUIT else suit
 
     @cached_property
     def hand_sizes(self) -> tuple[int, ...]:
+        """The number of cards of each seat."""
         return tuple(self._public["hand_sizes"][: self.rules.players].tolist())
 
     @property
     def stock_size(self) -> int:
+        """The number of cards in the stock."""
         return int(self._public["stock_size"])
 
     @property
     def starter(self) -> int:
+        """The first card of the pile."""
         return int(self._public["starter"])
 
     @property
@@ -114,14 +120,17 @@ class SeatView:
 
     @property
     def mover(self) -> int:
+        """The seat whose turn it is."""
         return int(self._public["mover"])
 
     @property
     def direction(self) -> int:
+        """1 if the seats play in rising order, and -1 after a reverse."""
         return int(self._public["direction"])
 
     @property
     def naming_suit(self) -> bool:
+        """Whether the mover has played a wild card, and must now name a suit."""
         return bool(self._public["naming_suit"])
 
     @property
@@ -131,6 +140,7 @@ class SeatView:
 
     @property
     def draws_this_turn(self) -> int:
+        """How often the mover has drawn in this turn."""
         return int(self._public["draws_this_turn"])
 
     @property
@@ -140,7 +150,7 @@ class SeatView:
 
     @property
     def winners(self) -> tuple[int, ...]:
-        """Empty until the game ends."""
+        """The seats that won. It is empty until the game ends."""
         return members(int(self._public["winners"]))
 
     @property
@@ -153,6 +163,7 @@ class SeatView:
         return observations(self.info_states(), self.rules)[0]
 
     def action_mask(self) -> NDArray[np.int8]:
+        """58 numbers, with a 1 for each legal action."""
         mask = np.zeros(ACTIONS, np.int8)
         mask[list(self.legal_actions)] = 1
         return mask

@@ -48,7 +48,10 @@ class RunnerContext:
 
 
 class Views:
-    """Immutable, and with no hidden card in it. Each array is made anew when it is asked for."""
+    """A batch of views, which `act_batch` gets. Each array is made anew when it is asked for.
+
+    It is immutable, and holds no hidden card. `views[0]` is a `View`.
+    """
 
     rules: Rules
     _context: RunnerContext
@@ -146,23 +149,26 @@ class Views:
 
     @property
     def seat(self) -> Integers:
+        """[n]: the seat of each view."""
         return self._metadata[VIEWER].copy()
 
     @property
     def game(self) -> Integers:
-        """A number that no other game of this env or evaluation has."""
+        """[n]: for each view's game, a number that no other game of this env or evaluation has."""
         return self._metadata[GAME_NUMBER].copy()
 
     @property
     def hand_sizes(self) -> Integers:
-        """[n, players], by seat."""
+        """[n, players]: the number of cards of each seat."""
         return self._info["public"]["hand_sizes"][:, : self.rules.players].astype(np.int64)
 
     def observation(self) -> Floats:
+        """[n, size]: the observations that the environments give."""
         context = self._context
         return observations(self._info, self.rules, context.threads, context.memory)
 
     def action_mask(self) -> Flags:
+        """[n, 58]: True for each legal action."""
         return masks_of(self._metadata[LEGAL])
 
     def history(self, length: int) -> NDArray[np.int32]:

@@ -32,7 +32,15 @@ _KEYS_THAT_BRING_SIZES = {"network", "network_args", "start_from"}
 
 
 def load_config(config: str | os.PathLike[str] = "selfplay", /, **changes: Any) -> Config:
-    """A shipped config by name, or a TOML file, with `changes` on top."""
+    """Make the settings for `train`.
+
+    Args:
+        config: A shipped config, such as "selfplay" or "sb3", or a TOML file.
+        changes: Config keys and rules, such as `minutes=1` or `players=4`.
+
+    Returns:
+        A checked `Config`.
+    """
     loaded, ignored = load_with_ignored_keys(config, changes)
     for key, reason in ignored.items():
         raise InputError(f"{key} would be ignored, because {reason}")

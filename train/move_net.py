@@ -60,9 +60,14 @@ class MoveNet(nn.Module):
     def pretrained(
         cls, name: str | os.PathLike[str] = "champion", rules: RulesLike | None = None, **args: Any
     ) -> Self:
-        """`champion` for these rules, or a run. `args` go to the constructor.
+        """Build this class with trained weights.
 
         A subclass keeps its own new layers, unless the run trained that subclass.
+
+        Args:
+            name: "champion", a run or a checkpoint.
+            rules: Those that it is to play.
+            args: Keywords for the constructor.
         """
         rules = None if rules is None else Rules.load(rules)
         start = load_start(name, rules or Rules())
@@ -79,7 +84,7 @@ class MoveNet(nn.Module):
         return module
 
     def inputs(self, views: Views) -> tuple[np.ndarray, ...]:
-        """As `candidate_features`: [candidates, width], and the candidates' mask, [n, 58]."""
+        """The arrays for `forward`: the features, [candidates, width], and their mask, [n, 58]."""
         check_turns(views)
         choices, features = describe_moves(views, self.blocks)
         return features, masks_of(choices.sets)
@@ -106,7 +111,7 @@ class MoveNet(nn.Module):
             return self.layers[-1](hidden.to(next(self.layers.parameters()).dtype))
 
     def score_candidates(self, hidden: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """A wild card's own action gets its best suit's, so they hold under a game's mask too."""
+        """The logits and the Q-values, from the hidden layer. A wild card gets its best suit's."""
         scores = self.last_layer(hidden).T
         places = mask.flatten().nonzero()[:, 0]
 

@@ -16,7 +16,7 @@ _CUT_SHORT = 0.2  # more than their share, since games that mostly end blocked a
 
 
 def random_rules(seed: int | None = None) -> Rules:
-    """A rule set as training draws them."""
+    """Draw a rule set, as training for any rules does. The same seed gives the same rules."""
     rng = np.random.default_rng(check_seed(seed))
     rules = _draw(rng)
     if rng.random() < _CUT_SHORT:

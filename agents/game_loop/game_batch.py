@@ -53,9 +53,15 @@ class GameBatch:
 
     @classmethod
     def imagine(cls, views: Views, count: int, seed: int | None = None) -> Self:
-        """Determinization: row `i * count + k` is the k-th deal that fits `views[i]`.
+        """Deal the cards that each view's seat cannot see, in ways that fit what it knows.
 
-        A view's deals depend on `seed` and on what gives its `random()`, not on the other views.
+        Args:
+            views: A view's deals depend on what gives its `random()`, and not on the other views.
+            count: The number of deals for each view.
+            seed: The same seed gives the same deals.
+
+        Returns:
+            Games in which row `i * count + k` is the k-th deal for `views[i]`.
         """
         if not isinstance(views, Views):
             raise InputError(f"Games.imagine takes Views, not a {type(views).__name__}")
@@ -103,15 +109,16 @@ class GameBatch:
 
     @property
     def over(self) -> Flags:
+        """[n]: whether each game has ended."""
         return self._runner.legal == 0
 
     @property
     def rewards(self) -> NDArray[np.float64]:
-        """[n, players]: zero until a game is over."""
+        """[n, players]: each seat's reward, which is zero until its game is over."""
         return self._runner.rewards(self._runner.rows)
 
     def hands(self) -> Flags:
-        """[n, players, 52], by seat."""
+        """[n, players, 52]: True for each card that a seat holds."""
         return self._runner.hands(self._runner.rows)
 
     def views(self) -> Views:
@@ -119,7 +126,7 @@ class GameBatch:
         return self._runner.views(np.flatnonzero(self._runner.legal))
 
     def step(self, actions: Any) -> None:
-        """An action for each of `views()`. An illegal one raises, and no game has changed."""
+        """Make an action for each of `views()`. An illegal one raises, and changes no game."""
         runner = self._runner
         rows = np.flatnonzero(self._runner.legal)
         actions = as_actions(actions, len(rows)) if len(rows) or np.size(actions) else rows

@@ -34,13 +34,16 @@ class Level(ABC):
         self.reset(seed)
 
     def reset(self, seed: int | None) -> None:
+        """Begin a new game. The seed decides the agent's random choices in it."""
         self._memory = _fresh_memories(np.array([check_seed(seed)], np.uint64))
 
     def act(self, view: View) -> int:
+        """Choose one of `view.legal_actions`."""
         check_turn(view)
         return int(self._decide(view.info_states(), self._memory)[0])
 
     def act_batch(self, views: Views) -> Integers:
+        """Choose an action for each view."""
         check_turns(views)
         stored = self._seats.items_for(views)
         places = views._metadata[SEAT_INDEX]

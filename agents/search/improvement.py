@@ -61,6 +61,7 @@ class Search:
         self.reset(seed)
 
     def reset(self, seed: int | None) -> None:
+        """Begin a new game. The seed decides which deals are imagined."""
         self._seed = check_seed(seed)
 
     @property
@@ -79,15 +80,18 @@ class Search:
         )
 
     def act(self, view: View) -> int:
+        """Choose one of `view.legal_actions`, by search."""
         check_turn(view)
         if len(view.legal_actions) == 1:
             return view.legal_actions[0]
         return int(self.act_batch(Views.of([view], self._seed % 2**62))[0])
 
     def estimates(self, view: View) -> Estimates:
+        """The chance of winning after each legal action, with the agent's own move first."""
         return estimates(self.network, view, self._seed, self.act(view))
 
     def act_batch(self, views: Views) -> Integers:
+        """Choose an action for each view, by search."""
         check_turns(views)
         probabilities, _ = policy_of(self.network, views)
         moves = distinct_moves(views, probabilities)

@@ -218,7 +218,16 @@ def _completed(error: AgentError, sides: list[_Side], seed: int) -> AgentError:
 def play_game(
     agents: Sequence[AgentLike], rules: RulesLike = "classic", seed: int | None = None
 ) -> Record:
-    """Play one game, with an agent for each seat, and return its record."""
+    """Play one game between agents.
+
+    Args:
+        agents: A name or an object for each seat.
+        rules: A preset's name, a rules file or a `Rules`.
+        seed: Decides the deal, and the agents' random choices.
+
+    Returns:
+        The game's `Record`.
+    """
     dealt = Game(rules, seed)
     rules = dealt.rules
     seeds = np.array([dealt.seed], np.uint64)

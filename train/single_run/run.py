@@ -72,7 +72,7 @@ class Run:
 
     @property
     def seed(self) -> int:
-        """It depends on the number of the update, so a resumed run deals no game twice."""
+        """The seed of this update. It follows its number, so a resumed run deals no game twice."""
         return derive_seed(self.config.seed, Purpose.TRAINING, self.counters.updates)
 
     @property
@@ -81,9 +81,14 @@ class Run:
         return derive_seed(self.config.seed, Purpose.TRAINING, self.counters.updates + 1)
 
     def network(self, default: type[nn.Module] | None = None, /, **arguments: Any) -> Any:
-        """The config's `network`, or else `default(rules, **arguments)`, or else MoveNet.
+        """Build the network to train, at the weights of the last checkpoint or of `start_from`.
 
-        It is on the config's device, at the weights of `start_from` or of the last checkpoint.
+        Args:
+            default: The class to use if the config names no `network`. Without it, `MoveNet`.
+            arguments: The keywords for that class, besides the rules.
+
+        Returns:
+            The module, on the config's device.
         """
         configured = self._code.names.get("network")
         if configured:
@@ -98,10 +103,12 @@ class Run:
         return module
 
     def updates(self, network: nn.Module | Callable[[], Stored], /, **state: Any) -> Iterator[int]:
-        """Yields a seed for each update until the budget is spent. Each must call `log`.
+        """Yield a seed for each update, until the budget is spent. Each update must call `log`.
 
-        `network` is the run's agent. `state` is all else that one update hands to the next: it is
-        saved between updates, and set in place before the first one of a resumed run.
+        Args:
+            network: What `network()` has returned. It is the run's agent.
+            state: All else that one update hands to the next, such as an optimiser. It is saved
+                between updates, and set in place before the first one of a resumed run.
         """
         self.builder = self._builder_of(network)
         if not (self.builder or self.config.function):

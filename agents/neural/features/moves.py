@@ -69,9 +69,11 @@ def candidate_features(views: Views) -> tuple[Floats, Flags]:
 
 
 def move_features(views: Views) -> tuple[Floats, Integers]:
-    """The same with padding: the features, [n, slots, width], and their actions, [n, slots].
+    """Describe each legal move of each view by the champion's inputs, padded to one shape.
 
-    A wild card is four candidates with one action. An unused slot has the action -1.
+    Returns:
+        The features, [n, slots, width], and their actions, [n, slots]. A wild card takes four
+        slots with one action. An unused slot has the action -1.
     """
     check_turns(views)
     recipe = Recipe.current(views.rules)

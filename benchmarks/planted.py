@@ -85,7 +85,7 @@ ERRORS = [
     ("train/selfplay.py", "config.entropy_weight(progress)", "config.entropy_weight(0)", "ppo_maths"),
     ("agents/neural/features/endings.py", "i_cannot_go_out = count(hand) > rounds_left", "i_cannot_go_out = count(hand) <= rounds_left", "features"),
     ("train/collector.py", "seating[rows], seeds[rows])", "seating[rows], seeds[: len(rows)])", "threads"),
-    ("train/sweeps/scores.py", "equal_var=False", "equal_var=True", "sweeps"),
+    ("train/sweeps/scores.py", "(own + other) ** 2 / shares if shares else 1", "len(scores) + len(best) - 2", "sweeps"),
     ("train/single_run/kept_weights.py", "{number}-{zlib.crc32(os.fsencode(name)):08x}", "{number}", "laws_of_runs"),
     ("agents/search/win_chances.py", "deals.rows[0, order])", "deals.rows[0, : len(order)])", "estimates"),
     ("arena/matches/blocks.py", "0 if match.is_symmetric(index) else self._seat", "self._seat", "a_class"),
@@ -100,6 +100,8 @@ ERRORS = [
     ("agents/files/imports.py", "pending += imported_names(file.read_bytes(), package)", "pass", "requests"),
     ("train/collector.py", " if self._learner.lag else nullcontext()", " if False else nullcontext()", "laws_of_runs"),
     ("train/single_run/kept_weights.py", "config.changed(**kept))", "config)", "laws_of_runs"),
+    ("agents/levels/agents.py", "NAME_SUIT:].sum(axis=0)", "NAME_SUIT:].max(axis=0)", "estimates"),
+    ("play/series.py", "self.people[0] in game.winners", "0 in game.winners", "series"),
 ]  # fmt: skip
 
 

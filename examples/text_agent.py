@@ -1,13 +1,10 @@
-"""A language model as an agent. Without --url, a scripted stand-in plays.
+"""A language model as an agent: any OpenAI-compatible server, or any function from text to text.
 
-    pip install openai
-    python text_agent.py 200 results --url http://127.0.0.1:8080/v1 --model NAME
+    python text_agent.py 200 FOLDER --url http://127.0.0.1:8080/v1 --model NAME
 
-Any OpenAI-compatible server will do. Its key comes from OPENAI_API_KEY. From Python, give
-TextAgent any function from text to text.
-
-FOLDER/decisions.jsonl has each decision's prompt, answers and move, and its `game` is that of
-FOLDER/games.csv. After a stop, the same command reuses the answers that were moves.
+That needs `pip install openai`, and any key in OPENAI_API_KEY. Without --url, a stand-in plays.
+FOLDER/decisions.jsonl has each prompt, with the `game` of FOLDER/games.csv. The same command
+reuses that model's answers that were moves. It asks the others again, so those games may change.
 """
 
 import argparse
@@ -23,6 +20,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from crazy_eights.arena import AgentError, evaluate
@@ -36,6 +34,7 @@ Answer with exactly one of these options, and nothing else.
 Options: {options}
 Answer:"""
 TRIES = 3
+KEY = os.getenv("OPENAI_API_KEY", "").strip() or "no-key"
 
 
 class TextAgent:
@@ -49,8 +48,7 @@ class TextAgent:
     ) -> None:
         self.answer, self.at_once, self.log, self.name = answer, at_once, log, name
         self.random_fallbacks, self.lock = random_fallbacks, threading.Lock()
-        self.counts = Counter(decisions=0, answers=0, unusable_answers=0, random_fallbacks=0)
-        self.earlier = {}
+        self.counts, self.earlier = Counter(), {}
         if log and log.exists():
             os.truncate(log, log.read_bytes().rfind(b"\n") + 1)  # a full disk may have cut a line
             for line in map(json.loads, log.read_bytes().splitlines()):
@@ -75,17 +73,15 @@ class TextAgent:
         if fallback:
             move = action_name(view.legal_actions[int(luck * len(view.legal_actions))])
         with self.lock:
-            self.counts.update(decisions=1, answers=len(answers))
-            self.counts.update(unusable_answers=unusable, random_fallbacks=fallback)
+            self.counts.update(decisions=1, answers=len(answers), reused=int(not is_new))
+            self.counts.update(unusable_answers=unusable, random_fallbacks=int(fallback))
             if self.log and is_new:  # at once, as it is paid for
                 line = {"agent": self.name, "game": game, "move": len(view.history)}
                 line |= {"prompt": prompt, "answers": answers, "action": move, "fallback": fallback}
                 with self.log.open("a", encoding="utf-8") as log:
                     log.write(json.dumps(line) + "\n")
         if not move:
-            raise ValueError(
-                f"{TRIES} answers were none of {options}. The last was {answers[-1]!r}"
-            )
+            raise ValueError(f"no move in {TRIES} tries. The last answer was {answers[-1]!r}")
         return parse_action(move)
 
 
@@ -104,10 +100,10 @@ def server(url: str, model: str, restrict: bool = True) -> Callable[[str], str]:
     import openai
 
     # The pauses between so many retries outlast a limit on the requests in a minute.
-    client = openai.OpenAI(base_url=url, api_key=os.getenv("OPENAI_API_KEY", "-"), max_retries=14)
+    client, has_answered = openai.OpenAI(base_url=url, api_key=KEY, max_retries=14), False
 
     def answer(prompt: str) -> str:
-        nonlocal restrict
+        nonlocal restrict, has_answered
         schema = {"type": "object", "required": ["move"], "additionalProperties": False}
         schema["properties"] = {"move": {"type": "string", "enum": options_in(prompt)}}
         form = {"name": "move", "strict": True, "schema": schema}
@@ -117,12 +113,13 @@ def server(url: str, model: str, restrict: bool = True) -> Callable[[str], str]:
                 model=model, messages=[{"role": "user", "content": prompt}], response_format=asked
             ).choices[0]
         except (openai.BadRequestError, openai.UnprocessableEntityError):
-            if not asked:
+            if has_answered or not asked:
                 raise
-            restrict = False  # this server cannot
+            restrict = False
+            logging.warning("This server cannot restrict its answers to the options.")
             return answer(prompt)
-        cut_off = " [cut off]" if choice.finish_reason == "length" else ""
-        return (choice.message.content or "") + cut_off
+        has_answered = True
+        return (choice.message.content or "") + " [cut off]" * (choice.finish_reason == "length")
 
     return answer
 
@@ -135,14 +132,12 @@ def stand_in(prompt: str) -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", type=int, nargs="?", default=200)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--url", help="the server's address, which usually ends in /v1")
     parser.add_argument("--model", help="the model's name there")
-    parser.add_argument("--against", default="easy", help="opponents, with commas (easy)")
+    parser.add_argument("--against", nargs="+", default="easy", help="the opponents (easy)")
     parser.add_argument("--at-once", type=int, default=1, help="questions side by side (1)")
     parser.add_argument("--unrestricted", action="store_true", help="let the model say anything")
     parser.add_argument("--random-fallbacks", action="store_true", help="guess, and do not stop")
@@ -155,19 +150,17 @@ if __name__ == "__main__":
     name = f"{given.model or 'the stand-in'}{' unrestricted' * given.unrestricted}"
     if folder := given.folder:
         folder.mkdir(parents=True, exist_ok=True)
-    agent = TextAgent(
-        model, given.at_once, folder and folder / "decisions.jsonl", given.random_fallbacks, name
-    )
+    log = folder and folder / "decisions.jsonl"
+    agent = TextAgent(model, given.at_once, log, given.random_fallbacks, name)
     # All games are played again from the log, since saved ones might hold random moves.
     with tempfile.TemporaryDirectory() as out:
         try:
-            evaluation = evaluate(
-                agent, given.against.split(","), games=given.games, seed=1000, out=out
-            )
-        except AgentError as error:
-            sys.exit(str(error))
+            evaluation = evaluate(agent, given.against, games=given.games, seed=1000, out=out)
+        except (AgentError, KeyboardInterrupt) as stop:
+            sys.exit(f"{stop}\nStopped. --help says how to go on.".replace(KEY, "[the key]"))
+        if guesses := agent.counts["random_fallbacks"]:
+            evaluation = replace(evaluation, agent=f"{name}, with {guesses:,} random moves")
         if folder:
             shutil.copy(Path(out, "games.csv"), folder)
             (folder / "results.json").write_text(json.dumps(evaluation.as_dict() | agent.counts))
-    print(evaluation)
-    print(", ".join(f"{what.replace('_', ' ')} {count:,}" for what, count in agent.counts.items()))
+    print(evaluation, json.dumps(agent.counts), sep="\n")

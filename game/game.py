@@ -125,7 +125,7 @@ class Game:
         return game
 
     def step(self, action: Any) -> None:
-        """Make the mover's action, a number from 0 to 57. An illegal one changes nothing, and raises."""
+        """Make the mover's action, from 0 to 57. An illegal one raises, and changes nothing."""
         action = check_action(action)
         if not self._legal >> action & 1:
             raise IllegalActionError(refusal(self._mover, action, self._legal))

@@ -172,6 +172,16 @@ def test_experts_first_move_is_the_one_that_it_plays_also_where_it_may_draw():
         assert next(iter(Expert(seed).estimates(view))) == Expert(seed).act(view)
 
 
+def test_experts_figure_for_a_wild_card_is_that_of_its_best_suit():
+    """Naming spades keeps the last card playable. Each other suit wins some deals too."""
+    game = Game.from_position("classic", ["8h Ks", 3], "5c")
+    chances = Expert(0, deals=2000).estimates(game.view())
+    game.step(cards("8h")[0])
+    by_suit = Expert(0, deals=2000).estimates(game.view())
+    assert by_suit[cards("spades")[0]] > by_suit[cards("clubs")[0]] + 0.1
+    assert chances[cards("8h")[0]] == pytest.approx(by_suit[cards("spades")[0]], abs=0.04)
+
+
 def test_the_seed_chooses_the_deals():
     view = Game("classic", 1).view()
     first, again, other = (make_agent("champion", seed).estimates(view) for seed in (1, 1, 2))

@@ -27,7 +27,7 @@ LEARNERS = {
 OUTPUTS = {
     "random_play": "won by player_",
     "my_agent": r"against easy: [56]\d",
-    "text_agent": r"easy +200 +[56]\d.*(.|\n)*unusable answers 0, random fallbacks 0",
+    "text_agent": r"easy +200 +[56]\d.*(.|\n)*unusable_answers.: 0, .random_fallbacks.: 0",
     "with_torchrl": r"'player_0': -?1.0, 'player_1': -?1.0",
     "with_tianshou": r"\d+ actions, mean rewards",
 }

@@ -37,7 +37,7 @@ def ask(*answers, after=()):
 )
 def test_only_an_option_is_a_move(prose):
     assert ask(prose, prose, " Qs\n")[0] == parse_action("Qs")
-    with pytest.raises(ValueError, match="The last was") as raised:
+    with pytest.raises(ValueError, match="The last answer was") as raised:
         ask("no", "no", prose)
     assert str(raised.value).endswith(repr(prose))
 
@@ -69,7 +69,8 @@ def server(monkeypatch, capsys):
             self.send_header("Content-Type", "application/json")
             self.send_header("Retry-After-Ms", "1")
             self.end_headers()
-            self.wfile.write(json.dumps({"choices": [choice]}).encode())
+            body = {"choices": [choice]} if status == 200 else {"error": content}
+            self.wfile.write(json.dumps(body).encode())
 
         def log_message(self, *_):
             pass
@@ -124,11 +125,12 @@ def test_random_moves_are_counted_and_never_reused(server, fault):
     server.reply = lambda request: (
         (200, None, "stop") if fault == "no content" else (*sound(request)[:2], "length")
     )
-    with pytest.raises(SystemExit, match="3 answers were none of"):
+    with pytest.raises(SystemExit, match="no move in 3 tries"):
         server.run()
     assert (len(server.requests), Path("out/results.json").exists()) == (3, False)
     guessed = server.run("--random-fallbacks")
     assert guessed["random_fallbacks"] == guessed["decisions"] == guessed["unusable_answers"] / 3
+    assert guessed["agent"] == f"tiny, with {guessed['decisions']} random moves"
     server.reply = sound
     mended = server.run("--random-fallbacks")
     assert (mended["random_fallbacks"], mended["decisions"]) == (0, len(server.requests))
@@ -144,3 +146,12 @@ def test_a_server_with_a_rate_limit_that_cannot_restrict_answers(server):
     server.reply = reply
     results = server.run()
     assert (results["unusable_answers"], len(server.requests)) == (0, results["decisions"] + 10)
+
+
+def test_a_later_refusal_stops_the_run_and_never_shows_the_key(server):
+    server.reply = lambda request: (
+        sound(request) if server.requests[1:] == [] else (400, "secret-key", "")
+    )
+    with pytest.raises(SystemExit, match=r"\[the key\]"):
+        server.run()
+    assert ["response_format" in request for request in server.requests] == [True, True]

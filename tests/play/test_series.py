@@ -40,6 +40,18 @@ def score(series):
     ]
 
 
+def test_a_matchs_wins_are_the_persons_from_either_seat():
+    series, won, seats = GameSeries(["easy"], "classic", 1, DataFolder(), 10_000), [], set()
+    for _ in range(8):
+        seat = play_on(series).names.index("You")
+        won.append(seat in series.game.winners)
+        seats.add((seat, won[-1]))
+        standing = DataFolder().read().standing("classic", "easy")
+        assert (standing.wins, standing.losses) == (won.count(True), won.count(False))
+        series.deal()
+    assert seats >= {(1, True), (1, False)}
+
+
 def test_in_a_match_the_lead_moves_round_and_points_follow_the_player():
     series, leads, won = (
         GameSeries(["easy", "hard", "medium"], "mau-mau", 1, DataFolder(), 250),

@@ -35,7 +35,7 @@ from crazy_eights.train.config_files import read_grid
 from crazy_eights.train.sweeps import parallel_runs
 from crazy_eights.train.sweeps.comparison import compare_settings, figures_of, seed_of_deals
 from crazy_eights.train.sweeps.plan import seed_folders
-from crazy_eights.train.sweeps.scores import Score, summarise, verdicts
+from crazy_eights.train.sweeps.scores import Score, difference, summarise, verdicts
 from crazy_eights.train.sweeps.settings import label_of, settings_of
 from crazy_eights.train.sweeps.sweep import Sweep
 
@@ -450,6 +450,16 @@ def test_a_new_seed_never_trains_otherwise_than_the_earlier_ones(command):
     assert "before 0.5" in command("train --resume old --seeds 2")[2]
 
 
+def test_the_difference_has_welchs_interval_shared_among_the_pairs():
+    from scipy.stats import ttest_ind
+
+    worse, best = [0.50, 0.52, 0.51, 0.55], [0.60, 0.70]
+    found = difference(exact(*worse), exact(*best), settings=3)
+    expected = ttest_ind(worse, best, equal_var=False).confidence_interval(1 - 0.05 / 3)
+    assert found["difference"] == pytest.approx(-0.13)
+    assert found["difference_ci95"] == pytest.approx(list(expected))
+
+
 def test_a_setting_with_one_seed_is_compared_with_none():
     one, two, other = exact(0.9), exact(0.5, 0.51), exact(0.1, 0.11)
     assert verdicts([one, two, other]) == [None, None, None]
@@ -497,6 +507,10 @@ def test_settings_are_ranked_on_a_worked_example(command, lower_is_better):
     else:
         assert found == [(high, "best", None), (close, "cannot tell", high), (low, "worse", None)]
     assert sorted(each["mean"] for each in settings) == pytest.approx([0.305, 0.695, 0.705])
+    assert [each["difference"] for each in settings][::2] == [
+        None,
+        pytest.approx(0.4 if lower_is_better else -0.4),
+    ]
     (first,), (second,) = deals.values()  # the settings share each seed's deals
     assert first != second
     assert max(first, second) < 2**53

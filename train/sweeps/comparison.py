@@ -14,7 +14,7 @@ from ...game.plumbing.streams import Purpose, derive_seed
 from ..single_run.closing_results import against_levels, save_results, saved_results
 from ..single_run.folder import RESULTS, read_config, spent_by, write_json
 from .plan import runs_in, seed_folders
-from .scores import Score, summarise, verdicts
+from .scores import Score, difference, summarise, verdicts
 from .settings import label_of
 from .sweep import Sweep
 
@@ -75,12 +75,14 @@ def figures_of(scores: list[Score]) -> Results:
 
 
 def _ranked(settings: list[Results], lower_is_better: bool) -> list[Results]:
-    """The best first. It gives each its verdict."""
+    """Sort the settings, the best first, and give each its difference from that and its verdict."""
     sign = 1 if lower_is_better else -1
     ranked = sorted(settings, key=lambda each: (each["mean"] is None, sign * (each["mean"] or 0)))
     scores = [list(map(Score, each["scores"], each["standard_errors"])) for each in ranked]
-    for setting, verdict in zip(ranked, verdicts(scores) if scores else [], strict=True):
-        setting["verdict"] = verdict
+    for setting, own, verdict in zip(
+        ranked, scores, verdicts(scores) if scores else [], strict=True
+    ):
+        setting.update(difference(own, scores[0], len(scores)), verdict=verdict)
     return ranked
 
 

@@ -34,29 +34,33 @@ def _spread(scores: Sequence[Score]) -> float:
     return max(of_games, statistics.stdev(score.value for score in scores))
 
 
-def verdicts(settings: Sequence[Sequence[Score]]) -> list[str | None]:
-    """Whether each setting can be told from the first, the best, by Welch's test.
+def difference(scores: Sequence[Score], best: Sequence[Score], settings: int) -> dict[str, Any]:
+    """A setting's mean minus the best one's, with Welch's 95% interval.
 
-    The best was picked by its score, so the 5% is shared among all pairs of settings. Settings with
-    one seed are not compared.
+    The best was picked by its score, so the 5% is shared among all pairs of `settings`.
     """
-    from scipy.stats import ttest_ind_from_stats
+    from scipy.stats import t
 
+    if len(scores) < 2 or len(best) < 2 or scores is best:
+        return {"difference": None, "difference_ci95": None}
+    lead = summarise(scores)["mean"] - summarise(best)["mean"]
+    own, other = (_spread(each) ** 2 / len(each) for each in (scores, best))
+    shares = own**2 / (len(scores) - 1) + other**2 / (len(best) - 1)
+    freedom = (own + other) ** 2 / shares if shares else 1
+    half = float(t.isf(_LEVEL / math.comb(settings, 2) / 2, freedom)) * math.sqrt(own + other)
+    return {"difference": lead, "difference_ci95": [lead - half, lead + half]}
+
+
+def verdicts(settings: Sequence[Sequence[Score]]) -> list[str | None]:
+    """Whether each setting can be told from the first, the best. That takes two seeds of both."""
     best = settings[0]
-    can_compare = len(best) > 1 and sum(len(scores) > 1 for scores in settings) > 1
+    intervals = [difference(each, best, len(settings))["difference_ci95"] for each in settings]
 
-    def verdict(scores: Sequence[Score]) -> str | None:
+    def verdict(scores: Sequence[Score], interval: list[float] | None) -> str | None:
         if not scores:
             return "diverged"
-        if not can_compare or len(scores) < 2:
-            return None
-        if scores is best:
-            return "best"
-        first, second = (
-            (statistics.mean(score.value for score in each), _spread(each), len(each))
-            for each in (best, scores)
-        )
-        _, chance = ttest_ind_from_stats(*first, *second, equal_var=False)
-        return "worse" if chance < _LEVEL / math.comb(len(settings), 2) else "cannot tell"
+        if not interval:
+            return "best" if scores is best and any(intervals) else None
+        return "cannot tell" if interval[0] <= 0 <= interval[1] else "worse"
 
-    return list(map(verdict, settings))
+    return list(map(verdict, settings, intervals))

@@ -88,7 +88,7 @@ ERRORS = [
     ("train/sweeps/scores.py", "(own + other) ** 2 / shares if shares else 1", "len(scores) + len(best) - 2", "sweeps"),
     ("train/single_run/kept_weights.py", "{number}-{zlib.crc32(os.fsencode(name)):08x}", "{number}", "laws_of_runs"),
     ("agents/search/win_chances.py", "deals.rows[0, order])", "deals.rows[0, : len(order)])", "estimates"),
-    ("arena/matches/blocks.py", "0 if match.is_symmetric(index) else self._seat", "self._seat", "a_class"),
+    ("arena/matches/blocks.py", "0 if self._kind.is_symmetric else self._seat", "self._seat", "a_class"),
     ("train/sweeps/comparison.py", "sign = 1 if lower_is_better else -1", "sign = 1", "sweeps"),
     ("train/best_responses.py", "config.seed if seed is None else seed", "config.seed", "sweeps"),
     ("arena/matches/game_table.py", "np.where(is_here, rows, -1)", "np.where(is_here, rows, 1)", "games_as_data"),

@@ -23,7 +23,7 @@ from ...jobs.processes.launcher import AT_NO_KNOWN_LINE
 from ..reports.logs import Output
 from ..statistics.tally import Moments, PlayCounts, Tally
 from .game_table import GameTable
-from .match import LARGEST_BATCH, Match, Outcome, spans
+from .match import LARGEST_BATCH, Batching, Match, Outcome, spans
 
 OnBatch = Callable[[int, bytes], object]  # gets one of a finished batch's deals, and its bytes
 
@@ -73,7 +73,10 @@ def _serial_runner(
     seating: Sequence[int],
     after_each_game: Callable[[Runner, int], None] | None = None,
 ) -> Iterator[Runner]:
-    """An agent with only `act` is made anew for each of its seats in `seating`."""
+    """Give a runner that plays one game after another, and then add up the sides' times.
+
+    An agent with only `act` is made anew for each of its seats in `seating`.
+    """
     with ExitStack() as cleanup:
         takers = {
             seat: cleanup.enter_context(closing(sides[side].playing.turn_taker(rules)))
@@ -94,8 +97,9 @@ def play_block(
     on_batch: OnBatch | None = None,
     output: Output | None = None,
 ) -> Outcome:
-    """The whole batches that `table` holds are not played again, and count for no time or habit.
+    """Play these deals of the match from every seat, and return their sums.
 
+    The whole batches that `table` holds are not played again, and count for no time or habit.
     What the players' processes print is added to `output`, if that is given.
     """
     table = table or GameTable(match, deals)
@@ -125,7 +129,7 @@ def play_block(
 
 
 class _Games:
-    """Those of `match.agents[index]` in one block."""
+    """The games of `match.agents[index]` in one block."""
 
     def __init__(
         self,
@@ -136,21 +140,21 @@ class _Games:
         on_batch: OnBatch | None,
     ) -> None:
         self._match, self._index, self._sides = match, index, sides
-        self._table, self._on_batch = table, on_batch
+        self._kind, self._table, self._on_batch = match.kinds[index], table, on_batch
         seats = match.rules.players
         # Each of these has an item for each row of the table.
         _, self._seat, place = np.indices(table.shape).reshape(3, -1)
         self._deal = table.deals.start + place
         self._seeds = child_seeds(derive_seed(match.seed, match.purpose), self._deal)
         self._seating = (np.arange(seats) != self._seat[:, None]).astype(np.int64)
-        rounds = 0 if match.is_symmetric(index) else self._seat
+        rounds = 0 if self._kind.is_symmetric else self._seat
         self._seat_seeds = seat_seeds(self._seeds, seats, rounds)
         self._numbers = match.game_numbers(index, self._deal, self._seat)
         self._habits = np.zeros((2, len(PlayCounts.model_fields)), np.int64)
 
     def play(self) -> list[PlayCounts]:
-        """Returns the agent's habits, and the opponent's."""
-        if self._match.is_serial(self._index):
+        """Play the games into the table. Return the agent's habits, and the opponent's."""
+        if self._kind.batching is Batching.SERIAL:
             for seat in range(self._match.rules.players):
                 self._play_in_turn(self._table.rows(self._index, seat, self._table.deals))
         else:
@@ -187,12 +191,12 @@ class _Games:
     def _batches(self) -> Iterator[Integers]:
         match, index, table = self._match, self._index, self._table
         seats = range(match.rules.players)
-        if match.is_batch_independent(index):
+        if self._kind.batching is Batching.FREE:
             for deals in spans(table.deals, LARGEST_BATCH, LARGEST_BATCH):
                 rows = np.concatenate([table.rows(index, seat, deals) for seat in seats])
                 yield from np.split(rows, range(LARGEST_BATCH, len(rows), LARGEST_BATCH))
         else:  # no batch of a user's agent may hold two hands of the same deal
-            for deals in match.batches(index, table.deals):
+            for deals in match.fixed_batches(index, table.deals):
                 yield from (table.rows(index, seat, deals) for seat in seats)
 
     def _play(self, rows: Integers, runner: Runner) -> None:
@@ -207,7 +211,7 @@ class _Games:
 
 
 def _completed(error: AgentError, sides: list[_Side], seed: int) -> AgentError:
-    """With the run's seed, and for a fault without a line, that of the method that acts."""
+    """Add the run's seed to the error. A fault without a line gets that of the acting method."""
     player = next(side.player for side in sides if side.player.name == error.agent)
     fault = error.fault
     if not (fault.place or AT_NO_KNOWN_LINE in fault.cause):
@@ -245,7 +249,7 @@ def play_game(
 
 @entry
 def _add_play_counts(sums: Integers, games: Structs, agents_seats: Integers) -> None:
-    """The fields of PlayCounts, for the agent and for the opponent."""
+    """Add the games to the fields of PlayCounts, for the agent and for the opponent."""
     for at in range(len(games)):
         public, occupants = games[at].state.public, games[at].occupants
         for seat in range(public.rules.players):

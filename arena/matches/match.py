@@ -6,11 +6,12 @@ a short match has several, and a long one loses no speed.
 """
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 from ...agents.game_loop.players import Player
 from ...game import Rules
@@ -32,13 +33,33 @@ class Outcome(Sums):
     decisions: list[int]
 
     def mirrored(self) -> "Outcome":
-        """From the opponent's side, between two players."""
+        """The same outcome from the opponent's side, between two players."""
         return Outcome(
             tallies=[self.tallies[0].mirrored()],
             lead=self.lead,
             seconds=self.seconds[::-1],
             decisions=self.decisions[::-1],
         )
+
+
+class Batching(Enum):
+    """How the games of a table are put into batches."""
+
+    SERIAL = auto()  # an agent has only `act`, so each game is a batch of its own
+    FREE = auto()  # both agents are ours, and play a game alike in whatever batch it is
+    FIXED = auto()  # a user's `act_batch` may not, so the batches follow from the deals' numbers
+
+
+class TableKind(NamedTuple):
+    """How one of a match's agents and the opponent play each other.
+
+    At a symmetric table, a seat's seed is the same whoever sits there, so that neither comes first.
+    Two seats with a user's agent and no built-in one are so: nothing says which is the opponent.
+    """
+
+    batching: Batching
+    is_symmetric: bool
+    largest_fixed_batch: int  # in deals; 1 with any other batching
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,59 +81,51 @@ class Match:
     def on_threads(self) -> bool:
         return all(player.on_threads(self.rules) for player in self.players)
 
-    def is_batch_independent(self, side: int) -> bool:
-        """Whether `agents[side]` and the opponent play a game alike in whatever batch it is."""
-        table = self.agents[side], self.opponent
-        return all(player.traits(self.rules).identity for player in table)
-
-    def is_symmetric(self, side: int) -> bool:
-        """Whether a seat's seed is the same whoever sits there, so that neither comes first.
-
-        Between two users' agents, nothing says which one is the opponent.
-        """
-        has_built_in = self.agents[side].built_in or self.opponent.built_in
-        return self.rules.players == 2 and not (has_built_in or self.is_batch_independent(side))
-
     @cached_property
     def mirrored(self) -> "Match":
         return replace(self, agents=(self.opponent,), opponent=self.agents[0])
 
-    def is_serial(self, side: int) -> bool:
-        """Whether that table plays one game after another, each as a batch of its own."""
-        return self.agents[side].has_only_act or self.opponent.has_only_act
+    @cached_property
+    def kinds(self) -> list[TableKind]:
+        """The kind of each of `agents`' table."""
+        return [self._kind_of((agent, self.opponent)) for agent in self.agents]
+
+    def _kind_of(self, table: tuple[Player, Player]) -> TableKind:
+        is_ours = _are_ours(table, self.rules)
+        has_built_in = any(player.built_in for player in table)
+        is_symmetric = self.rules.players == 2 and not (has_built_in or is_ours)
+        if any(player.has_only_act for player in table):
+            return TableKind(Batching.SERIAL, is_symmetric, 1)
+        if is_ours:
+            return TableKind(Batching.FREE, is_symmetric, 1)
+        largest = min(LARGEST_BATCH, self._deals_per_block(table))
+        return TableKind(Batching.FIXED, is_symmetric, largest)
 
     def blocks(self, deals: range) -> Iterator[range]:
+        """Cut the deals into blocks, each of which holds whole batches."""
         first = _FIRST_BLOCK_GAMES // self.rules.players
-        largest = max(self._deals_per_block(self.players), self._largest_users_batch)
-        if all(map(self.is_batch_independent, range(len(self.agents)))):
-            first = max(
-                first, largest // 8
-            )  # the quickest games take less time than a block's start
+        largest = max(self._deals_per_block(self.players), self._largest_fixed_batch)
+        # The quickest games take less time than a block's start.
+        if _are_ours(self.players, self.rules):
+            first = max(first, largest // 8)
         return spans(deals, first, largest)
 
-    def batches(self, side: int, deals: range) -> Iterator[range]:
-        """Those of a user's `act_batch`, from each seat."""
-        return spans(deals, _FIRST_BATCH, self._largest_batch(side))
+    def fixed_batches(self, side: int, deals: range) -> Iterator[range]:
+        """Cut the deals into the batches that a user's `act_batch` gets from each seat."""
+        return spans(deals, _FIRST_BATCH, self.kinds[side].largest_fixed_batch)
 
     def in_whole_batches(self, deals: int) -> int:
-        """At least so many deals, after which a match can go on without playing any again."""
+        """Round a number of deals up to where a match can go on without playing any again."""
         onwards = range(deals - 1, deals + LARGEST_BATCH)
-        return next(spans(onwards, _FIRST_BATCH, self._largest_users_batch)).stop
+        return next(spans(onwards, _FIRST_BATCH, self._largest_fixed_batch)).stop
 
     def _deals_per_block(self, players: tuple[Player, ...]) -> int:
         games = min(player.traits(self.rules).games_per_block for player in players)
         return max(1, games // self.rules.players)
 
-    def _largest_batch(self, side: int) -> int:
-        return min(LARGEST_BATCH, self._deals_per_block((self.agents[side], self.opponent)))
-
     @property
-    def _largest_users_batch(self) -> int:
-        sides = range(len(self.agents))
-        batched = [
-            side for side in sides if not (self.is_batch_independent(side) or self.is_serial(side))
-        ]
-        return max(map(self._largest_batch, batched), default=1)
+    def _largest_fixed_batch(self) -> int:
+        return max(kind.largest_fixed_batch for kind in self.kinds)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -121,21 +134,32 @@ class Match:
         An object outlives the match and may keep its memory by game, so it must not meet a number
         twice. Only names are sure to differ, so they serve at its table.
         """
+        if any(is_users_object(player, self.rules) for player in self.players):
+            return [player.name for player in self.players]
         traits = [player.traits(self.rules) for player in self.players]
-        pairs = list(zip(self.players, traits, strict=True))
-        has_object = not all(player.has_own_process or own.identity for player, own in pairs)
         return [
-            player.name
-            if has_object or player.built_in
-            else ascii((own.identity, own.weights, player.code))
-            for player, own in pairs
+            player.name if player.built_in else ascii((own.identity, own.weights, player.code))
+            for player, own in zip(self.players, traits, strict=True)
         ]
 
     def game_numbers(self, side: int, deals: Integers, seat: Integers) -> Integers:
-        """For `views.game`. They differ from other matches', and depend on no other entrant."""
+        """Number the games for `views.game`.
+
+        The numbers differ from other matches', and depend on no other entrant.
+        """
         is_twin = int(self.labels[side] in self.labels[:side])
         table = self.labels[side], self.labels[-1], is_twin, self.repeat
         return game_numbers_of(table, deals * self.rules.players + seat)
+
+
+def _are_ours(players: tuple[Player, ...], rules: Rules) -> bool:
+    """Whether they run no code of a user's, and so are known to play a game alike every time."""
+    return all(player.traits(rules).identity for player in players)
+
+
+def is_users_object(player: Player, rules: Rules) -> bool:
+    """Whether it is a user's agent that lives in this process, and not in one of its own."""
+    return not (player.has_own_process or player.traits(rules).identity)
 
 
 def game_numbers_of(table: tuple[str, str, int, int], games: Integers) -> Integers:
@@ -144,7 +168,10 @@ def game_numbers_of(table: tuple[str, str, int, int], games: Integers) -> Intege
 
 
 def spans(deals: range, first: int, largest: int) -> Iterator[range]:
-    """Cuts where it would if the deals had no ends. Sizes are powers of two, so that spans nest."""
+    """Cut the deals into ranges whose sizes grow from `first` to `largest`.
+
+    It cuts where it would if the deals had no ends. Sizes are powers of two, so that spans nest.
+    """
     start = deals.start
     while start < deals.stop:
         at_most = min(largest, max(first, start // 2))
@@ -155,11 +182,14 @@ def spans(deals: range, first: int, largest: int) -> Iterator[range]:
 
 
 def seconds_per_move(outcomes: dict[Match, Outcome]) -> dict[str, float]:
-    """From the matches with a user's agent. The others' results are the same in every run."""
-    seconds, moves = Counter[Any](), Counter[str]()
+    """Each player's mean CPU time for a move, in the matches with a user's agent.
+
+    The others are left out, so that their results are the same in every run.
+    """
+    seconds, moves = defaultdict[str, float](float), Counter[str]()
     for match, outcome in outcomes.items():
-        if not all(player.traits(match.rules).identity for player in match.players):
+        if not _are_ours(match.players, match.rules):
             for at, player in enumerate(match.players):
-                seconds.update({player.name: outcome.seconds[at]})
+                seconds[player.name] += outcome.seconds[at]
                 moves[player.name] += outcome.decisions[at]
     return {name: seconds[name] / count for name, count in moves.items() if count}

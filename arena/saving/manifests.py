@@ -18,6 +18,7 @@ from ...game import InputError, Rules
 from ...game.plumbing.errors import brief
 from ...game.plumbing.files import relative_path
 from ..matches.entrants import AdmittedPlayers
+from ..matches.match import is_users_object
 
 # What an agent is checked by: a digest for each file, by its path from the player's folder.
 Manifest = dict[str, str]
@@ -60,7 +61,7 @@ def paths_of(admitted: AdmittedPlayers, out: Path) -> set[Path]:
     players = admitted.players
     paths = {out.resolve(), *(each.folder for each in players if isinstance(each, FilePlayer))}
     for player in players:
-        if player.has_own_process or player.traits(admitted.rules).identity:
+        if not is_users_object(player, admitted.rules):
             name = AgentName.of(player.name)
             subject = None if name.kind in ("built-in", "module") else name.subject
             paths.update(_resolved(path) for path in (subject, name.argument) if path)
@@ -133,7 +134,10 @@ def as_patterns(given: Patterns, resume: bool) -> list[str]:
 
 
 def is_allowed(changed: str, patterns: Sequence[str]) -> bool:
-    """A folder stands for all that it holds. A pattern without a folder fits in any."""
+    """Whether one of the patterns covers the changed file or agent.
+
+    A folder stands for all that it holds. A pattern without a folder fits in any.
+    """
     path = Path(os.path.abspath(changed))  # noqa: PTH100 (a link in the folder is not followed)
     here = Path(glob.escape(str(Path.cwd())))
     for pattern in patterns:

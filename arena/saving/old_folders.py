@@ -19,7 +19,7 @@ from ...game.plumbing.files import read_json
 from ...game.plumbing.formats import Format
 from ..matches.entrants import AdmittedPlayers
 from ..matches.game_table import GameTable
-from ..matches.match import LARGEST_BATCH, Match, game_numbers_of
+from ..matches.match import LARGEST_BATCH, Match, game_numbers_of, is_users_object
 from .manifests import ITSELF, UNKNOWN, SavedPlayer, digest, manifest_of, paths_of
 from .saved_matches import SavedMatches, SavedOutcome
 from .store import Store
@@ -48,7 +48,10 @@ def old_request(folder: Path, settings: Mapping[str, Any], store: Store) -> dict
 
 
 class OldEvaluation:
-    """It has a file for each match, side and seat, with a _GAME at the place of each deal."""
+    """An evaluation that an earlier release saved.
+
+    It has a file for each match, side and seat, with a _GAME at the place of each deal.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / _SETTINGS.parent
@@ -65,7 +68,7 @@ class OldEvaluation:
         return self._stored | {"versions": versions}
 
     def players(self, admitted: AdmittedPlayers) -> list[SavedPlayer]:
-        """Those that played. Each was known by one digest, so no changed file can be named."""
+        """The saved players. Each was known by one digest, so no changed file can be named."""
         names = [*self._stored["agents"], *self._stored["opponents"]]
         out, players = self._folder.parent, []
         for at, player in enumerate(admitted.players):
@@ -92,7 +95,10 @@ class OldEvaluation:
     def _batches(
         self, match: Match, key: str, names: tuple[str, str, int, int], seat: int, has_moves: bool
     ) -> Iterator[tuple[int, bytes]]:
-        """There were no checksums, so only what no game can give is left out."""
+        """Yield one side's games from one seat as today's batches, each with its first deal.
+
+        There were no checksums, so only what no game can give is left out.
+        """
         side = names[2]
         games = _mapped(self._folder / f"{key}-{side}-{seat}.games", _GAME)
         moves = _mapped(self._folder / f"{key}.moves", np.dtype(np.uint8))
@@ -119,7 +125,7 @@ class OldEvaluation:
 
 
 def _mapped(path: Path, kind: np.dtype[Any]) -> Any:
-    """Its whole items."""
+    """Map the file's whole items as an array. A missing file has none."""
     count = path.stat().st_size // kind.itemsize if path.exists() else 0
     return np.memmap(path, kind, "r", shape=count) if count else np.zeros(0, kind)
 
@@ -131,7 +137,10 @@ def copy_old_pairings(
     deals: int,
     earlier_names: Mapping[str, str],
 ) -> None:
-    """Those of entrants that have not changed. Objects were never reused."""
+    """Copy an earlier release's pairings into the store, for the entrants that have not changed.
+
+    Objects were never reused.
+    """
     folder, stored = saved.folder, {}
     with suppress(InputError, TypeError, ValueError):
         stored |= read_json(folder / _FINISHED, _MAX_BYTES)
@@ -145,7 +154,7 @@ def copy_old_pairings(
             player, earlier_names.get(player.name, player.name), admitted, folder, whole_folder=True
         )
         for player in admitted.players
-        if player.has_own_process or player.traits(admitted.rules).identity
+        if not is_users_object(player, admitted.rules)
     }
     versions = {"crazy-eights": "0.3.0"} | saved.asked["versions"]
     asked = {"rules": admitted.rules.name} | saved.asked | {"versions": versions}

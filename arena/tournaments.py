@@ -86,7 +86,7 @@ def tournament(
         "transfer": transfer,
     }
     request = Request.of(options, {})  # bad options are refused before any writing
-    announce = announce or _say_nothing
+    announce = announce or (lambda sentence: None)
     pool = Workers(workers, scheduler)
     patterns = as_patterns(allow_changed, resume)
     if resume and out is None:
@@ -113,15 +113,15 @@ def tournament(
         if folder:
             request = Request.of(options, folder.stored_request())
         entrants = with_private_copies(entrants, folder and folder.path, refuse, cleanup)
+        logs = folder and folder.logs
         with pool:
-            admitted = admit(pool, entrants, request, refuse, agreed_rules, folder and folder.logs)
+            admitted = admit(pool, entrants, request, refuse, agreed_rules, logs)
             request.rules = admitted.rules
             request.games = request.deals * admitted.rules.players
             matches = pairings_of(admitted, request.seed, opponents)
             saved = folder and folder.begin(admitted, matches, request, patterns)
             for player, files in saved.changes.items() if saved else ():
                 announce(_plays_again(player, files))
-            logs = folder and folder.logs
             pairings = Pairings(admitted, matches, request.deals, opponents, saved, logs)
             if pairings.reused:
                 announce(f"Finished pairings to reuse: {len(pairings.reused):,}.")
@@ -137,10 +137,6 @@ def _plays_again(player: Player, files: list[str]) -> str:
     if files == [player.name]:
         return f"{player.name} plays again, since it may have changed."
     return f"{player.name} plays again, since it has changed in {some_of(files)}."
-
-
-def _say_nothing(sentence: str) -> None:
-    pass
 
 
 def _entered(
@@ -177,14 +173,14 @@ def _entered(
 
 
 def _spelling(name: AgentLike) -> object:
-    """The same for two ways to name one agent."""
+    """A key that is the same for two ways to name one agent."""
     return (
         full_name(as_built_in(os.fspath(name))) if isinstance(name, str | os.PathLike) else id(name)
     )
 
 
 def _tallies(outcomes: Mapping[Match, Outcome], both_ways: bool) -> dict[tuple[str, str], Tally]:
-    """By agent and opponent. Between two players, one pairing gives both ways."""
+    """The tallies by agent and opponent. Between two players, one pairing gives both ways."""
     tallies = {}
     for match, outcome in outcomes.items():
         agent, opponent = match.agents[0].name, match.opponent.name

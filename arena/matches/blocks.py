@@ -103,17 +103,15 @@ def play_block(
     What the players' processes print is added to `output`, if that is given.
     """
     table = table or GameTable(match, deals)
+    output = output or {}
     all_habits = []
     seconds = [0.0] * len(match.players)
     decisions = [0] * len(match.players)
     for index, agent in enumerate(match.agents):
         with ExitStack() as cleanup:
-            players = agent, match.opponent
             sides = [
-                _Side(
-                    player, match.rules, cleanup, table.has_moves, (output or {}).get(player.name)
-                )
-                for player in players
+                _Side(player, match.rules, cleanup, table.has_moves, output.get(player.name))
+                for player in (agent, match.opponent)
             ]
             try:
                 all_habits.append(_Games(match, index, sides, table, on_batch).play())

@@ -1,7 +1,7 @@
 """Turns the agents' names into players that are known to load and to accept the rules."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -117,8 +117,6 @@ def _probed(
 
 def agreed_rules(rules: RulesLike | None, players: Sequence[Player]) -> Rules:
     """The given rules, or those that all entrants expect. One that names none expects classic."""
-    if rules is not None and not isinstance(rules, Mapping):
-        return Rules.load(rules)
     expecting = defaultdict(list)
     for player in players:
         if not player.built_in:

@@ -7,7 +7,6 @@ from typing import Any
 from ...agents.faults import AgentError
 from ...agents.files.file_player import FilePlayer
 from ...agents.game_loop.players import Player
-from ...game import Rules
 from ...jobs.pool import Workers
 from ...jobs.processes.launcher import KILLED
 from ..reports.logs import Logs
@@ -17,13 +16,17 @@ from .match import Match, Outcome
 from .schedule import Progress, play_matches
 
 
-def _precedence(player: Player, rules: Rules) -> tuple[Any, ...]:
-    """A key for sorting. The order decides a pairing's games, so it follows from the two alone."""
-    files = {}
-    if isinstance(player, FilePlayer):
-        files = player.file.submission.digests if player.file.submission else player.imports
-    weights = player.traits(rules).weights or ""
-    return player.built_in, weights, player.code, sorted(files.items()), player.name
+def _in_order(admitted: AdmittedPlayers) -> list[Player]:
+    """Sort the players. Their order decides a pairing's games, so it follows from the two alone."""
+
+    def precedence(player: Player) -> tuple[Any, ...]:
+        files = {}
+        if isinstance(player, FilePlayer):
+            files = player.file.submission.digests if player.file.submission else player.imports
+        weights = player.traits(admitted.rules).weights or ""
+        return player.built_in, weights, player.code, sorted(files.items()), player.name
+
+    return sorted(admitted.players, key=precedence)
 
 
 def withdrawals(faults: Mapping[Match, AgentError]) -> dict[str, AgentError]:
@@ -45,16 +48,18 @@ def _names(match: Match) -> set[str]:
 
 
 def pairings_of(admitted: AdmittedPlayers, seed: int, against: Collection[str]) -> list[Match]:
-    """With `against`, only those between one of these and another entrant."""
-    players = sorted(admitted.players, key=lambda player: _precedence(player, admitted.rules))
+    """The matches of all against all. With `against`, those of one of these and another entrant."""
     # At a larger table, one A among Bs and one B among As are different games.
-    pairs = (combinations if admitted.rules.players == 2 else permutations)(players, 2)
+    pairs = (combinations if admitted.rules.players == 2 else permutations)(_in_order(admitted), 2)
     matches = [Match(admitted.rules, (agent,), opponent, seed) for agent, opponent in pairs]
     return [match for match in matches if not against or len(_names(match) & {*against}) == 1]
 
 
 class Pairings:
-    """Nothing about a pairing depends on the other entrants, so any of them can be withdrawn."""
+    """A tournament's matches as they are played, with their outcomes and the withdrawals.
+
+    Nothing about a pairing depends on the other entrants, so any of them can be withdrawn.
+    """
 
     def __init__(
         self,
@@ -68,9 +73,7 @@ class Pairings:
         self._matches, self._deals = matches, range(deals)
         self._saved, self._logs = saved, logs
         self._games = deals * admitted.rules.players
-        self.players = sorted(
-            admitted.players, key=lambda player: _precedence(player, admitted.rules)
-        )
+        self.players = _in_order(admitted)
         # The opponents that grades are made of.
         self.graders = [each.name for each in self.players if each.built_in or each.name in against]
         found = {match: saved and saved.outcome(match, self._deals) for match in matches}
@@ -83,7 +86,10 @@ class Pairings:
     def play(
         self, pool: Workers, progress: Progress | None, announce: Callable[[str], object]
     ) -> None:
-        """Those that give grades come first, and are played whoever is withdrawn."""
+        """Play the pairings that are not finished.
+
+        Those that give grades come first, and are played whoever is withdrawn.
+        """
         # A withdrawal can take another one back, whose pairings are then to be played after all.
         while unplayed := [m for m in self._wanted() if m not in self.finished]:
             unplayed.sort(key=lambda match: not self._gives_a_grade(match))
@@ -120,7 +126,10 @@ class Pairings:
                 done += 1
 
     def _note(self, match: Match, failure: AgentError, announce: Callable[[str], object]) -> None:
-        """A kill may have come from outside, so it counts only if it happens again."""
+        """Keep a fault, and work out the withdrawals again.
+
+        A kill may have come from outside, so it counts only if it happens again.
+        """
         if KILLED in failure.fault.cause and match not in self._killed_once:
             self._killed_once.add(match)
             return
@@ -140,6 +149,9 @@ class Pairings:
         return not _names(match) & self.withdrawn.keys()
 
     def counted(self) -> dict[Match, Outcome]:
-        """In the order of the matches, so that a resumed run adds up as a fresh one does."""
+        """The outcomes between the entrants that are not withdrawn.
+
+        They are in the order of the matches, so that a resumed run adds up as a fresh one does.
+        """
         counting = filter(self._counts, self._matches)
         return {match: self.finished[match] for match in counting if match in self.finished}

@@ -70,9 +70,8 @@ class Evaluation(Printable):
     seconds_per_move: dict[str, float] = field(default_factory=dict, compare=False)
     allowed_changes: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by agent
     standard_error: float | None = None  # of the mean of the results' win rates
-    limits: dict[str, float | None] = field(
-        default_factory=dict, compare=False
-    )  # for agents' files
+    # For agents' files.
+    limits: dict[str, float | None] = field(default_factory=dict, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON that `evaluate --json` prints."""

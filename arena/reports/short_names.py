@@ -8,7 +8,10 @@ from ...agents.agent_name import AgentName
 
 
 def short_names(names: Sequence[str]) -> dict[str, str]:
-    """Paths of one depth lose what they share: class/ann/agent.py becomes ann."""
+    """Give each name a short one that no other has.
+
+    Paths of one depth lose what they share: class/ann/agent.py becomes ann.
+    """
     by_depth = defaultdict(dict)
     for name in names:
         run = AgentName.of(name).argument or ""

@@ -110,9 +110,8 @@ class OldEvaluation:
             rows = table.rows(side, seat, deals)
             numbers = game_numbers_of(names, np.array(deals) * match.rules.players + seat)
             fields = {"number": numbers, "deal": deals, "side": side, "seat": seat}
-            for name, values in (
-                fields | {n: old[n] for n in ("actions", "wins", "points")}
-            ).items():
+            fields |= {name: old[name] for name in ("actions", "wins", "points")}
+            for name, values in fields.items():
                 table.games[name][rows] = values
             has_its_sign = np.where(old["wins"] > 0, old["points"] >= 0, old["points"] <= 0)
             is_sound = (old["actions"] > 0) & np.isin(old["wins"], shares) & has_its_sign

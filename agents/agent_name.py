@@ -39,7 +39,10 @@ class AgentName:
 
     @classmethod
     def of(cls, given: str | os.PathLike[str], folder: Path = Path()) -> "AgentName":
-        """Paths start in `folder`. What has no other form counts as weights, found or not."""
+        """Take a name apart.
+
+        Paths start in `folder`. What has no other form counts as weights, found or not.
+        """
         text, prefixes = os.fspath(given), ()
         if isinstance(given, str):
             written = _PREFIXES.match(text)
@@ -59,7 +62,10 @@ class AgentName:
 
     @classmethod
     def _of_class(cls, text: str, folder: Path) -> "AgentName | None":
-        """A path may hold a colon or an @ itself, so each is tried as the end of the subject."""
+        """Read the text as the name of a user's class, if it can be one.
+
+        A path may hold a colon or an @ itself, so each is tried as the end of the subject.
+        """
         ends = [found.start() for found in re.finditer("[:@]", text)]
         for end in [*ends, len(text)]:
             rest = _CLASS_AND_ARGUMENT.fullmatch(text, end)
@@ -93,7 +99,7 @@ class AgentName:
 
     @property
     def steps(self) -> int | None:
-        """Those of a run's checkpoint, which its file is named after."""
+        """The steps of a run's checkpoint, which its file is named after."""
         found = re.fullmatch(r"step-(\d{12})\.safetensors", Path(self.weights or "").name)
         return int(found[1]) if found else None
 
@@ -103,19 +109,23 @@ class AgentName:
         return replace(self, argument=str(path))
 
     def with_paths(self, change: Callable[[str], str]) -> "AgentName":
-        """With `change` applied to each part that may be a path."""
+        """The same name, with `change` applied to each part that may be a path."""
         subject = self.subject if self.kind in ("built-in", "module") else change(self.subject)
         return replace(self, subject=subject, argument=self.argument and change(self.argument))
 
+    def resolved(self, folder: Path = Path()) -> "AgentName":
+        """The same name with absolute paths. Its own start in `folder`."""
+        return self.with_paths(lambda path: str((folder / typed_path(path)).resolve()))
+
 
 def as_built_in(name: str) -> str:
-    """For a name that is known not to be a relative path."""
+    """Put BUILT_IN_PREFIX on a built-in's name. The name must not be a relative path."""
     parsed = AgentName.of(name)
     return str(replace(parsed, is_explicit=True)) if parsed.is_built_in else name
 
 
 def split_names(text: str) -> list[str]:
-    """At the commas, but for those within the path of something that exists."""
+    """Split names at the commas, but for those within the path of something that exists."""
     parts, names = text.split(","), []
     while parts:
         count = len(parts)

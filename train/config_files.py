@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..agents.agent_name import AgentName
+from ..agents.agent_name import AgentName, exists, is_file, typed_path
 from ..agents.names import refuse_two_meanings
 from ..game import InputError
 from ..game.plumbing.errors import brief, validate
@@ -84,7 +84,7 @@ def load_with_ignored_keys(
 
 
 def _trainer(trainer: Any, source: Path, imports_it: bool) -> tuple[type[Config], dict[str, Any]]:
-    """The class of its config, and its defaults."""
+    """The class of a trainer's config, and its defaults."""
     if (name := str(trainer).lower()) in TRAINERS:
         return TRAINERS[name], read_toml(CONFIGS / f"{name}.toml")
     if not (callable(trainer) or (isinstance(trainer, str) and ":" in trainer)):
@@ -101,13 +101,13 @@ def _trainer(trainer: Any, source: Path, imports_it: bool) -> tuple[type[Config]
 def _find(config: str | os.PathLike[str]) -> Path:
     shipped = {path.stem: path for path in sorted(CONFIGS.glob("*.toml"))}
     if isinstance(config, str) and config.lower() in shipped:
-        if os.path.isfile(config):  # noqa: PTH113
+        if is_file(config):
             raise InputError(
                 f"{config} is a shipped config and also a file here: "
                 f"write ./{config} for the file, or {shipped[config.lower()]} for the other"
             )
         return shipped[config.lower()]
-    if not os.path.exists(config):  # noqa: PTH110 (Path's raises on over-long names)
+    if not exists(config):
         raise InputError(
             f"unknown config {brief(str(config))}, and no such file: "
             f"give {', '.join(shipped)} or a TOML file's path"
@@ -116,11 +116,14 @@ def _find(config: str | os.PathLike[str]) -> Path:
 
 
 def _with_absolute_paths(options: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Paths in a file are relative to it, and a run must resume from any working folder."""
+    """Make the options' paths absolute, starting in `folder`.
+
+    Paths in a file are relative to it, and a run must resume from any working folder.
+    """
 
     def absolute(name: str) -> str:
-        found = folder / os.path.expanduser(name)  # noqa: PTH111 (Path's raises for unknown users)
-        is_path = name.lower().endswith(".py") or (name and os.path.exists(found))  # noqa: PTH110
+        found = folder / typed_path(name)
+        is_path = name.lower().endswith(".py") or (name and exists(found))
         return str(found.resolve()) if is_path else name
 
     def agent(name: str) -> str:
@@ -139,7 +142,7 @@ def _with_absolute_paths(options: dict[str, Any], folder: Path) -> dict[str, Any
 
 
 def with_agents(options: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """With `change` applied to each agent's name."""
+    """The same options, with `change` applied to each agent's name."""
 
     def agent(name: Any) -> Any:
         name = str(Path(name).absolute()) if isinstance(name, os.PathLike) else name

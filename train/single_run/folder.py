@@ -15,7 +15,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...agents.agent_name import LATEST, SNAPSHOTS, AgentName
+from ...agents.agent_name import LATEST, SNAPSHOTS, AgentName, exists
 from ...agents.neural.checkpoint import Checkpoint, Counters
 from ...game import InputError
 from ...game.plumbing.errors import validate
@@ -191,7 +191,7 @@ def agent_from(folder: Path, name: str) -> str:
 
 
 def _from(folder: Path, name: str) -> str:
-    is_path = name.lower().endswith(".py") or os.path.exists(name)  # noqa: PTH110
+    is_path = name.lower().endswith(".py") or exists(name)
     return relative_path(Path(name), folder) if is_path and Path(name).is_absolute() else name
 
 

@@ -31,7 +31,10 @@ def with_kept_weights(folder: Path, config: Config) -> Config:
 
 
 def with_kept_opponents(folder: Path, config: Config) -> Config:
-    """The same for the opponents alone, to which a user may add between two resumes."""
+    """Copy the opponents' networks, and give the config that names those copies.
+
+    A user may add to the opponents between two resumes.
+    """
     if not isinstance(config, PpoConfig):
         return config
     kept = {}
@@ -43,7 +46,7 @@ def with_kept_opponents(folder: Path, config: Config) -> Config:
 
 
 def digest_of_weights(name: str | Path) -> str | None:
-    """That of the network in an agent's name, if it has one."""
+    """The digest of the network in an agent's name, if it has one."""
     weights = AgentName.of(name).weights
     with suppress(InputError, OSError):
         return load_network(typed_path(weights)).digest if weights else None
@@ -67,7 +70,7 @@ def _kept(name: str, stem: Path) -> str:
         write_atomically(copy, path.read_bytes())
     else:
         Checkpoint(network).save(copy)
-    return str(parsed.with_paths(lambda typed: str(typed_path(typed).resolve())).with_weights(copy))
+    return str(parsed.resolved().with_weights(copy))
 
 
 def _stem_of(name: str) -> str:

@@ -175,10 +175,9 @@ def _make_run(folder: Path, metadata: RunMetadata, run: Path, seed: int) -> None
     if metadata.targets is None:
         return write_metadata(run, config, games=metadata.games)
     target = AgentName.of(metadata.targets[seed], folder)
-    whole = str(target.with_paths(lambda path: str((folder / path).resolve())))
     shown = str(target.with_paths(lambda path: os.path.normpath(folder / path)))
     job = {"games": metadata.games, "search_games": metadata.search_games, "exploits": shown}
-    write_metadata(run, config.changed(opponents={whole: 1.0}), **job)
+    write_metadata(run, config.changed(opponents={str(target.resolved(folder)): 1.0}), **job)
 
 
 def _configs_at(plan: Plan, stage: int, changes: dict[str, Any]) -> dict[Path, Config]:
@@ -206,5 +205,5 @@ def _task(run: Path, config: Config, scheduler: str | None, code: Choice | None)
 
 
 def _as_checked_here(config: Config, scheduler: str | None) -> Config:
-    """A cluster's workers may have a device that this machine lacks."""
+    """The config to check here: for a cluster, on the CPU, since its device may be missing."""
     return config.changed(device="cpu") if scheduler else config

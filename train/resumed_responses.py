@@ -55,12 +55,9 @@ def check_responses(
     for folder, setting in zip(folders, settings, strict=True):
         stored = read_config(folder)
         # A preset's name says nothing about --players, which then keeps its value.
-        seats = (
-            {"players": stored.rules.players}
-            if isinstance(rules, str) and preset_named(rules)
-            else {}
-        )
-        named = stored.changed(rules=rules_on_top_of(stored.rules, rules), **seats)
+        is_preset = isinstance(rules, str) and preset_named(rules)
+        players = stored.rules.players if is_preset else None
+        named = stored.changed(rules=rules_on_top_of(stored.rules, rules), players=players)
         _refuse_other_keys(out, stored, named.changed(**changes))
         for run, seed in runs_in(folder).items() if setting.targets else [(out, 0)]:
             if is_run(run):
@@ -110,7 +107,7 @@ def _refuse_other_keys(out: Path, stored: Config, asked: Config) -> None:
 
 
 def _meaning(key: str, value: Any) -> Any:
-    """The same for two ways to name one network."""
+    """The value to compare for a key. It is the same for two ways to name one network."""
     if value and key in ("network", "start_from"):
         return digest_of_weights(value) or full_name(as_built_in(str(value)))
     return value

@@ -66,11 +66,9 @@ def _new_folder(config: Config) -> Path:
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     for number in count(1):
         folder = _USUAL_PARENT / (stem if number == 1 else f"{stem}-{number}")
-        try:
+        with suppress(FileExistsError):
             folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        return folder
+            return folder
     raise AssertionError
 
 
@@ -174,14 +172,17 @@ def save_config(folder: Path, config: Config) -> None:
 
 
 def config_text(folder: Path, config: Config) -> bytes:
-    """It keeps the weights of the opponents in the folder, and names those instead."""
+    """The folder's config.toml. It copies the opponents' weights there, and names the copies."""
     import tomli_w
 
     return tomli_w.dumps(options_in(folder, with_kept_opponents(folder, config))).encode()
 
 
 def options_in(folder: Path, config: Config) -> dict[str, Any]:
-    """With relative paths, so that the project can be renamed and is not named to others."""
+    """The config's options, with paths that start in `folder`.
+
+    So the project can be renamed, and is not named to others.
+    """
     options = with_agents(config.as_options(), partial(agent_from, folder))
     return options | {key: with_file(options[key], partial(_from, folder)) for key in config.code}
 
@@ -203,7 +204,7 @@ def read_metadata(folder: Path) -> RunMetadata:
 
 
 def read_config(folder: Path, **changes: Any) -> Config:
-    """It runs none of the user's code."""
+    """Load a run's config, with `changes` on top. It runs none of the user's code."""
     seed = read_metadata(folder).seed
     config, _ = load_with_ignored_keys(folder / CONFIG, changes, imports_trainer=False)
     if config.seed != seed:
@@ -212,7 +213,7 @@ def read_config(folder: Path, **changes: Any) -> Config:
 
 
 def snapshots(folder: Path) -> dict[int, Path]:
-    """By their steps, in rising order."""
+    """The files of a run's checkpoints by their steps, in rising order."""
     paths = sorted((folder / SNAPSHOTS).glob(f"step-{'[0-9]' * 12}.safetensors"))
     return {int(path.stem.removeprefix("step-")): path for path in paths}
 

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from ..game import Game, InputError, Rules
 from ..game.events import Histories
 from ..game.plumbing.errors import brief, whole_number
-from .game_loop.game_batch import MAX_PLAY_OUTS, GameBatch, finish
+from ..game.plumbing.streams import check_seed, child_seeds, seat_seeds
+from ..game.plumbing.structs import Structs
+from .game_loop.game_batch import MAX_PLAY_OUTS, GameBatch
 from .game_loop.kernels import GAME
-from .game_loop.runner import Seated
+from .game_loop.runner import Runner
 from .names import make_player
 
 
@@ -19,7 +21,7 @@ class Games(GameBatch):
 
     def play_out(self, agents: Any = "hard", seed: int | None = None) -> NDArray[np.float64]:
         """[n, players]: the rewards when copies are finished by an agent, or by one a seat."""
-        return self.finished_by(_seated(agents, self.rules), seed)
+        return _finish(self.rules, self._runner.games.copy(), self._runner.histories, agents, seed)
 
 
 def play_out(
@@ -42,13 +44,22 @@ def play_out(
     original["state"] = game.states
     rows = np.zeros(whole_number("count", count, 1, MAX_PLAY_OUTS), np.int64)
     histories = Histories.of([game._events]).take(rows)
-    rewards = finish(game.rules, original.take(rows), histories, _seated(level, game.rules), seed)
+    rewards = _finish(game.rules, original.take(rows), histories, level, seed)
     return tuple(rewards.mean(axis=0).tolist())
 
 
-def _seated(agents: Any, rules: Rules) -> list[Seated]:
+def _finish(
+    rules: Rules, games: Structs, histories: Histories, agents: Any, seed: int | None
+) -> NDArray[np.float64]:
+    """Play these GAMEs to their end, in place, and return the rewards: [n, players]."""
     if not isinstance(agents, list | tuple | np.ndarray):
         agents = [agents]
     elif len(agents) != rules.players:
         raise InputError(f"give one agent, or a list of {rules.players}, not {brief(agents)}")
-    return [make_player(agent, rules).seated(rules) for agent in agents]
+    seated = [make_player(agent, rules).seated(rules) for agent in agents]
+    runner = Runner.at(rules, games, histories, seated)
+    agent_by_seat = np.arange(rules.players) % len(seated)
+    seeds = seat_seeds(child_seeds(check_seed(seed), runner.rows), rules.players)
+    runner.seat(runner.rows, np.tile(agent_by_seat, (len(games), 1)), seeds)
+    runner.advance(runner.rows)
+    return runner.rewards(runner.rows)

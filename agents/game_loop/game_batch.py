@@ -13,13 +13,13 @@ from ...game.knowledge.sampler import imagine_into
 from ...game.plumbing.bits import widened
 from ...game.plumbing.compiled import entry
 from ...game.plumbing.errors import brief, whole_number
-from ...game.plumbing.streams import check_seed, child_seed, child_seeds, seat_seed, seat_seeds
+from ...game.plumbing.streams import check_seed, child_seed, child_seeds, seat_seed
 from ...game.plumbing.structs import Flags, Integers, Seeds, Structs, joined
 from ...game.views import rows_of
 from ..protocols import as_actions
 from .kernels import GAME
 from .past_choices import past_choices
-from .runner import Runner, Seated
+from .runner import Runner
 
 MAX_GAMES = 2**18
 MAX_PLAY_OUTS = 100_000
@@ -27,7 +27,7 @@ MAX_PAST_CHOICES = 2**20  # over all games
 
 
 class PastChoices(NamedTuple):
-    """Game after game, and within a game the newest first."""
+    """Earlier choices in some games: game after game, and within a game the newest first."""
 
     views: Views  # [choices]: what the player saw, with the hand that the game gives them
     actions: Integers  # [choices]: what they did
@@ -35,8 +35,9 @@ class PastChoices(NamedTuple):
 
 
 class GameBatch:
-    """All under one rule set. You move for every seat, and forced moves are made for you.
+    """Many whole games under one rule set.
 
+    You move for every seat, and forced moves are made for you.
     Users get the subclass `Games`, which can also be played out by an agent's name.
     """
 
@@ -157,21 +158,6 @@ class GameBatch:
         if seats.shape != (len(self),) or not np.isin(seats, range(self.rules.players)).all():
             raise InputError(f"give a seat for each of {len(self):,} games, not {brief(seats)}")
         return PastChoices(*past_choices(self._runner, seats.astype(np.int64), count))
-
-    def finished_by(self, seated: Sequence[Seated], seed: int | None) -> NDArray[np.float64]:
-        """[n, players]: the rewards when copies are finished by one agent, or by one a seat."""
-        return finish(self.rules, self._runner.games.copy(), self._runner.histories, seated, seed)
-
-
-def finish(
-    rules: Rules, games: Structs, histories: Histories, seated: Sequence[Seated], seed: int | None
-) -> NDArray[np.float64]:
-    runner = Runner.at(rules, games, histories, seated)
-    agent_by_seat = np.arange(rules.players) % len(seated)
-    seeds = seat_seeds(child_seeds(check_seed(seed), runner.rows), rules.players)
-    runner.seat(runner.rows, np.tile(agent_by_seat, (len(games), 1)), seeds)
-    runner.advance(runner.rows)
-    return runner.rewards(runner.rows)
 
 
 def _checked_size(size: int) -> int:

@@ -35,27 +35,17 @@ from .runner import Runner
 def past_choices(runner: Runner, left_out: Integers, most: int) -> tuple[Views, Integers, Integers]:
     """The views, the actions and the rows. `Games.past_choices` explains the arguments."""
     room = len(left_out) * most
-    (events, starts, lengths) = runner.histories
+    histories = runner.histories
     info = np.empty(room, INFO_STATE)
     metadata = np.empty((METADATA_ROWS, room), np.int64)
     actions = np.empty(room, np.int64)
     scratch = np.zeros(1, STATE)
-    replay = np.empty(lengths.max(initial=0) + 1, INFO_STATE)
+    replay = np.empty(histories.lengths.max(initial=0) + 1, INFO_STATE)
     found = _find_all(
-        info,
-        metadata,
-        actions,
-        runner.games,
-        left_out,
-        most,
-        events,
-        starts,
-        lengths,
-        replay,
-        scratch,
+        info, metadata, actions, runner.games, left_out, most, *histories, replay, scratch
     )
     metadata = metadata[:, :found].copy()
-    past = Views._from_parts(runner.rules, runner.context, info[:found], metadata, events)
+    past = Views._from_parts(runner.rules, runner.context, info[:found], metadata, histories.events)
     return past, actions[:found], past.game
 
 
@@ -130,7 +120,10 @@ def _is_same_game(
 
 @kernel
 def _replay_in_public(replay: Structs, state: State, now: PublicState, history: Events) -> None:
-    """Public states and clues depend on no hidden card, so the engine can replay them with none."""
+    """Fill `replay` with what is public before each move, and after the last.
+
+    Public states and clues depend on no hidden card, so the engine can replay them with none.
+    """
     copy_struct(state.public, now)
     turn_starter(state.public, widened(now.starter))
     begin_clues(state.clues, state.public)
@@ -152,7 +145,10 @@ def _without_newest(hand: int, drawn: int, clues: Clues, seat: int, stream: Stre
 
 @kernel
 def _may_be_a_choice(info: InfoState, action: int) -> bool:
-    """By public knowledge alone, so that all deals of one history count the same moves."""
+    """Whether the mover may have had another action than this one.
+
+    It goes by public knowledge alone, so that all deals of one history count the same moves.
+    """
     public, clues = info.public, info.clues
     playable = slots = 0
     for slot in range(clues.slots):

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from ..agents.candidates import NO_ACTION
 from ..agents.game_loop.event_log import LENGTH, START
-from ..agents.game_loop.kernels import NOBODY, Game, deal_one, fill_view, play_on, seat_one
-from ..agents.protocols import Reads
+from ..agents.game_loop.kernels import HISTORY, NOBODY, Game, deal_one, fill_view, play_on, seat_one
 from ..game.engine import win_fraction
 from ..game.events import Events
 from ..game.game import observe_seat
@@ -26,8 +25,6 @@ from ..game.plumbing.structs import (
 )
 from ..game.referee import NO_DECK, final_reward
 from .opponents import agent_in, learners_seat
-
-_HISTORY = int(Reads.HISTORY)
 
 SERIES = struct(  # the games of one sub-environment
     seed=np.uint64,
@@ -55,7 +52,7 @@ def deal_next(
         row = rows[at]
         seed, number = _next_of_series(all_series, row)
         seed = seeds[at] if len(seeds) else seed
-        deal_one(games[row], spans[:, row], seed, number, rules[0], deck, np.int64(_HISTORY))
+        deal_one(games[row], spans[:, row], seed, number, rules[0], deck, np.int64(HISTORY))
         _seat_agents(games[row], all_series[row], shares, occupants)
 
 
@@ -98,7 +95,7 @@ def play_and_observe(
     Returns whom it waits for, the learner's reward, and their share of the win.
     """
     game = games[row]
-    waiting_for[row], legal[row] = play_on(game, action, events, spans[:, row], np.int64(_HISTORY))
+    waiting_for[row], legal[row] = play_on(game, action, events, spans[:, row], np.int64(HISTORY))
     seat = learners_seat(game.seed, game.state.public.rules.players)
     if waiting_for[row] < 0:
         observe_seat(observation, mask, game.state, seat, beliefs)
@@ -144,7 +141,7 @@ def play_and_deal(
     dealt: Flags,
 ) -> None:
     players = rewards.shape[1]
-    reads = np.int64(_HISTORY)
+    reads = np.int64(HISTORY)
     for row in range(first, end):
         ahead = min(row + ROWS_AHEAD, end - 1)
         prefetch(games, ahead)

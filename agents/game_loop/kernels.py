@@ -49,7 +49,7 @@ Game: TypeAlias = Any  # a GAME
 NOBODY, CALLER = -1, -2
 MORE_ROOM = 2**15  # in the event log
 
-_NOTHING, _CLUES, _HISTORY = map(int, Reads)
+NOTHING, CLUES, HISTORY = map(int, Reads)  # as plain numbers, for compiled code
 
 OCCUPANT = struct(  # of a seat
     stream=STREAM,  # a fused level's
@@ -93,7 +93,7 @@ def deal_one(
     span[START] = span[START] + span[LENGTH]
     span[LENGTH] = 0
     game.seed, game.number, game.actions = seed, number, 0
-    start(game.state, rules, seed, deck, reads >= _CLUES)
+    start(game.state, rules, seed, deck, reads >= CLUES)
 
 
 @entry
@@ -124,7 +124,7 @@ def seat_one(occupant: Any, like: Any, seed: Any) -> None:
 
 @entry
 def first_illegal(legal: Integers, rows: Integers, actions: Integers) -> int:
-    """Its place in `actions`, or -1."""
+    """The place of the first illegal action in `actions`, or -1."""
     for at in range(len(actions)):
         if not (0 <= actions[at] < ACTIONS and legal[rows[at]] >> actions[at] & 1):
             return at
@@ -150,8 +150,8 @@ def advance(
         action = actions[at] if len(actions) else NO_ACTION
         game, span = games[row], spans[:, row]
         # With a constant here, Easy to Hard get code of their own, without clues and events.
-        if reads == _NOTHING:
-            result = play_on(game, action, events, span, np.int64(_NOTHING))
+        if reads == NOTHING:
+            result = play_on(game, action, events, span, np.int64(NOTHING))
         else:
             result = play_on(game, action, events, span, reads)
         waiting_for[row], legal[row] = result
@@ -182,7 +182,10 @@ def fill_queue(queue: Integers, waiting_for: Integers, last_asked: int) -> tuple
 
 @inlined
 def play_on(game: Game, action: int, events: Events, span: Integers, reads: Any) -> tuple[int, int]:
-    """Returns whom the game then waits for, and their legal actions."""
+    """Make the action, if any, and play on until somebody has to be asked.
+
+    Returns whom the game then waits for, and their legal actions.
+    """
     state, public = game.state, game.state.public
     at, end = span[START] + span[LENGTH], span[END]
     if action != NO_ACTION:
@@ -191,13 +194,13 @@ def play_on(game: Game, action: int, events: Events, span: Integers, reads: Any)
         if action != NO_ACTION:
             seat = mover_of(public)
             held = public.hand_sizes[seat]
-            event = inlined_step(state, action, reads >= _CLUES)
+            event = inlined_step(state, action, reads >= CLUES)
             game.actions += 1
             if action == DRAW:
                 game.occupants[seat].cards_drawn += public.hand_sizes[seat] - held
-            if reads >= _HISTORY:
+            if reads >= HISTORY:
                 events[np.uint64(at)], at = event, at + 1
-        if public.winners or (reads >= _HISTORY and at == end):
+        if public.winners or (reads >= HISTORY and at == end):
             waiting_for = NOBODY if public.winners else MORE_ROOM
             legal = 0
             break

@@ -17,19 +17,20 @@ from ...jobs.threads import holding_loop_lock, stop_if_asked, without_loop_lock
 from ...jobs.user_faults import FaultInRow
 from ..candidates import NO_ACTION
 from ..faults import AgentError
-from ..protocols import Reads
 from .event_log import LENGTH, START
-from .kernels import MORE_ROOM, NOBODY, play_on
+from .kernels import HISTORY, MORE_ROOM, NOBODY, play_on
 from .runner import NO_NUMBERS, Runner, Seated
 from .turns import TURN, TurnTaker
 
 _MOST_WAITING_TURNS = 32
 _WORTH_A_THREAD_SECONDS = 75e-6
-_HISTORY = int(Reads.HISTORY)
 
 
 class SerialRunner(Runner):
-    """`takers` has a TurnTaker for each seat that an `every_turn` agent fills in all its games."""
+    """A runner that plays each game to its end before it begins the next.
+
+    `takers` has a TurnTaker for each seat that an `every_turn` agent fills in all its games.
+    """
 
     def __init__(
         self,
@@ -53,7 +54,7 @@ class SerialRunner(Runner):
         self._seconds_a_question = 0.0  # of the agents with act_batch
 
     def announce(self, which: Integers | Flags) -> None:
-        """Each game is a batch of its own, so it is announced when its turn comes."""
+        """Do nothing: each game is a batch of its own, and is announced when its turn comes."""
 
     def advance(self, rows: Integers, actions: Integers = NO_NUMBERS) -> None:
         """Play each of these games to its end."""
@@ -115,7 +116,10 @@ class SerialRunner(Runner):
         return action
 
     def _fault_after(self, moves: int, error: FaultInRow, row: int, seat: int) -> AgentError:
-        """The game may have gone on past a forced turn, and its record must stop at the fault."""
+        """Make the error for a taker's fault, with a record of the first `moves` moves.
+
+        The game may have gone on past a forced turn, and its record must stop at the fault.
+        """
         record = Record.from_game(self.game(row), self._names_at(row))
         record = record.model_copy(update={"moves": record.moves[:moves]})
         return AgentError(error.fault, record, seat)
@@ -137,7 +141,7 @@ def _play_to_a_choice(
     """
     game, span = games[row], spans[:, row]
     while True:
-        waiting_for, legal = play_on(game, action, events, span, np.int64(_HISTORY))
+        waiting_for, legal = play_on(game, action, events, span, np.int64(HISTORY))
         seat = game.state.public.mover
         if not (legal and game.occupants[seat].every_turn):
             break

@@ -29,7 +29,7 @@ _FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class Outcome(NamedTuple):
-    """Of a learner's action in each of some sub-environments."""
+    """What came of the learner's action in each of some sub-environments."""
 
     rewards: NDArray[np.float64]
     wins: NDArray[np.float64]  # the learner's share of each
@@ -38,7 +38,10 @@ class Outcome(NamedTuple):
 
 
 class SubEnvs:
-    """Each one's games depend on its seed alone, and stop only where the learner has a choice."""
+    """Several series of games, played side by side by one runner.
+
+    Each one's games depend on its seed alone, and stop only where the learner has a choice.
+    """
 
     def __init__(
         self,
@@ -66,14 +69,14 @@ class SubEnvs:
 
     @property
     def seats(self) -> Integers:
-        """The learner's, where there is an opponent."""
+        """The learner's seat in each game, where there is an opponent."""
         return self._series["seat"]
 
     def opponent_of(self, row: int) -> Opponents | None:
         return self.entries[self._series["lineup"][row]].given
 
     def set_opponent(self, opponent: Opponents | None, rows: Integers) -> None:
-        """For the games that are dealt in `rows` from now on."""
+        """Change the opponent of the games that are dealt in `rows` from now on."""
         if opponent is None and not self._may_play_all_seats:
             raise InputError("this env needs an opponent; to play every seat, use BatchEnv")
         lineup = [] if opponent is None else read_lineup(opponent, self.rules)
@@ -139,15 +142,11 @@ class SubEnvs:
         )
 
     def checked(self, actions: Any) -> Integers:
-        """An action for each one, whether or not it is legal."""
+        """`actions` as an array, if there is one for each game. They need not be legal."""
         array = as_actions(actions, len(self.rows))
         if array.view(np.uint64).max() >= ACTIONS:
             raise IllegalActionError(f"actions run from 0 to {ACTIONS - 1}, not {brief(actions)}")
         return array
-
-    def are_illegal(self, rows: Integers, actions: Integers) -> Flags:
-        self.check_in_play(rows)
-        return self.runner.legal.take(rows) >> actions & 1 == 0
 
     def check_in_play(self, rows: Any) -> None:
         if not self.in_play[rows].all():
@@ -234,8 +233,12 @@ class SubEnvs:
             action = runner.answer_in(row, waiting_for)
 
     def play_or_forfeit(self, rows: Integers, actions: Integers) -> Outcome:
-        """An illegal action ends its game as a loss, and leaves its cards as they were."""
-        forfeits = self.are_illegal(rows, actions)
+        """Make an action in each of `rows`.
+
+        An illegal one ends its game as a loss, and leaves its cards as they were.
+        """
+        self.check_in_play(rows)
+        forfeits = self.runner.legal.take(rows) >> actions & 1 == 0
         if forfeits.any():
             first, done = forfeits.argmax(), forfeits.copy()
             who = f"the learner in env {rows[first]}" if len(self.rows) > 1 else "the learner"
@@ -254,5 +257,8 @@ class SubEnvs:
         return self.runner.views(rows, self.seats[rows])
 
     def masks(self, rows: Integers) -> Flags:
-        """Vector envs ask a policy to act on a finished game too, so there it may pass."""
+        """[rows, 58]: the learner's legal actions.
+
+        Vector envs ask a policy to act on a finished game too, so there it may pass.
+        """
         return masks_of(np.where(self.in_play.take(rows), self.runner.legal.take(rows), 1 << PASS))

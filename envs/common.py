@@ -1,18 +1,18 @@
 """What the environments share: spaces, rewards, and the price of an illegal action."""
 
 import logging
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from ..agents.neural.recipe import Reward
 from ..agents.neural.torch.sb3_zip import TRAINED_ON, label_of
 from ..game import ACTIONS, InputError, Rules, action_name, observation_size
 from ..game.engine import POINTS_PER_REWARD
 from ..game.game import check_deck
 from ..game.plumbing.errors import brief
 
-Reward = Literal["win", "points"]
 _log = logging.getLogger("crazy_eights")
 
 
@@ -25,7 +25,7 @@ def action_space(rules: Rules, reward: Reward) -> spaces.Space[Any]:
 
 
 def _labelled(space: spaces.Space[Any], rules: Rules, reward: Reward) -> spaces.Space[Any]:
-    """So that a model which SB3 saves says what it was trained on."""
+    """Note the rules and the reward on a space, so that a model which SB3 saves has them too."""
     setattr(space, TRAINED_ON, label_of(rules, reward))
     return space
 

@@ -114,7 +114,7 @@ class AgentName:
         return replace(self, subject=subject, argument=self.argument and change(self.argument))
 
     def resolved(self, folder: Path = Path()) -> "AgentName":
-        """The same name with absolute paths. Its own start in `folder`."""
+        """The same name with absolute paths. Relative ones start in `folder`."""
         return self.with_paths(lambda path: str((folder / typed_path(path)).resolve()))
 
 

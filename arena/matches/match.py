@@ -54,7 +54,8 @@ class TableKind(NamedTuple):
     """How one of a match's agents and the opponent play each other.
 
     At a symmetric table, a seat's seed is the same whoever sits there, so that neither comes first.
-    Two seats with a user's agent and no built-in one are so: nothing says which is the opponent.
+    A table is symmetric if it has two seats, a user's agent and no built-in one, since nothing then
+    says which is the opponent.
     """
 
     batching: Batching

@@ -205,5 +205,5 @@ def _task(run: Path, config: Config, scheduler: str | None, code: Choice | None)
 
 
 def _as_checked_here(config: Config, scheduler: str | None) -> Config:
-    """The config to check here: for a cluster, on the CPU, since its device may be missing."""
+    """The config to check on this machine, which may lack the device of a cluster's workers."""
     return config.changed(device="cpu") if scheduler else config

@@ -52,7 +52,10 @@ _DAMAGE = (
 
 
 def starts_as_zip(path: Path) -> bool:
-    """`zipfile.is_zipfile` looks at a file's end, where a checkpoint may hold a zip of torch's."""
+    """Whether this is a file that begins as a zip archive does.
+
+    `zipfile.is_zipfile` looks at a file's end, where a checkpoint may hold a zip of torch's.
+    """
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -110,17 +113,19 @@ def label_of(rules: Rules, reward: Reward) -> dict[str, Any]:
 
 
 def _trained_on(settings: dict[str, Any]) -> tuple[Rules | None, Reward]:
-    """A wrapper may have replaced either space. Files from before release 0.4 have no label."""
+    """The rules and the reward in the label of a model's spaces.
+
+    A wrapper may have replaced either space. Files from before release 0.4 have no label.
+    """
     for space in ("observation_space", "action_space"):
         if label := settings[space].get(TRAINED_ON):
-            return Rules.load(dict(label["rules"])), "points" if label[
-                "reward"
-            ] == "points" else "win"
+            rules = Rules.load(dict(label["rules"]))
+            return rules, "points" if label["reward"] == "points" else "win"
     return None, "win"
 
 
 def actor_and_critic(weights: Mapping[str, Any]) -> tuple[Layers, Layers]:
-    """From an MlpPolicy's state dict."""
+    """The policy's layers and the value's, from an MlpPolicy's state dict."""
 
     def layers(body: str, head: str) -> Layers:
         names = [name for name in weights if name.startswith(f"mlp_extractor.{body}.")]
@@ -162,21 +167,21 @@ def _difference(settings: dict[str, Any], weights: Mapping[str, Any]) -> str | N
     # The file names no wrapper, but it keeps the space, and the last observations unless it was
     # loaded and saved again.
     width = actor_and_critic(weights)[0][0][0].shape[1]
-    last = settings.get("_last_obs")
     bounds = {np.full(width, end, np.float32).tobytes() for end in (0, 1)}
     if space["dtype"] != "float32" or not bounds <= {*_arrays_in(space)}:
         return "a wrapper changed its observations"
-    if last and not could_be_observations(_numbers(max(_arrays_in(last), key=len)), width):
-        is_normalised = settings.get("_last_original_obs")
-        return f"{'VecNormalize' if is_normalised else 'a wrapper'} changed its observations"
+    if last := settings.get("_last_obs"):
+        data = max(_arrays_in(last), key=len)
+        if not could_be_observations(np.frombuffer(data, np.float32, len(data) // 4), width):
+            is_normalised = settings.get("_last_original_obs")
+            return f"{'VecNormalize' if is_normalised else 'a wrapper'} changed its observations"
     return None
 
 
 def _arrays_in(pickled: dict[str, str]) -> list[bytes]:
-    """Found by reading the pickle's codes as text. What it prints of them may be cut short."""
+    """The bytes of each array in an object that SB3 has pickled.
+
+    They are found by reading the pickle's codes, since what SB3 prints of them may be cut short.
+    """
     codes = pickletools.genops(base64.b64decode(pickled[":serialized:"]))
     return [bytes(part) for _, part, _ in codes if isinstance(part, bytes | bytearray)]
-
-
-def _numbers(data: bytes) -> np.ndarray:
-    return np.frombuffer(data, np.float32, len(data) // 4)

@@ -8,8 +8,8 @@ from contextlib import suppress
 from ..jobs.safe_text import for_stream
 
 
-class EndOfInput(Exception):
-    """The user has typed Ctrl-D, or the pipe has ended."""
+class Quit(Exception):
+    """The user has typed q or Ctrl-D, or the pipe has ended."""
 
 
 def say(*lines: str) -> None:
@@ -17,16 +17,19 @@ def say(*lines: str) -> None:
 
 
 def ask(question: str) -> str:
+    """Read an answer, in lower case. Raises `Quit` if the user wants to stop."""
     if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.errors == "strict":
         with suppress(io.UnsupportedOperation):  # once something has been read
             sys.stdin.reconfigure(errors="replace")
     try:
         typed = input(f"{question}> ")
     except EOFError:
-        raise EndOfInput from None
+        raise Quit from None
     answer = typed.strip(" \t\r\ufeff\ufe0e\ufe0f").lower()
     if not sys.stdin.isatty():
         print()  # a terminal would have echoed the line's end
+    if answer in ("q", "quit", "exit"):
+        raise Quit
     return answer
 
 

@@ -7,9 +7,9 @@ from ..game import DRAW, NAME_SUIT, PASS, Game, InputError, View, parse_action
 from ..game.cards import action_code, parse_suit, spoken_card
 from ..game.sentences import choices, codes, count_of, rules_in_words, situation
 from ..jobs.safe_text import printable
-from . import console, words
+from . import words
 from .advice import advise, comparisons, usual_adviser, view_for_naming
-from .console import EndOfInput, say
+from .console import Quit, ask, say
 from .series import GameSeries
 
 _COMMANDS = (
@@ -21,21 +21,17 @@ _YES = ("y", "yes")
 _CLEAR_SCREEN_AND_SCROLLBACK = "\x1b[H\x1b[2J\x1b[3J"
 
 
-class _Quit(Exception):
-    pass
-
-
 def play_in_lines(series: GameSeries) -> None:
     say(f"Crazy Eights, {series.rules.name} rules, against {printable(series.opponents)}.")
     say(_COMMANDS)
     _show_notices(series)
-    with suppress(_Quit, EndOfInput, KeyboardInterrupt):
+    with suppress(Quit, KeyboardInterrupt):
         while True:
             _play_game(series)
             if series.game.over:
                 _show_result(series)
                 question = f"{series.what_follows}? Enter for yes, q to quit"
-                while _ask(question) not in ("", "new", *_YES):
+                while ask(question) not in ("", "new", *_YES):
                     pass
             series.deal()
     _show_notices(series)
@@ -64,7 +60,7 @@ def _play_game(series: GameSeries) -> None:
             at_keyboard = game.mover
             print(_CLEAR_SCREEN_AND_SCROLLBACK if sys.stdout.isatty() else "", end="")
             # A word, so that the last player's second Enter shows nothing.
-            while _ask(f"Pass the keyboard to {series.names[at_keyboard]}, who types ok") != "ok":
+            while ask(f"Pass the keyboard to {series.names[at_keyboard]}, who types ok") != "ok":
                 pass
         _tell(series, game.mover, told)
         if not _take_turn(series, game.view()):
@@ -90,10 +86,10 @@ def _take_turn(series: GameSeries, view: View) -> bool:
         )
         say(f"Score. {', '.join(scores)}.")
     while True:
-        answer = _ask("Your move")
+        answer = ask("Your move")
         if answer in ("n", "new"):
             # A script means what it types, and expects no question.
-            if not sys.stdin.isatty() or _ask("Give up this game? Type y or n") in _YES:
+            if not sys.stdin.isatty() or ask("Give up this game? Type y or n") in _YES:
                 return False
         elif answer in _HINT:
             _show_hint(series.game)
@@ -124,7 +120,7 @@ def _try_move(series: GameSeries, view: View, answer: str) -> bool:
     if not view_for_naming(series.game, action):
         series.step(action)
         return True
-    while (answer := _ask("Name a suit (c, d, h, s), or b to go back")) not in ("b", "back"):
+    while (answer := ask("Name a suit (c, d, h, s), or b to go back")) not in ("b", "back"):
         if answer in _HINT:
             naming = series.game.copy()
             naming.step(action)
@@ -156,9 +152,3 @@ def _show_result(series: GameSeries) -> None:
 def _show_notices(series: GameSeries) -> None:
     for notice in series.data_folder.take_notices():
         print(notice, file=sys.stderr)
-
-
-def _ask(question: str) -> str:
-    if (answer := console.ask(question)) in ("q", "quit", "exit"):
-        raise _Quit
-    return answer

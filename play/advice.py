@@ -44,12 +44,13 @@ def advise(player: Player, game: Game, seed: int = 0) -> list[Advice]:
     chances = estimates_of(player.name, agent, game.view(), seed)
     wilds = [action for action in chances if game.rules.role(action) == "wild"]
     suit = None
-    if wilds and (naming := view_for_naming(game, wilds[0])):
+    if wilds and (naming := game_for_naming(game, wilds[0])):
+        view = naming.view()
         with as_user_error(f"{player.name} failed to name a suit"):
             # An agent that searches remembers the suit that it meant with the card.
             acts = has_method(agent, "act")
-            named = agent.act(naming) if acts else next(iter(agent.estimates(naming)))
-            suit = naming.legal_actions.index(named)
+            named = agent.act(view) if acts else next(iter(agent.estimates(view)))
+            suit = view.legal_actions.index(named)
     return [
         Advice(
             action,
@@ -99,8 +100,8 @@ def comparisons(advice: list[Advice], name: Callable[[int], str] = action_name) 
     return sentences
 
 
-def view_for_naming(game: Game, action: int) -> View | None:
-    """The mover's view after this action, if a suit would then have to be named."""
+def game_for_naming(game: Game, action: int) -> Game | None:
+    """A copy of the game after this action, if a suit would then have to be named."""
     trial = game.copy()
     trial.step(action)
-    return view if (view := trial.view(game.mover)).naming_suit else None
+    return trial if trial.view().naming_suit else None

@@ -41,20 +41,23 @@ def _title(text: str) -> Static:
 
 
 class SuitPicker(Dialog[int]):
-    """Two lines above the hand. It gives the suit, or None if the wild card goes back."""
+    """Asks for a suit, in two lines above the hand. It gives None if the wild card goes back.
+
+    `naming` is a copy of the game in which that card has been played.
+    """
 
     AUTO_FOCUS = ""
 
-    def __init__(self, game: Game, card: int, lines_below: int) -> None:
+    def __init__(self, naming: Game, lines_below: int) -> None:
         super().__init__()
-        self._game, self._card, self._lines_below = game, card, lines_below
+        self._naming, self._lines_below = naming, lines_below
 
     def body(self) -> ComposeResult:
-        yield _title(f"Name the suit for your {card_name(self._card)}")
+        yield _title(f"Name the suit for your {card_name(self._naming.view().top)}")
 
     def on_mount(self) -> None:
         self.query_one(".dialog").styles.margin = (0, 0, self._lines_below, 0)
-        rules, hand = self._game.rules, self._game.view().hand
+        rules, hand = self._naming.rules, self._naming.view().hand
         held = [card % SUITS for card in hand if rules.role(card) != "wild"]
         self._choose(max(range(SUITS), key=held.count))
 
@@ -71,10 +74,8 @@ class SuitPicker(Dialog[int]):
     async def _hint(self) -> None:
         title, adviser = self.query_one(".title", Static), usual_adviser()
         title.update("Thinking about a hint…")
-        naming = self._game.copy()
-        naming.step(self._card)
         chosen = self.focused
-        suit = (await in_background(advise, adviser, naming))[0].action - NAME_SUIT
+        suit = (await in_background(advise, adviser, self._naming))[0].action - NAME_SUIT
         title.update(f"{adviser.name.capitalize()} would name {SUIT_NAMES[suit]}")
         if self.focused is chosen:  # else the player has picked another meanwhile
             self._choose(suit)

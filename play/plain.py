@@ -8,7 +8,7 @@ from ..game.cards import action_code, parse_suit, spoken_card
 from ..game.sentences import choices, codes, count_of, rules_in_words, situation
 from ..jobs.safe_text import printable
 from . import words
-from .advice import advise, comparisons, usual_adviser, view_for_naming
+from .advice import advise, comparisons, game_for_naming, usual_adviser
 from .console import Quit, ask, say
 from .series import GameSeries
 
@@ -117,13 +117,11 @@ def _try_move(series: GameSeries, view: View, answer: str) -> bool:
     if action not in view.legal_actions:
         say(words.why_not(view, action, spoken_card))
         return False
-    if not view_for_naming(series.game, action):
+    if not (naming := game_for_naming(series.game, action)):
         series.step(action)
         return True
     while (answer := ask("Name a suit (c, d, h, s), or b to go back")) not in ("b", "back"):
         if answer in _HINT:
-            naming = series.game.copy()
-            naming.step(action)
             _show_hint(naming)
             continue
         try:

@@ -13,7 +13,7 @@ from ..game import DRAW, NAME_SUIT, PASS, InputError, View, action_name
 from ..game.cards import CARDS
 from ..game.sentences import MoveLog, by_suit, prompt
 from . import words
-from .advice import advise, comparisons, usual_adviser, view_for_naming
+from .advice import advise, comparisons, game_for_naming, usual_adviser
 from .art import coloured
 from .background import in_background
 from .dialogs import (
@@ -226,10 +226,10 @@ class TableScreen(KeyedScreen[None]):
         view = self.series.game.view()
         if action not in view.legal_actions:
             self._tell(words.why_not(view, action))
-        elif view_for_naming(self.series.game, action):
+        elif naming := game_for_naming(self.series.game, action):
             lines_below = self.size.height - self.query_one("#message").region.bottom
             self.app.push_screen(
-                SuitPicker(self.series.game, action, lines_below),
+                SuitPicker(naming, lines_below),
                 lambda suit: None if suit is None else self._make(action, NAME_SUIT + suit),
             )
         else:

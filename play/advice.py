@@ -1,7 +1,7 @@
 """An agent's opinion of each legal move, for hints, reviews and `advise`."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..agents.agent_name import as_built_in
 from ..agents.estimates import Estimates, as_estimates
@@ -34,10 +34,6 @@ def usual_adviser() -> Player:
     return make_player(as_built_in(USUAL_ADVISER), None)
 
 
-def gives_chances(player: Player) -> bool:
-    return has_method(player.agent, "estimates")
-
-
 def advise(player: Player, game: Game, seed: int = 0) -> list[Advice]:
     """For each legal action of the mover, from the mover's view alone. The agent's own is first."""
     agent = player.fresh_agent()
@@ -64,17 +60,16 @@ def advise(player: Player, game: Game, seed: int = 0) -> list[Advice]:
     ]
 
 
-def estimates_of(name: str, agent: object, view: View, seed: int = 0) -> Estimates:
+def estimates_of(name: str, agent: Any, view: View, seed: int = 0) -> Estimates:
     """The agent's `estimates`, checked."""
-    estimate = getattr(agent, "estimates", None)
-    if not estimate or not has_method(agent, "estimates"):
+    if not has_method(agent, "estimates"):
         raise InputError(
             f"{name} gives no chances of winning: name expert, champion, master, "
             "a trained network, or a class with estimates(view)"
         )
     with as_user_error(f"{name} failed in estimates(view)"):
         reset_agent(agent, seed)
-        chances = as_estimates(estimate(view))
+        chances = as_estimates(agent.estimates(view))
     are_chances = all(0 <= chance <= 1 for chance in chances.values())
     if sorted(chances) != list(view.legal_actions) or not are_chances:
         raise InputError(f"{name} must estimate each legal action, from 0 to 1: {chances}")

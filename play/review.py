@@ -8,12 +8,13 @@ from ..agents.agent_name import AGENT_FILE, BUILT_IN_NAMES
 from ..agents.estimates import Estimates
 from ..agents.game_loop.players import Player
 from ..agents.names import make_player
+from ..agents.protocols import has_method
 from ..game import DRAW, Record, View, action_name
 from ..game.cards import SUIT_NAMES, action_code
 from ..game.sentences import YOU, MoveLog, codes
 from ..jobs.safe_text import printable
 from . import words
-from .advice import estimates_of, gives_chances, usual_adviser
+from .advice import estimates_of, usual_adviser
 from .console import say
 from .seating import HUMAN, Opponent
 
@@ -86,7 +87,7 @@ class Review:
         return first != second and not role(first) == role(second) == "wild"
 
     def _mark(self, player: Player, view: View, own_move: int, made: int) -> Mark | None:
-        if not gives_chances(player):
+        if not has_method(player.agent, "estimates"):
             return Mark(own_move, None, 0)
         chances = estimates_of(player.name, player.fresh_agent(), view)
         # An agent that searches may advise otherwise than it played.

@@ -80,11 +80,7 @@ def _take_turn(series: GameSeries, view: View) -> bool:
     """Ask until a move is made. False if a new game is wanted instead."""
     say("", *situation(view, series.names), *choices(view, series.names))
     if series.target:
-        scores = (
-            f"{participant.name}: {words.score(participant.points)}"
-            for participant in series.participants
-        )
-        say(f"Score. {', '.join(scores)}.")
+        say(f"Score. {', '.join(series.score_lines)}.")
     while True:
         answer = ask("Your move")
         if answer in ("n", "new"):

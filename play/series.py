@@ -18,14 +18,7 @@ from ..game.sentences import MoveLog
 from . import words
 from .console import how_to_continue
 from .data_folder import DataFolder
-from .seating import (
-    Opponent,
-    Participant,
-    never_a_path,
-    opponents_name,
-    person_or_agent,
-    seat_participants,
-)
+from .seating import Opponent, never_a_path, opponents_name, person_or_agent, seat_participants
 from .statistics import Preferences, Standing
 from .unfinished import SaveSlot, Unfinished
 
@@ -107,10 +100,8 @@ class GameSeries:
         """The next game, and after a match the next match. An unfinished game does not count."""
         if self.match_winners:
             self.games_played = 0
-            self.participants = [
-                Participant(participant.player, participant.name)
-                for participant in self.participants
-            ]
+            for participant in self.participants:
+                participant.points, participant.wins = 0.0, 0
         self._deal()
         self._keep()
 
@@ -145,17 +136,18 @@ class GameSeries:
         return opponents_name([participant.player.name for participant in self.participants[1:]])
 
     @property
+    def score_lines(self) -> list[str]:
+        """Each participant's name and points, such as "You: 12"."""
+        return [f"{one.name}: {words.score(one.points)}" for one in self.participants]
+
+    @property
     def match_winners(self) -> list[str]:
-        best = max(
-            round(participant.points, 6) for participant in self.participants
-        )  # shares need not add exactly
+        # Rounded, since shares need not add exactly.
+        totals = {one.name: round(one.points, 6) for one in self.participants}
+        best = max(totals.values())
         if not self.target or best < self.target:
             return []
-        return [
-            participant.name
-            for participant in self.participants
-            if round(participant.points, 6) == best
-        ]
+        return [name for name, total in totals.items() if total == best]
 
     @property
     def what_follows(self) -> str:
@@ -167,15 +159,10 @@ class GameSeries:
     @property
     def farewell(self) -> str:
         """What to say on leaving, if the game is unfinished."""
-        if self.is_kept:
+        if self._slot.is_held and self._slot.path.exists():
             return f"The unfinished game is kept. To go on with it: {how_to_continue()}"
         is_lost = not (self._has_only_names or self.game.over)
         return "An unfinished game against an object is not kept." if is_lost else ""
-
-    @property
-    def is_kept(self) -> bool:
-        """Whether there is something to continue."""
-        return self._slot.is_held and self._slot.path.exists()
 
     def outcome(self) -> tuple[str, str]:
         """The headline of a finished game, and the reason."""

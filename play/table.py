@@ -208,10 +208,7 @@ class TableScreen(KeyedScreen[None]):
 
     def _heading(self) -> str:
         series = self.series
-        scores = " · ".join(
-            f"{participant.name}: {words.score(participant.points)}"
-            for participant in series.participants
-        )
+        scores = " · ".join(series.score_lines)
         scores = f"{f'To {series.target}' if series.target else 'Score'} │ {scores}"
         if len(scores) > self.app.size.width - 2:
             scores = scores.replace("Player ", "P")

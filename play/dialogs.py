@@ -244,10 +244,9 @@ class Standings(Dialog[None]):
         for rules, by_opponents in sorted(self._statistics.standings.items()):
             for opponents, standing in sorted(by_opponents.items()):
                 if games := standing.wins + standing.losses:
-                    cells = (rules, opponents, standing.wins, standing.losses)
-                    cells += (f"{standing.wins / games:.0%}", words.streak(standing))
-                    table.add_row(
-                        *(Text(printable(str(c))) for c in (*cells, standing.best_streak))
-                    )
+                    results = standing.wins, standing.losses, f"{standing.wins / games:.0%}"
+                    streaks = words.streak(standing), standing.best_streak
+                    cells = rules, opponents, *results, *streaks
+                    table.add_row(*(Text(printable(str(cell))) for cell in cells))
         yield _title("Statistics")
         yield Static(table if table.rows else "No game against an agent is finished yet.")

@@ -47,13 +47,9 @@ class Menu(KeyedScreen[GameSeries]):
         self._data_folder, self._statistics = data_folder, data_folder.read()
         self._unfinished = data_folder.last_unfinished()
         self._is_dealing = False
-        self._chosen = Preferences(
-            **{
-                key: value
-                for key, value in self._statistics.preferences
-                if value in _COLUMNS[key][1]
-            }
-        )
+        last_choices = self._statistics.preferences
+        still_offered = {key: value for key, value in last_choices if value in _COLUMNS[key][1]}
+        self._chosen = Preferences(**still_offered)
 
     def content(self) -> ComposeResult:
         with Vertical(classes="dialog"):

@@ -3,7 +3,6 @@
 import asyncio
 from functools import partial
 
-from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -47,24 +46,16 @@ class TableScreen(KeyedScreen[None]):
 
     def content(self) -> ComposeResult:
         opponents = list(range(1, self.series.rules.players))
-        across = opponents if len(opponents) == 1 else opponents[1:-1]
+        if len(opponents) == 1:
+            left, across, right = Static(classes="side"), opponents, Static(classes="side")
+        else:
+            first, *across, last = opponents
+            left, right = Seat(first, classes="side"), Seat(last, classes="side")
         yield Static(id="heading")
         with Horizontal(id="upper"):
             with Vertical(id="felt"):
                 yield Horizontal(*map(Seat, across), id="across")
-                with Horizontal(id="middle"):
-                    yield (
-                        Seat(opponents[0], classes="side")
-                        if opponents[1:]
-                        else Static(classes="side")
-                    )
-                    yield Stock()
-                    yield Pile()
-                    yield (
-                        Seat(opponents[-1], classes="side")
-                        if opponents[1:]
-                        else Static(classes="side")
-                    )
+                yield Horizontal(left, Stock(), Pile(), right, id="middle")
                 yield Seat(0, classes="near")
             with Vertical(id="aside"):
                 yield Static(id="hint")
@@ -176,10 +167,10 @@ class TableScreen(KeyedScreen[None]):
         self._write("#log", "\n".join(account.recent(_LOGGED_MOVES)))
         if view.winners:
             self._tell(series.outcome()[0], account)
+        elif legal:
+            self._tell(prompt(view), account)
         else:
-            self._tell(
-                prompt(view) if legal else f"Waiting for {series.names[view.mover]}…", account
-            )
+            self._tell(f"Waiting for {series.names[view.mover]}…", account)
         self.query_one("#hint").display = False
         self.refresh_keys()
         self.show_notices(series.data_folder)
@@ -252,7 +243,7 @@ class TableScreen(KeyedScreen[None]):
         rows = ["   ".join(odds[at : at + 2]) for at in range(0, len(odds), 2)]
         title = f"{adviser.name.capitalize()}: {advice[0].move()}"
         lines = [title, "Chance to win after", *rows, *comparisons(advice)]
-        hint.update(Text("\n").join(map(coloured, lines)))
+        self._write("#hint", "\n".join(lines))
         self.query_one(Hand).select(advice[0].action)
 
     def _help(self) -> None:

@@ -32,14 +32,12 @@ def replay_moves(
     held = read_cards("the hand", hand, rules)
     replay, events = _Replay(rules, turned), array("I")
     for number, action in enumerate(actions, start=1):
+        refused = f"move {number} ({action_code(action)}) is refused"
         if why := replay.objection(action):
-            raise InputError(f"move {number} ({action_code(action)}) is refused: {why}")
+            raise InputError(f"{refused}: {why}")
         events.append(replay.step(action))
         if not replay.can_be_dealt():
-            raise InputError(
-                f"move {number} ({action_code(action)}) is refused: "
-                "no deal of the cards fits it and the moves before"
-            )
+            raise InputError(f"{refused}: no deal of the cards fits it and the moves before")
     _check_hand(replay, held)
     if not replay.can_be_dealt(held):
         number = _first_conflict(rules, turned, actions, held)

@@ -11,7 +11,6 @@ from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
-    ConfigDict,
     Field,
     ValidationError,
     field_serializer,
@@ -43,10 +42,8 @@ MAX_POINTS = 1000
 CARDS_LEFT_BY_DEAL = 5
 
 
-class Rules(BaseModel, frozen=True):
+class Rules(BaseModel, frozen=True, strict=True, extra="forbid"):
     """An immutable rule set. `Rules(base="olsen", skip="Q")` changes a preset."""
-
-    model_config = ConfigDict(strict=True, extra="forbid")
 
     players: int = Field(ge=2, le=MAX_PLAYERS)
     hand_size: int = Field(ge=1)

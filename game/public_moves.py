@@ -26,7 +26,7 @@ MAX_MOVES = 10_000
 def replay_moves(
     rules: Rules, starter: Cards | int, moves: Moves, hand: Cards, seed: int
 ) -> tuple[Structs, bytes]:
-    """An array of one STATE, and the events. `Game.from_moves` explains the arguments."""
+    """Replay the moves into an array of one STATE, and its events. See `Game.from_moves`."""
     turned = _turned_cards(rules, starter)
     actions = _read_moves(moves)
     held = read_cards("the hand", hand, rules)

@@ -267,7 +267,7 @@ def _checked_again(rules: Rules) -> Rules:
 
 
 def _largest_hand(options: dict[str, Any]) -> int:
-    """One that the deal allows, if there is any. Validation reports options that make no sense."""
+    """The largest hand that the deal allows, or 1. Validation reports senseless options."""
     with suppress(ValueError, TypeError, ZeroDivisionError):
         ranks = len(RANK_NAMES) - RANK_NAMES.index(_read_rank(options["lowest_rank"]))
         return max(1, int((SUITS * ranks - CARDS_LEFT_BY_DEAL) // options["players"]))
@@ -276,7 +276,7 @@ def _largest_hand(options: dict[str, Any]) -> int:
 
 @lru_cache(maxsize=256)
 def _nearest_preset(rules: Rules) -> tuple[str, dict[str, Any]]:
-    """Its name, and the options that differ from it."""
+    """The name of the preset that is most like these rules, and the options that differ."""
     options = rules.as_options().items()
     changes = {
         preset: {key: value for key, value in options if theirs[key] != value}

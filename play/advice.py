@@ -35,7 +35,7 @@ def usual_adviser() -> Player:
 
 
 def advise(player: Player, game: Game, seed: int = 0) -> list[Advice]:
-    """For each legal action of the mover, from the mover's view alone. The agent's own is first."""
+    """Rate each legal action, from the mover's view alone. The agent's own choice is first."""
     agent = player.fresh_agent()
     chances = estimates_of(player.name, agent, game.view(), seed)
     wilds = [action for action in chances if game.rules.role(action) == "wild"]

@@ -180,7 +180,7 @@ def after_game_keys(series: GameSeries, choose: Callable[[AfterGame], object]) -
 
 
 class ContinueDialog(Dialog[GameSeries]):
-    """Gives the unfinished game, ready to go on, or None."""
+    """Offers the unfinished game. It gives that series, ready to go on, or None."""
 
     def __init__(self, data_folder: DataFolder, slot: SaveSlot, kept: Unfinished) -> None:
         super().__init__()

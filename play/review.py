@@ -31,7 +31,7 @@ class Mark(NamedTuple):
 
 
 def _names_of(players: Sequence[str]) -> list[str]:
-    """As the game wrote them. Where two are alike, their seats tell them apart."""
+    """The names to show for a record's players. Where two are alike, their seats are added."""
     names = [
         YOU if name == HUMAN and players.count(HUMAN) == 1 else _short(name) for name in players
     ]
@@ -39,7 +39,7 @@ def _names_of(players: Sequence[str]) -> list[str]:
 
 
 def _short(name: str) -> str:
-    """A long path loses whole folders from its front."""
+    """A player's name, short enough to show. A long path loses whole folders from its front."""
     if name.partition(":")[0] in BUILT_IN_NAMES:
         return name.capitalize()
     if len(name) <= _LONGEST_NAME:
@@ -53,7 +53,10 @@ def _short(name: str) -> str:
 
 
 class Review:
-    """`agent` marks every move that it would not make. Without one, people's costly moves are."""
+    """A record's positions, with marks on some of its moves.
+
+    `agent` marks every move that it would not make. Without one, people's costly moves are marked.
+    """
 
     def __init__(
         self, record: Record, agent: str | None = None, names: Sequence[str] | None = None
@@ -99,7 +102,7 @@ class Review:
         return Mark(instead, chances, cost) if is_shown else None
 
     def lines(self, spoken: bool = False) -> list[str]:
-        """One for each position: the move that was made in it, or how the game ended."""
+        """A line for each position: the move that was made in it, or how the game ended."""
         hands = [game.hands for game in self.positions]
         last = self.positions[-1]
         drawn = {

@@ -27,7 +27,9 @@ _MAX_TARGET = 100_000
 
 
 class GameSeries:
-    """`opponents` names the other seats, or holds one name for all. `target` makes it a match.
+    """The games at one table, with their score.
+
+    `opponents` names the other seats, or holds one name for all. `target` makes it a match.
 
     It is saved after every move, so that no way of stopping loses it. The exception is a game
     against an object, which a later process could not find again.
@@ -59,13 +61,13 @@ class GameSeries:
 
     @classmethod
     def preferred(cls, chosen: Preferences, data_folder: DataFolder) -> "GameSeries":
-        """The menu's choices mean the built-ins, whatever the working folder holds."""
+        """Start a series from the menu's choices, which mean built-ins and never paths."""
         rules = chosen.chosen_rules()
         return cls([never_a_path(chosen.opponent)], rules, None, data_folder, chosen.target)
 
     @classmethod
     def continued(cls, slot: SaveSlot, data_folder: DataFolder) -> "GameSeries":
-        """The opponents' paths were given in some folder, so that becomes the working folder."""
+        """Reopen a kept series, and change to the folder in which its opponents were named."""
         slot.hold()
         here = Path.cwd()
         try:
@@ -97,7 +99,7 @@ class GameSeries:
             self._apply(parse_action(move))
 
     def deal(self) -> None:
-        """The next game, and after a match the next match. An unfinished game does not count."""
+        """Deal the next game, and after a match start a new one. An unfinished game is dropped."""
         if self.match_winners:
             self.games_played = 0
             for participant in self.participants:
@@ -194,7 +196,10 @@ class GameSeries:
             raise InputError(f"with seed {self.game.seed}, {error}") from error
 
     def step(self, *actions: int) -> None:
-        """A person's wild card comes with its suit, so that no saved game waits for that."""
+        """Make the actions, and then save the game or score it.
+
+        A person's wild card comes with its suit, so that no saved game waits for that.
+        """
         for action in actions:
             self._apply(action)
         if self.game.over:
@@ -203,7 +208,7 @@ class GameSeries:
             self._keep()
 
     def leave(self) -> None:
-        """Let another table continue it."""
+        """Release the saved game, so that another table can continue it."""
         self._slot.release()
 
     def record(self) -> Record:

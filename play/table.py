@@ -36,7 +36,7 @@ _LOGGED_MOVES = 300
 
 
 class TableScreen(KeyedScreen[None]):
-    """It closes when the menu is wanted."""
+    """The screen on which a series is played. It closes when the menu is wanted."""
 
     def __init__(self, series: GameSeries, pause: float) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class TableScreen(KeyedScreen[None]):
         return [*(self._move_keys() if self._is_viewers_turn else []), *leaving, *always]
 
     def _move_keys(self) -> list[Key]:
-        """A key that is refused now is not listed, but says why."""
+        """The keys for making a move. One that is refused now is not listed, but says why."""
         legal = self.series.game.legal_actions
         hand = self.query_one(Hand)
         labels = {action: action_name(action).capitalize() for action in legal if action >= CARDS}
@@ -145,7 +145,7 @@ class TableScreen(KeyedScreen[None]):
             self._show()
 
     async def _until_in_view(self) -> None:
-        """The game waits while a dialog is open, or the window is too small."""
+        """Wait while a dialog is open, or the window is too small."""
         while not self._is_in_view:
             await asyncio.sleep(0.05)
 
@@ -186,7 +186,7 @@ class TableScreen(KeyedScreen[None]):
             widget.show(participant.name, note, view.hand_sizes[seat], moving)
 
     def _tell(self, text: str, account: MoveLog | None = None) -> None:
-        """`text`, under as much of what the last player did as fits in a line."""
+        """Show `text`, under as much of what the last player did as fits in a line."""
         account = account or self.series.account(self._viewer)
         history = self.series.game.history
         since = len(history)

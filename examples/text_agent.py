@@ -112,9 +112,9 @@ def server(url: str, model: str, restrict: bool = True) -> Callable[[str], str]:
             choice = client.chat.completions.create(
                 model=model, messages=[{"role": "user", "content": prompt}], response_format=asked
             ).choices[0]
-        except (openai.BadRequestError, openai.UnprocessableEntityError):
-            if has_answered or not asked:
-                raise
+        except openai.APIStatusError as error:
+            if has_answered or not asked or error.status_code not in (400, 422, 500):
+                raise ConnectionError(f"status {error.status_code}: {error.body}") from None
             restrict = False
             logging.warning("This server cannot restrict its answers to the options.")
             return answer(prompt)

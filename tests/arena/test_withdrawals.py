@@ -118,7 +118,7 @@ def test_loading_and_building_are_not_moves():
     assert result.results[0].games == 4
 
 
-@pytest.mark.parametrize("seconds", [0, -1, float("nan"), "1", None])
+@pytest.mark.parametrize("seconds", [0, -1, float("nan"), "1", True])
 def test_bad_limits(seconds):
     with pytest.raises(InputError, match="move_seconds"):
         evaluate("easy", move_seconds=seconds)

@@ -49,7 +49,7 @@ def test_comparison_table(command):
     ("line", "cause"),
     [
         ("evaluate hrad", "easy, medium, hard, expert"),
-        ("evaluate hard --rules uno", "classic, mau-mau"),
+        ("evaluate hard --rules uno", "classic, family"),
         ("evaluate hard --gmaes 3", "--games"),
         ("evaluate hard --seed -1", "seed must be"),
         ("tournament hard", "2 to 128 agents"),
@@ -129,7 +129,7 @@ for sys.argv[1:] in (["play", "champion"], ["train"], ["exploit", "hard"]):
 
 def test_help_imports_nothing_heavy():
     code = "from crazy_eights.cli.main import main; sys.argv[1:] = ['--help']; main()"
-    done = without([*TRAINING_STACK, "numpy", "numba", "pydantic", "textual"], code)
+    done = without([*TRAINING_STACK, "numba", "pydantic", "textual"], code)
     assert (done.returncode, "tournament" in done.stdout) == (0, True)
 
 

@@ -42,7 +42,7 @@ def run_small(line, monkeypatch):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return {re.sub("[',]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return {re.sub("[',:]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

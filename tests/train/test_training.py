@@ -374,7 +374,7 @@ def test_a_shipped_config_beside_a_file_of_its_name_is_refused():
         ("minutes = nan", "minutes"),
         ("hidden_sizes = [100000]", "hidden_sizes"),
         ("opponents = { hard = 0.8, easy = 0.8 }", "at most 1"),
-        ('rules = "uno"', "classic, mau-mau"),
+        ('rules = "uno"', "classic, family"),
         ("rules = { players = 1 }", "players"),
     ],
 )

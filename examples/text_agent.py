@@ -24,7 +24,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crazy_eights.arena import AgentError, evaluate
-from crazy_eights.game import View, Views, action_name, parse_action
+from crazy_eights.game import View, Views, parse_action
 
 PROMPT = """You are playing Crazy Eights.
 
@@ -71,7 +71,7 @@ class TextAgent:
         fallback = not move and self.random_fallbacks
         unusable = len(answers) - bool(move)
         if fallback:
-            move = action_name(view.legal_actions[int(luck * len(view.legal_actions))])
+            move = options_in(prompt)[int(luck * len(view.legal_actions))]
         with self.lock:
             self.counts.update(decisions=1, answers=len(answers), reused=int(not is_new))
             self.counts.update(unusable_answers=unusable, random_fallbacks=int(fallback))

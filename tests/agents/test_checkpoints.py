@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class Trap:
 
 
 def refused(cause, path=PATH):
-    with pytest.raises(InputError, match=f"{path}:? .*{cause}"):
+    with pytest.raises(InputError, match=f"{re.escape(str(path))}:? .*{cause}"):
         make_agent(path, rules="classic")
     assert not Path("unpickled").exists()
 

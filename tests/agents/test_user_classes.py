@@ -3,6 +3,7 @@
 import copy
 import os
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -111,7 +112,8 @@ def test_each_agent_runs_as_if_started_in_its_folder(way, monkeypatch):
 def test_a_relative_path_starts_in_the_agents_folder_and_the_error_says_so(tmp_path):
     Path("q.json").write_text("7")
     name = write("a", {"agent.py": "open('q.json')"})
-    with pytest.raises(InputError, match=rf"starts in the agent's folder, {tmp_path}/a .*line 1"):
+    folder = re.escape(str(tmp_path / "a"))
+    with pytest.raises(InputError, match=f"starts in the agent's folder, {folder} .*line 1"):
         make_agent(name)
 
 

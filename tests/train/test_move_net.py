@@ -62,8 +62,8 @@ def test_pretrained_takes_a_run_with_its_own_rules():
     )
     for name, rules, cause in [
         (run, "classic", "trained for the rules .*, not for classic"),
-        ("hard", None, "champion or a self-play run"),
-        (SAMPLES / "run-v1-sb3", None, "champion or a self-play run"),
+        ("hard", None, "champion, a self-play run"),
+        (SAMPLES / "run-v1-sb3", None, "champion, a self-play run"),
         (SAMPLES / "run-v2-module", None, "do not fit"),
         ("nowhere", None, "no such file"),
     ]:

@@ -158,7 +158,8 @@ def test_a_copy_gets_a_fresh_process_and_a_forgotten_one_ends(tmp_path):
 
 def test_a_copy_keeps_the_limit_on_a_move():
     """A cluster's workers get pickles, and would wait for ever for an agent that loops."""
-    body = "while time.process_time() < 3: pass\n        return 0"
+    body = "end = time.process_time() + 3\n        while time.process_time() < end: pass"
+    body += "\n        return 0"
     first = make_agent(write("a", {"agent.py": agent(body)}))
     first = FileAgent(first.file._replace(limits=Limits(move_seconds=0.1)))
     for each in (copy.deepcopy(first), pickle.loads(pickle.dumps(first))):

@@ -28,18 +28,22 @@ class Small(nn.Module):
         return outputs[:, :58], outputs[:, 58]
 
 
-class Wide(nn.Module):
+class Mlp(nn.Module):
+    """The manual's."""
+
     def __init__(self, rules):
         super().__init__()
-        sizes = observation_size(rules), 1024
-        self.layers = nn.Sequential(nn.Linear(*sizes), nn.ReLU(), nn.Linear(1024, 59))
+        self.body = nn.Sequential(
+            nn.Linear(observation_size(rules), 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU()
+        )
+        self.logits, self.value = nn.Linear(128, 58), nn.Linear(128, 1)
 
     def inputs(self, views):
-        return views.observation()
+        return (views.observation(),)
 
     def forward(self, observation):
-        outputs = self.layers(observation)
-        return outputs[:, :58], outputs[:, 58]
+        hidden = self.body(observation)
+        return self.logits(hidden), self.value(hidden).squeeze(1)
 
 
 class OnFeatures(nn.Module):

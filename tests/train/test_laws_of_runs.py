@@ -306,8 +306,8 @@ def test_an_opponent_that_is_added_later_overwrites_no_other():
 
 def test_large_updates_with_a_lag_round_alike_on_any_thread():
     """Torch gives a product more threads only if it is large."""
-    sizes = {"steps": 8000, "steps_per_update": 2048, "minibatch_size": 512, "monitor_games": 0}
-    config = load_config(network="networks:Wide", lag=1, threads=2, **sizes)
+    sizes = {"steps": 10_000, "steps_per_update": 2048, "monitor_games": 0}
+    config = load_config(network="networks:Mlp", lag=1, threads=2, **sizes)
     with stopped_in_update(1), suppress(Interrupted):
         train(config, "stopped")
     runs = train(config), resume("stopped"), train(config.changed(threads=1))

@@ -55,8 +55,7 @@ class AgentName:
                 return cls("built-in", built_in, prefixes, is_explicit=built_in != spelling)
             text = f"./{text}"
         path = folder / typed_path(text)
-        is_code = is_file(path) and path.suffix.lower() == ".py"
-        is_code = is_code or is_file(path / AGENT_FILE)
+        is_code = (is_file(path) and path.suffix.lower() == ".py") or is_file(path / AGENT_FILE)
         user_class = None if exists(path) and not is_code else cls._of_class(text, folder)
         return replace(user_class or cls("weights", text), prefixes=prefixes)
 

@@ -108,7 +108,7 @@ def evaluate(
     with ExitStack() as cleanup:
         folder = None if out is None else EvaluationFolder(Path(out), resume, cleanup)
         if folder:
-            request = EvaluationRequest.of(options, folder.stored_request())
+            request = EvaluationRequest.of(options, folder.stored_request)
         entrants = with_private_copies(entrants, folder and folder.path, _stop, cleanup)
         with ExitStack() as writing, pool:
             admitted = admit(pool, entrants, request, _stop, _agents_rules)

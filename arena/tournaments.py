@@ -111,7 +111,7 @@ def tournament(
             None if out is None else TournamentFolder(Path(out), resume, cleanup, short, dropped)
         )
         if folder:
-            request = Request.of(options, folder.stored_request())
+            request = Request.of(options, folder.stored_request)
         entrants = with_private_copies(entrants, folder and folder.path, refuse, cleanup)
         logs = folder and folder.logs
         with pool:

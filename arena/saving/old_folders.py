@@ -71,8 +71,9 @@ class OldEvaluation:
         """The saved players. Each was known by one digest, so no changed file can be named."""
         names = [*self._stored["agents"], *self._stored["opponents"]]
         out, players = self._folder.parent, []
+        left_out = paths_of(admitted, out)
         for at, player in enumerate(admitted.players):
-            manifest = manifest_of(player, admitted.rules, paths_of(admitted, out))
+            manifest = manifest_of(player, admitted.rules, left_out)
             now = _identity(player, names[at], admitted, out, whole_folder=False)
             changes = {} if now == self._stored["identities"][at] else {ITSELF: UNKNOWN}
             players.append(SavedPlayer.new(player.name, manifest | changes, at))

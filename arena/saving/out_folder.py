@@ -3,6 +3,7 @@
 import json
 import tempfile
 from contextlib import ExitStack, closing, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -70,6 +71,7 @@ class OutFolder:
         players = self.settings.get("players", []) if found else []
         self.earlier_players = [SavedPlayer(**each) for each in players]
 
+    @cached_property
     def stored_request(self) -> dict[str, Any]:
         """The options of the last run here, as far as they are known."""
         stored = self.settings.get("request") or old_request(self.path, self.settings, self.store)
@@ -81,7 +83,7 @@ class OutFolder:
         return next(stored, None) or full_name(name)
 
     def refuse_another(self, request: Request) -> None:
-        if conflict := request.conflict_with(self.stored_request()):
+        if conflict := request.conflict_with(self.stored_request):
             raise InputError(
                 f"{self.path} holds games {conflict}: leave that option out, "
                 "or choose another folder"

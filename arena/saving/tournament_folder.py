@@ -57,9 +57,10 @@ class TournamentFolder(OutFolder):
         self.old_records = [row.record for row in old.withdrawn if row.record]
         # The first release had no short names.
         self._old_names = old.short_names or {row.agent: "" for row in old.ratings}
+        self._staying = self._earlier_names(list(short_names))
         self._check_entrants(dropped)
         # By both of their names, so that the command can be repeated.
-        gone = self._old_names.keys() - self._earlier_names(list(short_names)).values()
+        gone = self._old_names.keys() - self._staying.values()
         gone |= {self._old_names[name] for name in gone}
         self._dropped = sorted({*self.settings.get("dropped", ()), *dropped, *gone})
 
@@ -82,7 +83,7 @@ class TournamentFolder(OutFolder):
 
     def _check_entrants(self, dropped: Sequence[str]) -> None:
         """Make sure that nobody leaves the results by being forgotten."""
-        staying = set(self._earlier_names(list(self._short_names)).values())
+        staying = set(self._staying.values())
         by_any_name = {short: name for name, short in self._old_names.items()}
         by_any_name |= self._earlier_names(dropped)
         for name in dropped:
@@ -111,6 +112,5 @@ class TournamentFolder(OutFolder):
         for player in saved.changes:
             self.logs.start_anew(player.name)
         self.save_settings(request, saved, short_names=self._short_names, dropped=self._dropped)
-        earlier_names = self._earlier_names(list(self._short_names))
-        copy_old_pairings(saved, admitted, matches, request.deals, earlier_names)
+        copy_old_pairings(saved, admitted, matches, request.deals, self._staying)
         return saved

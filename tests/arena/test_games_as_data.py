@@ -93,14 +93,14 @@ def test_names_stay_text():
     }
 
 
-def test_four_times_the_games_take_no_more_memory():
+def test_ten_times_the_games_take_no_more_memory():
     def peak(games):
         tracemalloc.start()
         evaluate("hard", "easy", games=games, out=f"out{games}", workers=1)
         return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
 
     peak(4)
-    assert peak(1_000_000)[0] < 1.2 * peak(250_000)[0]
+    assert peak(3_000_000)[0] < 1.2 * peak(300_000)[0]
 
 
 PAID = """

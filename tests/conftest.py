@@ -67,3 +67,21 @@ def dealt_seeds(monkeypatch):
 
     monkeypatch.setattr(Runner, "deal", noted)
     return seeds
+
+
+@pytest.fixture
+def quick_hints(monkeypatch):
+    """Few play-outs, for tests of how a hint is shown. Its accuracy has tests of its own."""
+    from crazy_eights.agents.search import win_chances
+
+    monkeypatch.setattr(win_chances, "_MOST_DEALS", 32)
+
+
+@pytest.fixture
+def quick_expert(monkeypatch):
+    """One deal a decision, for tests that play Expert in passing, and read no figure of it."""
+    from crazy_eights.agents.levels.agents import LEVELS, Expert
+    from crazy_eights.agents.names import BUILT_IN
+
+    for agents in (BUILT_IN, LEVELS):
+        monkeypatch.setitem(agents, "expert", lambda: Expert(deals=1))

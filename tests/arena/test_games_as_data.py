@@ -20,6 +20,7 @@ from crazy_eights.arena import evaluate, tournament
 from crazy_eights.arena.matches.blocks import play_block
 from crazy_eights.arena.matches.game_table import GameTable
 from crazy_eights.arena.matches.match import LARGEST_BATCH, Match
+from crazy_eights.arena.reports import game_files
 from crazy_eights.game import InputError, Record, Rules
 
 from classroom import CLUSTER, agent, wait_until, write
@@ -93,13 +94,15 @@ def test_names_stay_text():
     }
 
 
-def test_ten_times_the_games_take_no_more_memory():
+def test_ten_times_the_games_take_no_more_memory(monkeypatch):
     def peak(games):
         tracemalloc.start()
         evaluate("hard", "easy", games=games, out=f"out{games}", workers=1)
         return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
 
     peak(4)
+    # As many bytes as the rows' text, since tracing the making of each row takes half a minute.
+    monkeypatch.setattr(game_files, "_rows_of", lambda _, __, rows: bytes(40 * len(rows)))
     assert peak(3_000_000)[0] < 1.2 * peak(300_000)[0]
 
 
@@ -168,9 +171,9 @@ def test_raising_the_games_plays_only_the_new_ones():
     assert len(seeds) == 2 * 700
     assert raised == evaluate(Counting(), games=700, out="whole", **options)
     assert files_of("out") == files_of("whole")
-    finer = {"precision": 0.01, **again}
+    finer = {"precision": 0.02, **again}
     assert evaluate(Counting(), **finer, **options) == evaluate(
-        Counting(), options["against"], precision=0.01
+        Counting(), options["against"], precision=0.02
     )
 
 

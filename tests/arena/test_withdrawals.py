@@ -13,6 +13,7 @@ import pytest
 from crazy_eights.arena import AgentError, evaluate, tournament
 from crazy_eights.cli.progress import reporting
 from crazy_eights.game import InputError
+from crazy_eights.jobs.processes.launcher import AT_NO_KNOWN_LINE
 from crazy_eights.jobs.user_faults import MachineError
 
 from classroom import (
@@ -256,4 +257,6 @@ def test_an_entrants_detached_processes_share_its_limit_and_its_end(size, causes
     source += f"SIZE = {size}" + DETACHES.format(folder=str(tmp_path), size=size)
     write("a", {"agent.py": source})
     result = tournament(["a", "easy"], games=20, memory_gb=0.6)
-    assert ([each.cause for each in result.withdrawn], processes_in(tmp_path)) == (causes, [])
+    # The limit may be passed between two moves, and then no line is at fault.
+    found = [each.cause.removesuffix(AT_NO_KNOWN_LINE) for each in result.withdrawn]
+    assert (found, processes_in(tmp_path)) == (causes, [])

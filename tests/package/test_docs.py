@@ -12,6 +12,7 @@ import pytest
 
 from crazy_eights.cli.main import main
 from crazy_eights.game import Rules, observation_layout
+from crazy_eights.train.sweeps import parallel_runs
 
 from support import ROOT, SAMPLES
 
@@ -46,7 +47,8 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page(page, monkeypatch):
+def test_a_page(page, monkeypatch, quick_hints, quick_expert):
+    monkeypatch.setattr(parallel_runs, "all_cores", lambda: 1)  # so no process imports torch anew
     text = page.read_text(encoding="utf-8")
     for file, heading in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", text):
         target = page.parent / file if file else page

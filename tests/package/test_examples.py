@@ -35,7 +35,7 @@ NEEDS = {"with_nfsp": "tree", "with_torchrl": "torchrl", "with_tianshou": "tians
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, caplog):
+def run(monkeypatch, capsys, caplog, quick_expert):
     """In this process, so that torch is imported once."""
 
     def run(example, *arguments):

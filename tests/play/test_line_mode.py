@@ -84,7 +84,7 @@ def test_a_stray_enter_does_not_lift_the_cover(play):
 
 @settings(max_examples=12)
 @given(rules=rule_sets())
-def test_any_rules_can_be_played_hinted_and_reviewed(play, capfd, rules):
+def test_any_rules_can_be_played_hinted_and_reviewed(play, capfd, quick_hints, rules):
     series, asked = GameSeries(["medium"], rules, 0, DataFolder()), ["?", "i"]
     answer = first_legal(series)
     shown = play(series, lambda question: asked.pop() if asked else answer(question))
@@ -178,7 +178,7 @@ def test_a_killed_game_is_continued(command, monkeypatch):
     assert (code, first in shown, second in shown) == (0, False, True)
 
 
-def test_a_cp1252_stream_gets_what_it_can_show(monkeypatch):
+def test_a_cp1252_stream_gets_what_it_can_show(monkeypatch, quick_hints):
     written = io.BytesIO()
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, "cp1252", write_through=True))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\x81\ni\n?\n"), "cp1252"))

@@ -368,7 +368,7 @@ async def test_the_result_of_a_match_leads_to_the_costliest_move_and_to_the_menu
 
 
 @in_event_loop
-async def test_replay_steps_both_ways_and_jumps_to_marks():
+async def test_replay_steps_both_ways_and_jumps_to_marks(quick_hints):
     review = Review(Record.load(SAMPLES / "record-v1.json"), "champion")
     app = ReplayApp(review)
     async with app.run_test(size=SIZE) as pilot:

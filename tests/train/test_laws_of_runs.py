@@ -74,7 +74,7 @@ resumes = st.tuples(st.integers(1, 2), st.integers(0, 7), st.integers(1, 3))
 
 @settings(max_examples=settings().max_examples // 8)
 @given(configs, st.lists(resumes, min_size=1, max_size=3), st.sampled_from([None, 300]))
-def test_a_sweeps_runs_get_the_weights_of_plain_runs(keys, resumes, more_steps):
+def test_a_sweeps_runs_get_the_weights_of_plain_runs(quick_expert, keys, resumes, more_steps):
     one_core = mock.patch.object(parallel_runs, "all_cores", lambda: 1)
     with tempfile.TemporaryDirectory() as folder, chdir(folder), one_core:
         write("rival", {"agent.py": RIVAL})

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Option
 
 AGENT_HELP = (
-    "easy, medium, hard, expert, champion, master, a run folder, a checkpoint, "
-    "file.py, a folder with agent.py, file.py:Class, module:Class, sampled:NAME or search:NAME."
+    "easy, medium, hard, expert, champion, master, a run folder, a checkpoint, model.zip, file.py, "
+    "a folder with agent.py, file.py:Class, module:Class, sampled:NAME or search:NAME."
 )
 RULES_HELP = "A preset, such as classic, family, olsen or mau-mau, or a TOML file."
 SEED_HELP = "The same seed gives the same numbers."

@@ -16,7 +16,7 @@ def train(
     configs: Annotated[
         list[str] | None,
         Argument(
-            help="selfplay, sb3 or a TOML file. Several are compared.",
+            help="selfplay, sb3, champion or a TOML file. Several are compared.",
             metavar="[CONFIG]...",
             show_default="selfplay",
         ),

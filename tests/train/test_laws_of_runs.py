@@ -94,7 +94,8 @@ def test_a_sweeps_runs_get_the_weights_of_plain_runs(quick_expert, keys, resumes
                 added = added if not at or "--steps" in stopped.options else None
         for seed in (config.seed, config.seed + seeds - 1):
             plain = train(config.changed(seed=seed))
-            resume(plain, steps=more_steps and config.steps + more_steps - steps_of(plain))
+            left = config.steps + (more_steps or 0) - steps_of(plain)
+            resume(plain, steps=left if left > 0 else None)  # the last update may cover it all
             assert digest(f"sweep/seed-{seed}") == digest(plain)
 
 

@@ -102,6 +102,11 @@ ERRORS = [
     ("train/single_run/kept_weights.py", "config.changed(**kept))", "config)", "laws_of_runs"),
     ("agents/levels/agents.py", "NAME_SUIT:].sum(axis=0)", "NAME_SUIT:].max(axis=0)", "estimates"),
     ("play/series.py", "self.people[0] in game.winners", "0 in game.winners", "series"),
+    ("arena/reports/tournament_results.py", "_rate_and_interval(results.get(name))", "_rate_and_interval(self.matrix[name].get(agent))", "arena"),
+    ("arena/reports/tournament_results.py", "/ len(self.win_rate_by_seat)", "/ 2", "arena"),
+    ("arena/reports/tournament_files.py", "[agent, other, cell.win_rate,", "[other, agent, cell.win_rate,", "arena"),
+    ("arena/reports/results.py", "{100 * paired.difference:+.2f}", "{paired.difference:+.2f}", "arena"),
+    ("arena/reports/tournament_results.py", "sorted(checkpoints, key=lambda rating: steps[rating.agent])", "checkpoints", "games_as_data"),
 ]  # fmt: skip
 
 

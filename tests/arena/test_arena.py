@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 from html.parser import HTMLParser
 from pathlib import Path
@@ -94,6 +95,9 @@ def test_paired_comparison(agent, baseline, verdict):
     assert paired.comparisons[0].difference == pytest.approx(
         paired.results[0].win_rate - alone.win_rate
     )
+    shown = re.search(rf"medium +(\S+) +(\S+) to (\S+) +{verdict}", str(paired)).groups()
+    figures = paired.comparisons[0].difference, *paired.comparisons[0].ci95
+    assert [float(points) / 100 for points in shown] == pytest.approx(figures, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -136,6 +140,24 @@ def test_a_tournament(rules):
     assert result.matrix["hard"]["medium"] == evaluate("hard", "medium", rules, 6000).results[0]
     kept = [style.eights_kept for style in result.styles]
     assert kept[0] == 1 > kept[1] > kept[2]
+
+
+def test_the_tables_and_matrix_csv_give_each_agent_its_own_win_rate():
+    result = tournament(["easy", "hard"], HOUSE, 300, workers=1, out="out")
+    high, low = (result.matrix[a][b].win_rate for a, b in (("hard", "easy"), ("easy", "hard")))
+    assert high > low + 0.05
+    shown = str(result)
+    assert re.findall(r"\d (hard|easy) .* (\S+%)", shown) == [
+        ("hard", f"{high:.1%}"),
+        ("easy", f"{low:.1%}"),
+    ]
+    assert re.findall(r"\n +([AB]) +([\d.]+)\n", shown) == [
+        ("A", f"{100 * high:.1f}"),
+        ("B", f"{100 * low:.1f}"),
+    ]
+    with Path("out/matrix.csv").open(encoding="utf-8-sig") as file:
+        rates = {(r["agent"], r["opponent"]): float(r["win_rate"]) for r in csv.DictReader(file)}
+    assert rates == {("hard", "easy"): high, ("easy", "hard"): low}
 
 
 def test_habits_are_those_of_the_recorded_moves():

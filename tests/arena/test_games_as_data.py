@@ -277,6 +277,16 @@ def test_a_runs_checkpoints_get_a_curve_beside_the_levels(command):
     assert "Elo by training step" in Path("out/report.html").read_text("utf-8")
 
 
+def test_a_curve_goes_by_steps_and_not_by_rating():
+    checkpoints = sorted(map(str, (SAMPLES / "run-v1-selfplay" / "checkpoints").iterdir()))
+    result = tournament(checkpoints, games=40, workers=1)
+    assert list(result.steps.values()) != [0, 60, 88]  # the best first
+    (curve,) = result.curves.values()
+    assert [(steps, rating.agent) for steps, rating in curve] == list(
+        zip([0, 60, 88], checkpoints, strict=True)
+    )
+
+
 def test_a_game_of_one_action_is_a_row_too():
     evaluate("easy", "easy", Rules(hand_size=1), games=40, out="out")
     actions = [row["actions"] for row in rows_of("out")]

@@ -107,6 +107,13 @@ ERRORS = [
     ("arena/reports/tournament_files.py", "[agent, other, cell.win_rate,", "[other, agent, cell.win_rate,", "arena"),
     ("arena/reports/results.py", "{100 * paired.difference:+.2f}", "{paired.difference:+.2f}", "arena"),
     ("arena/reports/tournament_results.py", "sorted(checkpoints, key=lambda rating: steps[rating.agent])", "checkpoints", "games_as_data"),
+    ("play/series.py", "participant.wins for participant in self.participants", "participant.wins for participant in self.seated", "series"),
+    ("play/plain.py", "zip(series.seated, series.game.hands", "zip(series.participants, series.game.hands", "line_mode"),
+    ("play/plain.py", "series.account(seat, spoken=True)", "series.account(0, spoken=True)", "line_mode"),
+    ("play/review.py", "{chances[mark.instead]:.0%} to win, not {chances[made]:.0%}", "{chances[made]:.0%} to win, not {chances[mark.instead]:.0%}", "estimates"),
+    ("play/dialogs.py", "series.seated.index(participant)", "series.participants.index(participant)", "table"),
+    ("play/table.py", "self.series.seated[seat]", "self.series.participants[seat]", "table"),
+    ("play/table.py", "self._viewer = people[0] if", "self._viewer = 0 if", "table"),
 ]  # fmt: skip
 
 

@@ -208,7 +208,12 @@ def test_the_review_marks_only_moves_that_were_worse_beyond_the_noise():
     review = Review(Record.from_game(game, ["human", "hard"]))
     assert review.marks
     for index, mark in review.marks.items():
-        assert mark.cost > mark.chances.margin(mark.instead, game.history[index].action) > 0
+        made = game.history[index].action
+        assert mark.cost > mark.chances.margin(mark.instead, made) > 0
+        assert review.lines(spoken=True)[index].endswith(
+            f"{action_code(mark.instead)} was better: "
+            f"{mark.chances[mark.instead]:.0%} to win, not {mark.chances[made]:.0%}"
+        )
 
 
 def test_a_reward_as_a_chance_of_winning():

@@ -82,6 +82,16 @@ def test_a_stray_enter_does_not_lift_the_cover(play):
     assert re.findall("Your hand: (.*)", play(series, lambda _: next(typed))) == ["Kc 2h"]
 
 
+def test_each_of_two_people_is_told_only_of_their_own_draws(play):
+    game = arranged(["2c 3c", "4c 6c"], "5h", "Kc Qs", max_draws=1)
+    series = GameSeries(["human"], game.rules, 0, DataFolder())
+    series.game = game
+    typed = iter(["ok", "d", "p", "ok", "d", "q"])
+    first, second = play(series, lambda _: next(typed)).split("The pile began")[1:]
+    assert re.findall("drew (.*)", first) == ["the king of clubs."]
+    assert re.findall("drew (.*)", second) == ["1 card on hearts.", "the queen of spades."]
+
+
 @settings(max_examples=12)
 @given(rules=rule_sets())
 def test_any_rules_can_be_played_hinted_and_reviewed(play, capfd, quick_hints, rules):
@@ -121,6 +131,18 @@ def test_a_match_is_played_to_its_winner_and_replay_opens_the_last_game(play, co
     assert "Round 2 of a match to 150" in shown
     assert "crazy-eights replay" in shown
     assert f"seed {series.game.seed}." in command("replay")[1]
+
+
+def test_a_later_rounds_result_gives_each_player_their_own_hand(play):
+    series = GameSeries(["easy"], Rules(players=3, hand_size=2), 0, DataFolder(), 500)
+    series.games_played = 1
+    series.deal()
+    series.game = arranged(["4h 6h", "Kc Qc", "2h 3h"], "5h", moves="4h", max_plays=1)
+    assert re.findall(r"(.+): (.+)\. In all", play(series, first_legal(series))) == [
+        ("Player 2", "6h (6 points)"),
+        ("Player 3", "Qc Kc (20 points)"),
+        ("You", "2h 3h (5 points)"),
+    ]
 
 
 class Lowest:

@@ -68,7 +68,8 @@ def test_in_a_match_the_lead_moves_round_and_points_follow_the_player():
             break
         assert not series.match_winners
         series.leave()
-        series = continued()
+        so_far, series = score(series), continued()
+        assert score(series) == so_far
     assert leads[:5] == ["human", "easy", "hard", "medium", "human"]
     assert {participant.name: participant.points for participant in series.participants} == points
     assert series.match_winners == [max(points, key=points.get)]

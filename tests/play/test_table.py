@@ -27,7 +27,7 @@ from crazy_eights.play.replay_screen import ReplayScreen
 from crazy_eights.play.review import Review
 from crazy_eights.play.screens import KeyBar, KeyedScreen
 from crazy_eights.play.series import GameSeries
-from crazy_eights.play.widgets import Hand, Pile, Stock
+from crazy_eights.play.widgets import Hand, Pile, Seat, Stock
 
 from support import SAMPLES, arranged, cards
 
@@ -129,6 +129,28 @@ async def test_whole_games(rules, rivals, by_mouse):
         await (pilot.click("#key-n") if by_mouse else pilot.press("enter"))
         await until_asked(pilot)
         assert (series.game.seed, series.game.over) == (2, False)
+
+
+@in_event_loop
+async def test_in_a_later_round_each_player_keeps_their_place_and_their_cards():
+    app, series = table_for(["easy"], Rules(players=3, hand_size=2), target=500)
+    series.games_played = 1
+    series.deal()
+    series.game = arranged(["4h 6c", "Kc Qc", "2h 3s"], "5h", "9h", "4h draw 9h", max_plays=3)
+    async with app.run_test(size=SIZE) as pilot:
+        screen = await until_asked(pilot)
+        assert not isinstance(screen, HandoverScreen)
+        assert sorted(screen.query_one(Hand).cards) == cards("2h 3s")
+        seats = {seat.place: " ".join(seat.content.plain.split()) for seat in screen.query(Seat)}
+        assert seats == {
+            0: "▸ You · 2 cards",
+            1: "Player 2 easy 1 card ▮",
+            2: "Player 3 easy 2 cards ▮▮",
+        }
+        await pilot.press("enter")
+        await until_shown(pilot, "Next round")
+        for row in ("You +3♠ +3 points +26 +1", "Player 2 +6♣ +6 points +0 +0"):
+            assert re.search(row, screen_text(app))
 
 
 @in_event_loop

@@ -114,6 +114,10 @@ ERRORS = [
     ("play/dialogs.py", "series.seated.index(participant)", "series.participants.index(participant)", "table"),
     ("play/table.py", "self.series.seated[seat]", "self.series.participants[seat]", "table"),
     ("play/table.py", "self._viewer = people[0] if", "self._viewer = 0 if", "table"),
+    ("envs/gym_vector.py", "envs.seeds_from(seed)[rows]", "envs.seeds_from(seed)[: len(rows)]", "vector_envs"),
+    ("envs/gym_vector.py", "opponent, reward)", 'opponent, "win")', "vector_envs"),
+    ("envs/crazy_eights_v0.py", 'self.observe(agent)["observation"]', 'self.observe(self.agent_selection)["observation"]', "envs"),
+    ("envs/crazy_eights_v0.py", "offender = self.agent_selection", "offender = self.agents[0]", "envs"),
 ]  # fmt: skip
 
 

@@ -91,6 +91,16 @@ def test_masks_observations_and_rewards_are_the_games(rules, seed):
     assert final == dict(enumerate(game.rewards))
 
 
+def test_the_state_is_every_seats_observation_from_seat_0_up():
+    env = crazy_eights_v0.env(players=3)
+    env.reset(seed=0)
+    game = env.unwrapped.game
+    while game.mover == 0:
+        env.step(game.legal_actions[0])
+    expected = np.concatenate([game.view(seat).observation() for seat in range(3)])
+    np.testing.assert_equal(env.state(), expected)
+
+
 def test_each_part_of_the_observation():
     hands = ["2h 8c 9s", "3d 4d Kc"]
     game = arranged(hands, "5h", "6c", "2h draw", max_draws=4, max_plays=10)
@@ -160,14 +170,17 @@ def test_a_copy_in_mid_game_plays_on_by_itself(clone):
     )
 
 
-def test_an_illegal_action_forfeits(caplog):
+@pytest.mark.parametrize("seat", [0, 2])
+def test_an_illegal_action_forfeits(caplog, seat):
     env = crazy_eights_v0.env("olsen")
     env.reset(options={"deck": range(52)})
+    while env.agent_selection != f"player_{seat}":
+        env.step(env.unwrapped.game.legal_actions[0])
     with caplog.at_level(logging.WARNING, "crazy_eights"):
         env.step(PASS)
     assert len(caplog.records) == 1
     assert "not in the action mask" in caplog.text
-    assert list(env.rewards.values()) == pytest.approx([-1, 1 / 3, 1 / 3, 1 / 3])
+    assert list(env.rewards.values()) == pytest.approx(np.roll([-1, 1 / 3, 1 / 3, 1 / 3], seat))
     observation, *rest = env.last()
     assert rest == [-1, True, False, {"illegal_action": True}]
     assert not observation["action_mask"].any()

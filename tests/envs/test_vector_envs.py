@@ -211,6 +211,23 @@ def test_a_reset_straight_after_a_games_end_takes_the_place_of_the_autoreset():
     np.testing.assert_equal(used.step(actions), fresh.step(actions))
 
 
+def test_a_seed_with_a_reset_mask_gives_those_games_of_a_whole_reset():
+    env, chosen = vector_env(3), np.array([False, True, True])
+    other, before = (env.reset(seed=seed)[0] for seed in (1, 0))
+    after, _ = env.reset(seed=1, options={"reset_mask": chosen})
+    np.testing.assert_equal(after, np.where(chosen[:, None], other, before))
+
+
+def test_the_vector_env_pays_the_learners_points():
+    env, paid = vector_env(3, players=3, reward="points"), {}
+    env.reset(seed=0)
+    while len(paid) < 3:
+        _, rewards, done, *_ = env.step(env.action_masks().argmax(axis=1))
+        for row in done.nonzero()[0]:
+            paid[row] = env.get_attr("game")[row].point_rewards[env.get_attr("seat")[row]]
+            assert rewards[row] == pytest.approx(paid[row])
+
+
 def test_the_vector_envs_seeds_decks_and_calls():
     env = vector_env(3, render_mode="ansi")
     observations, _ = env.reset(seed=[7, 8, 7])

@@ -118,6 +118,9 @@ ERRORS = [
     ("envs/gym_vector.py", "opponent, reward)", 'opponent, "win")', "vector_envs"),
     ("envs/crazy_eights_v0.py", 'self.observe(agent)["observation"]', 'self.observe(self.agent_selection)["observation"]', "envs"),
     ("envs/crazy_eights_v0.py", "offender = self.agent_selection", "offender = self.agents[0]", "envs"),
+    ("train/best_responses.py", "1 - 0.05 / responses", "1 - 0.05 / 2", "sweeps"),
+    ("train/sweeps/comparison.py", "statistics.mean(each[level] for each in rates)", "rates[0][level]", "sweeps"),
+    ("train/sweeps/curves.py", '_Z * results["standard_error"]', 'results["standard_error"]', "sweeps"),
 ]  # fmt: skip
 
 

@@ -190,6 +190,14 @@ def test_curves_hold_what_was_measured_at_the_same_steps(command):
     low, rate, high = (float(points["8", 1000][key]) for key in ("low", "win_rate", "high"))
     assert 0 <= low < rate == pytest.approx(sum(rates) / 8)
     assert rate < high <= 1
+    last = {(row["setting"], row["seed"]): row for row in curves("s")}
+    for setting in json.loads(Path("s/results.json").read_text())["settings"]:
+        for run, score in zip(setting["runs"], setting["scores"], strict=True):
+            row = last[setting["setting"], str(run["training_seed"])]
+            half = 1.96 * run["standard_error"]
+            assert [float(row[key]) for key in ("low", "win_rate", "high")] == pytest.approx(
+                [max(0, score - half), score, min(1, score + half)]
+            )
 
 
 def test_runs_by_the_clock_get_a_line_each(command):
@@ -327,6 +335,9 @@ def test_an_interrupted_exploit_ends_with_its_strongest_response(command, monkey
     assert (code, saved["start_from"], saved["results"][0]["games"]) == (0, "champion", 400)
     assert saved["results"][0]["win_rate"] > 0.6
     assert saved["responses"]["searching"]["results"][0]["games"] == 4
+    rate, (low, _) = (saved["results"][0][key] for key in ("win_rate", "ci95"))
+    error = (rate - low) / stats.norm.isf(0.025)  # and the three responses share the 5%
+    assert saved["lower_bound"] == pytest.approx(rate - stats.norm.isf(0.05 / 3) * error)
 
 
 def test_the_champion_is_the_strongest_response_where_training_finds_less(command):
@@ -345,6 +356,9 @@ def test_a_sweep_scores_the_sampled_policy_too(command):
     rates = [result.win_rate for result in sampled.results]
     assert setting["sampled"]["scores"][1] == pytest.approx(sum(rates) / 4) != setting["scores"][1]
     assert f"{setting['sampled']['mean']:.1%}" in out.partition("sampling from the policy")[2]
+    first, second = ([each["win_rate"] for each in run["results"]] for run in setting["runs"])
+    assert first != second
+    assert list(setting["win_rates"].values()) == pytest.approx(np.mean([first, second], axis=0))
 
 
 def test_a_sweep_has_deals_of_its_own_and_one_seed_gets_no_verdict(command, dealt_seeds):

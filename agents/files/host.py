@@ -15,7 +15,7 @@ from ...game import InputError, Rules, Views
 from ...game.game import check_action
 from ...game.plumbing.files import digest_of
 from ...game.views import RunnerContext
-from ...jobs.processes.child import Child
+from ...jobs.processes.child import Child, import_libraries
 from ...jobs.processes.clock import Clock
 from ...jobs.user_faults import (
     Fault,
@@ -75,6 +75,8 @@ def slow_libraries_in(source: bytes) -> set[str]:
 
 
 def load(child: Child, user_class: UserClass, move_seconds: float, is_copy: bool) -> AgentInfo:
+    # A fork has them already. A spawned process must not be charged for them either.
+    import_libraries(sorted(slow_libraries_in(user_class.source)))
     os.chdir(user_class.folder)
     sys.path.insert(0, str(user_class.folder))
     sys.argv = [user_class.module]

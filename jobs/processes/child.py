@@ -1,6 +1,7 @@
 """A child process, seen from inside: it answers its caller until the connection closes."""
 
 import faulthandler
+import importlib
 import os
 import pickle
 import signal
@@ -8,6 +9,8 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -35,6 +38,12 @@ class Child:
     def __init__(self, connection: Any, clock: Clock) -> None:
         self.connection, self.clock = connection, clock
         self.held: Any = None  # whatever one call leaves for the next
+
+
+def import_libraries(libraries: Iterable[str]) -> None:
+    for library in libraries:
+        with suppress(Exception):  # the code that needs it will say what is wrong
+            importlib.import_module(library)
 
 
 def serve(

@@ -5,7 +5,6 @@ forks, so a child starts in milliseconds, with the libraries that were imported 
 """
 
 import gc
-import importlib
 import math
 import multiprocessing
 import os
@@ -23,7 +22,7 @@ import psutil
 
 from ...game import Game, Views
 from ..user_faults import Fault, SourceLocation, user_location
-from .child import CLEAN_EXIT, TRACE_SIGNAL, ProcessContext, serve
+from .child import CLEAN_EXIT, TRACE_SIGNAL, ProcessContext, import_libraries, serve
 from .clock import IN_ONE_CALL, LIMIT, ROW, STATUS_FIELDS, TRACE_WANTED, overrun
 from .connecting import ListenerAddress
 from .process_trees import ProcessTree, adopt_orphans, kill_orphans, kills_for_lack_of_memory
@@ -153,9 +152,7 @@ class _Children:
 
 
 def _preload(libraries: tuple[str, ...]) -> None:
-    for library in libraries:
-        with suppress(Exception):  # the child that needs it will say what is wrong
-            importlib.import_module(library)
+    import_libraries(libraries)
     # Numba takes half a second to load its first function, and a moment for each further one.
     views = Views.of([Game(seed=0).view()])[:1]
     _ = views.observation(), views.action_mask(), views.history(1), views.random()

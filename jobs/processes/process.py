@@ -41,8 +41,9 @@ class ProcessEnded(FaultInRow):
 
 
 class Process:
-    """A fresh process that has imported `libraries`. It ends once it is closed or forgotten.
+    """A fresh process, which ends once it is closed or forgotten.
 
+    Where it is forked, it starts with `libraries` imported.
     Ctrl-C ends it. With `may_finish`, it first gets a message, and time to answer.
     With `keeps_output`, what it prints is in its `exit_report`, and not on standard error.
     """
@@ -145,7 +146,7 @@ class Process:
 
 
 def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    """`function(*arguments)` in a fresh process that has imported torch.
+    """`function(*arguments)` in a fresh process.
 
     Ctrl-C, or the end of the job on `Workers`, raises KeyboardInterrupt there, and waits for it.
     """

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from distributed import LocalCluster
 
-from crazy_eights.arena import tournament
+from crazy_eights.arena import evaluate, tournament
 from crazy_eights.game import InputError
 from crazy_eights.jobs import shipped_folders
 from crazy_eights.jobs.pool import Workers
@@ -115,3 +115,8 @@ def test_a_spawned_job_is_no_fork(spawning):
         return " ".join(psutil.Process().cmdline())
 
     assert "spawn_main" in in_own_process(start_method)
+
+
+def test_a_spawned_agent_is_not_charged_for_importing_torch_within_a_move(spawning):
+    name = write("a", {"agent.py": agent("import torch; return view.legal_actions[0]")})
+    assert evaluate(name, "easy", games=4, move_seconds=0.2, workers=1).results[0].games == 4

@@ -38,9 +38,11 @@ lowest: $(BIN)/python
 	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # The tests again, with the newest Python on the PATH and the newest versions, as users get them.
+# Unlike pip, uv installs a PettingZoo that does not list that Python yet.
 newest:
 	$(NEWEST_PYTHON) -m venv --clear .venv-newest
-	.venv-newest/bin/python -m pip install --quiet -e ".[test]"
+	.venv-newest/bin/python -m pip install --quiet uv
+	.venv-newest/bin/uv pip install --quiet --python .venv-newest -e ".[test]"
 	.venv-newest/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # These pin other versions than constraints.txt, so each has a venv. An example fails if it does not learn.

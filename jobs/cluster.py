@@ -44,7 +44,8 @@ def connect(scheduler: str) -> Iterator[Any]:
         except KilledWorker as error:
             raise InputError(
                 f"{error.allowed_failures + 1} Dask workers died on the same job, the last at "
-                f"{error.last_worker.address}. Their logs say why; often it is their memory limit"
+                f"{error.last_worker.address}. Their logs say why; often it is their limit "
+                "on memory or time"
             ) from None
         except Exception as error:
             was_cut_off = isinstance(error, CancelledError | CommClosedError)

@@ -35,7 +35,7 @@ def hand_in(name, source=BY_FILES):
 
 
 def grade(out="results", **options):
-    names = ["easy", "hard", *sorted(map(str, Path("class").iterdir()))]
+    names = ["easy", "hard", *sorted(path.as_posix() for path in Path("class").iterdir())]
     return tournament(names, "classic", 20, out=out, workers=1, **options)
 
 
@@ -304,7 +304,7 @@ def test_equal_ratings_share_a_rank(command):
 @pytest.mark.parametrize(
     ("files", "says"),
     [
-        ({"homework/agent.py": ""}, "It has homework/agent.py, one folder too deep"),
+        ({"homework/agent.py": ""}, f"It has homework{os.sep}agent.py, one folder too deep"),
         ({"my_agent.py": ""}, "It has my_agent.py: rename the agent's file to agent.py"),
         ({"agent.ipynb": ""}, "has no agent.py, and is not a run folder. It has agent.ipynb"),
         ({"agent.py": "from . import utils", "utils.py": ""}, "write `import utils`"),
@@ -353,7 +353,7 @@ def test_every_submission_has_a_row(tmp_path):
             == rows["bob"][f"win_rate_against_{level}"]
             == ""
         )
-    cause = f"ZeroDivisionError: division by zero ({tmp_path}/class/bob/agent.py, line 5)"
+    cause = f"ZeroDivisionError: division by zero ({tmp_path / 'class/bob/agent.py'}, line 5)"
     assert (rows["bob"]["cause"], "agent.py" in rows["cy"]["cause"]) == (cause, True)
 
 
@@ -367,7 +367,7 @@ def test_a_sweep_of_a_users_network_says_what_to_type(command):
     add("usual", WEIGHTS / "any.safetensors")
     code, out, error = command("tournament sweep hard --out results")
     assert (code, out, Path("results").exists()) == (1, "", False)
-    assert error.split()[-1].endswith(":Small@sweep")
+    assert error.split()[-1].strip('"').endswith(":Small@sweep")
     result = tournament(
         ["sampled:networks:Small@sweep"], load_network(SAMPLES / "run-v2-module").rules, 4
     )

@@ -121,6 +121,14 @@ ERRORS = [
     ("train/best_responses.py", "1 - 0.05 / responses", "1 - 0.05 / 2", "sweeps"),
     ("train/sweeps/comparison.py", "statistics.mean(each[level] for each in rates)", "rates[0][level]", "sweeps"),
     ("train/sweeps/curves.py", '_Z * results["standard_error"]', 'results["standard_error"]', "sweeps"),
+    ("arena/reports/tournament_files.py", "[r.agent, r.elo, *r.ci95,", "[r.agent, *r.ci95, r.elo,", "arena"),
+    ("arena/reports/report.html.jinja", "{{ percent(row[name].win_rate) }}<small>", "{{ percent(tournament.matrix[name][agent].win_rate) }}<small>", "arena"),
+    ("arena/reports/report.html.jinja", "tournament.styles[loop.index0]", "tournament.styles[0]", "arena"),
+    ("arena/reports/report.html.jinja", "tournament.grades[agent].get(name)", "tournament.grades[name].get(agent)", "arena"),
+    ("arena/reports/plots.py", "[style.cards_drawn for style in styles]", "[style.game_length for style in styles]", "arena"),
+    ("envs/single.py", "self._envs.deal(self._rows, deck,", "self._envs.deal(self._rows, None,", "envs"),
+    ("game/pictures.py", "_draw_card(pen, view.top,", "_draw_card(pen, view.starter,", "words"),
+    ("game/pictures.py", "seat == view.mover and", "seat == view.seat and", "words"),
 ]  # fmt: skip
 
 

@@ -1,3 +1,4 @@
+import base64
 import csv
 import json
 import re
@@ -158,6 +159,56 @@ def test_the_tables_and_matrix_csv_give_each_agent_its_own_win_rate():
     with Path("out/matrix.csv").open(encoding="utf-8-sig") as file:
         rates = {(r["agent"], r["opponent"]): float(r["win_rate"]) for r in csv.DictReader(file)}
     assert rates == {("hard", "easy"): high, ("easy", "hard"): low}
+
+
+def rows_under(heading, page):
+    """The words in each row of the report's table under this heading, without its header."""
+    table = page.split(f"<h2>{heading}</h2>")[1].split("</table>")[0]
+    return [re.sub("<.*?>", " ", row).split() for row in table.split("<tr>")[2:]]
+
+
+def in_percent(result):
+    return f"{100 * result.win_rate:.1f}", "{:.1f}–{:.1f}".format(*100 * np.array(result.ci95))
+
+
+def test_the_figures_of_ratings_csv_and_the_report_are_each_agents_own():
+    result = tournament(["easy", "hard"], HOUSE, 300, workers=1, out="out")
+    with Path("out/ratings.csv").open(encoding="utf-8-sig") as file:
+        rows = [
+            (row["agent"], *(float(row[key]) for key in ("elo", "ci95_low", "ci95_high")))
+            for row in csv.DictReader(file)
+        ]
+    assert rows == [(each.agent, each.elo, *each.ci95) for each in result.ratings]
+
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    cells = {"hard": result.matrix["hard"]["easy"], "easy": result.matrix["easy"]["hard"]}
+    assert rows_under("Win rates", page) == [[name, *in_percent(cells[name])] for name in cells]
+    for rank, (name, *elos) in enumerate(rows, start=1):
+        elo, low, high = (str(round(each)) for each in elos)
+        rates = [f"{100 * r:.1f}" for r in (cells[name].win_rate, *cells[name].win_rate_by_seat)]
+        assert rows_under("Ratings", page)[rank - 1] == [
+            str(rank),
+            name,
+            elo,
+            low,
+            "to",
+            high,
+            *rates,
+        ]
+
+    plot = base64.b64decode(re.findall(r'base64,([^"]+)', page)[-1]).decode()
+    texts = re.findall(r">([^<>]+)</text>", plot)
+    titles = {"cards drawn a game": "cards_drawn", "actions a game": "game_length"}
+    for title, field in titles.items():  # a panel's bars are labelled just before its title
+        labels = texts[: texts.index(title)][-2:]
+        assert labels == [f"{getattr(style, field):.1f}" for style in result.styles]
+
+
+def test_the_figures_of_the_reports_grades_are_the_entrants():
+    result = tournament(["hard"], games=300, against=["easy", "medium"], workers=1, out="out")
+    (row,) = rows_under("Grades", Path("out/report.html").read_text(encoding="utf-8"))
+    easy, medium = (in_percent(result.matrix["hard"][name]) for name in ("easy", "medium"))
+    assert [word.strip("()") for word in row] == ["hard", *easy, *medium]
 
 
 def test_habits_are_those_of_the_recorded_moves():

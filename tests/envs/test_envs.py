@@ -300,6 +300,14 @@ def test_a_copy_in_mid_game_keeps_experts_memory():
     assert histories[0] == histories[1] == histories[2]
 
 
+def test_the_gymnasium_env_deals_a_given_deck_once():
+    env, deck = gym_env(), deck_for(["2c 3c 4c 5c 6c 7c 9c", "2d 3d 4d 5d 6d 7d 9d"], "Kc")
+    env.reset(seed=0, options={"deck": deck})
+    assert env.unwrapped.game.deck == tuple(deck)
+    env.reset()
+    assert env.unwrapped.game.deck is None
+
+
 def test_the_gymnasium_env_forfeits():
     env = gym_env()
     env.reset(seed=0)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from hypothesis import given, settings
+from PIL.ImageDraw import ImageDraw
 
 from crazy_eights.game import DRAW, Game, Rules, parse_action
 from crazy_eights.game.cards import CARDS, SUIT_NAMES, parse_cards
@@ -181,6 +182,24 @@ def test_a_picture_of_a_view_is_the_same_whatever_the_hidden_cards():
     assert games[0]._repr_png_() != games[1]._repr_png_()
     assert games[0].view(0)._repr_png_() == games[1].view(0)._repr_png_()
     assert games[0].view(1)._repr_png_() != games[1].view(1)._repr_png_()
+
+
+def test_a_picture_shows_the_top_card_and_the_movers_name_in_yellow(monkeypatch):
+    game, written = Game.from_position("classic", ["2h 3s", "4c 6c"], "5h"), {}
+    game.step(cards("2h")[0])
+    monkeypatch.setattr(
+        ImageDraw, "text", lambda _, at, text, ink, *__: written.update({text: ink})
+    )
+    game.view(0)._repr_png_()
+    assert list(written) == [
+        "pile",
+        "2\n♥",
+        "suit hearts, stock 47",
+        "player_0",
+        "3\n♠",
+        "player_1",
+    ]
+    assert (written["player_0"], written["player_1"]) == ("white", "#fde047")
 
 
 def test_the_description_has_the_whole_pile():

@@ -4,6 +4,7 @@ import runpy
 import subprocess
 import sys
 
+import jinja2
 import pytest
 
 from support import ROOT
@@ -15,7 +16,11 @@ def test_each_error_has_one_place_and_tests_that_exist(monkeypatch):
     for file, right, wrong, tests in errors:
         source = (ROOT / file).read_text(encoding="utf-8")
         assert source.count(right) == 1, (file, right)
-        compile(source.replace(right, wrong), file, "exec")  # a syntax error would pass as caught
+        planted = source.replace(right, wrong)
+        if file.endswith(".jinja"):  # in either case, a syntax error would pass as caught
+            jinja2.Template(planted)
+        else:
+            compile(planted, file, "exec")
         assert all(any(ROOT.glob(f"tests/*/test_{name}.py")) for name in tests.split()), tests
 
 

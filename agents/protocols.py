@@ -18,7 +18,9 @@ _METHODS = ("act", "act_batch")
 class Agent(Protocol):
     """Moves in one game. It may also have `reset(seed)`, called before each game."""
 
-    def act(self, view: View) -> int: ...
+    def act(self, view: View) -> int:
+        """Return one of `view.legal_actions`."""
+        ...
 
 
 @runtime_checkable

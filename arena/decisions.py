@@ -40,10 +40,12 @@ class Decisions:
 
     @cached_property
     def views(self) -> Views:
+        """What the mover knew at each decision. Slice first: all of them can take much memory."""
         return self._recorded.views(self._games, self._places)
 
     @property
     def actions(self) -> Integers:
+        """The action that was taken at each decision, [n]."""
         return self._recorded.actions[self._places].astype(np.int64)
 
     @property

@@ -17,6 +17,7 @@ from ..game.plumbing.structs import Floats
 from ..game.rules import RulesLike
 from .common import Forfeits, Reward, action_space, deck_option, observation_box, pays_points
 from .rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render
+from .settings import FixedSettings
 
 __all__ = ["env", "raw_env"]
 
@@ -38,7 +39,7 @@ def env(
     return ForfeitWrapper(raw_env(rules, render_mode, **options))
 
 
-class raw_env(AECEnv[str, Observation, Any]):
+class raw_env(FixedSettings, AECEnv[str, Observation, Any]):
     """The environment in which an illegal action raises, and leaves the game as it was."""
 
     metadata = {  # noqa: RUF012 (PettingZoo declares it as an instance attribute)
@@ -55,7 +56,7 @@ class raw_env(AECEnv[str, Observation, Any]):
         reward: Reward = "win",
         **rule_changes: Any,
     ) -> None:
-        self.rules = Rules.load(rules, **rule_changes)
+        self._rules = Rules.load(rules, **rule_changes)
         self._by_points = pays_points(reward)
         self._forfeits = Forfeits(self.rules, self._by_points)
         self.render_mode = check_render_mode(render_mode)
@@ -76,6 +77,11 @@ class raw_env(AECEnv[str, Observation, Any]):
         self._later_seeds = np.random.default_rng()
         self._game: Game | None = None
         self._finished = False
+
+    @property
+    def rules(self) -> Rules:
+        """The `Rules` of all its games."""
+        return self._rules
 
     @property
     def game(self) -> Game:
@@ -177,7 +183,7 @@ class raw_env(AECEnv[str, Observation, Any]):
             raise InputError(f"unknown player {brief(agent)}: give one of {valid}") from None
 
 
-class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
+class ForfeitWrapper(FixedSettings, OrderEnforcingWrapper[str, Observation, Any]):
     """Turns a masked action into a zero-sum loss. What is not an action at all still raises."""
 
     env: Any

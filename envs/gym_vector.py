@@ -23,6 +23,11 @@ Info = dict[str, Any]
 
 
 class CrazyEightsVectorEnv(EnvSettings, VectorEnv[Floats, Any, Any]):
+    """Many games as a Gymnasium vector env. `gymnasium.make_vec` makes one.
+
+    It takes the arguments of the single env, and `info["action_mask"]` is [num_envs, 58].
+    """
+
     metadata = CrazyEightsEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(

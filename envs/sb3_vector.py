@@ -23,7 +23,10 @@ from .sub_envs import SubEnvs
 
 
 class CrazyEightsVecEnv(EnvSettings, VecEnv):
-    """Each env's games depend on the seed and its index alone, whatever the number of envs."""
+    """Many games as a `VecEnv` of Stable-Baselines3. `make_vec_env` makes one.
+
+    Each env's games depend on the seed and its index alone, whatever the number of envs.
+    """
 
     def __init__(
         self,

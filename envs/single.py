@@ -87,6 +87,10 @@ class CrazyEightsEnv(EnvSettings, gymnasium.Env[Floats, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
+        """Deal a game, and return the observation and the info of your first choice.
+
+        `options={"deck": cards}` gives the pack in dealing order.
+        """
         deck = deck_option(options, self.rules)
         super().reset(seed=None if seed is None else check_seed(seed))
         self._envs.deal(self._rows, deck, self._draw_seed)
@@ -94,6 +98,11 @@ class CrazyEightsEnv(EnvSettings, gymnasium.Env[Floats, Any]):
         return observation, info
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        """Make your move, and play on to your next choice. An illegal action loses the game.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` (never true) and the info.
+        """
         envs, action = self._envs, check_action(action)
         if envs.in_play[self._row] and envs.runner.legal.item(self._row) >> action & 1:
             return self._play(action)

@@ -37,7 +37,7 @@ class LoadedAgents(NamedTuple):
 
 
 class Config(BaseModel):
-    """docs/training-reference.md explains the keys."""
+    """A run's settings, as `load_config` makes them. docs/training-reference.md explains each."""
 
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
     function: ClassVar[str] = ""  # of a built-in trainer; imported only to train, as it needs torch

@@ -96,7 +96,7 @@ class Scorer(Trained, ABC):
     _seed = 0
 
     def reset(self, seed: int | None) -> None:
-        """Only the deals of `estimates` depend on the seed."""
+        """Seed the deals that `estimates` samples. The moves never depend on the seed."""
         self._seed = check_seed(seed)
 
     @abstractmethod
@@ -107,10 +107,12 @@ class Scorer(Trained, ABC):
         return self.scores(views)
 
     def act(self, view: View) -> int:
+        """The action that it rates highest in `view`."""
         check_turn(view)
         return self._best_actions(view).item()
 
     def act_batch(self, views: Views) -> Integers:
+        """The action that it rates highest in each of `views`, [n]."""
         check_turns(views)
         return self._best_actions(views)
 
@@ -132,6 +134,7 @@ class Scorer(Trained, ABC):
         return probabilities, with_wins if self.reward == "win" else value
 
     def estimates(self, view: View) -> Estimates:
+        """The chance of winning after each legal action in `view`, from play-outs."""
         return estimates(self, view, self._seed, self.act(view))
 
 

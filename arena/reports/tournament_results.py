@@ -52,6 +52,8 @@ class PlayStyle:
 
 @dataclass(frozen=True)
 class Withdrawal:
+    """An entrant that failed: the `cause`, its `file` and `line`, and a `record` of the game."""
+
     agent: str
     cause: str
     file: str | None

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from crazy_eights.envs import BatchEnv, make_vec_env
+from crazy_eights.envs import BatchEnv, crazy_eights_v0, make_vec_env
 from crazy_eights.game import InputError
 
 from support import Lowest, LowestInBatches
@@ -171,6 +171,15 @@ def test_a_setting_without_effect_is_refused_and_so_is_a_bad_opponent(kind):
     env.mine = 3
     play(30)
     assert (env.mine, env.opponent, env.rules.name) == (3, "hard", "classic")
+
+
+@pytest.mark.parametrize("make", [crazy_eights_v0.env, crazy_eights_v0.raw_env])
+def test_the_pettingzoo_env_refuses_those_settings_too(make):
+    env = make("family")
+    for name in ("rules", "hand_size", "reward"):
+        with pytest.raises(InputError, match=f"setting {name} would have no effect"):
+            setattr(env, name, "olsen")
+    assert env.rules.name == "family"
 
 
 def test_a_subclass_may_keep_a_reward_of_its_own():

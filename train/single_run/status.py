@@ -9,6 +9,8 @@ from ...game import InputError
 
 
 class Status(NamedTuple):
+    """How far a run has come. `train` gives it to `on_status`."""
+
     folder: Path
     progress: float  # from 0 to 1
     steps: int

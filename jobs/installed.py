@@ -1,13 +1,15 @@
 """Tells the files of Python and of installed packages from a user's own."""
 
 import csv
+import sys
 import sysconfig
 from functools import lru_cache
 from importlib.metadata import distributions
 from pathlib import Path
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}  # the second is Debian's and Colab's
-_PYTHON = Path(sysconfig.get_path("stdlib"))
+# Windows keeps Python's compiled modules, such as _asyncio, apart from the others.
+_PYTHON = (Path(sysconfig.get_path("stdlib")), Path(sys.base_exec_prefix, "DLLs"))
 
 
 def is_users_module(name: str, place: Path) -> bool:
@@ -24,7 +26,7 @@ def is_library(file: Path) -> bool:
 
 
 def is_of_python(file: Path) -> bool:
-    return file.is_relative_to(_PYTHON) and not _LIBRARY_FOLDERS.intersection(file.parts)
+    return any(map(file.is_relative_to, _PYTHON)) and not _LIBRARY_FOLDERS.intersection(file.parts)
 
 
 def is_installed(file: Path) -> bool:

@@ -91,7 +91,7 @@ def test_the_tutorial_runs_and_waits_only_for_a_reader_who_asks_to_play(run_cell
         assert not run_cell(code).startswith("Error"), cell
     assert "Your hand" in run_cell(cells[-1].replace("# play", "play"), typed="q")
     assert "against MaskablePPO" in run_cell("play(model)", typed="q")
-    assert "from crazy_eights.play import play" in run_cell(f'!"{COMMAND}" play')
+    assert "from crazy_eights.play import play" in run_cell(f'!"{COMMAND}" play 2>&1')
 
 
 def test_the_tutorial_is_stored_with_its_outputs():

@@ -56,7 +56,9 @@ class AgentName:
             text = f"./{text}"
         path = folder / typed_path(text)
         is_code = (is_file(path) and path.suffix.lower() == ".py") or is_file(path / AGENT_FILE)
-        user_class = None if exists(path) and not is_code else cls._of_class(text, folder)
+        # Windows drops a part that stands before `..` unseen, such as `net.py:Net@..`.
+        is_there = all(map(exists, (path, *path.parents)))
+        user_class = None if is_there and not is_code else cls._of_class(text, folder)
         return replace(user_class or cls("weights", text), prefixes=prefixes)
 
     @classmethod

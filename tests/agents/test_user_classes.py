@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from crazy_eights.agents import Hard, Master, make_agent
+from crazy_eights.agents import Hard, Master, agent_name, make_agent
 from crazy_eights.agents.agent_name import split_names
 from crazy_eights.agents.files.file_agent import FileAgent, Limits
 from crazy_eights.arena import evaluate
@@ -294,3 +294,10 @@ def test_a_comma_within_a_path_does_not_part_names():
 class Holder:
     def __init__(self, **parts):
         vars(self).update(parts)
+
+
+def test_weights_two_folders_up_keep_their_class_where_paths_are_read_as_on_windows(monkeypatch):
+    monkeypatch.setattr(agent_name, "exists", lambda path: Path(os.path.normpath(path)).exists())
+    Path("runs/mine").mkdir(parents=True)
+    name = agent_name.AgentName.of("net.py:Net@../../runs/mine")
+    assert (name.kind, name.class_name, name.weights) == ("file", "Net", "../../runs/mine")

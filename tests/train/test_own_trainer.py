@@ -122,7 +122,7 @@ def test_a_resumed_run_ends_as_if_it_had_never_stopped(network, caplog):
     assert latest("stopped").counters.steps == 40
     resumed = latest(resume(Path("stopped").rename("moved")))
     assert (resumed.network.digest, resumed.counters.steps) == (whole.network.digest, 120)
-    assert "mine.py is gone, so the copy in moved/source is used" in caplog.text
+    assert f"mine.py is gone, so the copy in {Path('moved/source')} is used" in caplog.text
 
 
 def test_its_keys_its_metrics_and_its_closing_table(command):
@@ -159,7 +159,7 @@ def test_it_starts_from_the_champion():
         ({"signature": "run, pace"}, "pace needs a default"),
         ({"signature": "run, pace=0.1, players=3"}, "players already means something"),
         ({"signature": "run, pace=0.1,,"}, r"SyntaxError.*mine.py, line 5\)"),
-        ({"network": "run.netwrok()"}, r"AttributeError.*netwrok.*/mine.py, line 6\)"),
+        ({"network": "run.netwrok()"}, r"AttributeError.*netwrok.*[/\\]mine.py, line 6\)"),
         ({"network": "Own(run.rules)"}, r"build the network with run.network\(\)"),
         ({"network": "run.network(); return"}, "returned without an update"),
         ({"network": "run.network(Own, depth=2)"}, r"Own\(rules, depth=2\)"),

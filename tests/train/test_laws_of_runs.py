@@ -3,6 +3,7 @@
 For a long run: pytest tests/train/test_laws_of_runs.py --hypothesis-profile=long
 """
 
+import gc
 import itertools
 import pickle
 import shutil
@@ -76,7 +77,7 @@ resumes = st.tuples(st.integers(1, 2), st.integers(0, 7), st.integers(1, 3))
 @given(configs, st.lists(resumes, min_size=1, max_size=3), st.sampled_from([None, 300]))
 def test_a_sweeps_runs_get_the_weights_of_plain_runs(quick_expert, keys, resumes, more_steps):
     one_core = mock.patch.object(parallel_runs, "all_cores", lambda: 1)
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), one_core:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, chdir(folder), one_core:
         write("rival", {"agent.py": RIVAL})
         config = load_config(**SMALL | keys, threads=1)
         seeds, added = 1, more_steps
@@ -208,6 +209,7 @@ def test_a_resume_checks_an_opponents_code_and_can_go_on_with_the_copy(
     with stopped_in_update(2), suppress(Interrupted):
         train(config, "run")
     if fate == "gone":
+        gc.collect()  # ends the stopped run's processes, as Windows keeps a folder that one is in
         shutil.rmtree("rival")
     else:
         write(home, {"place.py": "AT = -1"})

@@ -1,6 +1,7 @@
 """A user's torch module, from training to a tournament."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -41,9 +42,9 @@ def test_the_example_from_training_to_a_tournament(command):
     code, out, _ = command(
         f"train --set network=gru.py:Gru --out runs/gru {quick} --games 4 --json"
     )
-    assert (code, json.loads(out)["agent"]) == (0, "gru.py:Gru@runs/gru")
+    assert (code, json.loads(out)["agent"]) == (0, name := f"gru.py:Gru@{Path('runs/gru')}")
     assert json.loads(out) == json.loads(Path("runs/gru/results.json").read_text())
-    assert "Name the class too: gru.py:Gru@runs/gru" in command("evaluate runs/gru")[2]
+    assert f"Name the class too: {name}" in command("evaluate runs/gru")[2]
     code, out, _ = command("tournament gru.py:Gru@runs/gru easy --games 4 --workers 1 --json")
     assert (code, len(json.loads(out)["ratings"])) == (0, 2)
     own = "--set network=gru.py:Gru --set start_from=runs/gru --search-games 0"
@@ -269,7 +270,7 @@ def test_a_class_that_no_longer_computes_what_was_trained_is_refused():
         with pytest.raises(InputError, match="no longer computes what was trained") as raised:
             make_agent(name)
     way_out = str(raised.value).split()[-1]
-    assert way_out == "moved/run/source/net.py:Net@moved/run"
+    assert way_out.replace(os.sep, "/") == "moved/run/source/net.py:Net@moved/run"
     assert make_agent(way_out).weights.digest == digest
 
     Path("moved/run/source/net.py").write_text(source.replace("relu", "cos"))

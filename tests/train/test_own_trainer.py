@@ -307,7 +307,7 @@ def test_a_run_of_release_0_3_goes_on_and_plays_with_its_copy(name, command):
     shutil.copytree(SAMPLES / name, "run")
     code, out, _ = command("train --resume run --steps 1 --games 2 --json")
     assert (code, latest("run").counters.updates) == (0, 2)
-    assert json.loads(out)["agent"].startswith("run/source/")
+    assert Path(json.loads(out)["agent"]).is_relative_to("run/source")
 
 
 def test_a_run_of_release_0_2_gets_its_copy(command):

@@ -181,7 +181,7 @@ class Learner:
         try:
             loss.backward()
         except RuntimeError as error:
-            cause = str(error).splitlines()[0]
+            cause = str(error).partition("\n")[0]
             raise InputError(f"{self.agent.name} failed in the backward pass: {cause}") from error
         for parameter in self.module.parameters():
             if parameter.grad is not None and parameter.grad.is_sparse:

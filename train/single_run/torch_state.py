@@ -23,7 +23,7 @@ def check_device(device: str, where: str = "here") -> None:
     try:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0][:100]
+        cause = str(error).partition("\n")[0][:100]
         raise InputError(
             f"device {brief(device)} cannot be used {where} ({cause}); "
             "give cpu, or cuda or mps where torch finds one"

@@ -28,7 +28,7 @@ from crazy_eights.train.sweeps import parallel_runs
 from crazy_eights.train.sweeps.settings import Setting
 from crazy_eights.train.sweeps.sweep import resume_sweep, train_sweep
 
-from classroom import agent, write
+from classroom import agent, wait_until, write
 from support import ROOT
 
 SMALL = {"steps": 900, "steps_per_update": 200, "minibatch_size": 100, "monitor_games": 0}
@@ -209,8 +209,8 @@ def test_a_resume_checks_an_opponents_code_and_can_go_on_with_the_copy(
     with stopped_in_update(2), suppress(Interrupted):
         train(config, "run")
     if fate == "gone":
-        gc.collect()  # ends the stopped run's processes, as Windows keeps a folder that one is in
-        shutil.rmtree("rival")
+        gc.collect()  # the stopped run's processes then end. Till then, Windows keeps their folder
+        wait_until(lambda: shutil.rmtree("rival", ignore_errors=True) or not Path("rival").exists())
     else:
         write(home, {"place.py": "AT = -1"})
         with pytest.raises(EditedCode, match=r"place\.py changed"):

@@ -17,7 +17,6 @@ from ..game.plumbing.structs import Floats
 from ..game.rules import RulesLike
 from .common import Forfeits, Reward, action_space, deck_option, observation_box, pays_points
 from .rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render
-from .settings import FixedSettings
 
 __all__ = ["env", "raw_env"]
 
@@ -39,7 +38,7 @@ def env(
     return ForfeitWrapper(raw_env(rules, render_mode, **options))
 
 
-class raw_env(FixedSettings, AECEnv[str, Observation, Any]):
+class raw_env(AECEnv[str, Observation, Any]):
     """The environment in which an illegal action raises, and leaves the game as it was."""
 
     metadata = {  # noqa: RUF012 (PettingZoo declares it as an instance attribute)
@@ -183,7 +182,7 @@ class raw_env(FixedSettings, AECEnv[str, Observation, Any]):
             raise InputError(f"unknown player {brief(agent)}: give one of {valid}") from None
 
 
-class ForfeitWrapper(FixedSettings, OrderEnforcingWrapper[str, Observation, Any]):
+class ForfeitWrapper(OrderEnforcingWrapper[str, Observation, Any]):
     """Turns a masked action into a zero-sum loss. What is not an action at all still raises."""
 
     env: Any
@@ -201,6 +200,11 @@ class ForfeitWrapper(FixedSettings, OrderEnforcingWrapper[str, Observation, Any]
             if self.env.terminations[agent] or self.env.truncations[agent]:
                 raise
             self.env.forfeit(check_action(action))
+
+    @property
+    def rules(self) -> Rules:
+        """The `Rules` of all its games."""
+        return self.env.rules
 
     # These three are used at every step. The base class forwards them slowly.
 

@@ -14,26 +14,21 @@ _FIXED = {"rules", "reward", "autoreset_mode", "threads", "seed", "opponents", *
 def fixed_setting(name: str) -> InputError:
     return InputError(
         f"setting {name} would have no effect: make a new env with it. "
-        "Only an opponent can change later, with set_opponent"
+        "In this one, only the opponent can change, with set_opponent"
     )
 
 
-class FixedSettings:
-    """A base class that refuses to set what an env reads only when it is made."""
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED:
-            is_subclass = not type(self).__module__.startswith("crazy_eights.")
-            if not (is_subclass and name in ("reward", "seed")):  # then it is the subclass's own
-                raise fixed_setting(name)
-        super().__setattr__(name, value)
-
-
-class EnvSettings(FixedSettings):
+class EnvSettings:
     """A base class of the envs that play `_rows` of some sub-environments."""
 
     _envs: SubEnvs
     _rows: Integers
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_subclass = not type(self).__module__.startswith("crazy_eights.")
+        if name in _FIXED and not (is_subclass and name in ("reward", "seed")):  # then its own
+            raise fixed_setting(name)
+        super().__setattr__(name, value)
 
     @property
     def rules(self) -> Rules:

@@ -174,11 +174,10 @@ def test_a_setting_without_effect_is_refused_and_so_is_a_bad_opponent(kind):
 
 
 @pytest.mark.parametrize("make", [crazy_eights_v0.env, crazy_eights_v0.raw_env])
-def test_the_pettingzoo_env_refuses_those_settings_too(make):
+def test_the_pettingzoo_env_keeps_its_rules(make):
     env = make("family")
-    for name in ("rules", "hand_size", "reward"):
-        with pytest.raises(InputError, match=f"setting {name} would have no effect"):
-            setattr(env, name, "olsen")
+    with pytest.raises(AttributeError, match="rules"):
+        env.rules = "olsen"
     assert env.rules.name == "family"
 
 

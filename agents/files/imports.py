@@ -2,6 +2,7 @@
 
 import ast
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
@@ -11,12 +12,14 @@ from pathlib import Path
 from ...jobs.installed import is_users_module
 
 _MAIN_GUARD = "__name__ == '__main__'"  # an agent never runs what stands under it
+_parsing = threading.Lock()  # Python 3.11's ast.parse can fail while another thread is in it
 
 
 def imported_names(source: bytes, package: str = "") -> Iterator[str]:
     """What the source's import statements name. `from a import b` gives `a.b`."""
     with suppress(SyntaxError, ValueError, RecursionError):  # which loading the file reports
-        nodes: list[ast.AST] = [ast.parse(source)]
+        with _parsing:
+            nodes: list[ast.AST] = [ast.parse(source)]
         for node in nodes:
             is_guard = isinstance(node, ast.If) and ast.unparse(node.test) == _MAIN_GUARD
             nodes += getattr(node, "orelse", []) if is_guard else ast.iter_child_nodes(node)

@@ -1,11 +1,14 @@
 """Naming a class, and the process of its own that it gets."""
 
 import copy
+import gc
 import os
 import pickle
 import re
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,7 @@ from safetensors.numpy import save_file
 from crazy_eights.agents import Hard, Master, agent_name, make_agent
 from crazy_eights.agents.agent_name import split_names
 from crazy_eights.agents.files.file_agent import FileAgent, Limits
+from crazy_eights.agents.files.imports import imported_names
 from crazy_eights.arena import evaluate
 from crazy_eights.envs import BatchEnv
 from crazy_eights.game import InputError, Views
@@ -301,3 +305,18 @@ def test_weights_two_folders_up_keep_their_class_where_paths_are_read_as_on_wind
     Path("runs/mine").mkdir(parents=True)
     name = agent_name.AgentName.of("net.py:Net@../../runs/mine")
     assert (name.kind, name.class_name, name.weights) == ("file", "Net", "../../runs/mine")
+
+
+def test_threads_can_read_agents_imports_at_once():
+    def read(depth):  # the fault of Python 3.11 shows only between stacks of different depths
+        return read(depth - 1) if depth else set(imported_names(b"import torch\n" * 3000))
+
+    def let_another_thread_run(*_):
+        time.sleep(0.001)
+
+    gc.callbacks.append(let_another_thread_run)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(read, range(8))) == [{"torch"}] * 8
+    finally:
+        gc.callbacks.remove(let_another_thread_run)
